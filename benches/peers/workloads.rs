@@ -1,0 +1,136 @@
+//! The workloads of `with_dgl.py` and `with_pyg.py`, through the public API.
+
+use std::hint::black_box;
+
+use embergraph::{Result, Topology, burn::tensor::Distribution, ops::AdditiveScores, prelude::*};
+
+use crate::models;
+
+pub const NAMES: [&str; 23] = [
+    "spmm_sum/arxiv_size/16",
+    "spmm_sum/arxiv_size/64",
+    "spmm_sum/arxiv_size/256",
+    "spmm_sum/reddit_quarter/16",
+    "spmm_sum/reddit_quarter/64",
+    "spmm_sum/reddit_quarter/256",
+    "spmm_weighted_grad/arxiv_size/64",
+    "spmm_weighted_grad/reddit_quarter/64",
+    "spmm_max_grad/arxiv_size/64",
+    "spmm_max_grad/reddit_quarter/64",
+    "sddmm_dot/arxiv_size/64",
+    "sddmm_dot/reddit_quarter/64",
+    "edge_softmax_grad/arxiv_size/8",
+    "attention_grad/arxiv_size/128",
+    "udf_reduce/arxiv_size/64",
+    "build_csr/reddit_quarter/0",
+    "epoch_gcn/cora/16",
+    "epoch_gat/cora/64",
+    "epoch_gcn/arxiv_size/256",
+    "epoch_gat/arxiv_size/128",
+    "epoch_gcn/reddit_quarter/128",
+    // These two have no peer. They differ only in the edges that the pulled nodes do not touch.
+    "pull_100/arxiv_size/64",
+    "pull_100_among_8x_edges/arxiv_size/64",
+];
+
+pub type Step<'a> = Box<dyn FnMut() -> Result<()> + 'a>;
+
+pub struct Input {
+    pub data: NodeDataset,
+    /// The ids as the peers hold them, so that they count towards our memory too.
+    src: Vec<i64>,
+    dst: Vec<i64>,
+}
+
+impl Input {
+    pub fn new(mut data: NodeDataset) -> Result<Self> {
+        if data.bag_of_words {
+            data.features = data.features.clone() / data.features.sum_dim(1);
+        }
+        let (src, dst) = data.graph.topology()?.edges().map(|(src, dst)| (src as i64, dst as i64)).unzip();
+        Ok(Self { data, src, dst })
+    }
+
+    fn random<const D: usize>(&self, shape: [usize; D]) -> Tensor<D> {
+        Tensor::random(shape, Distribution::Normal(0.0, 1.0), &self.data.features.device())
+    }
+
+    fn leaf<const D: usize>(&self, shape: [usize; D]) -> Tensor<D> {
+        self.random(shape).autodiff().require_grad()
+    }
+
+    /// Burn's backward pass starts from a sum, so a random upstream gradient costs two products
+    /// and a sum that the peers do not pay for.
+    fn with_backward<'a, const D: usize>(
+        &self,
+        shape: [usize; D],
+        forward: impl Fn() -> Result<Tensor<D>> + 'a,
+    ) -> Step<'a> {
+        let upstream = self.random(shape).autodiff();
+        Box::new(move || forward().map(|out| drop(black_box((out * upstream.clone()).sum().backward()))))
+    }
+}
+
+fn discarding<'a, T>(mut call: impl FnMut() -> Result<T> + 'a) -> Step<'a> {
+    Box::new(move || call().map(|result| drop(black_box(result))))
+}
+
+fn pull_100(input: &Input, width: usize, extra_copies: usize) -> Result<Step<'_>> {
+    let mut g = input.data.graph.clone();
+    let (src, dst): (Vec<i64>, Vec<i64>) = input.src.iter().zip(&input.dst).filter(|&(_, &dst)| dst >= 100).unzip();
+    (0..extra_copies).try_for_each(|_| g.add_edges(&src, &dst).map(drop))?;
+    let (nodes, edges) = (g.num_nodes(), g.num_edges());
+    g.ndata_mut().set("x", input.random([nodes, width]))?;
+    g.edata_mut().set("w", input.random([edges, 1]))?;
+    Ok(Box::new(move || g.pull(0..100, message::u_mul_e("x", "w", "m"), reduce::sum("m", "y"))))
+}
+
+pub fn make<'a>(kind: &str, input: &'a Input, width: usize) -> Result<Step<'a>> {
+    let g = &input.data.graph;
+    let (nodes, edges) = (g.num_nodes(), g.num_edges());
+    Ok(match kind {
+        "spmm_sum" => {
+            let x = input.random([nodes, width]);
+            discarding(move || ops::aggregate(g, Reduce::Sum, x.clone()))
+        }
+        "spmm_weighted_grad" => {
+            let (x, w) = (input.leaf([nodes, width]), input.leaf([edges, 1]));
+            input.with_backward([nodes, width], move || ops::spmm(g, Binary::Mul, Reduce::Sum, x.clone(), w.clone()))
+        }
+        "spmm_max_grad" => {
+            let x = input.leaf([nodes, width]);
+            input.with_backward([nodes, width], move || ops::aggregate(g, Reduce::Max, x.clone()))
+        }
+        "sddmm_dot" => {
+            let (x, y) = (input.random([nodes, width]), input.random([nodes, width]));
+            discarding(move || ops::sddmm(g, Binary::Dot, (Target::Src, x.clone()), (Target::Dst, y.clone())))
+        }
+        "edge_softmax_grad" => {
+            let scores = input.leaf([edges, width]);
+            input.with_backward([edges, width], move || ops::edge_softmax(g, Endpoint::Dst, scores.clone()))
+        }
+        "attention_grad" => {
+            let (x, scores) = (
+                input.leaf([nodes, 4, width / 4]),
+                AdditiveScores::new(input.leaf([nodes, 4]), input.leaf([nodes, 4])),
+            );
+            input.with_backward(x.dims(), move || ops::attention(g, scores.clone(), x.clone()))
+        }
+        "udf_reduce" => {
+            let mut g = g.clone();
+            g.ndata_mut().set("x", input.random([nodes, width]))?;
+            let sum = |nodes: &NodeBatch| Ok(Frame::of("y", nodes.mailbox::<3>("m")?.sum_dim(1).squeeze_dim::<2>(1)));
+            Box::new(move || g.update_all(message::copy_u("x", "m"), sum))
+        }
+        "build_csr" => {
+            discarding(
+                move || Ok(Topology::new(nodes, nodes, &input.src, &input.dst).inspect(Topology::build_indices)?),
+            )
+        }
+        "epoch_gcn" => models::gcn_epoch(&input.data, width)?,
+        "epoch_gat" => models::gat_epoch(&input.data, width)?,
+        "pull_100" => pull_100(input, width, 0)?,
+        "pull_100_among_8x_edges" => pull_100(input, width, 7)?,
+        _ => return Err(embergraph::Error::user(format!("there is no workload {kind}"))),
+    })
+}

@@ -1,0 +1,36 @@
+//! The `embergraph` command.
+
+mod train;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+// Keeps freed buffers for the next operation, which saves the page faults of fresh ones.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Graph neural networks with fused, exactly repeatable kernels.
+#[derive(Parser)]
+#[command(name = "embergraph", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Train a network to classify the nodes of a graph.
+    Train(train::Arguments),
+}
+
+fn main() -> ExitCode {
+    let Command::Train(arguments) = Cli::parse().command;
+    match train::run(&arguments) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}

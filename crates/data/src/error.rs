@@ -1,0 +1,30 @@
+use std::path::{Path, PathBuf};
+
+pub(crate) type Result<T> = std::result::Result<T, DataError>;
+
+/// Why a dataset could not be read. Each prints as one line.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message says what its fields are")]
+pub enum DataError {
+    #[error("cannot read {path:?}: {cause}")]
+    #[non_exhaustive]
+    Io { path: PathBuf, cause: std::io::Error },
+
+    #[error("{path:?}: {reason}")]
+    #[non_exhaustive]
+    Format { path: PathBuf, reason: String },
+
+    #[error(transparent)]
+    Graph(#[from] embergraph_graph_core::Error),
+}
+
+impl DataError {
+    pub(crate) fn io(path: &Path) -> impl FnOnce(std::io::Error) -> Self {
+        move |cause| Self::Io { path: path.into(), cause }
+    }
+
+    pub(crate) fn format(path: &Path, reason: impl ToString) -> Self {
+        Self::Format { path: path.into(), reason: reason.to_string().replace(char::is_control, " ") }
+    }
+}

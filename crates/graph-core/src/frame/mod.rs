@@ -1,0 +1,200 @@
+//! Named tensors with one row for each node or edge.
+
+mod column;
+mod edit;
+mod initializer;
+mod reshape;
+
+use std::{collections::BTreeMap, fmt, sync::Arc};
+
+use burn::tensor::{Bool, Device, Int, Tensor, kind::Basic};
+use embergraph_kernels::{DynTensor, Id, Selection, ops};
+
+use crate::{Error, Result};
+use column::Column;
+pub use edit::FrameMut;
+pub use initializer::Initializer;
+
+/// Named float, int or bool tensors of any rank whose first axis is the node or the edge.
+///
+/// A graph has one for each node type and relation, and user functions return one. A clone shares
+/// the tensors.
+#[derive(Clone, Default)]
+pub struct Frame {
+    owner: Owner,
+    /// Enforced only in a graph. Others are checked when they are written to one.
+    rows: usize,
+    columns: BTreeMap<String, Column>,
+    initializers: BTreeMap<String, Initializer>,
+}
+
+#[derive(Clone, Default)]
+enum Owner {
+    #[default]
+    None,
+    /// What errors call the rows.
+    Named(Arc<str>),
+    /// Stands in where a graph has no single frame of this kind, and refuses every access.
+    Ambiguous(&'static str, Vec<String>),
+}
+
+impl Frame {
+    /// A frame without fields.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// A frame with one field.
+    pub fn of(name: impl Into<String>, tensor: impl Into<DynTensor>) -> Self {
+        Self::new().with(name, tensor)
+    }
+
+    /// Adds or replaces a field.
+    pub fn with(mut self, name: impl Into<String>, tensor: impl Into<DynTensor>) -> Self {
+        self.columns.insert(name.into(), Column::new(tensor.into()));
+        self
+    }
+
+    /// The names of the fields, sorted.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.columns.keys().map(String::as_str)
+    }
+
+    /// The fields, sorted by name.
+    pub fn iter(&self) -> impl Iterator<Item = (&str, DynTensor)> {
+        self.columns.iter().map(|(name, column)| (name.as_str(), column.tensor().clone()))
+    }
+
+    /// Whether there is a field of that name.
+    pub fn contains(&self, name: &str) -> bool {
+        self.columns.contains_key(name)
+    }
+
+    /// A field of any kind and rank.
+    pub fn field(&self, name: &str) -> Result<DynTensor> {
+        self.column(name).map(|column| column.tensor().clone())
+    }
+
+    /// A float field of rank `D`.
+    pub fn get<const D: usize>(&self, name: &str) -> Result<Tensor<D>> {
+        self.typed(name)
+    }
+
+    /// An int field of rank `D`.
+    pub fn get_int<const D: usize>(&self, name: &str) -> Result<Tensor<D, Int>> {
+        self.typed(name)
+    }
+
+    /// A bool field of rank `D`.
+    pub fn get_bool<const D: usize>(&self, name: &str) -> Result<Tensor<D, Bool>> {
+        self.typed(name)
+    }
+
+    /// The rows of a field with the given ids, in that order.
+    pub fn get_rows(&self, name: &str, ids: impl IntoIterator<Item: Id>) -> Result<DynTensor> {
+        let field = self.field(name)?;
+        let chosen = Selection::new("row", ids, field.rows());
+        chosen.and_then(|chosen| ops::rows::gather(field, &chosen)).map_err(Error::in_fields(&[name]))
+    }
+
+    /// The same fields on `device`.
+    pub fn to_device(&self, device: &Device) -> Result<Self> {
+        self.map(self.rows, |field| field.to_device(device))
+    }
+
+    fn typed<const D: usize, K: Basic>(&self, name: &str) -> Result<Tensor<D, K>> {
+        self.field(name)?.typed().map_err(Error::in_fields(&[name]))
+    }
+
+    fn column(&self, name: &str) -> Result<&Column> {
+        self.check_unambiguous()?;
+        self.columns.get(name).ok_or_else(|| self.missing(name, self.names()))
+    }
+
+    fn label(&self) -> &str {
+        match &self.owner {
+            Owner::Named(label) => label,
+            _ => "the frame",
+        }
+    }
+
+    pub(crate) fn ambiguous(kind: &'static str, candidates: Vec<String>) -> Self {
+        Self { owner: Owner::Ambiguous(kind, candidates), ..Self::default() }
+    }
+
+    pub(crate) fn device(&self) -> Option<Device> {
+        self.columns.values().next().map(|column| column.like().device())
+    }
+}
+
+#[doc(hidden)]
+impl Frame {
+    pub fn blank(rows: usize) -> Self {
+        Self { rows, ..Self::default() }
+    }
+
+    /// `label` says in errors what the rows are.
+    pub fn labelled(self, label: &str) -> Self {
+        Self { owner: Owner::Named(label.into()), ..self }
+    }
+
+    /// Names the frame, and checks that each field has `rows` rows.
+    pub fn checked(self, label: &str, rows: usize) -> Result<Self> {
+        self.check_unambiguous()?;
+        let frame = Self { rows, ..self.labelled(label) };
+        frame.iter().try_for_each(|(name, field)| frame.check_rows(name, &field, rows))?;
+        Ok(frame)
+    }
+
+    pub fn missing<'a>(&self, name: &str, known: impl Iterator<Item = &'a str>) -> Error {
+        Error::MissingField { name: name.into(), frame: self.label().into(), known: known.map(String::from).collect() }
+    }
+
+    pub fn num_rows(&self) -> usize {
+        self.rows
+    }
+
+    pub fn check_unambiguous(&self) -> Result<()> {
+        match &self.owner {
+            Owner::Ambiguous(kind, candidates) => Err(Error::not_one(kind, candidates.clone())),
+            _ => Ok(()),
+        }
+    }
+
+    /// `rows` rows shaped as those of `like`, from the initializer of `name`.
+    pub fn initial_rows(&self, name: &str, like: &DynTensor, rows: usize) -> Result<DynTensor> {
+        self.initializer(name).rows(name, like, rows)
+    }
+
+    fn initializer(&self, name: &str) -> Initializer {
+        self.initializers.get(name).cloned().unwrap_or_default()
+    }
+
+    fn check_rows(&self, name: &str, field: &DynTensor, expected: usize) -> Result<()> {
+        if field.rows() == expected {
+            return Ok(());
+        }
+        Err(Error::FieldRows { name: name.into(), frame: self.label().into(), expected, shape: field.shape() })
+    }
+
+    /// Checks that two tensors could be rows of one field. `between` says where they come from.
+    pub fn check_alike(name: &str, between: &str, first: &DynTensor, second: &DynTensor) -> Result<()> {
+        if first.row_shape() != second.row_shape() {
+            let [first, second] = [first, second].map(|tensor| format!("{:?}", tensor.row_shape()));
+            return Err(Error::mismatch(format!("field {name:?}: the row shapes of {between}"), first, second));
+        }
+        first.check_compatible("joining rows", second).map_err(Error::in_fields(&[name]))
+    }
+}
+
+impl<N: Into<String>, T: Into<DynTensor>> FromIterator<(N, T)> for Frame {
+    fn from_iter<I: IntoIterator<Item = (N, T)>>(fields: I) -> Self {
+        fields.into_iter().fold(Self::new(), |frame, (name, tensor)| frame.with(name, tensor))
+    }
+}
+
+impl fmt::Debug for Frame {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_map().entries(self.iter()).finish()
+    }
+}

@@ -1,0 +1,33 @@
+//! The graph: node types, relations, their feature frames, and what changes or derives them.
+//!
+//! Use these through the `embergraph` crate. Items hidden from the documentation serve its other
+//! crates and may change in any release.
+
+mod batch;
+mod builder;
+mod display;
+mod error;
+mod frame;
+mod graph;
+mod mutate;
+mod petgraph_interop;
+mod queries;
+mod readout;
+mod relation;
+mod structure;
+mod transform;
+
+pub use builder::GraphBuilder;
+pub use error::{Error, Result};
+pub use frame::{Frame, FrameMut, Initializer};
+pub use graph::Graph;
+pub use queries::Queries;
+pub use readout::Readout;
+pub use relation::{Relation, RelationKey, RelationMut};
+pub use structure::Structure;
+
+/// The int field in which a derived graph keeps the ids that its nodes or edges had before.
+pub const ORIGINAL_ID: &str = "_ID";
+
+/// The int field in which [`Graph::to_homogeneous`] keeps the position of each node's or edge's type.
+pub const ORIGINAL_TYPE: &str = "_TYPE";

@@ -1,0 +1,52 @@
+use embergraph_kernels::{Endpoint, Features, Reduce, Topology, ops};
+
+use crate::{Graph, RelationKey, Result, queries::degrees};
+
+/// The nodes of one type, or the edges of one relation, grouped by the graph of a batch that they
+/// belong to. A graph that is no batch is one group.
+#[derive(Debug, Clone, Copy)]
+pub struct Readout<'g>(&'g Topology);
+
+impl Readout<'_> {
+    /// From a row for each node or edge to a row for each graph. An empty graph gets 0.
+    pub fn reduce<T: Features>(&self, reduce: Reduce, rows: T) -> Result<T> {
+        Ok(ops::aggregate_edges(self.0, reduce, rows)?)
+    }
+
+    /// The softmax of `rows` within each graph, for each feature apart.
+    pub fn softmax<T: Features>(&self, rows: T) -> Result<T> {
+        Ok(ops::edge_softmax(self.0, Endpoint::Dst, rows)?)
+    }
+
+    /// From a row for each graph to a row for each node or edge.
+    pub fn broadcast<T: Features>(&self, per_graph: T) -> Result<T> {
+        Ok(ops::gather(self.0, Endpoint::Dst, per_graph)?)
+    }
+
+    /// The number of nodes or edges in each graph.
+    pub fn counts(&self) -> Vec<usize> {
+        degrees(self.0, Endpoint::Dst)
+    }
+}
+
+impl Graph {
+    /// The nodes of the only node type, by graph.
+    pub fn readout_nodes(&self) -> Result<Readout<'_>> {
+        self.readout_nodes_of(self.only_node_type()?)
+    }
+
+    /// The nodes of one type, by graph.
+    pub fn readout_nodes_of(&self, node_type: &str) -> Result<Readout<'_>> {
+        Ok(Readout(self.node_membership(self.node_type(node_type)?)))
+    }
+
+    /// The edges of the only relation, by graph.
+    pub fn readout_edges(&self) -> Result<Readout<'_>> {
+        self.readout_edges_of(())
+    }
+
+    /// The edges of one relation, by graph.
+    pub fn readout_edges_of(&self, key: impl RelationKey) -> Result<Readout<'_>> {
+        Ok(Readout(self.edge_membership(key.position_in(self)?)))
+    }
+}

@@ -1,0 +1,8 @@
+//! New graphs derived from a graph. Each keeps the gradients of the fields that it carries along.
+
+mod edges;
+mod kept;
+mod subgraph;
+mod types;
+
+pub(crate) use kept::Kept;

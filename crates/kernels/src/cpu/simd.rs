@@ -1,0 +1,279 @@
+//! A vector of f32 or f64 in the widest registers that the processor has.
+//!
+//! Everything here is inlined: only code inside pulp's dispatch gets the wide instructions.
+
+use std::ops::{Add, AddAssign, Div, Mul, Sub};
+
+use bytemuck::Pod;
+use pulp::Simd;
+
+use crate::Binary;
+
+/// The types that the kernels compute in.
+pub(super) trait Real: num_traits::Float + burn::tensor::Element + Pod + AddAssign + Send + Sync {
+    type Register<S: Simd>: Pod;
+
+    fn of(value: f64) -> Self;
+    /// An index carried in the bits of a float, which selects and stores leave as they are.
+    fn from_index(index: usize) -> Self;
+    fn to_index(self) -> usize;
+    /// `exp` for arguments up to 0, in a form that the compiler can vectorise.
+    fn exp_nonpositive(self) -> Self;
+
+    fn splat<S: Simd>(simd: S, value: Self) -> Self::Register<S>;
+    fn load_partial<S: Simd>(simd: S, values: &[Self]) -> Self::Register<S>;
+    fn store_partial<S: Simd>(simd: S, values: &mut [Self], register: Self::Register<S>);
+    fn binary<S: Simd>(simd: S, op: Binary, lhs: Self::Register<S>, rhs: Self::Register<S>) -> Self::Register<S>;
+    fn multiply_add<S: Simd>(simd: S, operands: [Self::Register<S>; 3]) -> Self::Register<S>;
+    fn if_at_most<S: Simd>(simd: S, operands: [Self::Register<S>; 4]) -> Self::Register<S>;
+    fn sum<S: Simd>(simd: S, register: Self::Register<S>) -> Self;
+}
+
+macro_rules! real {
+    ($float:ty, $register:ident, $exp:path, $splat:ident, $load:ident, $store:ident, $add:ident, $sub:ident,
+     $mul:ident, $div:ident, $fma:ident, $at_most:ident, $select:ident, $sum:ident) => {
+        impl Real for $float {
+            type Register<S: Simd> = S::$register;
+
+            #[inline(always)]
+            fn of(value: f64) -> Self {
+                value as Self
+            }
+            #[inline(always)]
+            fn from_index(index: usize) -> Self {
+                Self::from_bits(index as _)
+            }
+            #[inline(always)]
+            fn to_index(self) -> usize {
+                self.to_bits() as usize
+            }
+            #[inline(always)]
+            fn exp_nonpositive(self) -> Self {
+                $exp(self)
+            }
+            #[inline(always)]
+            fn splat<S: Simd>(simd: S, value: Self) -> S::$register {
+                simd.$splat(value)
+            }
+            #[inline(always)]
+            fn load_partial<S: Simd>(simd: S, values: &[Self]) -> S::$register {
+                simd.$load(values)
+            }
+            #[inline(always)]
+            fn store_partial<S: Simd>(simd: S, values: &mut [Self], register: S::$register) {
+                simd.$store(values, register)
+            }
+            #[inline(always)]
+            fn binary<S: Simd>(simd: S, op: Binary, lhs: S::$register, rhs: S::$register) -> S::$register {
+                match op {
+                    Binary::Add => simd.$add(lhs, rhs),
+                    Binary::Sub => simd.$sub(lhs, rhs),
+                    Binary::Mul | Binary::Dot => simd.$mul(lhs, rhs),
+                    Binary::Div => simd.$div(lhs, rhs),
+                }
+            }
+            #[inline(always)]
+            fn multiply_add<S: Simd>(simd: S, [a, b, c]: [S::$register; 3]) -> S::$register {
+                simd.$fma(a, b, c)
+            }
+            #[inline(always)]
+            fn if_at_most<S: Simd>(simd: S, [a, b, then, otherwise]: [S::$register; 4]) -> S::$register {
+                simd.$select(simd.$at_most(a, b), then, otherwise)
+            }
+            #[inline(always)]
+            fn sum<S: Simd>(simd: S, register: S::$register) -> Self {
+                simd.$sum(register)
+            }
+        }
+    };
+}
+
+real! { f32, f32s, exp_f32, splat_f32s, partial_load_f32s, partial_store_f32s, add_f32s, sub_f32s,
+mul_f32s, div_f32s, mul_add_e_f32s, less_than_or_equal_f32s, select_f32s, reduce_sum_f32s }
+real! { f64, f64s, f64::exp, splat_f64s, partial_load_f64s, partial_store_f64s, add_f64s, sub_f64s,
+mul_f64s, div_f64s, mul_add_e_f64s, less_than_or_equal_f64s, select_f64s, reduce_sum_f64s }
+
+/// `2^n` times a Taylor polynomial of the remainder. Results below the normal range are 0.
+#[inline(always)]
+fn exp_f32(x: f32) -> f32 {
+    // Adding this rounds to an integer and leaves it in the low bits.
+    const ROUNDER: f32 = 12_582_912.0;
+    // ln 2 in two parts, so that `n * LN_2_HIGH` is exact.
+    const LN_2_HIGH: f32 = 355.0 / 512.0;
+    const LN_2_LOW: f32 = (std::f64::consts::LN_2 - LN_2_HIGH as f64) as f32;
+    let shifted = x * std::f32::consts::LOG2_E + ROUNDER;
+    let n = shifted - ROUNDER;
+    let r = x - n * LN_2_HIGH - n * LN_2_LOW;
+    let tail = 1.0 / 24.0 + r * (1.0 / 120.0 + r * (1.0 / 720.0 + r * (1.0 / 5040.0)));
+    let series = 1.0 + r * (1.0 + r * (0.5 + r * (1.0 / 6.0 + r * tail)));
+    let power = f32::from_bits(shifted.to_bits().wrapping_add(127) << 23);
+    if x < -87.0 { 0.0 } else { series * power }
+}
+
+#[inline(always)]
+pub(super) fn apply<T: Real>(op: Binary, lhs: T, rhs: T) -> T {
+    match op {
+        Binary::Add => lhs + rhs,
+        Binary::Sub => lhs - rhs,
+        Binary::Mul | Binary::Dot => lhs * rhs,
+        Binary::Div => lhs / rhs,
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Vector<T: Real, S: Simd>(T::Register<S>, S);
+
+impl<T: Real, S: Simd> Vector<T, S> {
+    pub const LANES: usize = size_of::<T::Register<S>>() / size_of::<T>();
+
+    #[inline(always)]
+    pub fn splat(simd: S, value: T) -> Self {
+        Self(T::splat(simd, value), simd)
+    }
+
+    #[inline(always)]
+    pub fn zero(simd: S) -> Self {
+        Self::splat(simd, T::zero())
+    }
+
+    /// The elements from `start` on, with zeros past the end of `data`. Lanes past the end of a row
+    /// hold the next row, which costs less than masking them; callers do not store those lanes.
+    #[inline(always)]
+    pub fn load(simd: S, data: &[T], start: usize) -> Self {
+        let [vector] = Self::load_many(simd, data, start);
+        vector
+    }
+
+    /// `K` consecutive vectors, each of which starts inside `data`.
+    #[inline(always)]
+    pub fn load_many<const K: usize>(simd: S, data: &[T], start: usize) -> [Self; K] {
+        let mut vectors = [Self::zero(simd); K];
+        if start + K * Self::LANES <= data.len() && start <= data.len() {
+            for (k, vector) in vectors.iter_mut().enumerate() {
+                // SAFETY: the range was checked just above, and a register is plain data.
+                vector.0 =
+                    unsafe { data.as_ptr().add(start + k * Self::LANES).cast::<T::Register<S>>().read_unaligned() };
+            }
+        } else {
+            std::hint::cold_path();
+            for (k, vector) in vectors.iter_mut().enumerate() {
+                vector.0 = T::load_partial(simd, &data[start + k * Self::LANES..]);
+            }
+        }
+        vectors
+    }
+
+    /// Writes as many lanes as `out` has room for.
+    #[inline(always)]
+    pub fn store(self, out: &mut [T]) {
+        match out.get_mut(..Self::LANES) {
+            Some(out) => out.copy_from_slice(bytemuck::cast_slice(&[self.0])),
+            None => T::store_partial(self.1, out, self.0),
+        }
+    }
+
+    #[inline(always)]
+    pub fn apply(self, op: Binary, rhs: Self) -> Self {
+        Self(T::binary(self.1, op, self.0, rhs.0), self.1)
+    }
+
+    /// `self * factor + addend`
+    #[inline(always)]
+    pub fn mul_add(self, factor: Self, addend: Self) -> Self {
+        Self(T::multiply_add(self.1, [self.0, factor.0, addend.0]), self.1)
+    }
+
+    /// In each lane `then` if `self <= bound`, and `otherwise` if not or if either is NaN.
+    #[inline(always)]
+    pub fn if_at_most(self, bound: Self, then: Self, otherwise: Self) -> Self {
+        Self(T::if_at_most(self.1, [self.0, bound.0, then.0, otherwise.0]), self.1)
+    }
+
+    #[inline(always)]
+    pub fn sum(self) -> T {
+        T::sum(self.1, self.0)
+    }
+
+    #[inline(always)]
+    pub fn lane(&self, lane: usize) -> T {
+        bytemuck::cast_slice(std::slice::from_ref(&self.0))[lane]
+    }
+
+    /// Applies a branch-free function of the lane's number and value.
+    #[inline(always)]
+    pub fn map(self, function: impl Fn(usize, T) -> T) -> Self {
+        let mut register = [self.0];
+        for (lane, value) in bytemuck::cast_slice_mut(&mut register).iter_mut().enumerate() {
+            *value = function(lane, *value);
+        }
+        Self(register[0], self.1)
+    }
+
+    #[inline(always)]
+    pub fn exp_nonpositive(self) -> Self {
+        self.map(
+            #[inline(always)]
+            |_, value| value.exp_nonpositive(),
+        )
+    }
+}
+
+macro_rules! operators {
+    ($($name:ident $method:ident),*) => {$(
+        impl<T: Real, S: Simd> $name for Vector<T, S> {
+            type Output = Self;
+
+            #[inline(always)]
+            fn $method(self, rhs: Self) -> Self {
+                self.apply(Binary::$name, rhs)
+            }
+        }
+    )*};
+}
+operators!(Add add, Sub sub, Mul mul, Div div);
+
+/// The dot product of `length` elements of each slice, from its given start.
+#[inline(always)]
+pub(super) fn dot<T: Real, S: Simd>(
+    simd: S,
+    length: usize,
+    (lhs, left): (&[T], usize),
+    (rhs, right): (&[T], usize),
+) -> T {
+    let lanes = Vector::<T, S>::LANES;
+    let zero = Vector::zero(simd);
+    let (mut total, mut done) = (zero, 0);
+    while done + 4 * lanes <= length {
+        let a: [_; 4] = Vector::load_many(simd, lhs, left + done);
+        let b: [_; 4] = Vector::load_many(simd, rhs, right + done);
+        total = a[0].mul_add(b[0], a[1].mul_add(b[1], total)) + a[2].mul_add(b[2], a[3] * b[3]);
+        done += 4 * lanes;
+    }
+    while done < length {
+        let product = Vector::load(simd, lhs, left + done) * Vector::load(simd, rhs, right + done);
+        let last_lane = Vector::splat(simd, T::of((length - done - 1) as u32 as f64));
+        let lane_numbers = zero.map(
+            #[inline(always)]
+            |lane, _| T::of(lane as f64),
+        );
+        total = total + lane_numbers.if_at_most(last_lane, product, zero);
+        done += lanes;
+    }
+    total.sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::exp_f32;
+
+    #[test]
+    fn exp_is_within_a_few_roundings() {
+        for step in 0..=870_000 {
+            let x = step as f32 / -10_000.0;
+            let exact = f64::from(x).exp();
+            assert!((f64::from(exp_f32(x)) - exact).abs() <= 2e-7 * exact, "exp({x})");
+        }
+        assert_eq!([exp_f32(0.0), exp_f32(-1e30), exp_f32(f32::NEG_INFINITY)], [1.0, 0.0, 0.0]);
+        assert!(exp_f32(f32::NAN).is_nan());
+    }
+}

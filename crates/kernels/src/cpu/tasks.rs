@@ -1,0 +1,143 @@
+//! Cuts work into ranges of rows, and runs each on rayon with the best instruction set.
+
+use std::{mem::MaybeUninit, ops::Range};
+
+use pulp::{Arch, Simd, WithSimd};
+use rayon::prelude::*;
+
+use super::{Host, Real, with_capacity};
+use crate::index::Adjacency;
+
+/// The elements that a task touches: enough to pay for waking a thread, few enough to stay cached.
+const TASK_ELEMENTS: usize = 1 << 16;
+
+/// Ranges of `length` rows.
+pub(super) fn ranges_of(rows: usize, length: usize) -> Vec<Range<usize>> {
+    (0..rows).step_by(length).map(|start| start..rows.min(start + length)).collect()
+}
+
+pub(super) fn by_rows(rows: usize, width: usize) -> Vec<Range<usize>> {
+    ranges_of(rows, TASK_ELEMENTS.div_ceil(width))
+}
+
+/// Ranges with about the same number of edges each, since degrees are far from equal.
+pub(super) fn by_edges(rows: &Adjacency, width: usize) -> Vec<Range<usize>> {
+    let budget = (8 * TASK_ELEMENTS / width.max(16)).max(1024);
+    let mut ranges = Vec::new();
+    let mut start = 0;
+    while start < rows.num_rows() {
+        // A row without edges is still written, so the rows in a range are limited too.
+        let window = &rows.offsets()[start..rows.num_rows().min(start + budget / 4)];
+        let end = start + window.partition_point(|&offset| offset < window[0] + budget);
+        ranges.push(start..end);
+        start = end;
+    }
+    ranges
+}
+
+/// Computes a range of rows of `N` outputs, which start as zeros.
+pub(super) trait Task<T, const N: usize>: Sync {
+    /// Must be `#[inline(always)]`.
+    fn run<S: Simd>(&self, simd: S, rows: Range<usize>, out: [&mut [T]; N]);
+}
+
+/// A task that the compiler vectorises by itself. The closure must be `#[inline(always)]`.
+struct Plain<F>(F);
+
+impl<T, const N: usize, F: Fn(Range<usize>, [&mut [T]; N]) + Sync> Task<T, N> for Plain<F> {
+    #[inline(always)]
+    fn run<S: Simd>(&self, _: S, rows: Range<usize>, out: [&mut [T]; N]) {
+        self.0(rows, out)
+    }
+}
+
+struct Call<'a, K, T, const N: usize>(&'a K, Range<usize>, [&'a mut [T]; N]);
+
+impl<K: Task<T, N>, T, const N: usize> WithSimd for Call<'_, K, T, N> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        self.0.run(simd, self.1, self.2)
+    }
+}
+
+/// Runs `task` on `ranges`, which cover the rows from 0 in order, into fresh outputs of `widths`.
+pub(super) fn fill<T: Real, const N: usize>(
+    ranges: Vec<Range<usize>>,
+    widths: [usize; N],
+    task: &impl Task<T, N>,
+) -> [Vec<T>; N] {
+    let arch = Arch::new();
+    fill_with(ranges, widths, &|rows, out| arch.dispatch(Call(task, rows, out)))
+}
+
+pub(super) fn fill_plain<T: Real, const N: usize>(
+    ranges: Vec<Range<usize>>,
+    widths: [usize; N],
+    task: impl Fn(Range<usize>, [&mut [T]; N]) + Sync,
+) -> [Vec<T>; N] {
+    fill(ranges, widths, &Plain(task))
+}
+
+type Work<'a, T, const N: usize> = dyn Fn(Range<usize>, [&mut [T]; N]) + Sync + 'a;
+
+/// Each task zeroes its own part just before it computes it, so that memory is written only once.
+pub(super) fn fill_with<T: Real, const N: usize>(
+    ranges: Vec<Range<usize>>,
+    widths: [usize; N],
+    work: &Work<T, N>,
+) -> [Vec<T>; N] {
+    let rows: usize = ranges.iter().map(Range::len).sum();
+    let mut buffers = widths.map(|width| with_capacity::<T>(rows * width));
+    let mut rest = buffers.each_mut().map(Vec::spare_capacity_mut);
+    let mut cut = |output: usize, rows: usize| {
+        rest[output].split_off_mut(..rows * widths[output]).expect("the buffer holds all rows")
+    };
+    let parts: Vec<_> =
+        ranges.into_iter().map(|range| (std::array::from_fn(|output| cut(output, range.len())), range)).collect();
+    parts.into_par_iter().for_each(|(out, range): ([&mut [MaybeUninit<T>]; N], _)| {
+        let zeroed = out.map(|part| {
+            part.fill(MaybeUninit::new(T::zero()));
+            // SAFETY: every element was written on the line above.
+            unsafe { part.assume_init_mut() }
+        });
+        work(range, zeroed)
+    });
+    for (buffer, width) in buffers.iter_mut().zip(widths) {
+        // SAFETY: the parts cover the first `rows * width` elements, and each was zeroed.
+        unsafe { buffer.set_len(rows * width) };
+    }
+    buffers
+}
+
+pub(super) fn zeros<T: Real>(length: usize) -> Vec<T> {
+    let [zeros] = fill_with(by_rows(length, 1), [1], &|_, _| {});
+    zeros
+}
+
+/// Changes `input`, seen as rows of `width`, in its own buffer or else in a copy. The closure must
+/// be `#[inline(always)]`.
+pub(super) fn update<T: Real>(
+    input: Host<T>,
+    width: usize,
+    change: impl Fn(Range<usize>, [&mut [T]; 1]) + Sync,
+) -> Vec<T> {
+    let (arch, change) = (Arch::new(), Plain(change));
+    let ranges = by_rows(input.matrix().data.len() / width, width);
+    let run = |rows: Range<usize>, part: &mut [T]| arch.dispatch(Call(&change, rows, [part]));
+    match input.into_vec() {
+        Ok(mut values) => {
+            values.par_chunks_mut(ranges[0].len() * width).zip(ranges).for_each(|(part, rows)| run(rows, part));
+            values
+        }
+        Err(shared) => {
+            let data = shared.matrix().data;
+            let [copy] = fill_with(ranges, [width], &|rows, [part]| {
+                part.copy_from_slice(&data[rows.start * width..rows.end * width]);
+                run(rows, part)
+            });
+            copy
+        }
+    }
+}

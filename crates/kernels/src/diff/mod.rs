@@ -1,0 +1,31 @@
+//! Each primitive with its backward pass, written once for every backend.
+//!
+//! Arguments were checked by `ops`, and operands are at full width unless called narrow.
+
+pub(crate) mod attention;
+pub(crate) mod dense;
+pub(crate) mod rows;
+pub(crate) mod sddmm;
+pub(crate) mod spmm;
+mod tape;
+
+use crate::DynTensor;
+use tape::Tape;
+
+/// Zeros of `shape` that depend on `input`, so that it gets a gradient although it is empty.
+pub(crate) fn constant_of(input: DynTensor, shape: &[usize]) -> DynTensor {
+    let zeros = input.full_like(shape, 0.0);
+    if !input.dtype().is_float() {
+        return zeros;
+    }
+    let attached = Tape::open([input]).and_then(|(tape, [input])| {
+        let (out, shape) = (input.full_like(shape, 0.0), input.shape());
+        tape.close(out, move |grad, _| Ok([Some(grad.full_like(&shape, 0.0))]))
+    });
+    // A backend without our kernels still gets the values.
+    attached.unwrap_or(zeros)
+}
+
+pub(crate) fn is_tracked(input: DynTensor) -> bool {
+    Tape::open([input]).is_ok_and(|(tape, _)| tape.tracks(0))
+}

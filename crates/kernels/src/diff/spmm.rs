@@ -1,0 +1,158 @@
+//! Generalised SpMM. Its gradient is an SpMM on the transposed index, and an SDDMM.
+
+use std::sync::Arc;
+
+use super::{
+    sddmm::{combine, quotient_rule},
+    tape::{Tape, saved, when},
+};
+use crate::{
+    Binary, DynTensor, Endpoint, Reduce, Topology,
+    backend::{Output, launch, run},
+    error::Result,
+    index::{Adjacency, DegreeScale},
+    kernel::{Kernel, Lookup, Spmm},
+};
+
+/// Sums `values`, each combined with its narrow weight if there is one, over each row's edges.
+pub(super) fn sum_over(
+    rows: &Arc<Adjacency>,
+    (lookup, values): (Lookup, DynTensor),
+    weights: Option<(Binary, DynTensor)>,
+) -> Result<DynTensor> {
+    let shape = values.shape_with_rows(rows.num_rows());
+    let (op, weights) = weights.unzip();
+    let spmm =
+        Spmm { rows: rows.clone(), values: lookup, weights: op.map(|op| (op, Lookup::Edge)), reduce: Reduce::Sum };
+    run(Kernel::Spmm(spmm), [values].into_iter().chain(weights).collect(), &shape)
+}
+
+/// What the backward pass of a reduction at the destinations needs.
+struct Reduction {
+    topology: Topology,
+    reduce: Reduce,
+    winners: Option<DynTensor>,
+}
+
+impl Reduction {
+    fn forward(
+        topology: &Topology,
+        reduce: Reduce,
+        (lookup, values): (Lookup, DynTensor),
+        weights: Option<(Binary, DynTensor)>,
+    ) -> Result<(Self, DynTensor)> {
+        let shape = values.shape_with_rows(topology.num_dst());
+        let (out, winners) = (Output::new(&shape, values.dtype()), Output::new(&shape, values.accumulator()));
+        let (op, weights) = weights.unzip();
+        let rows = topology.adjacency(Endpoint::Dst).clone();
+        let kernel = Kernel::Spmm(Spmm { rows, values: lookup, weights: op.map(|op| (op, Lookup::Edge)), reduce });
+        let inputs = [values].into_iter().chain(weights).collect();
+        let (out, winners) = match reduce.picks_a_winner() {
+            true => launch(kernel, inputs, [out, winners]).map(|[out, winners]| (out, Some(winners)))?,
+            false => (run(kernel, inputs, &shape)?, None),
+        };
+        Ok((Self { topology: topology.clone(), reduce, winners }, out))
+    }
+
+    /// The gradient of a message that counts, for each destination.
+    fn message_grad(&self, grad: DynTensor) -> Result<DynTensor> {
+        if self.reduce != Reduce::Mean {
+            return Ok(grad);
+        }
+        let scale = self.topology.degree_scale(DegreeScale::Inverse, &grad)?;
+        combine(Binary::Mul, grad.rows(), (None, grad), (None, scale))
+    }
+
+    fn source_grad(&self, grad: DynTensor, weights: Option<(Binary, DynTensor)>) -> Result<DynTensor> {
+        let outgoing = self.topology.adjacency(Endpoint::Src);
+        let Some(winners) = self.winners.clone() else {
+            return sum_over(outgoing, (Lookup::Neighbor, grad), weights);
+        };
+        let shape = grad.shape_with_rows(self.topology.num_src());
+        let (op, weights) = weights.unzip();
+        let incoming = self.topology.adjacency(Endpoint::Dst).clone();
+        let kernel = Kernel::WinnerNodeGrad { incoming, outgoing: outgoing.clone(), op };
+        run(kernel, [grad, winners].into_iter().chain(weights).collect(), &shape)
+    }
+
+    /// For each edge, the narrow sums of its message's gradient times its source's `values`.
+    fn edge_grad(&self, grad: DynTensor, values: Option<DynTensor>, shape: &[usize]) -> Result<DynTensor> {
+        let incoming = self.topology.adjacency(Endpoint::Dst).clone();
+        let [src, dst] = [Endpoint::Src, Endpoint::Dst].map(|end| self.topology.shared_ends(end));
+        let groups: usize = shape[1..].iter().product();
+        match (self.winners.clone(), values) {
+            (Some(winners), values) => {
+                run(Kernel::WinnerEdgeGrad { incoming }, [grad, winners].into_iter().chain(values).collect(), shape)
+            }
+            (None, Some(values)) if groups < grad.width() => run(Kernel::EdgeDot(incoming), vec![values, grad], shape),
+            (None, Some(values)) => {
+                run(Kernel::Combine { op: Binary::Mul, lhs: Some(src), rhs: Some(dst) }, vec![values, grad], shape)
+            }
+            (None, None) if groups < grad.width() => {
+                let (ones, narrow) = (grad.full_like(&grad.shape(), 1.0), [grad.rows(), groups]);
+                let sums = run(Kernel::Dot { lhs: None, rhs: None }, vec![grad, ones], &narrow)?;
+                run(Kernel::Gather(dst), vec![sums], shape)
+            }
+            (None, None) => run(Kernel::Gather(dst), vec![grad], shape),
+        }
+    }
+}
+
+/// Reduces the rows of the sources or of the edges at each destination.
+pub(crate) fn aggregate(topology: &Topology, reduce: Reduce, lookup: Lookup, values: DynTensor) -> Result<DynTensor> {
+    let (tape, [values]) = Tape::open([values])?;
+    let shape = values.shape();
+    let (reduction, out) = Reduction::forward(topology, reduce, (lookup, values), None)?;
+    tape.close(out, move |grad, _| {
+        let grad = reduction.message_grad(grad)?;
+        Ok([Some(match lookup {
+            Lookup::Neighbor => reduction.source_grad(grad, None)?,
+            Lookup::Edge => reduction.edge_grad(grad, None, &shape)?,
+        })])
+    })
+}
+
+/// Reduces `values[source] op weights[edge]` at each destination. The weights are narrow.
+pub(crate) fn weighted(
+    topology: &Topology,
+    op: Binary,
+    reduce: Reduce,
+    values: DynTensor,
+    weights: DynTensor,
+) -> Result<DynTensor> {
+    let (tape, [values, weights]) = Tape::open([values, weights])?;
+    let scales = matches!(op, Binary::Mul | Binary::Div);
+    let shape = weights.shape();
+    let kept_values = (scales && tape.tracks(1)).then(|| values.clone());
+    let kept_weights = scales.then(|| weights.clone());
+    let (reduction, out) = Reduction::forward(topology, reduce, (Lookup::Neighbor, values), Some((op, weights)))?;
+    tape.close(out, move |grad, [of_values, of_weights]| {
+        let grad = reduction.message_grad(grad)?;
+        let weights = kept_weights.clone().map(|weights| (op, weights));
+        Ok([
+            when(of_values, || reduction.source_grad(grad.clone(), weights))?,
+            when(of_weights, || {
+                let sums = reduction.edge_grad(grad, kept_values.clone(), &shape)?;
+                match op {
+                    Binary::Sub => Ok(sums.negated()),
+                    Binary::Div => quotient_rule(sums, saved(&kept_weights)),
+                    _ => Ok(sums),
+                }
+            })?,
+        ])
+    })
+}
+
+/// `S A S values`, where `S` holds the inverse square roots of the in-degrees.
+pub(crate) fn normalized_sum(topology: &Topology, values: DynTensor) -> Result<DynTensor> {
+    let (tape, [values]) = Tape::open([values])?;
+    let scale = topology.degree_scale(DegreeScale::InverseRoot, &values)?;
+    let topology = topology.clone();
+    let sum_at = move |end: Endpoint, values: DynTensor| {
+        let (rows, shape) = (topology.adjacency(end).clone(), values.shape());
+        let weights = Some((Binary::Mul, Lookup::Neighbor));
+        let spmm = Spmm { rows, values: Lookup::Neighbor, weights, reduce: Reduce::Sum };
+        run(Kernel::Spmm(spmm), vec![values, scale.clone(), scale.clone()], &shape)
+    };
+    tape.close(sum_at(Endpoint::Dst, values)?, move |grad, _| Ok([Some(sum_at(Endpoint::Src, grad)?)]))
+}

@@ -1,0 +1,57 @@
+//! Opening a GPU, and its limits.
+
+use burn::{
+    backend::DispatchDevice,
+    tensor::{DType, Device},
+};
+
+use crate::{DynTensor, backend::check_storage, error::Result, kernel::Kernel};
+
+/// Kernels address elements with 32 bits, and round their thread counts up.
+const ELEMENT_LIMIT: u64 = 1 << 31;
+/// The most that a kernel binds, its scalars included.
+const BINDINGS: u32 = 9;
+
+fn usable(device: cubecl::Device) -> std::result::Result<Device, String> {
+    match device.client().properties().hardware.max_bindings {
+        found if found < BINDINGS => Err(format!("it binds {found} buffers to a kernel, and {BINDINGS} are needed")),
+        _ => Ok(Device::new(DispatchDevice::Cube(device))),
+    }
+}
+
+#[cfg(feature = "wgpu")]
+pub(crate) fn open_wgpu() -> std::result::Result<Device, String> {
+    let found = cubecl::Device::wgpu(Default::default());
+    usable(found.map_err(|_| "no Vulkan, Metal or DX12 adapter was found")?)
+}
+
+#[cfg(feature = "cuda")]
+pub(crate) fn open_cuda() -> std::result::Result<Device, String> {
+    let device = cubecl::Device::cuda(0).map_err(|_| "no NVIDIA driver with a GPU was found")?;
+    // SAFETY: this only tries to open the library.
+    if !unsafe { cudarc::nvrtc::sys::is_culib_present() } {
+        return Err("the NVRTC library of the CUDA toolkit was not found".into());
+    }
+    usable(device)
+}
+
+/// The bytes that one buffer of `dtype` can have, on a GPU.
+pub(crate) fn buffer_limit(device: &Device, dtype: DType) -> Option<u64> {
+    let device = device.clone().without_autodiff();
+    let DispatchDevice::Cube(device) = device.as_dispatch() else { return None };
+    Some(device.client().properties().memory.max_page_size.min(ELEMENT_LIMIT * dtype.size() as u64))
+}
+
+/// Checks that the device can hold the kernel's index and scratch buffers.
+pub(crate) fn check_launch(device: &Device, kernel: &Kernel, inputs: &[DynTensor]) -> Result<()> {
+    let (Some(rows), DispatchDevice::Cube(_)) = (kernel.adjacency(), device.as_dispatch()) else { return Ok(()) };
+    let pieces = rows.layout.pieces(rows);
+    let scratch_rows = match kernel {
+        Kernel::Softmax { .. } => 4 * rows.num_rows().max(pieces.partial),
+        Kernel::Attention(_) => 4 * pieces.partial,
+        Kernel::AttentionGrad { .. } => pieces.partial + pieces.whole,
+        _ => pieces.partial,
+    };
+    check_storage(device, DType::U32, pieces.records.as_flattened().len() + 2 * rows.num_edges())?;
+    check_storage(device, inputs[0].accumulator(), scratch_rows * inputs[0].width())
+}

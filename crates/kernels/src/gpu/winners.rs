@@ -1,0 +1,113 @@
+//! SpMM with max or min. A winner is an edge's id, as a `u32` at the start of its buffer.
+
+use burn::tensor::DType;
+use cubecl::prelude::*;
+
+use super::{
+    Buffer, Gpu,
+    buffer::group,
+    layout::{Index, Stage, UNROLL, Walk},
+    math::zeros,
+    spmm::{Operands, Sum},
+};
+use crate::{Binary, Reduce};
+
+#[cube(launch_unchecked)]
+fn extreme_rows<F: Float, W: Float, O: Float, A: Float, N: Size, M: Size>(
+    index: &[u32],
+    values: &[Vector<F, N>],
+    weights: &[Vector<W, M>],
+    scratch: &mut [Vector<A, N>],
+    scratch_winners: &mut [Vector<u32, N>],
+    out: &mut [Vector<O, N>],
+    winners: &mut [Vector<u32, N>],
+    walk: &Walk,
+    operands: &Operands,
+    #[comptime] stage: Stage,
+    #[comptime] op: Option<Binary>,
+    #[comptime] largest: bool,
+    #[define(F, W, O, A)] _types: [ElemType; 4],
+) {
+    if walk.is_past_the_end() {
+        terminate!();
+    }
+    let piece = walk.piece(index);
+    let weight_column = piece.column / operands.run;
+    let mut best = zeros::<A, N>();
+    let mut winner = Vector::<u32, N>::new(0u32);
+    let mut next = piece.start;
+    while next < piece.end {
+        #[unroll]
+        for step in 0..UNROLL {
+            let position = min(next + step, piece.end - 1);
+            let value =
+                Vector::cast_from(values[operands.value_row(index, position, stage) * walk.vectors + piece.column]);
+            let message = operands.weighted::<W, A, N, M>(value, index, weights, position, weight_column, op);
+            #[unroll]
+            for lane in 0..N::value() {
+                let (new, old) = (message.extract(lane), best.extract(lane));
+                let better = if largest { new > old } else { new < old };
+                // A tie keeps the earlier edge, and so does a best that is already NaN.
+                let (old_is_nan, new_is_nan) = (bool::cast_from(old.is_nan()), bool::cast_from(new.is_nan()));
+                let wins =
+                    select(position == piece.start, true, select(old_is_nan, false, select(new_is_nan, true, better)));
+                best.insert(lane, select(wins, new, old));
+                winner.insert(lane, select(wins, position as u32, winner.extract(lane)));
+            }
+        }
+        next += UNROLL;
+    }
+    #[unroll]
+    for lane in 0..N::value() {
+        let position = winner.extract(lane) as usize;
+        if comptime!(stage == Stage::Merge) {
+            winner.insert(lane, scratch_winners[position * walk.vectors + piece.column].extract(lane));
+        } else {
+            winner.insert(lane, index[walk.edge_ids + position]);
+        }
+    }
+    if piece.is_partial {
+        scratch[piece.in_scratch] = best;
+        scratch_winners[piece.in_scratch] = winner;
+    } else {
+        out[piece.in_output] = Vector::cast_from(best);
+        winners[piece.in_output] = winner;
+    }
+}
+
+pub(super) fn reduce(gpu: &Gpu, index: &Index, messages: Sum, out: &Buffer, winners: &Buffer) {
+    let [scratch, scratch_winners] =
+        [out.wide_dtype(), DType::U32].map(|dtype| gpu.empty(index.partial, out.width, dtype));
+    let launch = |stage: Stage, messages: Sum, scratch: &Buffer| {
+        let (values, weights, [size, weight_size]) =
+            (messages.values.1, messages.weights_or_values(), messages.vector_sizes());
+        let (groups, walk) = index.walk(stage, values.width / size, values);
+        // SAFETY: as for a sum. A row without edges reads the id at position 0, and there is an edge.
+        unsafe {
+            extreme_rows::launch_unchecked(
+                &gpu.client,
+                groups,
+                group(),
+                size,
+                weight_size,
+                index.words.arg(),
+                values.arg(),
+                weights.arg(),
+                scratch.arg(),
+                scratch_winners.arg(),
+                out.arg(),
+                winners.arg(),
+                walk,
+                messages.operands(index),
+                stage,
+                messages.op(),
+                messages.reduce == Reduce::Max,
+                [values.element(), weights.element(), out.element(), values.wide()],
+            )
+        }
+    };
+    launch(Stage::Edges, messages, &scratch);
+    if index.hubs > 0 {
+        launch(Stage::Merge, messages.merging(&scratch), &gpu.empty(0, 0, scratch.dtype));
+    }
+}

@@ -1,0 +1,30 @@
+use std::sync::{Mutex, PoisonError};
+
+/// A few values made on first use, such as one for each device. A clone starts empty.
+#[derive(Debug)]
+pub(crate) struct Cache<K, V>(Mutex<Vec<(K, V)>>);
+
+impl<K: PartialEq, V: Clone> Cache<K, V> {
+    pub fn get_or_make(&self, key: K, make: impl FnOnce() -> V) -> V {
+        let entries = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, value)) = entries().iter().find(|(known, _)| *known == key) {
+            return value.clone();
+        }
+        // Made without the lock: a thread that waits inside rayon may be handed the same request.
+        let value = make();
+        entries().push((key, value.clone()));
+        value
+    }
+}
+
+impl<K, V> Default for Cache<K, V> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<K, V> Clone for Cache<K, V> {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
+}

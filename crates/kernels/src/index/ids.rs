@@ -1,0 +1,96 @@
+use std::{ops::Deref, sync::Arc};
+
+use crate::error::{KernelError, Result};
+
+/// An integer that can name a node or an edge: `i32`, `i64`, `u32`, `u64`, `usize`, or a reference
+/// to one.
+pub trait Id: Copy {
+    /// The value in a type that holds every id.
+    fn widen(self) -> i128;
+}
+
+macro_rules! ids {
+    ($($integer:ty),*) => {$(
+        impl Id for $integer {
+            #[inline]
+            fn widen(self) -> i128 {
+                self as i128
+            }
+        }
+    )*};
+}
+ids!(i32, i64, u32, u64, usize);
+
+impl<I: Id> Id for &I {
+    #[inline]
+    fn widen(self) -> i128 {
+        (*self).widen()
+    }
+}
+
+/// Checks that ids for `count` things fit in a `u32`.
+pub fn checked_count(what: &'static str, count: usize) -> Result<usize> {
+    let limit = u32::MAX as usize;
+    if count > limit { Err(KernelError::TooMany { what, count, limit }) } else { Ok(count) }
+}
+
+/// Checks that `id` is below `count`, which fits in a `u32`.
+#[inline]
+pub fn checked_id(what: &'static str, id: impl Id, position: usize, count: usize) -> Result<u32> {
+    match id.widen() {
+        id if (0..count as i128).contains(&id) => Ok(id as u32),
+        id => Err(KernelError::IdOutOfRange { what, id, position, count }),
+    }
+}
+
+/// Checks that each id is below `count`, which fits in a `u32`.
+pub fn checked_ids(what: &'static str, ids: impl IntoIterator<Item: Id>, count: usize) -> Result<Vec<u32>> {
+    let ids = ids.into_iter();
+    // An endless range reports a huge length and fails at its first bad id, so the hint is capped.
+    let mut checked = crate::cpu::with_capacity(ids.size_hint().0.min(1 << 27));
+    for (position, id) in ids.enumerate() {
+        checked.push(checked_id(what, id, position, count)?);
+    }
+    Ok(checked)
+}
+
+/// An index array, with its copies on the GPUs that have used it.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Ids {
+    values: Vec<u32>,
+    #[cfg(feature = "gpu")]
+    pub uploads: super::cache::Cache<burn_cubecl::CubeDevice, cubecl::server::Handle>,
+}
+
+impl Ids {
+    pub fn shared(values: Vec<u32>) -> Arc<Self> {
+        Arc::new(values.into())
+    }
+
+    /// Appends in place where nothing else holds the array.
+    pub fn extend(this: &mut Arc<Self>, more: &[u32]) {
+        let ids = Arc::make_mut(this);
+        let mut values = std::mem::take(&mut ids.values);
+        values.extend_from_slice(more);
+        *ids = values.into();
+    }
+}
+
+impl From<Vec<u32>> for Ids {
+    fn from(values: Vec<u32>) -> Self {
+        Self {
+            values,
+            #[cfg(feature = "gpu")]
+            uploads: Default::default(),
+        }
+    }
+}
+
+impl Deref for Ids {
+    type Target = [u32];
+
+    #[inline(always)]
+    fn deref(&self) -> &[u32] {
+        &self.values
+    }
+}

@@ -1,0 +1,43 @@
+use std::sync::Arc;
+
+use super::{Id, Ids, checked_count, checked_ids};
+use crate::error::{KernelError, Result};
+
+pub(crate) const UNLABELLED: u32 = u32::MAX;
+
+/// The classes of some of a matrix's rows, prepared once for
+/// [`cross_entropy`](crate::ops::cross_entropy).
+#[derive(Debug, Clone)]
+pub struct Labels {
+    /// The class of every row, or `UNLABELLED`.
+    pub(crate) classes: Arc<Ids>,
+    pub(crate) num_classes: usize,
+    pub(crate) num_labelled: usize,
+}
+
+impl Labels {
+    /// Gives each of `rows` the class beside it, for logits of shape `[num_rows, num_classes]`.
+    /// At least one row is needed, and none may be named twice.
+    pub fn new(
+        [num_rows, num_classes]: [usize; 2],
+        rows: impl IntoIterator<Item: Id>,
+        classes: impl IntoIterator<Item: Id>,
+    ) -> Result<Self> {
+        let rows = checked_ids("row", rows, checked_count("rows", num_rows)?)?;
+        let given = checked_ids("class", classes, checked_count("classes", num_classes)?)?;
+        if rows.len() != given.len() {
+            let (left, right) = (rows.len(), given.len());
+            return Err(KernelError::Lengths { left_what: "rows", left, right_what: "classes", right });
+        }
+        if rows.is_empty() {
+            return Err(KernelError::setting("the number of labelled rows", 0, "at least 1"));
+        }
+        let mut classes = vec![UNLABELLED; num_rows];
+        for (&row, class) in rows.iter().zip(given) {
+            if std::mem::replace(&mut classes[row as usize], class) != UNLABELLED {
+                return Err(KernelError::DuplicateId { what: "row", id: row as usize });
+            }
+        }
+        Ok(Self { classes: Ids::shared(classes), num_classes, num_labelled: rows.len() })
+    }
+}

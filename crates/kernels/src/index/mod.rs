@@ -1,0 +1,23 @@
+//! Index structures. Each proves its invariants when it is built, and the kernels rely on them.
+
+mod adjacency;
+#[allow(missing_docs, reason = "hidden from the documentation")]
+mod buckets;
+mod cache;
+mod ids;
+mod labels;
+#[allow(missing_docs, reason = "hidden from the documentation")]
+mod selection;
+mod topology;
+
+pub(crate) use adjacency::Adjacency;
+pub use buckets::{Bucket, Buckets};
+pub(crate) use ids::Ids;
+pub use ids::{Id, checked_count, checked_id, checked_ids};
+pub use labels::Labels;
+pub(crate) use labels::UNLABELLED;
+pub use selection::Selection;
+pub(crate) use topology::DegreeScale;
+pub use topology::{Edges, Topology};
+#[cfg(feature = "gpu")]
+pub(crate) use {cache::Cache, topology::cached};

@@ -1,0 +1,106 @@
+//! The kernels that a backend provides. None is differentiable by itself.
+//!
+//! A kernel sees each tensor as a matrix: the first axis, and all others flattened. Where an
+//! operand is *narrow*, its width divides the full one and each column serves a run of columns.
+//! No kernel is launched with an empty tensor.
+
+use std::sync::Arc;
+
+use crate::{
+    Activation, Binary, DropoutMask, Reduce,
+    index::{Adjacency, Ids},
+};
+
+/// Which row of an operand an edge reads.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Lookup {
+    Neighbor,
+    Edge,
+}
+
+impl Lookup {
+    #[inline(always)]
+    pub fn ids(self, rows: &Adjacency) -> &Ids {
+        match self {
+            Self::Neighbor => rows.neighbors(),
+            Self::Edge => rows.edge_ids(),
+        }
+    }
+}
+
+/// The row of an operand that each output row reads; `None` for the row at the same position.
+pub(crate) type RowIds = Option<Arc<Ids>>;
+
+#[derive(Debug, Clone)]
+pub(crate) struct Spmm {
+    pub rows: Arc<Adjacency>,
+    pub values: Lookup,
+    pub weights: Option<(Binary, Lookup)>,
+    pub reduce: Reduce,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Attention {
+    pub incoming: Arc<Adjacency>,
+    pub negative_slope: f64,
+    pub mask: DropoutMask,
+}
+
+/// Each variant's comment gives its inputs and outputs. `?` marks an optional last input.
+#[derive(Debug, Clone)]
+pub(crate) enum Kernel {
+    /// `values, narrow weights?, row scales?` to `reduced`, and `winners` for max and min.
+    /// Only the backend that wrote `winners` knows what is in it.
+    Spmm(Spmm),
+    /// `grad, winners, narrow weights?` to the gradient of the neighbours' values.
+    WinnerNodeGrad { incoming: Arc<Adjacency>, outgoing: Arc<Adjacency>, op: Option<Binary> },
+    /// `grad, winners, values?` to the narrow sums, per edge, of `grad * values` where it won.
+    WinnerEdgeGrad { incoming: Arc<Adjacency> },
+    /// `table` to its chosen rows.
+    Gather(Arc<Ids>),
+    /// `table, rows` to the table with the chosen rows, which are distinct, replaced.
+    Overwrite(Arc<Ids>),
+    /// `lhs, narrow rhs` to `lhs op rhs`.
+    Combine { op: Binary, lhs: RowIds, rhs: RowIds },
+    /// `lhs, rhs` to the narrow sums of their product.
+    Dot { lhs: RowIds, rhs: RowIds },
+    /// `Dot` of each edge's neighbour in `lhs` and row in `rhs`, visited row by row for locality.
+    EdgeDot(Arc<Adjacency>),
+    /// `scores` to their softmax over each row's edges. `ends` has each edge's row.
+    Softmax { rows: Arc<Adjacency>, ends: Arc<Ids> },
+    /// `weights, grad, each row's sum of their product` to the gradient of the scores.
+    SoftmaxGrad { ends: Arc<Ids> },
+    /// `values, source scores, destination scores` to `out, statistics`. The statistics are four
+    /// numbers for each destination and head, laid out as the backend likes.
+    Attention(Attention),
+    /// `grad, out, values, source scores, statistics` to the gradients of the three inputs.
+    AttentionGrad { attention: Attention, outgoing: Arc<Adjacency> },
+    /// `lhs, rhs` to their matrix product.
+    Matmul { transpose_lhs: bool, transpose_rhs: bool },
+    /// `x, bias` to `x` with the bias added to each row.
+    AddBias,
+    /// `x` to the sum of its rows.
+    ColumnSum,
+    /// `x` to `dropout(activation(x))`.
+    Activate(Activation, DropoutMask),
+    /// `grad, out?` to the gradient of `x`. The identity needs no `out`.
+    ActivateGrad(Activation, DropoutMask),
+    /// `logits` to each row's loss and its gradient, both times `scale`.
+    CrossEntropy { classes: Arc<Ids>, scale: f64 },
+}
+
+impl Kernel {
+    /// The adjacency that the kernel walks.
+    pub fn adjacency(&self) -> Option<&Adjacency> {
+        match self {
+            Self::Spmm(Spmm { rows, .. })
+            | Self::WinnerNodeGrad { incoming: rows, .. }
+            | Self::WinnerEdgeGrad { incoming: rows }
+            | Self::EdgeDot(rows)
+            | Self::Softmax { rows, .. }
+            | Self::Attention(Attention { incoming: rows, .. })
+            | Self::AttentionGrad { outgoing: rows, .. } => Some(rows),
+            _ => None,
+        }
+    }
+}

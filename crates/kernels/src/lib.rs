@@ -1,0 +1,30 @@
+//! Validated index structures, the fused operations on them, and their gradients.
+//!
+//! Use these through the `embergraph` crate. Items hidden from the documentation serve its other
+//! crates and may change in any release.
+//!
+//! A call passes through three layers: `ops` checks it, `diff` pairs kernels with their backward
+//! passes for all backends at once, and `backend` routes each kernel to `cpu` or `gpu`.
+
+mod backend;
+mod cpu;
+mod device;
+mod diff;
+mod error;
+#[cfg(feature = "gpu")]
+mod gpu;
+mod index;
+mod kernel;
+mod kind;
+mod mask;
+pub mod ops;
+mod tensor;
+
+pub use device::{DeviceName, open_device};
+pub use error::KernelError;
+#[doc(hidden)]
+pub use index::{Bucket, Buckets, Selection, checked_count, checked_id, checked_ids};
+pub use index::{Edges, Id, Labels, Topology};
+pub use kind::{Activation, Binary, Endpoint, Reduce, Target};
+pub use mask::DropoutMask;
+pub use tensor::{DynTensor, Features};

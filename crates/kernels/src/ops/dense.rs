@@ -1,0 +1,40 @@
+use burn::tensor::Tensor;
+
+use super::check;
+use crate::{Activation, DropoutMask, DynTensor, Features, Labels, diff, error::Result};
+
+/// `x` times `weight`, tuned for a row per node and a small weight, and summed in a fixed order.
+pub fn matmul(x: Tensor<2>, weight: Tensor<2>) -> Result<Tensor<2>> {
+    let (x, weight) = (check::float("matmul", x)?, check::float("matmul", weight)?);
+    check::shape("matmul", "the input", &x, &[x.rows(), weight.rows()])?;
+    x.check_compatible("matmul", &weight)?;
+    diff::dense::matmul(x, weight)?.typed()
+}
+
+/// Adds `bias` to each row of `x`, in place where nothing else holds `x`.
+pub fn add_bias(x: Tensor<2>, bias: Tensor<1>) -> Result<Tensor<2>> {
+    let (x, bias) = (check::float("add_bias", x)?, check::float("add_bias", bias)?);
+    check::shape("add_bias", "the bias", &bias, &[x.width()])?;
+    x.check_compatible("add_bias", &bias)?;
+    diff::dense::add_bias(x, bias)?.typed()
+}
+
+/// An activation and then dropout, in one pass that stores no mask.
+pub fn activate<T: Features>(x: T, activation: Activation, mask: DropoutMask) -> Result<T> {
+    if activation == Activation::Identity && !mask.drops_any() {
+        return Ok(x);
+    }
+    T::from_dyn(diff::dense::activate(check::float("activate", x)?, activation, mask)?)
+}
+
+#[doc(hidden)]
+pub fn reciprocal(x: DynTensor) -> Result<DynTensor> {
+    diff::dense::reciprocal(check::float("div", x)?)
+}
+
+/// The mean cross-entropy of the labelled rows of `logits`.
+pub fn cross_entropy(logits: Tensor<2>, labels: &Labels) -> Result<Tensor<1>> {
+    let logits = check::float("cross_entropy", logits)?;
+    check::shape("cross_entropy", "the tensor of logits", &logits, &[labels.classes.len(), labels.num_classes])?;
+    diff::dense::cross_entropy(logits, labels)?.typed()
+}

@@ -1,0 +1,21 @@
+//! Fused, differentiable operations on Burn tensors.
+//!
+//! The first axis of an operand is the node or the edge, with edges in id order. The other axes
+//! are features and broadcast from the right. Results have the same bits at every thread count,
+//! and on every run on one GPU. Half types are accumulated in f32.
+
+mod attention;
+mod check;
+mod dense;
+#[doc(hidden)]
+pub mod rows;
+mod sparse;
+
+pub use attention::{AdditiveScores, attention, edge_softmax};
+pub use dense::{activate, add_bias, cross_entropy, matmul};
+pub use sparse::{aggregate, aggregate_edges, aggregate_normalized, gather, sddmm, spmm};
+#[doc(hidden)]
+pub use {
+    check::{message_shape, operand, shape as check_shape},
+    dense::reciprocal,
+};

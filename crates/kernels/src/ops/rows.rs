@@ -1,0 +1,61 @@
+//! Rows of float, int and bool tensors by id.
+
+use burn::backend::{
+    Dispatch,
+    ops::{BoolTensorOps, IntTensorOps},
+};
+
+use super::check;
+use crate::{DynTensor, Selection, diff, error::Result};
+
+/// The chosen rows of `table`.
+pub fn gather(table: DynTensor, rows: &Selection) -> Result<DynTensor> {
+    check::rows("gather", &table, rows.table_rows(), "ids")?;
+    if table.dtype().is_float() {
+        return diff::rows::gather(table, rows);
+    }
+    let shape = table.shape_with_rows(rows.ids().len());
+    if shape.contains(&0) {
+        return Ok(table.full_like(&shape, 0.0));
+    }
+    crate::backend::check_storage(&table.device(), table.dtype(), shape.iter().product())?;
+    let select = if table.dtype().is_bool() { Dispatch::bool_select } else { Dispatch::int_select };
+    let ids = rows.to_tensor(&table.device()).into_dispatch();
+    Ok(DynTensor(select(table.0, 0, ids)))
+}
+
+/// `table` with the chosen rows, which must be distinct, replaced by `values`.
+pub fn overwrite(table: DynTensor, rows: &Selection, values: DynTensor) -> Result<DynTensor> {
+    const OP: &str = "writing rows";
+    check::rows(OP, &table, rows.table_rows(), "ids")?;
+    check::shape(OP, "the tensor of new rows", &values, &table.shape_with_rows(rows.ids().len()))?;
+    table.check_compatible(OP, &values)?;
+    rows.check_distinct("row")?;
+    if values.elements() == 0 {
+        return Ok(table);
+    }
+    if table.dtype().is_float() {
+        return diff::rows::overwrite(table, rows, values);
+    }
+    let mut origins: Vec<usize> = (0..table.rows()).collect();
+    for (position, &row) in rows.ids().iter().enumerate() {
+        origins[row as usize] = table.rows() + position;
+    }
+    let both = DynTensor::cat(vec![table, values]);
+    let origins = Selection::new("row", origins, both.rows())?;
+    gather(both, &origins)
+}
+
+/// Consecutive parts of `whole` with the given numbers of rows. Their gradients are joined once.
+pub fn split(whole: DynTensor, lengths: &[usize]) -> Result<Vec<DynTensor>> {
+    check::rows("split", &whole, lengths.iter().sum(), "rows of the parts")?;
+    if whole.dtype().is_float() {
+        return diff::rows::split(whole, lengths);
+    }
+    let mut end = 0;
+    let part = |&length: &usize| {
+        end += length;
+        whole.clone().slice_rows(end - length..end)
+    };
+    Ok(lengths.iter().map(part).collect())
+}

@@ -1,0 +1,74 @@
+use super::check;
+use crate::{Binary, DynTensor, Edges, Endpoint, Features, Reduce, Target, diff, kernel::Lookup};
+
+/// Reduces the rows of each destination's sources. O(edges × width).
+pub fn aggregate<G: Edges, T: Features>(graph: &G, reduce: Reduce, src: T) -> Result<T, G::Error> {
+    let topology = graph.topology()?;
+    let src = check::operand("aggregate", topology, Target::Src, src)?;
+    Ok(T::from_dyn(diff::spmm::aggregate(topology, reduce, Lookup::Neighbor, src)?)?)
+}
+
+/// Reduces the rows of each destination's incoming edges. O(edges × width).
+pub fn aggregate_edges<G: Edges, T: Features>(graph: &G, reduce: Reduce, edges: T) -> Result<T, G::Error> {
+    let topology = graph.topology()?;
+    let edges = check::operand("aggregate_edges", topology, Target::Edge, edges)?;
+    Ok(T::from_dyn(diff::spmm::aggregate(topology, reduce, Lookup::Edge, edges)?)?)
+}
+
+/// Sums `x[u] / sqrt(d[u] * d[v])` over the edges `u -> v` at each `v`, where `d` is the in-degree.
+/// A source of in-degree 0 sends nothing.
+pub fn aggregate_normalized<G: Edges, T: Features>(graph: &G, x: T) -> Result<T, G::Error> {
+    const OP: &str = "aggregate_normalized";
+    let topology = graph.topology()?;
+    topology.check_square(OP)?;
+    let x = check::operand(OP, topology, Target::Src, x)?;
+    Ok(T::from_dyn(diff::spmm::normalized_sum(topology, x)?)?)
+}
+
+/// Reduces `src[u] op edges[e]` over the edges `e` from `u` into each destination, without storing
+/// the messages. O(edges × width).
+///
+/// The result has the type of `src`, so pass a [`DynTensor`] where broadcasting raises the rank.
+pub fn spmm<G: Edges, T: Features>(
+    graph: &G,
+    op: Binary,
+    reduce: Reduce,
+    src: T,
+    edges: impl Into<DynTensor>,
+) -> Result<T, G::Error> {
+    let topology = graph.topology()?;
+    let src = check::operand("spmm", topology, Target::Src, src)?;
+    let edges = check::operand("spmm", topology, Target::Edge, edges)?;
+    let out = if op == Binary::Dot {
+        aggregate_edges(topology, reduce, sddmm(topology, op, (Target::Src, src), (Target::Edge, edges))?)
+    } else {
+        let row = check::common_shape("spmm", op, &src, &edges)?;
+        diff::spmm::weighted(topology, op, reduce, check::widened(src, &row)?, check::narrow(edges, &row)?)
+    };
+    Ok(T::from_dyn(out?)?)
+}
+
+/// `lhs op rhs` on each edge, each operand read at the edge's source, at its destination or at the
+/// edge itself. O(edges × width).
+///
+/// The result has the type of `lhs`, so pass a [`DynTensor`] where broadcasting raises the rank.
+pub fn sddmm<G: Edges, T: Features>(
+    graph: &G,
+    op: Binary,
+    lhs: (Target, T),
+    rhs: (Target, impl Into<DynTensor>),
+) -> Result<T, G::Error> {
+    let topology = graph.topology()?;
+    let left = check::operand("sddmm", topology, lhs.0, lhs.1)?;
+    let right = check::operand("sddmm", topology, rhs.0, rhs.1)?;
+    let row = check::common_shape("sddmm", op, &left, &right)?;
+    let (left, right) = (check::widened(left, &row)?, check::widened(right, &row)?);
+    Ok(T::from_dyn(diff::sddmm::sddmm(topology, op, (lhs.0, left), (rhs.0, right))?)?)
+}
+
+/// For each edge, the row of `nodes` at its `end`. O(edges × width).
+pub fn gather<G: Edges, T: Features>(graph: &G, end: Endpoint, nodes: T) -> Result<T, G::Error> {
+    let topology = graph.topology()?;
+    let nodes = check::operand("gather", topology, end.into(), nodes)?;
+    Ok(T::from_dyn(diff::sddmm::gather_end(topology, end, nodes)?)?)
+}

@@ -1,0 +1,58 @@
+use burn::{
+    config::Config,
+    module::{Flag, Module, Param},
+    tensor::{Device, Tensor},
+};
+use embergraph_kernels::{Activation, DropoutMask, KernelError, ops};
+
+use crate::random::{Masks, Source};
+
+/// The settings of a [`FusedDropout`].
+#[derive(Config, Debug)]
+#[non_exhaustive]
+pub struct FusedDropoutConfig {
+    /// The chance that an element is dropped: at least 0 and below 1.
+    pub probability: f64,
+    /// What is applied first.
+    #[config(default = "Activation::Identity")]
+    pub activation: Activation,
+    /// The seed of the masks. Without one, `Device::seed` decides.
+    pub seed: Option<u64>,
+}
+
+impl FusedDropoutConfig {
+    /// Makes the module.
+    pub fn init(&self, device: &Device) -> FusedDropout {
+        FusedDropout {
+            probability: self.probability,
+            activation: self.activation,
+            training: Param::from_bool(true),
+            masks: Source::new(self.seed, device).masks(),
+        }
+    }
+}
+
+/// An activation and then dropout, in one pass that stores no mask.
+///
+/// Like Burn's `Dropout` it drops only on an autodiff device, and not after `valid` or `freeze`.
+#[derive(Module, Debug)]
+pub struct FusedDropout {
+    probability: f64,
+    #[module(skip)]
+    activation: Activation,
+    training: Param<Flag>,
+    #[module(skip)]
+    masks: Masks,
+}
+
+impl FusedDropout {
+    /// Applies the activation and, in training, a new mask.
+    pub fn forward<const D: usize>(&self, x: Tensor<D>) -> Result<Tensor<D>, KernelError> {
+        let mask = self.next_mask(&x.device())?;
+        ops::activate(x, self.activation, mask)
+    }
+
+    pub(crate) fn next_mask(&self, device: &Device) -> Result<DropoutMask, KernelError> {
+        self.masks.next(self.probability, self.training.is_enabled() && device.is_autodiff())
+    }
+}

@@ -1,0 +1,13 @@
+//! Graph layers as Burn modules.
+//!
+//! Use these through the `embergraph` crate. A layer takes anything that has the edges of one
+//! relation, and reports a bad setting or shape from `forward`.
+
+mod dropout;
+mod gat;
+mod gcn;
+mod random;
+
+pub use dropout::{FusedDropout, FusedDropoutConfig};
+pub use gat::{GatConv, GatConvConfig};
+pub use gcn::{GcnConv, GcnConvConfig};

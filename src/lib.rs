@@ -1,0 +1,37 @@
+#![doc = include_str!("../README.md")]
+
+/// The version of Burn that Embergraph is built on.
+pub use burn;
+pub use embergraph_data as data;
+pub use embergraph_graph_core::{
+    Error, Frame, FrameMut, Graph, GraphBuilder, Initializer, ORIGINAL_ID, ORIGINAL_TYPE, Queries, Readout, Relation,
+    RelationKey, RelationMut, Result, Structure,
+};
+pub use embergraph_kernels::{
+    Activation, Binary, DeviceName, DropoutMask, DynTensor, Edges, Endpoint, Features, Id, KernelError, Labels, Reduce,
+    Target, Topology, open_device, ops,
+};
+pub use embergraph_message::{
+    ApplyNodes, Cross, CrossReducer, EdgeBatch, Message, MessagePassing, MultiMessagePassing, NodeBatch, Plan, Reducer,
+    message, reduce,
+};
+pub use embergraph_nn as nn;
+pub use embergraph_train as train;
+
+/// What most programs need: `use embergraph::prelude::*;`
+pub mod prelude {
+    pub use burn::{
+        self,
+        module::Module,
+        tensor::{Device, Tensor},
+    };
+
+    pub use crate::{
+        Activation, ApplyNodes, Binary, Cross, DynTensor, EdgeBatch, Edges, Endpoint, Frame, Graph, Labels, Message,
+        MessagePassing, MultiMessagePassing, NodeBatch, Queries, Reduce, Reducer, Target,
+        data::NodeDataset,
+        message,
+        nn::{FusedDropout, FusedDropoutConfig, GatConv, GatConvConfig, GcnConv, GcnConvConfig},
+        ops, reduce,
+    };
+}

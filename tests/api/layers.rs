@@ -1,0 +1,90 @@
+//! What the conformance cases leave out: training mode, corner graphs, and whole runs.
+
+use embergraph::{
+    prelude::*,
+    train::{Architecture, TrainConfig, train},
+};
+
+use crate::support::*;
+
+#[test]
+fn dropout_draws_new_masks_only_in_training() {
+    let (g, x) = (Random::new(0).graph(20, 80, 0), leaf(&Random::new(1).tensor([20, 3]), &cpu()));
+    let config = GatConvConfig::new(3, 2).with_heads(2).with_seed(Some(1));
+    let [dropping, twin, keeping] = [0.5, 0.5, 0.0].map(|dropout| config.clone().with_dropout(dropout).init(&cpu()));
+    let run = |layer: &GatConv, x: &Tensor<2>| values(layer.forward(&g, x.clone()).unwrap());
+    let (first, second) = (run(&dropping, &x), run(&dropping, &x));
+    assert!(first != second && first == run(&twin, &x));
+    assert_eq!(run(&dropping.valid(), &x.clone().without_autodiff()), run(&keeping, &x));
+}
+
+#[test]
+fn an_added_loop_has_the_mean_of_the_edge_features() {
+    for device in devices() {
+        let config = GatConvConfig::new(3, 2).with_heads(2).with_d_edge(Some(1)).with_seed(Some(2));
+        let (x, features) = (leaf(&Random::new(3).tensor([3, 3]), &device), |list: &[f32]| {
+            Tensor::<1>::from_data(list, &device).unsqueeze_dim(1)
+        });
+        let given = Graph::from_edges(3, [(0, 2), (2, 2), (1, 2)]).unwrap();
+        let looped = given.remove_self_loops().unwrap().add_self_loops().unwrap();
+        let added = config.init(&device).forward_with_edges(&given, x.clone(), features(&[1.0, 9.0, 2.0]));
+        let explicit = config.with_add_self_loops(false).init(&device).forward_with_edges(
+            &looped,
+            x,
+            features(&[1.0, 2.0, 0.0, 0.0, 1.5]),
+        );
+        assert_close(&[values(added.unwrap())], &[values(explicit.unwrap())], &device);
+    }
+}
+
+#[test]
+fn layers_take_graphs_without_edges_or_nodes() {
+    for device in devices() {
+        for (nodes, loops) in [(0, true), (0, false), (2, true), (2, false)] {
+            let (g, x) = (Graph::from_edges::<i32>(nodes, []).unwrap(), Tensor::<2>::ones([nodes, 3], &device));
+            let gcn = GcnConvConfig::new(3, 4).with_add_self_loops(loops).init(&device);
+            let gat =
+                GatConvConfig::new(3, 2).with_heads(2).with_d_edge(Some(5)).with_add_self_loops(loops).init(&device);
+            let outputs = [
+                (gcn.forward(&g, x.clone()), &gcn.weight),
+                (gcn.forward_weighted(&g, x.clone(), Tensor::empty([0], &device)), &gcn.weight),
+                (gat.forward(&g, x.clone()), &gat.weight),
+                (gat.forward_with_edges(&g, x.clone(), Tensor::empty([0, 5], &device)), &gat.weight),
+            ];
+            for (out, weight) in outputs {
+                let row = values(weight.val().sum_dim(0) * f64::from(loops));
+                assert_close(&[values(out.unwrap())], &[row.repeat(nodes)], (nodes, loops, &device));
+            }
+        }
+    }
+}
+
+#[test]
+fn layers_name_what_does_not_fit() {
+    let (g, x) = (Graph::from_edges(2, [(0, 1)]).unwrap(), Tensor::<2>::ones([2, 3], &cpu()));
+    assert_refused(GcnConvConfig::new(4, 2).init(&cpu()).forward(&g, x.clone()), &["GcnConv", "[2, 3]", "[2, 4]"]);
+    assert_refused(GatConvConfig::new(3, 2).with_heads(0).init(&cpu()).forward(&g, x.clone()), &["heads"]);
+    assert_refused(GatConvConfig::new(3, 2).with_dropout(1.5).init(&cpu()).forward(&g, x.clone()), &["dropout is 1.5"]);
+    assert_refused(GatConvConfig::new(3, 2).init(&cpu()).forward_with_edges(&g, x.clone(), x.clone()), &["d_edge"]);
+    assert_refused(
+        GcnConvConfig::new(3, 2).init(&cpu()).forward(&Graph::bipartite(2, 1, [0], [0]).unwrap(), x),
+        &["2 and 1"],
+    );
+}
+
+#[test]
+fn every_device_follows_the_same_loss_curve() {
+    for architecture in [Architecture::Gcn, Architecture::Gat] {
+        let curve = |device: &Device| {
+            let mut losses = Vec::new();
+            let config = TrainConfig::new(architecture).with_epochs(20);
+            train(&NodeDataset::karate_club(device), &config, |epoch| losses.push(epoch.val_loss)).unwrap();
+            losses
+        };
+        let expected = [curve(&cpu())];
+        assert!(expected[0][19] < expected[0][0]);
+        for device in devices() {
+            assert_within(1e-3, &[curve(&device)], &expected, (architecture, &device));
+        }
+    }
+}

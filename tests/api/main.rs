@@ -1,0 +1,13 @@
+//! The public API, on each device of the build.
+
+mod bad_input;
+mod devices;
+mod frames;
+mod graphs;
+mod kernels;
+mod layers;
+mod messages;
+mod plain;
+mod support;
+mod transforms;
+mod user_functions;
