@@ -35,3 +35,7 @@ pub mod prelude {
         ops, reduce,
     };
 }
+
+#[cfg(doctest)]
+#[doc = concat!(include_str!("../docs/graphs.md"), include_str!("../docs/message-passing.md"))]
+mod guides {}

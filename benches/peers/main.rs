@@ -3,7 +3,13 @@
 mod models;
 mod workloads;
 
-use std::{error::Error, path::PathBuf, process::Command, time::Instant};
+use std::{
+    error::Error,
+    path::PathBuf,
+    process::Command,
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
+    time::Instant,
+};
 
 use clap::Parser;
 use embergraph::{DeviceName, open_device, prelude::*};
@@ -36,6 +42,8 @@ struct Arguments {
     bench: bool,
 }
 
+const MEGABYTE: f64 = 1024.0 * 1024.0;
+
 type Outcome<T> = Result<T, Box<dyn Error>>;
 
 /// A size in `/proc/self/status`; NaN, which prints as null, where there is no such file.
@@ -62,6 +70,19 @@ fn first_and_median_ms(step: &mut Step, device: &Device) -> Outcome<[f64; 2]> {
     Ok([first, times[(times.len() - 1) / 2].midpoint(times[times.len() / 2])])
 }
 
+/// The most that a GPU's tensors held while a second thread watched some more calls.
+fn sampled_peak_mb(step: &mut Step, device: &Device) -> Outcome<f64> {
+    let done = AtomicBool::new(false);
+    let in_use = || device.memory_pool_usage().filter(|_| !done.load(Relaxed)).map(|usage| usage.bytes_in_use);
+    std::thread::scope(|scope| {
+        let watcher = scope.spawn(|| std::iter::from_fn(in_use).max());
+        let outcome = (0..50).try_for_each(|_| step());
+        done.store(true, Relaxed);
+        outcome?;
+        Ok(watcher.join().ok().flatten().map_or(f64::NAN, |bytes| bytes as f64 / MEGABYTE))
+    })
+}
+
 fn run_one(name: &str, arguments: &Arguments) -> Outcome<()> {
     rayon::ThreadPoolBuilder::new().num_threads(arguments.threads.unwrap_or(0)).build_global()?;
     let [kind, graph, width] = name.split('/').collect::<Vec<_>>()[..] else {
@@ -69,16 +90,18 @@ fn run_one(name: &str, arguments: &Arguments) -> Outcome<()> {
     };
     let (device, at_start) = (open_device(arguments.device)?, resident_mb("VmRSS:"));
     let folder = if graph == "cora" { arguments.data.join("planetoid/cora") } else { arguments.graphs.join(graph) };
-    let input = Input::new(NodeDataset::open(folder, &device)?)?;
+    let input = Input::new(NodeDataset::open(folder, &device)?, kind)?;
     let mut step = workloads::make(kind, &input, width.parse()?)?;
     let [first_ms, ms] = first_and_median_ms(&mut step, &device)?.map(|ms| (ms * 1e3).round() / 1e3);
-    let on_device = device.memory_pool_usage().map(|usage| usage.bytes_reserved as f64 / f64::from(1 << 20));
-    let peak_mb = on_device.unwrap_or_else(|| resident_mb("VmHWM:") - at_start);
-    let peak_mb = peak_mb.is_finite().then_some(peak_mb.round() as u64);
-    println!(
-        "{}",
-        serde_json::json!({"workload": name, "system": "embergraph", "ms": ms, "peak_mb": peak_mb, "first_ms": first_ms})
-    );
+    let whole = |mb: f64| mb.is_finite().then_some(mb.round() as u64);
+    let mut line = serde_json::json!({"workload": name, "system": "embergraph", "ms": ms, "first_ms": first_ms});
+    if let Some(pool) = device.memory_pool_usage() {
+        line["reserved_mb"] = whole(pool.bytes_reserved as f64 / MEGABYTE).into();
+        line["peak_mb"] = whole(sampled_peak_mb(&mut step, &device)?).into();
+    } else {
+        line["peak_mb"] = whole(resident_mb("VmHWM:") - at_start).into();
+    }
+    println!("{line}");
     Ok(())
 }
 

@@ -6,7 +6,7 @@ use embergraph::{Result, Topology, burn::tensor::Distribution, ops::AdditiveScor
 
 use crate::models;
 
-pub const NAMES: [&str; 23] = [
+pub const NAMES: [&str; 25] = [
     "spmm_sum/arxiv_size/16",
     "spmm_sum/arxiv_size/64",
     "spmm_sum/arxiv_size/256",
@@ -28,7 +28,10 @@ pub const NAMES: [&str; 23] = [
     "epoch_gcn/arxiv_size/256",
     "epoch_gat/arxiv_size/128",
     "epoch_gcn/reddit_quarter/128",
-    // These two have no peer. They differ only in the edges that the pulled nodes do not touch.
+    // The rest have no peer. These two have no zero among their features, so none is skipped.
+    "epoch_gcn_dense/cora/16",
+    "epoch_gat_dense/cora/64",
+    // These two differ only in the edges that the pulled nodes do not touch.
     "pull_100/arxiv_size/64",
     "pull_100_among_8x_edges/arxiv_size/64",
 ];
@@ -43,9 +46,12 @@ pub struct Input {
 }
 
 impl Input {
-    pub fn new(mut data: NodeDataset) -> Result<Self> {
+    pub fn new(mut data: NodeDataset, kind: &str) -> Result<Self> {
         if data.bag_of_words {
             data.features = data.features.clone() / data.features.sum_dim(1);
+        }
+        if kind.ends_with("_dense") {
+            data.features = data.features + 1e-3;
         }
         let (src, dst) = data.graph.topology()?.edges().map(|(src, dst)| (src as i64, dst as i64)).unzip();
         Ok(Self { data, src, dst })
@@ -127,8 +133,8 @@ pub fn make<'a>(kind: &str, input: &'a Input, width: usize) -> Result<Step<'a>> 
                 move || Ok(Topology::new(nodes, nodes, &input.src, &input.dst).inspect(Topology::build_indices)?),
             )
         }
-        "epoch_gcn" => models::gcn_epoch(&input.data, width)?,
-        "epoch_gat" => models::gat_epoch(&input.data, width)?,
+        "epoch_gcn" | "epoch_gcn_dense" => models::gcn_epoch(&input.data, width)?,
+        "epoch_gat" | "epoch_gat_dense" => models::gat_epoch(&input.data, width)?,
         "pull_100" => pull_100(input, width, 0)?,
         "pull_100_among_8x_edges" => pull_100(input, width, 7)?,
         _ => return Err(embergraph::Error::user(format!("there is no workload {kind}"))),

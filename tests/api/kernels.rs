@@ -127,21 +127,15 @@ fn a_launch_of_over_65_535_workgroups_reaches_every_element() {
 }
 
 #[test]
-fn wide_tables_are_walked_in_bands() {
-    let (mut random, nodes) = (Random::new(12), 70_000);
-    let (g, x) = (Graph::new(nodes, random.ids(300, nodes), random.ids(300, 4)).unwrap(), random.tensor([nodes, 96]));
-    let few = Graph::bipartite(
-        nodes,
-        4,
-        g.edges().unwrap().iter().map(|edge| edge.0),
-        g.edges().unwrap().iter().map(|edge| edge.1),
-    )
-    .unwrap();
-    let sum = |node: usize| x.clone().select(0, index(g.predecessors(node).unwrap(), &x.device())).sum_dim(0);
-    let expected = values(Tensor::cat((0..4).map(sum).collect(), 0));
+fn a_table_larger_than_the_cache_gives_the_sums_of_its_columns() {
+    // Large and dense enough that the CPU and the GPUs both walk it in bands of columns.
+    let (mut random, nodes) = (Random::new(12), 9000);
+    let (g, x) = (random.graph(nodes, 50 * nodes, 0), random.tensor([nodes, 736]));
+    let chosen = |x: Tensor<2>| x.clone().select(1, index([0, 63, 64, 400, 735], &x.device()));
+    let expected = [values(ops::aggregate_normalized(&g, chosen(x.clone())).unwrap())];
     for device in devices() {
-        let out = ops::aggregate(&few, Reduce::Sum, Tensor::<2>::from_data(x.to_data(), &device)).unwrap();
-        assert_close(&[values(out)], std::slice::from_ref(&expected), device);
+        let out = ops::aggregate_normalized(&g, Tensor::<2>::from_data(x.to_data(), &device)).unwrap();
+        assert_close(&[values(chosen(out))], &expected, device);
     }
 }
 
@@ -183,6 +177,16 @@ fn dense_steps_match_plain_ops() {
 }
 
 #[test]
+fn a_product_with_mostly_zeros_matches_plain_ops_and_keeps_nan() {
+    let mut random = Random::new(10);
+    let thinned = |x: Tensor<2>| x.clone().mask_fill(x.lower_scalar(1.47), 0.0);
+    let (x, w) = (thinned(random.tensor([900, 107])), random.tensor([107, 5]));
+    check("zeros", [x.clone(), w.clone()], |[x, w]| ops::matmul(x, w).unwrap(), |[x, w]| x.matmul(w));
+    let out = values(ops::matmul(x, w.slice_fill([3..4, 0..1], f32::NAN)).unwrap());
+    assert!(out.iter().enumerate().all(|(at, value)| value.is_nan() == (at % 5 == 0)));
+}
+
+#[test]
 fn dropout_keeps_the_expected_share_independently_for_each_seed() {
     let kept = |seed| {
         values(
@@ -217,6 +221,18 @@ fn views_are_read_like_copies() {
         let oracle = |[x]: [_; 1]| plain::reduce(&g, Reduce::Sum, plain::at(&g, Target::Src, view(x)));
         check(number, [random.tensor([11, 12])], |[x]| ops::aggregate(&g, Reduce::Sum, view(x)).unwrap(), oracle);
     }
+}
+
+#[test]
+fn gradient_checkpointing_changes_nothing() {
+    let mut random = Random::new(11);
+    let (g, x) = (random.graph(8, 20, 0), random.tensor([8, 3]));
+    let run = |device: Device| {
+        let x = leaf(&x, &device);
+        let h = ops::aggregate(&g, Reduce::Max, x.clone().tanh() * 2.0).unwrap();
+        with_gradients(h.clone().tanh() * h, &[x])
+    };
+    assert_eq!(run(cpu().gradient_checkpointing()), run(cpu()));
 }
 
 #[test]

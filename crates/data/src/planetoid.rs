@@ -85,13 +85,15 @@ fn adjacency(pickle: &Pickle) -> Option<(usize, BTreeSet<(usize, usize)>)> {
     Some((lists.len(), edges))
 }
 
-/// One id on each line, all distinct and within `allowed`.
+/// A list of ids, all distinct and within `allowed`.
 fn test_ids(path: PathBuf, allowed: std::ops::Range<usize>) -> Result<Part<Vec<usize>>> {
     let text = std::fs::read_to_string(&path).map_err(DataError::io(&path))?;
     let (mut ids, mut seen) = (Vec::new(), BTreeSet::new());
     for (number, line) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
-        for word in line.split_whitespace() {
-            let id = word.parse().ok().filter(|id| allowed.contains(id) && seen.insert(*id));
+        for word in line.split([' ', '\t', ',', ';', '"']).filter(|word| !word.is_empty()) {
+            // NumPy's `savetxt` writes ids as floats unless told otherwise.
+            let whole = word.parse().ok().filter(|id: &f64| *id >= 0.0 && id.fract() == 0.0);
+            let id = whole.map(|id| id as usize).filter(|id| allowed.contains(id) && seen.insert(*id));
             ids.push(id.ok_or_else(|| {
                 DataError::format(&path, format!("line {number}: {word:.40?} is not a new node id in {allowed:?}"))
             })?);

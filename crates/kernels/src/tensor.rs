@@ -8,7 +8,7 @@ use burn::{
         ops::{BoolTensorOps, FloatTensorOps, IntTensorOps},
     },
     tensor::{
-        DType, Device, Int, Shape, Slice, Tensor, TensorData,
+        Bool, DType, Device, Int, Shape, Slice, Tensor, TensorData,
         kind::{Basic, Kind},
     },
 };
@@ -87,7 +87,7 @@ impl DynTensor {
         let shape = self.shape();
         let flat = self.reshape(&[shape.iter().product()]);
         let moved: Self = match flat.dtype() {
-            DType::Bool(_) => flat.typed::<1, burn::tensor::Bool>()?.to_device(device).into(),
+            DType::Bool(_) => flat.typed::<1, Bool>()?.to_device(device).into(),
             dtype if dtype.is_float() => flat.typed::<1, burn::tensor::Float>()?.to_device(device).into(),
             _ => flat.typed::<1, Int>()?.to_device(device).into(),
         };
@@ -102,7 +102,7 @@ impl DynTensor {
         }
         let flat = self.reshape(&[shape.iter().product()]).0;
         let data = match dtype {
-            DType::Bool(_) => Tensor::<1, burn::tensor::Bool>::from_dispatch(flat).into_data(),
+            DType::Bool(_) => Tensor::<1, Bool>::from_dispatch(flat).into_data(),
             dtype if dtype.is_float() => Tensor::<1>::from_dispatch(flat).into_data(),
             _ => Tensor::<1, Int>::from_dispatch(flat).into_data(),
         };
@@ -255,6 +255,12 @@ impl DynTensor {
 
 impl<const D: usize, K: Basic> From<Tensor<D, K>> for DynTensor {
     fn from(tensor: Tensor<D, K>) -> Self {
+        // Flex labels the result of a `select` on bools as u8, and the dtype is what tells the kinds apart here.
+        if matches!(K::KIND, Kind::Bool) && !tensor.dtype().is_bool() {
+            return Self(
+                Tensor::<D, Bool>::from_dispatch(tensor.into_dispatch()).int().not_equal_scalar(0).into_dispatch(),
+            );
+        }
         Self(tensor.into_dispatch())
     }
 }

@@ -11,7 +11,7 @@ use pulp::Simd;
 use super::{
     Matrix, Real,
     memory::{ahead, prefetch_run},
-    row_sum::Gathered,
+    row_sum::{Gathered, PIECE, Scaled},
     simd::{Vector, dot},
     softmax::exponentiate,
     tasks::{Task, by_edges, by_rows, fill},
@@ -30,6 +30,8 @@ struct Walk<'a, T> {
     attention: &'a Attention,
     rows: &'a Adjacency,
     heads: usize,
+    /// The head of each column.
+    head_of: &'a [u32],
     /// What is gathered from the neighbours.
     table: Matrix<'a, T>,
 }
@@ -64,20 +66,57 @@ impl<T: Real> Walk<'_, T> {
         ids[position] as usize * per_node.width
     }
 
-    /// Sums the neighbours' columns of `head` into `out`, weighted by that head's lane of `weights`.
+    /// Sums the neighbours' columns of the heads from `first` on into their part of `out`, each
+    /// weighted by its lane of `weights`.
     #[inline(always)]
-    fn weighted_sum<S: Simd>(&self, simd: S, span: Range<usize>, head: usize, weights: &[Vector<T, S>], out: &mut [T]) {
-        let (start, lane) = (span.start, head % Vector::<T, S>::LANES);
-        let rows = Gathered { table: self.table, ids: self.rows.neighbors() };
-        rows.sum_into(
-            simd,
-            span,
-            head * out.len(),
-            out,
-            #[inline(always)]
-            |position, _, value, total| value.mul_add(Vector::splat(simd, weights[position - start].lane(lane)), total),
-        );
+    fn weighted_sums<S: Simd>(
+        &self,
+        simd: S,
+        span: Range<usize>,
+        first: usize,
+        weights: &[Vector<T, S>],
+        out: &mut [T],
+    ) {
+        let (start, lanes, length) = (span.start, Vector::<T, S>::LANES, self.length());
+        let (heads, rows) =
+            (first..self.heads.min(first + lanes), Gathered { table: self.table, ids: self.rows.neighbors() });
+        // Where no vector straddles two heads, one pass over the neighbours serves them all.
+        let together = if length % lanes == 0 { heads.len() } else { 1 };
+        for head in heads.step_by(together) {
+            let (column, lane) = (head * length, head - first);
+            let out = &mut out[column..][..together * length];
+            if together == 1 {
+                let factor = Scaled(
+                    #[inline(always)]
+                    |position: usize| Vector::splat(simd, weights[position - start].lane(lane)),
+                );
+                rows.sum_into(simd, span.clone(), column, out, factor);
+            } else {
+                rows.sum_into(
+                    simd,
+                    span.clone(),
+                    column,
+                    out,
+                    #[inline(always)]
+                    |position: usize, column: usize, value: Vector<T, S>, total| {
+                        value.mul_add(
+                            Vector::splat(simd, weights[position - start].lane(self.head_of[column] as usize % lanes)),
+                            total,
+                        )
+                    },
+                );
+            }
+        }
     }
+
+    #[inline(always)]
+    fn length(&self) -> usize {
+        self.table.width / self.heads
+    }
+}
+
+fn head_of_columns(width: usize, heads: usize) -> Vec<u32> {
+    (0..width).map(|column| (column * heads / width) as u32).collect()
 }
 
 struct Forward<'a, T> {
@@ -91,7 +130,6 @@ impl<T: Real> Task<T, 2> for Forward<'_, T> {
     fn run<S: Simd>(&self, simd: S, rows: Range<usize>, [out, statistics]: [&mut [T]; 2]) {
         let (walk, lanes) = (self.walk, Vector::<T, S>::LANES);
         let (heads, width) = (walk.heads, walk.table.width);
-        let length = width / heads;
         let mut weights = Vec::new();
         for (row, (out, statistics)) in
             rows.zip(out.chunks_exact_mut(width).zip(statistics.chunks_exact_mut(4 * heads)))
@@ -116,9 +154,7 @@ impl<T: Real> Task<T, 2> for Forward<'_, T> {
                 for (position, weight) in span.clone().zip(&mut weights) {
                     *weight = walk.dropped(position, first, *weight * inverse);
                 }
-                for head in first..heads.min(first + lanes) {
-                    walk.weighted_sum(simd, span.clone(), head, &weights, &mut out[head * length..][..length]);
-                }
+                walk.weighted_sums(simd, span.clone(), first, &weights, out);
             }
         }
     }
@@ -130,7 +166,8 @@ pub(super) fn forward<T: Real>(
     src_scores: Matrix<T>,
     dst_scores: Matrix<T>,
 ) -> [Vec<T>; 2] {
-    let walk = Walk { attention, rows: &attention.incoming, heads: src_scores.width, table };
+    let head_of = &head_of_columns(table.width, src_scores.width);
+    let walk = Walk { attention, rows: &attention.incoming, heads: src_scores.width, head_of, table };
     fill(by_edges(walk.rows, table.width), [table.width, 4 * walk.heads], &Forward { walk, src_scores, dst_scores })
 }
 
@@ -172,14 +209,17 @@ impl<T: Real> Task<T, 2> for Backward<'_, T> {
         let (walk, lanes) = (self.walk, Vector::<T, S>::LANES);
         let (heads, width) = (walk.heads, walk.table.width);
         let length = width / heads;
-        let (mut plain, mut sloped, mut sums) = (Vec::new(), Vec::new(), vec![T::zero(); length + lanes]);
+        let (mut plain, mut sloped, mut sums) = (Vec::new(), Vec::new(), vec![T::zero(); width + lanes]);
         for (index, row) in rows.enumerate().filter(|&(_, row)| !walk.rows.span(row).is_empty()) {
             let span = walk.rows.span(row);
             for first in (0..heads).step_by(lanes) {
                 plain.clear();
                 sloped.clear();
-                let mut deltas = Vector::zero(simd);
+                let (mut deltas, mut earlier_deltas) = (Vector::zero(simd), Vector::zero(simd));
                 for position in span.clone() {
+                    if (position - span.start) % PIECE == PIECE - 1 {
+                        earlier_deltas = earlier_deltas + std::mem::replace(&mut deltas, Vector::zero(simd));
+                    }
                     let (src, dst) = match self.at_sources {
                         true => (row * heads, walk.neighbor_row(self.statistics, position)),
                         false => (walk.neighbor_row(self.src_scores, position), row * 4 * heads),
@@ -195,19 +235,14 @@ impl<T: Real> Task<T, 2> for Backward<'_, T> {
                     plain.push(kept);
                     sloped.push(kept * slope);
                 }
+                if self.at_sources {
+                    walk.weighted_sums(simd, span.clone(), first, &plain, &mut values_grad[index * width..]);
+                }
+                walk.weighted_sums(simd, span.clone(), first, &sloped, &mut sums);
                 for head in first..heads.min(first + lanes) {
-                    if self.at_sources {
-                        walk.weighted_sum(
-                            simd,
-                            span.clone(),
-                            head,
-                            &plain,
-                            &mut values_grad[index * width + head * length..][..length],
-                        );
-                    }
-                    walk.weighted_sum(simd, span.clone(), head, &sloped, &mut sums[..length]);
-                    let product = dot(simd, length, (&sums, 0), (self.own.data, row * width + head * length));
-                    scores_grad[index * heads + head] = product - deltas.lane(head - first);
+                    let product =
+                        dot(simd, length, (&sums, head * length), (self.own.data, row * width + head * length));
+                    scores_grad[index * heads + head] = product - (earlier_deltas + deltas).lane(head - first);
                 }
             }
         }
@@ -219,8 +254,10 @@ pub(super) fn backward<T: Real>(attention: &Attention, outgoing: &Adjacency, inp
     let (heads, width) = (src_scores.width, values.width);
     let [filled] = fill(by_rows(grad.rows(), width), [4 * heads], &Deltas { grad, out, statistics });
     let statistics = Matrix { data: &filled, ..statistics };
+    let head_of = &head_of_columns(width, heads);
     let at = |at_sources: bool, rows: &Adjacency, table: Matrix<T>, own: Matrix<T>| {
-        let task = Backward { walk: Walk { attention, rows, heads, table }, at_sources, own, src_scores, statistics };
+        let task =
+            Backward { walk: Walk { attention, rows, heads, head_of, table }, at_sources, own, src_scores, statistics };
         fill(by_edges(rows, width), [if at_sources { width } else { 0 }, heads], &task)
     };
     let [values_grad, src_grad] = at(true, outgoing, grad, values);

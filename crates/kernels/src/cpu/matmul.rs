@@ -4,6 +4,7 @@
 use super::{
     Matrix, Real,
     dense::column_sum,
+    mostly_zero,
     tasks::{fill_with, ranges_of},
 };
 
@@ -57,6 +58,9 @@ fn product<T: Real>([rows, inner, columns]: [usize; 3], lhs: Strided<T>, rhs: St
 /// `lhs * rhs` or `lhs * rhsᵀ`, where `lhs` has many rows.
 pub(super) fn tall<T: Real>(lhs: Matrix<T>, rhs: Matrix<T>, transpose_rhs: bool) -> Vec<T> {
     const PIECE_ROWS: usize = 384;
+    if !transpose_rhs && mostly_zero::is_worth_skipping(lhs, rhs) {
+        return mostly_zero::product(lhs, rhs);
+    }
     let columns = if transpose_rhs { rhs.rows() } else { rhs.width };
     let rhs = Strided::new(rhs.data, rhs.width, transpose_rhs);
     let [out] = fill_with(ranges_of(lhs.rows(), PIECE_ROWS), [columns], &|rows, [out]| {
@@ -72,6 +76,9 @@ pub(super) fn transposed_lhs<T: Real>(lhs: Matrix<T>, rhs: Matrix<T>) -> Vec<T> 
     let width = lhs.width * rhs.width;
     let pieces = (PARTIAL_ELEMENTS / width).clamp(4, 64);
     let pieces = ranges_of(lhs.rows(), lhs.rows().div_ceil(pieces).max(384));
+    if mostly_zero::is_worth_skipping(lhs, rhs) {
+        return column_sum(Matrix { data: &mostly_zero::transposed_products(lhs, rhs, &pieces), width });
+    }
     let [partials] = fill_with(ranges_of(pieces.len(), 1), [width], &|piece, [out]| {
         let rows = &pieces[piece.start];
         let left = Strided::new(&lhs.data[rows.start * lhs.width..], lhs.width, true);

@@ -9,6 +9,7 @@ mod dense;
 mod host;
 mod matmul;
 mod memory;
+mod mostly_zero;
 mod row_sum;
 mod sddmm;
 mod simd;

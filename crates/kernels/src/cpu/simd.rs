@@ -148,7 +148,7 @@ impl<T: Real, S: Simd> Vector<T, S> {
     #[inline(always)]
     pub fn load_many<const K: usize>(simd: S, data: &[T], start: usize) -> [Self; K] {
         let mut vectors = [Self::zero(simd); K];
-        if start + K * Self::LANES <= data.len() && start <= data.len() {
+        if start < data.len().saturating_sub(K * Self::LANES - 1) {
             for (k, vector) in vectors.iter_mut().enumerate() {
                 // SAFETY: the range was checked just above, and a register is plain data.
                 vector.0 =

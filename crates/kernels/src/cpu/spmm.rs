@@ -3,13 +3,14 @@
 use std::ops::Range;
 
 use pulp::Simd;
+use rayon::prelude::*;
 
 use super::{
     Matrix, Real,
     memory::{ahead, prefetch},
-    row_sum::Gathered,
+    row_sum::{Gathered, Scaled},
     simd::Vector,
-    tasks::{Task, by_edges, fill},
+    tasks::{Task, by_edges, by_rows, fill, fill_with, ranges_of},
 };
 use crate::{Binary, Reduce, kernel::Spmm};
 
@@ -78,22 +79,29 @@ impl<T: Real, const MODE: u8> Task<T, 1> for Sum<'_, T, MODE> {
                     0,
                     out,
                     #[inline(always)]
-                    |_, _, value, total| total + value,
+                    |_, _, value, total: Vector<T, S>| total + value,
                 );
             } else if let Some(weights) = self.weights {
                 for run in 0..runs {
                     let out = &mut out[run * length..][..length];
-                    values.sum_into(
-                        simd,
-                        span.clone(),
-                        run * length,
-                        out,
-                        #[inline(always)]
-                        |position, column, value, total| match MODE {
-                            SCALED => value.mul_add(weights.shared(simd, position, run), total),
-                            _ => total + value.apply(weights.op, weights.load(simd, position, run, column)),
-                        },
-                    );
+                    if MODE == SCALED {
+                        let factor = Scaled(
+                            #[inline(always)]
+                            |position| weights.shared(simd, position, run),
+                        );
+                        values.sum_into(simd, span.clone(), run * length, out, factor);
+                    } else {
+                        values.sum_into(
+                            simd,
+                            span.clone(),
+                            run * length,
+                            out,
+                            #[inline(always)]
+                            |position, column, value: Vector<T, S>, total| {
+                                total + value.apply(weights.op, weights.load(simd, position, run, column))
+                            },
+                        );
+                    }
                 }
             }
             if let Some(scales) = self.row_scales {
@@ -107,7 +115,7 @@ impl<T: Real, const MODE: u8> Task<T, 1> for Sum<'_, T, MODE> {
     }
 }
 
-pub(super) fn sum<T: Real>(
+fn sum_all_columns<T: Real>(
     spmm: &Spmm,
     table: Matrix<T>,
     weights: Option<Matrix<T>>,
@@ -123,5 +131,38 @@ pub(super) fn sum<T: Real>(
         }
         Some(_) => fill(ranges, widths, &Sum::<T, GENERAL> { spmm, values, weights, row_scales }),
     };
+    out
+}
+
+/// How much of a gathered table can be expected to stay in the last cache.
+const CACHED_BYTES: usize = 16 << 20;
+/// The columns in a band.
+const BAND: usize = 64;
+/// With fewer reads of each row than this, copying a band costs more than it saves.
+const READS_PER_ROW: usize = 48;
+
+/// Where the table is larger than the cache and a band of its columns is not, it sums band by band.
+pub(super) fn sum<T: Real>(
+    spmm: &Spmm,
+    table: Matrix<T>,
+    weights: Option<Matrix<T>>,
+    row_scales: Option<Matrix<T>>,
+) -> Vec<T> {
+    let fits = |columns: usize| table.rows() * columns * size_of::<T>() <= CACHED_BYTES;
+    let reread = spmm.rows.num_edges() >= READS_PER_ROW * table.rows().max(spmm.rows.num_rows());
+    if fits(table.width) || !fits(BAND) || !reread || weights.is_some_and(|weights| weights.width > 1) {
+        return sum_all_columns(spmm, table, weights, row_scales);
+    }
+    let [mut out] = fill_with(by_rows(spmm.rows.num_rows(), table.width), [table.width], &|_, _| {});
+    for columns in ranges_of(table.width, BAND) {
+        let width = columns.len();
+        let [band] = fill_with(by_rows(table.rows(), width), [width], &|rows, [band]| {
+            rows.zip(band.chunks_exact_mut(width))
+                .for_each(|(row, band)| band.copy_from_slice(&table.row(row)[columns.clone()]))
+        });
+        let sums = sum_all_columns(spmm, Matrix { data: &band, width }, weights, row_scales);
+        let rows = out.par_chunks_exact_mut(table.width).zip(sums.par_chunks_exact(width));
+        rows.for_each(|(out, sums)| out[columns.clone()].copy_from_slice(sums));
+    }
     out
 }

@@ -5,7 +5,7 @@ use std::{mem::MaybeUninit, ops::Range};
 use pulp::{Arch, Simd, WithSimd};
 use rayon::prelude::*;
 
-use super::{Host, Real, with_capacity};
+use super::{Host, Matrix, Real, with_capacity};
 use crate::index::Adjacency;
 
 /// The elements that a task touches: enough to pay for waking a thread, few enough to stay cached.
@@ -88,6 +88,16 @@ pub(super) fn fill_with<T: Real, const N: usize>(
     widths: [usize; N],
     work: &Work<T, N>,
 ) -> [Vec<T>; N] {
+    fill_from(None, ranges, widths, work)
+}
+
+/// The outputs start as a copy of `start` if there is one, and else as zeros.
+fn fill_from<T: Real, const N: usize>(
+    start: Option<Matrix<T>>,
+    ranges: Vec<Range<usize>>,
+    widths: [usize; N],
+    work: &Work<T, N>,
+) -> [Vec<T>; N] {
     let rows: usize = ranges.iter().map(Range::len).sum();
     let mut buffers = widths.map(|width| with_capacity::<T>(rows * width));
     let mut rest = buffers.each_mut().map(Vec::spare_capacity_mut);
@@ -97,15 +107,18 @@ pub(super) fn fill_with<T: Real, const N: usize>(
     let parts: Vec<_> =
         ranges.into_iter().map(|range| (std::array::from_fn(|output| cut(output, range.len())), range)).collect();
     parts.into_par_iter().for_each(|(out, range): ([&mut [MaybeUninit<T>]; N], _)| {
-        let zeroed = out.map(|part| {
+        let ready = out.map(|part| {
+            if let Some(Matrix { data, width }) = start {
+                return part.write_copy_of_slice(&data[range.start * width..range.end * width]);
+            }
             part.fill(MaybeUninit::new(T::zero()));
             // SAFETY: every element was written on the line above.
             unsafe { part.assume_init_mut() }
         });
-        work(range, zeroed)
+        work(range, ready)
     });
     for (buffer, width) in buffers.iter_mut().zip(widths) {
-        // SAFETY: the parts cover the first `rows * width` elements, and each was zeroed.
+        // SAFETY: the parts cover the first `rows * width` elements, and each was written.
         unsafe { buffer.set_len(rows * width) };
     }
     buffers
@@ -133,10 +146,7 @@ pub(super) fn update<T: Real>(
         }
         Err(shared) => {
             let data = shared.matrix().data;
-            let [copy] = fill_with(ranges, [width], &|rows, [part]| {
-                part.copy_from_slice(&data[rows.start * width..rows.end * width]);
-                run(rows, part)
-            });
+            let [copy] = fill_from(Some(Matrix { data, width }), ranges, [width], &|rows, [part]| run(rows, part));
             copy
         }
     }

@@ -32,6 +32,9 @@ pub(crate) fn open_cuda() -> std::result::Result<Device, String> {
     if !unsafe { cudarc::nvrtc::sys::is_culib_present() } {
         return Err("the NVRTC library of the CUDA toolkit was not found".into());
     }
+    if !cubecl::cuda::install::cuda_path().is_some_and(|path| path.join("include/cuda_runtime.h").exists()) {
+        return Err("the headers of the CUDA toolkit were not found; set CUDA_PATH".into());
+    }
     usable(device)
 }
 

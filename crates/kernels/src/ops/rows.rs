@@ -1,9 +1,6 @@
 //! Rows of float, int and bool tensors by id.
 
-use burn::backend::{
-    Dispatch,
-    ops::{BoolTensorOps, IntTensorOps},
-};
+use burn::tensor::{Bool, Int};
 
 use super::check;
 use crate::{DynTensor, Selection, diff, error::Result};
@@ -19,9 +16,12 @@ pub fn gather(table: DynTensor, rows: &Selection) -> Result<DynTensor> {
         return Ok(table.full_like(&shape, 0.0));
     }
     crate::backend::check_storage(&table.device(), table.dtype(), shape.iter().product())?;
-    let select = if table.dtype().is_bool() { Dispatch::bool_select } else { Dispatch::int_select };
-    let ids = rows.to_tensor(&table.device()).into_dispatch();
-    Ok(DynTensor(select(table.0, 0, ids)))
+    let (ids, flat) = (rows.to_tensor(&table.device()), [table.rows(), table.width()]);
+    let chosen: DynTensor = match table.dtype().is_bool() {
+        true => table.reshape(&flat).typed::<2, Bool>()?.select(0, ids).into(),
+        false => table.reshape(&flat).typed::<2, Int>()?.select(0, ids).into(),
+    };
+    Ok(chosen.reshape(&shape))
 }
 
 /// `table` with the chosen rows, which must be distinct, replaced by `values`.

@@ -1,0 +1,86 @@
+//! The `embergraph` command as a user runs it.
+
+mod npy_folders;
+mod real_data;
+
+use std::{
+    ffi::OsStr,
+    process::{Command, Output},
+};
+
+use serde_json::Value;
+
+fn train(arguments: &[impl AsRef<OsStr>]) -> Output {
+    Command::new(env!("CARGO_BIN_EXE_embergraph")).arg("train").args(arguments).output().unwrap()
+}
+
+#[track_caller]
+fn report(arguments: &[&str]) -> Value {
+    let output = train(&[arguments, &["--json"]].concat());
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    serde_json::from_slice(&output.stdout).unwrap()
+}
+
+#[track_caller]
+fn assert_fails_in_one_line(arguments: &[&str], words: &[&str]) {
+    let output = train(arguments);
+    let message = String::from_utf8(output.stderr).unwrap();
+    assert_eq!((output.status.code(), message.lines().count()), (Some(1), 1), "{message}");
+    assert!(words.iter().all(|word| message.contains(word)), "{message:?} lacks one of {words:?}");
+}
+
+#[test]
+fn without_arguments_it_learns_the_karate_club() {
+    let text = String::from_utf8(train(&[""; 0]).stdout).unwrap();
+    assert!(text.starts_with("34 nodes, 156 edges, 34 features, 2 classes\n"), "{text}");
+    for model in ["gcn", "gat"] {
+        let report = report(&["--model", model, "--runs", "3"]);
+        assert!(report["test_accuracy_mean"].as_f64().unwrap() > 0.85, "{report}");
+        assert!(report["test_accuracy_std"].as_f64().unwrap() < 0.1 && report["epoch_ms"].as_f64().unwrap() > 0.0);
+    }
+}
+
+#[test]
+fn each_setting_changes_the_weights() {
+    let weights =
+        |extra: &[&str]| report(&[&["--model", "gat", "--epochs", "3"], extra].concat())["weights_sha256"].clone();
+    let default = weights(&[]);
+    assert_eq!(default, weights(&["--seed", "0"]));
+    for setting in
+        [["--seed", "1"], ["--hidden", "10"], ["--layers", "1"], ["--layers", "3"], ["--lr", "0.1"], ["--dropout", "0"]]
+    {
+        assert_ne!(default, weights(&setting), "{setting:?}");
+    }
+}
+
+#[test]
+fn bad_settings_are_named() {
+    for (flag, value, word) in [
+        ("--epochs", "0", "epochs"),
+        ("--hidden", "0", "hidden"),
+        ("--hidden", "99999999999", "8192"),
+        ("--layers", "0", "layers"),
+        ("--lr", "-1", "learning rate"),
+        ("--lr", "1e30", "learning rate"),
+        ("--dropout", "1", "dropout"),
+        ("--dropout", "NaN", "dropout"),
+        ("--data", "no/such/folder", "no/such/folder"),
+    ] {
+        assert_fails_in_one_line(&[flag, value], &[word]);
+    }
+    for (device, built) in [("wgpu", cfg!(feature = "wgpu")), ("cuda", cfg!(feature = "cuda"))] {
+        if !built {
+            assert_fails_in_one_line(&["--device", device], &[&format!("--features {device}")]);
+        }
+    }
+}
+
+#[test]
+#[cfg(all(feature = "wgpu", target_os = "linux"))]
+fn a_missing_adapter_is_one_line() {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_embergraph"));
+    let output = command.args(["train", "--device", "wgpu"]).env("VK_ICD_FILENAMES", "none.json").output().unwrap();
+    let message = String::from_utf8(output.stderr).unwrap();
+    assert_eq!((output.status.code(), message.lines().count()), (Some(1), 1), "{message}");
+    assert!(message.contains("adapter"), "{message}");
+}

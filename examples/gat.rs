@@ -1,0 +1,50 @@
+//! A two-layer GAT: `cargo run --release --example gat [FOLDER]`
+
+use burn::optim::{AdamConfig, GradientsParams, decay::WeightDecayConfig};
+use embergraph::prelude::*;
+
+#[derive(Module, Debug)]
+struct Gat {
+    input: FusedDropout,
+    first: GatConv,
+    between: FusedDropout,
+    second: GatConv,
+}
+
+impl Gat {
+    fn forward(&self, graph: &Graph, x: Tensor<2>) -> embergraph::Result<Tensor<2>> {
+        let hidden = self.between.forward(self.first.forward(graph, self.input.forward(x)?)?)?;
+        self.second.forward(graph, hidden)
+    }
+}
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let device = Device::flex().autodiff();
+    device.seed(0);
+    let data = match std::env::args().nth(1) {
+        Some(folder) => NodeDataset::open(folder, &device)?,
+        None => NodeDataset::karate_club(&device),
+    };
+    let [nodes, features] = data.features.dims();
+    let classes = data.train.iter().filter_map(|&node| data.labels[node]);
+    let labels = Labels::new([nodes, data.num_classes], &data.train, classes)?;
+
+    let mut model = Gat {
+        input: FusedDropoutConfig::new(0.6).init(&device),
+        first: GatConvConfig::new(features, 8).with_heads(8).with_dropout(0.6).init(&device),
+        between: FusedDropoutConfig::new(0.6).with_activation(Activation::Elu).init(&device),
+        second: GatConvConfig::new(8 * 8, data.num_classes).with_dropout(0.6).init(&device),
+    };
+    let mut optimizer = AdamConfig::new().with_weight_decay(Some(WeightDecayConfig::new(5e-4))).init();
+    for _ in 0..200 {
+        let loss = ops::cross_entropy(model.forward(&data.graph, data.features.clone())?, &labels)?;
+        let gradients = GradientsParams::from_grads(loss.backward(), &model);
+        model = optimizer.step(0.005, model, gradients);
+    }
+
+    let logits = model.valid().forward(&data.graph, data.features.without_autodiff())?;
+    let predicted: Vec<u32> = logits.argmax(1).into_data().iter().collect();
+    let right = data.test.iter().filter(|&&node| data.labels[node] == Some(predicted[node] as usize)).count();
+    println!("{right} of {} test nodes are right", data.test.len());
+    Ok(())
+}

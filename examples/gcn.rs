@@ -1,0 +1,48 @@
+//! A two-layer GCN: `cargo run --release --example gcn [FOLDER]`
+
+use burn::optim::{AdamConfig, GradientsParams, decay::WeightDecayConfig};
+use embergraph::prelude::*;
+
+#[derive(Module, Debug)]
+struct Gcn {
+    first: GcnConv,
+    between: FusedDropout,
+    second: GcnConv,
+}
+
+impl Gcn {
+    fn forward(&self, graph: &Graph, x: Tensor<2>) -> embergraph::Result<Tensor<2>> {
+        let hidden = self.between.forward(self.first.forward(graph, x)?)?;
+        self.second.forward(graph, hidden)
+    }
+}
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let device = Device::flex().autodiff();
+    device.seed(0);
+    let data = match std::env::args().nth(1) {
+        Some(folder) => NodeDataset::open(folder, &device)?,
+        None => NodeDataset::karate_club(&device),
+    };
+    let [nodes, features] = data.features.dims();
+    let classes = data.train.iter().filter_map(|&node| data.labels[node]);
+    let labels = Labels::new([nodes, data.num_classes], &data.train, classes)?;
+
+    let mut model = Gcn {
+        first: GcnConvConfig::new(features, 16).init(&device),
+        between: FusedDropoutConfig::new(0.5).with_activation(Activation::Relu).init(&device),
+        second: GcnConvConfig::new(16, data.num_classes).init(&device),
+    };
+    let mut optimizer = AdamConfig::new().with_weight_decay(Some(WeightDecayConfig::new(5e-4))).init();
+    for _ in 0..200 {
+        let loss = ops::cross_entropy(model.forward(&data.graph, data.features.clone())?, &labels)?;
+        let gradients = GradientsParams::from_grads(loss.backward(), &model);
+        model = optimizer.step(0.01, model, gradients);
+    }
+
+    let logits = model.valid().forward(&data.graph, data.features.without_autodiff())?;
+    let predicted: Vec<u32> = logits.argmax(1).into_data().iter().collect();
+    let right = data.test.iter().filter(|&&node| data.labels[node] == Some(predicted[node] as usize)).count();
+    println!("{right} of {} test nodes are right", data.test.len());
+    Ok(())
+}
