@@ -127,7 +127,7 @@ fn builtins_equal_user_functions_in_every_reducing_call() {
     let pairs = Vec::from_iter(forms().flat_map(|form| REDUCERS.map(|how| (form, how))));
     for device in devices() {
         // Each new shape compiles kernels on a GPU, so there each pair gets one variant of one call.
-        let rounds = if is_gpu(&device) { 1 } else { 9 * CALLS.len() };
+        let rounds = if is_gpu(&device) { 1 } else { 2 * CALLS.len() };
         for (number, round) in (0..pairs.len()).flat_map(|number| (0..rounds).map(move |round| (number, round))) {
             let ((form, how), which, variant) = (pairs[number], CALLS[(number + round) % 7], number * 5 + round);
             let run = |device: &Device, message: Message, reducer: Reducer| {

@@ -42,7 +42,7 @@ impl GraphBuilder {
             let [num_src, num_dst] = types.map(|index| builder.nodes[index].1);
             let topology = Topology::new(num_src, num_dst, src, dst).map_err(|cause| match relation.1 {
                 crate::graph::DEFAULT_RELATION => cause.into(),
-                _ => Error::InRelation { relation: format!("{relation:?}"), cause },
+                _ => Error::InRelation { relation: format!("{relation:?}"), cause: cause.into() },
             })?;
             builder.edges.push((relation.1.into(), types, topology));
             Ok(())

@@ -13,11 +13,11 @@ pub enum Error {
 
     #[error("{fields}: {cause}")]
     #[non_exhaustive]
-    InField { fields: String, cause: KernelError },
+    InField { fields: String, cause: Box<KernelError> },
 
     #[error("relation {relation}: {cause}")]
     #[non_exhaustive]
-    InRelation { relation: String, cause: KernelError },
+    InRelation { relation: String, cause: Box<KernelError> },
 
     #[error("there is no field {name:?} in {frame}; the fields are {known:?}")]
     #[non_exhaustive]
@@ -74,7 +74,7 @@ impl Error {
     pub fn in_fields(names: &[&str]) -> impl FnOnce(KernelError) -> Self {
         move |cause| {
             let quoted: Vec<String> = names.iter().map(|name| format!("field {name:?}")).collect();
-            Self::InField { fields: quoted.join(" and "), cause }
+            Self::InField { fields: quoted.join(" and "), cause: cause.into() }
         }
     }
 

@@ -18,7 +18,8 @@ fn remaining(what: &'static str, removed: impl IntoIterator<Item: Id>, count: us
 impl Graph {
     /// Adds nodes to the only node type. See [`Self::add_nodes_of`].
     pub fn add_nodes(&mut self, count: usize) -> Result<Range<usize>> {
-        self.add_nodes_of(&self.only_node_type()?.to_owned(), count)
+        let only = self.only_node_type()?.to_owned();
+        self.add_nodes_of(&only, count)
     }
 
     /// Adds `count` nodes and returns their ids. Their fields come from the initializers.
@@ -40,7 +41,8 @@ impl Graph {
 
     /// Removes nodes of the only node type. See [`Self::remove_nodes_of`].
     pub fn remove_nodes(&mut self, nodes: impl IntoIterator<Item: Id>) -> Result<()> {
-        self.remove_nodes_of(&self.only_node_type()?.to_owned(), nodes)
+        let only = self.only_node_type()?.to_owned();
+        self.remove_nodes_of(&only, nodes)
     }
 
     /// Removes nodes and their edges. The other nodes keep their order and are numbered from 0

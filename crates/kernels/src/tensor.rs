@@ -257,9 +257,8 @@ impl<const D: usize, K: Basic> From<Tensor<D, K>> for DynTensor {
     fn from(tensor: Tensor<D, K>) -> Self {
         // Flex labels the result of a `select` on bools as u8, and the dtype is what tells the kinds apart here.
         if matches!(K::KIND, Kind::Bool) && !tensor.dtype().is_bool() {
-            return Self(
-                Tensor::<D, Bool>::from_dispatch(tensor.into_dispatch()).int().not_equal_scalar(0).into_dispatch(),
-            );
+            let ints = Dispatch::bool_into_int(tensor.into_dispatch(), DType::I32.into());
+            return Tensor::<D, Int>::from_dispatch(ints).not_equal_scalar(0).into();
         }
         Self(tensor.into_dispatch())
     }

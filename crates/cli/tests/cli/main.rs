@@ -79,7 +79,8 @@ fn bad_settings_are_named() {
 #[cfg(all(feature = "wgpu", target_os = "linux"))]
 fn a_missing_adapter_is_one_line() {
     let mut command = Command::new(env!("CARGO_BIN_EXE_embergraph"));
-    let output = command.args(["train", "--device", "wgpu"]).env("VK_ICD_FILENAMES", "none.json").output().unwrap();
+    let no_drivers = ["VK_ICD_FILENAMES", "__EGL_VENDOR_LIBRARY_FILENAMES"].map(|variable| (variable, "none.json"));
+    let output = command.args(["train", "--device", "wgpu"]).envs(no_drivers).output().unwrap();
     let message = String::from_utf8(output.stderr).unwrap();
     assert_eq!((output.status.code(), message.lines().count()), (Some(1), 1), "{message}");
     assert!(message.contains("adapter"), "{message}");

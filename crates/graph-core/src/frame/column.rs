@@ -6,7 +6,7 @@ use embergraph_kernels::DynTensor;
 #[derive(Debug, Clone)]
 pub(super) enum Growth {
     Constant { rows: usize, value: f64 },
-    Rows(DynTensor),
+    Rows(Box<DynTensor>),
 }
 
 /// A field's tensor. New rows are joined when it is next read, so growing one row at a time is linear.
@@ -34,7 +34,7 @@ impl Column {
         self.joined.get().unwrap_or_else(|| {
             let added = self.growth.iter().map(|growth| match growth {
                 Growth::Constant { rows, value } => self.head.full_like(&self.head.shape_with_rows(*rows), *value),
-                Growth::Rows(rows) => rows.clone(),
+                Growth::Rows(rows) => DynTensor::clone(rows),
             });
             let joined = DynTensor::cat([self.head.clone()].into_iter().chain(added).collect());
             self.joined.get_or_init(|| joined)

@@ -38,7 +38,7 @@ impl Initializer {
                     let frame = "its initializer".into();
                     return Err(Error::FieldRows { name: name.into(), frame, expected: rows, shape: made.shape() });
                 }
-                Ok(Growth::Rows(made))
+                Ok(Growth::Rows(made.into()))
             }
             Source::Function(_) => Ok(Growth::Constant { rows, value: 0.0 }),
             &Source::Constant(value) => {
@@ -51,7 +51,7 @@ impl Initializer {
     pub(super) fn rows(&self, name: &str, like: &DynTensor, rows: usize) -> Result<DynTensor> {
         Ok(match self.growth(name, like, rows)? {
             Growth::Constant { value, .. } => like.full_like(&like.shape_with_rows(rows), value),
-            Growth::Rows(made) => made,
+            Growth::Rows(made) => *made,
         })
     }
 }

@@ -7,7 +7,7 @@ use super::{
 use crate::{Activation, DropoutMask, index::UNLABELLED};
 
 pub(super) fn overwrite<T: Real>(table: Host<T>, ids: &[u32], rows: Matrix<T>) -> Vec<T> {
-    let mut table = table.into_vec().unwrap_or_else(|shared| update(shared, 1, |_, _| {}));
+    let mut table = table.into_vec().unwrap_or_else(|shared| update(*shared, 1, |_, _| {}));
     for (&id, row) in ids.iter().zip(rows.data.chunks_exact(rows.width)) {
         table[id as usize * rows.width..][..rows.width].copy_from_slice(row);
     }

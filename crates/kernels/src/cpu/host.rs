@@ -45,14 +45,14 @@ impl<T: Real> Host<T> {
     }
 
     /// The buffer itself, if nothing else holds it.
-    pub fn into_vec(self) -> Result<Vec<T>, Self> {
+    pub fn into_vec(self) -> Result<Vec<T>, Box<Self>> {
         let bytes = size_of_val(self.matrix().data);
         match self.storage {
             Storage::Converted(values) => Ok(values),
             Storage::Flex(tensor) if tensor.is_unique() && tensor.bytes().len() == bytes => {
                 Ok(values_of(tensor.into_data()))
             }
-            _ => Err(self),
+            _ => Err(self.into()),
         }
     }
 }

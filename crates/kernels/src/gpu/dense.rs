@@ -139,12 +139,12 @@ fn row_losses<F: Float, A: Float>(
     let mut loss = A::from_int(0);
     if class != UNLABELLED {
         let mut top = A::min_value();
-        for at in start..start + width {
-            top = max(top, A::cast_from(logits[at]));
+        for column in 0..width {
+            top = max(top, A::cast_from(logits[start + column]));
         }
         let mut total = A::from_int(0);
-        for at in start..start + width {
-            total += (A::cast_from(logits[at]) - top).exp();
+        for column in 0..width {
+            total += (A::cast_from(logits[start + column]) - top).exp();
         }
         loss = (total.ln() - (A::cast_from(logits[start + class as usize]) - top)) * scale.get::<A>();
         normalizers[2 * ABSOLUTE_POS] = top;
