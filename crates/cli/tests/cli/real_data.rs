@@ -90,6 +90,6 @@ fn wgpu_trains_on_cora_like_the_cpu() {
     for epoch in 0..30 {
         assert!((expected[epoch].as_f64().unwrap() - found[epoch].as_f64().unwrap()).abs() < 1e-3, "epoch {epoch}");
     }
-    let [expected, found] = on_both(&[]).map(|report| report["test_accuracy_mean"].as_f64().unwrap());
+    let [expected, found] = on_both(&["--epochs", "80"]).map(|report| report["test_accuracy_mean"].as_f64().unwrap());
     assert!((expected - found).abs() <= 0.01, "{found} against {expected}");
 }

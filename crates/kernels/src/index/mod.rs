@@ -8,6 +8,7 @@ mod ids;
 mod labels;
 #[allow(missing_docs, reason = "hidden from the documentation")]
 mod selection;
+mod sort;
 mod topology;
 
 pub(crate) use adjacency::Adjacency;
