@@ -110,6 +110,11 @@ pub(crate) fn read(folder: &Folder, name: &str, device: &Device) -> Result<NodeD
     let Part { path, content: (nodes, edges) } = unpickled(file("graph")?, "a dict of lists of nodes", adjacency)?;
     let graph = Graph::from_edges(nodes, edges).map_err(|error| DataError::format(&path, error))?;
     let (first, width) = (allx.content.rows.len(), allx.content.width);
+    let rows = first + tx.content.rows.len();
+    if nodes < rows {
+        let reason = format!("has {nodes} nodes, but ind.{name}.allx and ind.{name}.tx have {rows} rows");
+        return Err(DataError::format(&path, reason));
+    }
     let test = test_ids(file("test.index")?, first..nodes)?;
 
     let agreements = [
@@ -124,9 +129,8 @@ pub(crate) fn read(folder: &Folder, name: &str, device: &Device) -> Result<NodeD
             format!("has {found} {what}, but ind.{name}.{other} calls for {expected}"),
         ));
     }
-    if first > nodes || nodes.saturating_mul(width) > FEATURE_LIMIT {
-        let reason =
-            format!("is {first} x {width} for {nodes} nodes; the limit is a row per node and {FEATURE_LIMIT} values");
+    if nodes.saturating_mul(width) > FEATURE_LIMIT {
+        let reason = format!("has {width} columns for {nodes} nodes; the limit is {FEATURE_LIMIT} values");
         return Err(DataError::format(&allx.path, reason));
     }
 

@@ -40,10 +40,14 @@ fn planetoid_has_its_published_sizes() {
 #[test]
 #[ignore = "needs EMBERGRAPH_DATA"]
 fn both_models_reach_the_published_accuracy() {
-    for (model, name, least) in
-        [("gcn", "cora", 0.810), ("gcn", "citeseer", 0.700), ("gat", "cora", 0.820), ("gat", "citeseer", 0.705)]
-    {
-        let report = report(&["--data", planetoid(name).to_str().unwrap(), "--model", model, "--runs", "10"]);
+    // A GAT run takes far longer than a GCN run, and its margin is wider.
+    for (model, name, runs, least) in [
+        ("gcn", "cora", "10", 0.810),
+        ("gcn", "citeseer", "10", 0.700),
+        ("gat", "cora", "3", 0.820),
+        ("gat", "citeseer", "3", 0.705),
+    ] {
+        let report = report(&["--data", planetoid(name).to_str().unwrap(), "--model", model, "--runs", runs]);
         let mean = report["test_accuracy_mean"].as_f64().unwrap();
         assert!(mean >= least, "{model} on {name}: {mean}");
     }

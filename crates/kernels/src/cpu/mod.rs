@@ -18,7 +18,7 @@ mod spmm;
 mod tasks;
 mod winners;
 
-pub(crate) use memory::with_capacity;
+pub(crate) use memory::{prefetch, with_capacity};
 
 use crate::{backend::Output, kernel::Kernel};
 use host::Host;

@@ -6,10 +6,10 @@ use std::sync::atomic::{AtomicU16, AtomicU32, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
-use crate::cpu::with_capacity;
+use crate::cpu::{prefetch, with_capacity};
 
 /// There are about two to the power of this many bands.
-const BAND_BITS: u32 = 7;
+const BAND_BITS: u32 = 8;
 /// Fewer keys than this are not worth another thread.
 const SHORTEST_PART: usize = 1 << 16;
 
@@ -52,6 +52,10 @@ fn into_bands(keys: &[u32], bands: usize, shift: u32, others: Option<&[u32]>) ->
             let band = key >> shift;
             let slot = cursor[band as usize];
             cursor[band as usize] += 1;
+            // There are more streams than the processor follows by itself.
+            prefetch(positions, slot + 16);
+            prefetch(moved, slot + 16);
+            prefetch(rows, slot + 32);
             positions[slot].store(position as u32, Relaxed);
             rows[slot].store((key - (band << shift)) as u16, Relaxed);
             if let Some(others) = others {
@@ -63,17 +67,19 @@ fn into_bands(keys: &[u32], bands: usize, shift: u32, others: Option<&[u32]>) ->
     (Sorted { offsets, positions, others }, rows.into_iter().map(AtomicU16::into_inner).collect())
 }
 
-/// Sorts a band's `columns` by `rows`, and writes where each row starts. The band starts at `first`.
-fn within_band(rows: &[u16], first: usize, offsets: &mut [usize], columns: [&mut [u32]; 2]) {
+/// Sorts a band by `rows`, and writes where each row starts. The band starts at `first`.
+fn within_band(rows: &[u16], first: usize, offsets: &mut [usize], [positions, others]: [&mut [u32]; 2]) {
     rows.iter().for_each(|&row| offsets[usize::from(row)] += 1);
     let mut total = first;
     offsets.iter_mut().for_each(|offset| total += std::mem::replace(offset, total));
-    for column in columns.into_iter().filter(|column| !column.is_empty()) {
-        let mut cursor: Vec<u32> = offsets.iter().map(|offset| (offset - first) as u32).collect();
-        let unsorted = column.to_vec();
-        for (&row, value) in rows.iter().zip(unsorted) {
-            column[cursor[usize::from(row)] as usize] = value;
-            cursor[usize::from(row)] += 1;
+    let mut cursor: Vec<u32> = offsets.iter().map(|offset| (offset - first) as u32).collect();
+    let (unsorted_positions, unsorted_others) = (positions.to_vec(), others.to_vec());
+    for (at, (&row, position)) in rows.iter().zip(unsorted_positions).enumerate() {
+        let slot = cursor[usize::from(row)] as usize;
+        cursor[usize::from(row)] += 1;
+        positions[slot] = position;
+        if let Some(&other) = unsorted_others.get(at) {
+            others[slot] = other;
         }
     }
 }
