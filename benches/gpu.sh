@@ -10,8 +10,11 @@ trap 'rm -rf "$work"' EXIT
 tar -C "$work" -xJf "$bundle"
 nvidia-smi --query-gpu=name,driver_version --format=csv,noheader
 
+export work
 python3 "$work/peers/make_graphs.py" "$work/graphs" &
-EMBERGRAPH_CASES=$work/cases "$work/bin/conformance"
+# Most of this time goes to compiling kernels, which a process does one at a time.
+printf '%s\n' "$work"/cases/*.jsonl.gz |
+    xargs -P 0 -I FAMILY sh -c 'own=$(mktemp -d -p "$work") && cp "$0" "$own" && EMBERGRAPH_CASES=$own "$work/bin/conformance"' FAMILY
 wait $!
 for model in gcn gat; do
     "$work/bin/embergraph" train --device cuda --data "$work/graphs/arxiv_size" --model $model --epochs 100
