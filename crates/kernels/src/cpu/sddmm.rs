@@ -6,7 +6,8 @@ use pulp::Simd;
 
 use super::{
     Matrix, Real,
-    memory::{Scattered, ahead, prefetch_run},
+    memory::{AHEAD, Scattered, ahead, prefetch_run},
+    row_sum::Gathered,
     simd::{Vector, dot as dot_product},
     tasks::{Task, by_edges, by_rows, fill, zeros},
 };
@@ -128,6 +129,40 @@ struct EdgeDot<'a, T> {
 impl<T: Real> Task<T, 0> for EdgeDot<'_, T> {
     #[inline(always)]
     fn run<S: Simd>(&self, simd: S, rows: Range<usize>, _: [&mut [T]; 0]) {
+        let (width, lanes) = (self.own.width, Vector::<T, S>::LANES);
+        match (self.groups, width / lanes, width % lanes) {
+            (1, 1, 0) => self.in_registers::<S, 1>(simd, rows),
+            (1, 2, 0) => self.in_registers::<S, 2>(simd, rows),
+            (1, 4, 0) => self.in_registers::<S, 4>(simd, rows),
+            (1, 8, 0) => self.in_registers::<S, 8>(simd, rows),
+            _ => self.of_any_width(simd, rows),
+        }
+    }
+}
+
+impl<T: Real> EdgeDot<'_, T> {
+    /// One group of exactly `K` vectors, so that a row is loaded once for all its edges.
+    #[inline(always)]
+    fn in_registers<S: Simd, const K: usize>(&self, simd: S, rows: Range<usize>) {
+        let (ids, edge_ids) = (&self.rows.neighbors()[..], &self.rows.edge_ids()[..]);
+        let (gathered, out) = (Gathered { table: self.neighbors.table, ids }, &self.out);
+        for row in rows {
+            let own: [_; K] = Vector::load_many(simd, self.own.data, row * self.own.width);
+            for position in self.rows.span(row) {
+                let values = gathered.load::<S, K>(simd, position, 0);
+                out.prefetch(ahead(edge_ids, position + AHEAD));
+                let mut totals = [Vector::zero(simd); 2];
+                for k in 0..K {
+                    totals[k % 2] = values[k].mul_add(own[k], totals[k % 2]);
+                }
+                // SAFETY: the edge ids are a permutation, and each row is visited by one task.
+                unsafe { out.add(edge_ids[position] as usize, (totals[0] + totals[1]).sum()) };
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn of_any_width<S: Simd>(&self, simd: S, rows: Range<usize>) {
         let Self { groups, neighbors, own, .. } = *self;
         let (edge_ids, length) = (&self.rows.edge_ids()[..], own.width / groups);
         for row in rows {

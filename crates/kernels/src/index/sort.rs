@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use crate::cpu::{prefetch, with_capacity};
 
 /// There are about two to the power of this many bands.
-const BAND_BITS: u32 = 8;
+const BAND_BITS: u32 = 7;
 /// Fewer keys than this are not worth another thread.
 const SHORTEST_PART: usize = 1 << 16;
 
