@@ -64,6 +64,19 @@ fn sddmm_matches_plain_ops() {
 }
 
 #[test]
+fn dots_of_whole_registers_match_plain_ops() {
+    let mut random = Random::new(13);
+    let g = random.graph(9, 60, 70);
+    for width in [4, 8, 16, 32, 64, 128] {
+        let inputs = [random.tensor([9, width]), random.tensor([9, width])];
+        let fused = |[a, b]: [_; 2]| ops::sddmm(&g, Binary::Dot, (Target::Src, a), (Target::Dst, b)).unwrap();
+        check(width, inputs, fused, |[a, b]| {
+            (plain::at(&g, Target::Src, a) * plain::at(&g, Target::Dst, b)).sum_dim(1)
+        });
+    }
+}
+
+#[test]
 fn softmax_and_attention_match_plain_ops() {
     let mut random = Random::new(3);
     for (heads, width, dropout) in [(1, 1, 0.0), (4, 32, 0.0), (3, 7, 0.4), (19, 2, 0.6), (2, 140, 0.0)] {
