@@ -92,6 +92,18 @@ impl Graph {
         nodes.edges(("src", DEFAULT_RELATION, "dst"), src, dst).build()
     }
 
+    /// As [`Self::new`] where the two counts are equal, and else as [`Self::bipartite`]. The edges are shared.
+    #[doc(hidden)]
+    pub fn of_topology(topology: Topology) -> Self {
+        let types = match (topology.num_src(), topology.num_dst()) {
+            (num_src, num_dst) if num_src == num_dst => vec![(DEFAULT_NODE_TYPE, num_src)],
+            (num_src, num_dst) => vec![("src", num_src), ("dst", num_dst)],
+        };
+        let edges = EdgeSet::new(DEFAULT_RELATION, [0, types.len() - 1], topology);
+        let nodes = types.into_iter().map(|(name, count)| NodeSet::new(name, Frame::blank(count)));
+        Self::assemble(nodes.collect(), vec![edges], None)
+    }
+
     /// Starts a graph with named node types and relations.
     pub fn builder() -> GraphBuilder {
         GraphBuilder::default()

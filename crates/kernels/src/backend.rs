@@ -14,6 +14,7 @@ use burn::{
 use crate::{
     DynTensor,
     error::{KernelError, Result},
+    index::Adjacency,
     kernel::Kernel,
 };
 
@@ -137,4 +138,17 @@ pub(crate) fn launch<const N: usize>(
 pub(crate) fn run(kernel: Kernel, inputs: Vec<DynTensor>, shape: &[usize]) -> Result<DynTensor> {
     let output = Output::new(shape, inputs[0].dtype());
     launch(kernel, inputs, [output]).map(|[result]| result)
+}
+
+/// Reads back the edge that each of the `winners` of a reduction over `rows` stands for. What a row
+/// without edges has is unspecified.
+pub(crate) fn winning_edges(rows: &Adjacency, winners: DynTensor) -> Vec<u32> {
+    if rows.num_edges() == 0 || winners.elements() == 0 {
+        return vec![0; winners.elements()];
+    }
+    #[cfg(feature = "gpu")]
+    if let DispatchTensorKind::Cube(_) = winners.0.kind {
+        return crate::gpu::winning_edges(&winners.into_data());
+    }
+    crate::cpu::winning_edges(rows, &winners.into_data())
 }

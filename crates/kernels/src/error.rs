@@ -15,6 +15,14 @@ pub enum KernelError {
     #[non_exhaustive]
     DuplicateId { what: &'static str, id: usize },
 
+    #[error("{what} decreases from {previous} to {value} at position {position}")]
+    #[non_exhaustive]
+    Unsorted { what: &'static str, position: usize, previous: usize, value: usize },
+
+    #[error("{what} is {value} at position {position}, but must be {expected}")]
+    #[non_exhaustive]
+    Element { what: &'static str, position: usize, value: i128, expected: String },
+
     #[error("{count} {what} are more than the limit of {limit}")]
     #[non_exhaustive]
     TooMany { what: &'static str, count: usize, limit: usize },
@@ -76,6 +84,21 @@ impl KernelError {
     #[doc(hidden)]
     pub fn setting(what: &'static str, value: impl ToString, expected: &'static str) -> Self {
         Self::Setting { what, value: value.to_string(), expected }
+    }
+
+    #[doc(hidden)]
+    pub fn unsorted(what: &'static str, position: usize, [previous, value]: [u32; 2]) -> Self {
+        Self::Unsorted { what, position, previous: previous as usize, value: value as usize }
+    }
+
+    #[doc(hidden)]
+    pub fn element(what: &'static str, position: usize, value: impl Into<i128>, expected: impl ToString) -> Self {
+        Self::Element { what, position, value: value.into(), expected: expected.to_string() }
+    }
+
+    #[doc(hidden)]
+    pub fn kind(op: &'static str, expected: &'static str, found: DType) -> Self {
+        Self::Kind { op, expected, found }
     }
 
     #[doc(hidden)]

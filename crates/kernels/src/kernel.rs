@@ -7,7 +7,7 @@
 use std::sync::Arc;
 
 use crate::{
-    Activation, Binary, DropoutMask, Reduce,
+    Activation, Binary, DropoutMask, Reduce, Topology,
     index::{Adjacency, Ids},
 };
 
@@ -46,6 +46,16 @@ pub(crate) struct Attention {
     pub mask: DropoutMask,
 }
 
+/// For each edge of `wanted`, the dot product of its row in `lhs` and its neighbour's row in `rhs`.
+/// Rows are sorted without repeats, and that of `lhs` has every column that the one of `rhs` has.
+#[derive(Debug, Clone)]
+pub(crate) struct RowDots {
+    pub lhs: Arc<Adjacency>,
+    pub rhs: Arc<Adjacency>,
+    pub wanted: Arc<Adjacency>,
+    pub columns: usize,
+}
+
 /// Each variant's comment gives its inputs and outputs. `?` marks an optional last input.
 #[derive(Debug, Clone)]
 pub(crate) enum Kernel {
@@ -75,6 +85,11 @@ pub(crate) enum Kernel {
     Attention(Attention),
     /// `grad, out, values, source scores, statistics` to the gradients of the three inputs.
     AttentionGrad { attention: Attention, outgoing: Arc<Adjacency> },
+    /// The values of the first two patterns to those of their product, which is the third. All three
+    /// are in row-major order without repeats.
+    SparseProduct([Topology; 3]),
+    /// `lhs values, rhs values` to the dot products of their rows.
+    RowDots(RowDots),
     /// `lhs, rhs` to their matrix product.
     Matmul { transpose_lhs: bool, transpose_rhs: bool },
     /// `x, bias` to `x` with the bias added to each row.

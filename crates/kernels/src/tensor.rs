@@ -238,17 +238,32 @@ impl DynTensor {
         }
     }
 
+    /// A tensor with elements, as a vector. On a GPU, Burn pads the rows of a matrix that it computes.
+    pub fn flat(self) -> Tensor<1> {
+        let elements = self.elements();
+        Tensor::from_dispatch(self.reshape(&[elements]).0)
+    }
+
     /// Applies an elementwise function of Burn to a float tensor.
-    pub(crate) fn map(self, function: impl FnOnce(Tensor<2>) -> Tensor<2>) -> Self {
+    pub fn map(self, function: impl FnOnce(Tensor<1>) -> Tensor<1>) -> Self {
         if self.elements() == 0 {
             return self;
         }
         let shape = self.shape();
-        Self::from(function(self.matrix())).reshape(&shape)
+        Self::from(function(self.flat())).reshape(&shape)
+    }
+
+    /// Axis `i` of the result is `axes[i]` of this tensor.
+    pub fn permute(self, axes: &[usize]) -> Self {
+        let shape = self.shape();
+        if self.elements() == 0 || axes.iter().filter(|&&axis| shape[axis] != 1).is_sorted() {
+            return self.reshape(&Vec::from_iter(axes.iter().map(|&axis| shape[axis])));
+        }
+        by_kind!(self.dtype(), [float_permute, int_permute, bool_permute](self.0, axes))
     }
 
     /// The dtype that sums over this tensor are kept in.
-    pub(crate) fn accumulator(&self) -> DType {
+    pub fn accumulator(&self) -> DType {
         if self.dtype() == DType::F64 { DType::F64 } else { DType::F32 }
     }
 }

@@ -14,11 +14,14 @@ mod row_sum;
 mod sddmm;
 mod simd;
 mod softmax;
+mod sparse_product;
 mod spmm;
 mod tasks;
 mod winners;
 
 pub(crate) use memory::{prefetch, with_capacity};
+pub(crate) use sparse_product::product_pattern;
+pub(crate) use winners::winning_edges;
 
 use crate::{backend::Output, kernel::Kernel};
 use host::Host;
@@ -75,6 +78,8 @@ fn run<T: Real>(kernel: &Kernel, mut inputs: Vec<Host<T>>, outputs: &[Output]) -
         Kernel::SoftmaxGrad { ends } => vec![softmax::backward(ends, x, inputs[1], inputs[2])],
         Kernel::Attention(attention) => attention::forward(attention, x, inputs[1], inputs[2]).into(),
         Kernel::AttentionGrad { attention, outgoing } => attention::backward(attention, outgoing, &inputs).into(),
+        Kernel::SparseProduct(patterns) => vec![sparse_product::values(patterns, x.data, inputs[1].data)],
+        Kernel::RowDots(dots) => vec![sparse_product::row_dots(dots, x.data, inputs[1].data)],
         Kernel::Matmul { transpose_lhs: true, .. } => vec![matmul::transposed_lhs(x, inputs[1])],
         Kernel::Matmul { transpose_rhs, .. } => vec![matmul::tall(x, inputs[1], *transpose_rhs)],
         Kernel::ColumnSum => vec![dense::column_sum(x)],

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use burn::tensor::{DType, TensorData};
 use pulp::Simd;
 use rayon::prelude::*;
 
@@ -92,6 +93,17 @@ pub(super) fn reduce<T: Real>(spmm: &Spmm, table: Matrix<T>, weights: Option<Mat
     match Weights::of(spmm, weights, table.width) {
         None => fill(ranges, widths, &Extreme::<T, false> { rows, values, weights: None, sign }),
         weights => fill(ranges, widths, &Extreme::<T, true> { rows, values, weights, sign }),
+    }
+}
+
+/// The edge that each of the kernel's winners stands for.
+pub(crate) fn winning_edges(rows: &Adjacency, winners: &TensorData) -> Vec<u32> {
+    fn edges<T: Real>(rows: &Adjacency, winners: &[T]) -> Vec<u32> {
+        winners.iter().map(|winner| rows.edge_ids()[winner.to_index()]).collect()
+    }
+    match winners.dtype() {
+        DType::F64 => edges::<f64>(rows, bytemuck::cast_slice(winners.as_bytes())),
+        _ => edges::<f32>(rows, bytemuck::cast_slice(winners.as_bytes())),
     }
 }
 

@@ -50,7 +50,7 @@ pub(crate) fn reciprocal(x: DynTensor) -> Result<DynTensor> {
     let out = x.map(|x| x.recip());
     tape.close(out.clone(), move |grad, _| {
         Ok([Some(grad.map(|grad| {
-            let (out, unread) = (out.clone().matrix(), grad.clone().equal_scalar(0.0));
+            let (out, unread) = (out.clone().flat(), grad.clone().equal_scalar(0.0));
             (-grad * out.clone() * out).mask_fill(unread, 0.0)
         }))])
     })
@@ -63,5 +63,5 @@ pub(crate) fn cross_entropy(logits: DynTensor, labels: &Labels) -> Result<DynTen
     let total = Output::new(&[1], logits.dtype());
     let [losses, slopes] = launch(kernel, vec![logits], outputs)?;
     let [total] = launch(Kernel::ColumnSum, vec![losses], [total])?;
-    tape.close(total, move |grad, _| Ok([Some(slopes.clone().map(|slopes| slopes * grad.matrix()))]))
+    tape.close(total, move |grad, _| Ok([Some(slopes.clone().map(|slopes| slopes * grad.flat()))]))
 }

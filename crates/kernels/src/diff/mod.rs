@@ -6,6 +6,7 @@ pub(crate) mod attention;
 pub(crate) mod dense;
 pub(crate) mod rows;
 pub(crate) mod sddmm;
+pub(crate) mod sparse_product;
 pub(crate) mod spmm;
 mod tape;
 

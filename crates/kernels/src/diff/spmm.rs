@@ -100,16 +100,28 @@ impl Reduction {
 
 /// Reduces the rows of the sources or of the edges at each destination.
 pub(crate) fn aggregate(topology: &Topology, reduce: Reduce, lookup: Lookup, values: DynTensor) -> Result<DynTensor> {
+    aggregate_with_winners(topology, reduce, lookup, values).map(|(out, _)| out)
+}
+
+/// [`aggregate`], and the kernel's winners for max and min.
+pub(crate) fn aggregate_with_winners(
+    topology: &Topology,
+    reduce: Reduce,
+    lookup: Lookup,
+    values: DynTensor,
+) -> Result<(DynTensor, Option<DynTensor>)> {
     let (tape, [values]) = Tape::open([values])?;
     let shape = values.shape();
     let (reduction, out) = Reduction::forward(topology, reduce, (lookup, values), None)?;
-    tape.close(out, move |grad, _| {
+    let winners = reduction.winners.clone();
+    let out = tape.close(out, move |grad, _| {
         let grad = reduction.message_grad(grad)?;
         Ok([Some(match lookup {
             Lookup::Neighbor => reduction.source_grad(grad, None)?,
             Lookup::Edge => reduction.edge_grad(grad, None, &shape)?,
         })])
-    })
+    })?;
+    Ok((out, winners))
 }
 
 /// Reduces `values[source] op weights[edge]` at each destination. The weights are narrow.

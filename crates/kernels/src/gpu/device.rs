@@ -5,7 +5,7 @@ use burn::{
     tensor::{DType, Device},
 };
 
-use crate::{DynTensor, backend::check_storage, error::Result, kernel::Kernel};
+use crate::{DynTensor, Topology, backend::check_storage, error::Result, kernel::Kernel};
 
 /// Kernels address elements with 32 bits, and round their thread counts up.
 const ELEMENT_LIMIT: u64 = 1 << 31;
@@ -47,7 +47,12 @@ pub(crate) fn buffer_limit(device: &Device, dtype: DType) -> Option<u64> {
 
 /// Checks that the device can hold the kernel's index and scratch buffers.
 pub(crate) fn check_launch(device: &Device, kernel: &Kernel, inputs: &[DynTensor]) -> Result<()> {
-    let (Some(rows), DispatchDevice::Cube(_)) = (kernel.adjacency(), device.as_dispatch()) else { return Ok(()) };
+    let DispatchDevice::Cube(_) = device.as_dispatch() else { return Ok(()) };
+    if let Kernel::SparseProduct(patterns) = kernel {
+        let words = |pattern: &Topology| pattern.num_src().max(pattern.num_dst()) + 1 + 2 * pattern.num_edges();
+        return patterns.iter().try_for_each(|pattern| check_storage(device, DType::U32, words(pattern)));
+    }
+    let Some(rows) = kernel.adjacency() else { return Ok(()) };
     let pieces = rows.layout.pieces(rows);
     let scratch_rows = match kernel {
         Kernel::Softmax { .. } => 4 * rows.num_rows().max(pieces.partial),

@@ -58,6 +58,7 @@ pub(crate) struct Layout {
     pieces: OnceLock<Pieces>,
     indices: Cache<CubeDevice, Index>,
     owners: Cache<CubeDevice, Buffer>,
+    compressed: Cache<CubeDevice, Buffer>,
 }
 
 impl Layout {
@@ -82,6 +83,14 @@ impl Gpu {
             let &Pieces { ref records, partial, whole } = rows.layout.pieces(rows);
             let words = self.upload(&[records.as_flattened(), rows.neighbors(), rows.edge_ids()].concat());
             Index { words, partial, whole, hubs: records.len() - partial - whole, edges: rows.num_edges() }
+        })
+    }
+
+    /// The offsets, the neighbours and the edge ids in one buffer.
+    pub fn compressed(&self, rows: &Adjacency) -> Buffer {
+        rows.layout.compressed.get_or_make(self.device.clone(), || {
+            let offsets = Vec::from_iter(rows.offsets().iter().map(|&offset| offset as u32));
+            self.upload(&[&offsets[..], rows.neighbors(), rows.edge_ids()].concat())
         })
     }
 

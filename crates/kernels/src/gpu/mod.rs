@@ -18,6 +18,7 @@ mod math;
 mod matmul;
 mod sddmm;
 mod softmax;
+mod sparse_product;
 mod spmm;
 mod winners;
 
@@ -29,9 +30,10 @@ pub(crate) use device::open_cuda;
 pub(crate) use device::open_wgpu;
 pub(crate) use device::{buffer_limit, check_launch};
 pub(crate) use layout::Layout;
+pub(crate) use winners::winning_edges;
 
 use crate::{
-    Binary,
+    Binary, Endpoint,
     backend::{Kernels, Output},
     kernel::{Kernel, Lookup, RowIds},
 };
@@ -94,6 +96,13 @@ fn run(gpu: &Gpu, kernel: &Kernel, inputs: &[Buffer], outputs: &[Buffer]) {
         Kernel::SoftmaxGrad { ends } => softmax::per_edge(gpu, &gpu.ids(ends), x, Some(&inputs[1]), &inputs[2], out),
         Kernel::Attention(attention) => attention::forward(gpu, attention, inputs, outputs),
         Kernel::AttentionGrad { attention, outgoing } => attention::backward(gpu, attention, outgoing, inputs, outputs),
+        Kernel::SparseProduct([lhs, rhs, product]) => {
+            let rows = [lhs.adjacency(Endpoint::Dst), rhs.adjacency(Endpoint::Src), product.adjacency(Endpoint::Dst)];
+            sparse_product::row_dots(gpu, rows, x, &inputs[1], out)
+        }
+        Kernel::RowDots(dots) => {
+            sparse_product::row_dots(gpu, [&dots.lhs, &dots.rhs, &dots.wanted], x, &inputs[1], out)
+        }
         Kernel::Matmul { transpose_lhs, transpose_rhs } => {
             matmul::product(gpu, (x, *transpose_lhs), (&inputs[1], *transpose_rhs), out)
         }

@@ -1,6 +1,6 @@
 //! SpMM with max or min. A winner is an edge's id, as a `u32` at the start of its buffer.
 
-use burn::tensor::DType;
+use burn::tensor::{DType, TensorData};
 use cubecl::prelude::*;
 
 use super::{
@@ -73,6 +73,11 @@ fn extreme_rows<F: Float, W: Float, O: Float, A: Float, N: Size, M: Size>(
         out[piece.in_output] = Vector::cast_from(best);
         winners[piece.in_output] = winner;
     }
+}
+
+/// The edge that each of the kernel's winners stands for.
+pub(crate) fn winning_edges(winners: &TensorData) -> Vec<u32> {
+    winners.as_bytes().as_chunks().0[..winners.num_elements()].iter().map(|&word| u32::from_ne_bytes(word)).collect()
 }
 
 pub(super) fn reduce(gpu: &Gpu, index: &Index, messages: Sum, out: &Buffer, winners: &Buffer) {

@@ -2,7 +2,7 @@ use std::{ops::Range, sync::Arc};
 
 use super::{
     Ids,
-    sort::{Sorted, sort_by_key},
+    sort::{Sorted, offsets_of_sorted, sort_by_key},
 };
 
 /// Edges grouped by one of their ends: CSR or CSC. Within a row they are in id order.
@@ -18,12 +18,19 @@ pub(crate) struct Adjacency {
 impl Adjacency {
     /// Groups the positions of `keys`, which are below `rows`.
     /// Without `others`, an edge's neighbour is its own id.
-    pub fn group(keys: &[u32], rows: usize, others: Option<&[u32]>) -> Self {
-        let Sorted { offsets, positions, others: neighbors } = sort_by_key(keys, rows, others);
-        let edge_ids = Ids::shared(positions);
+    pub fn group(keys: &[u32], rows: usize, others: Option<Arc<Ids>>) -> Self {
+        let own_ids = others.as_ref().is_none_or(|others| others.iter().copied().eq(0..keys.len() as u32));
+        let (offsets, neighbors, edge_ids) = if keys.is_sorted() {
+            let edge_ids = others.clone().filter(|_| own_ids).unwrap_or_else(|| Ids::positions(keys.len()));
+            (offsets_of_sorted(keys, rows), others, edge_ids)
+        } else {
+            let moved = others.as_ref().filter(|_| !own_ids).map(|others| &others[..]);
+            let Sorted { offsets, positions, others } = sort_by_key(keys, rows, moved);
+            (offsets, moved.map(|_| Ids::shared(others)), Ids::shared(positions))
+        };
         Self {
             offsets,
-            neighbors: if others.is_some() { Ids::shared(neighbors) } else { edge_ids.clone() },
+            neighbors: neighbors.unwrap_or_else(|| edge_ids.clone()),
             edge_ids,
             #[cfg(feature = "gpu")]
             layout: Default::default(),

@@ -67,6 +67,13 @@ impl Ids {
         Arc::new(values.into())
     }
 
+    /// `0..length`
+    pub fn positions(length: usize) -> Arc<Self> {
+        let mut positions = crate::cpu::with_capacity(length);
+        positions.extend(0..length as u32);
+        Self::shared(positions)
+    }
+
     /// Appends in place where nothing else holds the array.
     pub fn extend(this: &mut Arc<Self>, more: &[u32]) {
         let ids = Arc::make_mut(this);

@@ -6,6 +6,7 @@ mod buckets;
 mod cache;
 mod ids;
 mod labels;
+mod pattern;
 #[allow(missing_docs, reason = "hidden from the documentation")]
 mod selection;
 mod sort;
@@ -13,12 +14,12 @@ mod topology;
 
 pub(crate) use adjacency::Adjacency;
 pub use buckets::{Bucket, Buckets};
+#[cfg(feature = "gpu")]
+pub(crate) use cache::Cache;
 pub(crate) use ids::Ids;
 pub use ids::{Id, checked_count, checked_id, checked_ids};
 pub use labels::Labels;
 pub(crate) use labels::UNLABELLED;
 pub use selection::Selection;
 pub(crate) use topology::DegreeScale;
-pub use topology::{Edges, Topology};
-#[cfg(feature = "gpu")]
-pub(crate) use {cache::Cache, topology::cached};
+pub use topology::{Edges, Topology, cached};

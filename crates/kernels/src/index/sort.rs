@@ -106,9 +106,21 @@ pub(super) fn sort_by_key(keys: &[u32], rows: usize, others: Option<&[u32]>) -> 
     Sorted { offsets, positions, others }
 }
 
+/// The offsets of [`sort_by_key`] for keys that are in order already.
+pub(super) fn offsets_of_sorted(keys: &[u32], rows: usize) -> Vec<usize> {
+    let mut offsets = vec![0; rows + 1];
+    for (end, &key) in (1..).zip(keys) {
+        offsets[key as usize + 1] = end;
+    }
+    for row in 0..rows {
+        offsets[row + 1] = offsets[row + 1].max(offsets[row]);
+    }
+    offsets
+}
+
 #[cfg(test)]
 mod tests {
-    use super::sort_by_key;
+    use super::{offsets_of_sorted, sort_by_key};
 
     #[test]
     fn it_agrees_with_a_stable_sort() {
@@ -125,6 +137,7 @@ mod tests {
             for (row, span) in (0..).zip(sorted.offsets.windows(2)) {
                 assert!(sorted.others[span[0]..span[1]].iter().all(|&key| key == row));
             }
+            assert!(offsets_of_sorted(&sorted.others, rows as usize) == sorted.offsets);
             assert_eq!((sorted.offsets[0], sorted.offsets[rows as usize]), (0, keys.len()));
         }
     }

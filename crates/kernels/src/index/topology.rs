@@ -24,7 +24,8 @@ struct Inner {
     /// Source, then destination, as in the two arrays below.
     ends: [Arc<Ids>; 2],
     counts: [usize; 2],
-    adjacency: [OnceLock<Arc<Adjacency>>; 2],
+    /// Shared with the reversed topology, so that an index built for either serves both.
+    adjacency: [Arc<OnceLock<Arc<Adjacency>>>; 2],
     buckets: OnceLock<Buckets>,
     selections: [OnceLock<Selection>; 2],
     folded: OnceLock<Topology>,
@@ -59,7 +60,7 @@ impl Edges for Topology {
 }
 
 /// `OnceLock::get_or_init` would deadlock when rayon hands the same request to the waiting thread.
-pub(crate) fn cached<T>(cell: &OnceLock<T>, make: impl FnOnce() -> T) -> &T {
+pub fn cached<T>(cell: &OnceLock<T>, make: impl FnOnce() -> T) -> &T {
     cell.get().unwrap_or_else(|| {
         let made = make();
         cell.get_or_init(|| made)
@@ -85,11 +86,15 @@ impl Topology {
         Ok(Self::of_valid([src, dst].map(Ids::shared), counts))
     }
 
-    fn of_valid(ends: [Arc<Ids>; 2], counts: [usize; 2]) -> Self {
+    pub(super) fn of_valid(ends: [Arc<Ids>; 2], counts: [usize; 2]) -> Self {
+        Self::sharing(ends, counts, Default::default())
+    }
+
+    fn sharing(ends: [Arc<Ids>; 2], counts: [usize; 2], adjacency: [Arc<OnceLock<Arc<Adjacency>>>; 2]) -> Self {
         Self(Arc::new(Inner {
             ends,
             counts,
-            adjacency: Default::default(),
+            adjacency,
             buckets: OnceLock::new(),
             selections: Default::default(),
             folded: OnceLock::new(),
@@ -125,16 +130,10 @@ impl Topology {
         self.adjacency(Endpoint::Dst);
     }
 
-    /// The same edges pointing the other way. O(1): the arrays and built indices are shared.
+    /// The same edges pointing the other way. O(1): the arrays and indices are shared.
     pub fn reversed(&self) -> Self {
-        let [src, dst] = self.0.ends.clone();
-        let reversed = Self::of_valid([dst, src], [self.num_dst(), self.num_src()]);
-        for (theirs, ours) in reversed.0.adjacency.iter().zip(self.0.adjacency.iter().rev()) {
-            if let Some(built) = ours.get() {
-                theirs.get_or_init(|| built.clone());
-            }
-        }
-        reversed
+        let ([src, dst], [outgoing, incoming]) = (self.0.ends.clone(), self.0.adjacency.clone());
+        Self::sharing([dst, src], [self.num_dst(), self.num_src()], [incoming, outgoing])
     }
 }
 
@@ -247,7 +246,7 @@ impl Topology {
     /// The edges grouped by `end`.
     pub(crate) fn adjacency(&self, end: Endpoint) -> &Arc<Adjacency> {
         cached(&self.0.adjacency[end as usize], || {
-            Arc::new(Adjacency::group(self.ends(end), self.count(end), Some(self.ends(end.opposite()))))
+            Arc::new(Adjacency::group(self.ends(end), self.count(end), Some(self.shared_ends(end.opposite()))))
         })
     }
 
@@ -268,7 +267,8 @@ impl Topology {
 
 impl PartialEq for Topology {
     fn eq(&self, other: &Self) -> bool {
-        self.0.counts == other.0.counts && self.src() == other.src() && self.dst() == other.dst()
+        let same = |end| std::ptr::eq(self.ends(end), other.ends(end)) || self.ends(end) == other.ends(end);
+        self.0.counts == other.0.counts && same(Endpoint::Src) && same(Endpoint::Dst)
     }
 }
 

@@ -5,7 +5,8 @@ use crate::{
     error::{KernelError, Result},
 };
 
-pub(super) fn float(op: &'static str, tensor: impl Into<DynTensor>) -> Result<DynTensor> {
+/// A float tensor.
+pub fn float(op: &'static str, tensor: impl Into<DynTensor>) -> Result<DynTensor> {
     let tensor = tensor.into();
     match tensor.dtype() {
         found if found.is_float() => Ok(tensor),

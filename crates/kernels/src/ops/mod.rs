@@ -16,6 +16,7 @@ pub use dense::{activate, add_bias, cross_entropy, matmul};
 pub use sparse::{aggregate, aggregate_edges, aggregate_normalized, gather, sddmm, spmm};
 #[doc(hidden)]
 pub use {
-    check::{message_shape, operand, shape as check_shape},
+    check::{float as check_float, message_shape, operand, shape as check_shape},
     dense::reciprocal,
+    sparse::{extreme_edges, spspmm},
 };

@@ -1,5 +1,7 @@
 use super::check;
-use crate::{Binary, DynTensor, Edges, Endpoint, Features, Reduce, Target, diff, kernel::Lookup};
+use crate::{
+    Binary, DynTensor, Edges, Endpoint, Features, KernelError, Reduce, Target, Topology, backend, diff, kernel::Lookup,
+};
 
 /// Reduces the rows of each destination's sources. O(edges × width).
 pub fn aggregate<G: Edges, T: Features>(graph: &G, reduce: Reduce, src: T) -> Result<T, G::Error> {
@@ -71,4 +73,34 @@ pub fn gather<G: Edges, T: Features>(graph: &G, end: Endpoint, nodes: T) -> Resu
     let topology = graph.topology()?;
     let nodes = check::operand("gather", topology, end.into(), nodes)?;
     Ok(T::from_dyn(diff::sddmm::gather_end(topology, end, nodes)?)?)
+}
+
+/// [`aggregate_edges`] with max or min, and on the host the edge that each element came from. What a
+/// destination without edges has there is unspecified.
+#[doc(hidden)]
+pub fn extreme_edges(
+    topology: &Topology,
+    reduce: Reduce,
+    edges: DynTensor,
+) -> Result<(DynTensor, Vec<u32>), KernelError> {
+    let edges = check::operand("extreme_edges", topology, Target::Edge, edges)?;
+    let (out, winners) = diff::spmm::aggregate_with_winners(topology, reduce, Lookup::Edge, edges)?;
+    let winners = winners.ok_or_else(|| KernelError::setting("the reducer", format!("{reduce:?}"), "Max or Min"))?;
+    Ok((out, backend::winning_edges(topology.adjacency(Endpoint::Dst), winners)))
+}
+
+/// The product of two matrices with one value for each entry, whose patterns are in row-major order
+/// without repeats. So is the result's.
+#[doc(hidden)]
+pub fn spspmm(lhs: (&Topology, DynTensor), rhs: (&Topology, DynTensor)) -> Result<(Topology, DynTensor), KernelError> {
+    const OP: &str = "spspmm";
+    let found = [rhs.0.num_dst(), rhs.0.num_src()];
+    if lhs.0.num_src() != found[0] {
+        return Err(KernelError::shape(OP, "the right matrix", &[lhs.0.num_src(), found[1]], &found));
+    }
+    for (pattern, values) in [&lhs, &rhs] {
+        check::shape(OP, "the tensor of values", &check::float(OP, values.clone())?, &[pattern.num_edges()])?;
+    }
+    lhs.1.check_compatible(OP, &rhs.1)?;
+    diff::sparse_product::product([lhs.0.clone(), rhs.0.clone()], [lhs.1, rhs.1])
 }

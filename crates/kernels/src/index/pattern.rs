@@ -1,0 +1,51 @@
+//! A topology as the pattern of a matrix: destinations are rows, and sources are columns.
+
+use super::{Ids, Topology, checked_count, checked_ids};
+use crate::{Endpoint, error::Result};
+
+fn in_range(what: &'static str, ids: Vec<u32>, count: usize) -> Result<std::sync::Arc<Ids>> {
+    checked_count("entries", ids.len())?;
+    // The maximum is found with vector instructions; the position of a bad id only if there is one.
+    if ids.iter().fold(0, |largest, &id| id.max(largest)) as usize >= count {
+        checked_ids(what, &ids, count)?;
+    }
+    Ok(Ids::shared(ids))
+}
+
+#[doc(hidden)]
+impl Topology {
+    /// The pattern with an entry at each `(rows[i], cols[i])`. It takes over the two lists.
+    pub fn of_entries([num_rows, num_cols]: [usize; 2], rows: Vec<u32>, cols: Vec<u32>) -> Result<Self> {
+        let counts = [checked_count("columns", num_cols)?, checked_count("rows", num_rows)?];
+        if rows.len() != cols.len() {
+            let (left, right) = (rows.len(), cols.len());
+            return Err(crate::KernelError::Lengths { left_what: "rows", left, right_what: "columns", right });
+        }
+        Ok(Self::of_valid([in_range("column", cols, num_cols)?, in_range("row", rows, num_rows)?], counts))
+    }
+
+    /// An edge from each position in `keys` to the group that it names.
+    pub fn of_groups(keys: Vec<u32>, groups: usize) -> Result<Self> {
+        let keys = in_range("index", keys, checked_count("groups", groups)?)?;
+        let elements = keys.len();
+        Ok(Self::of_valid([Ids::positions(elements), keys], [elements, groups]))
+    }
+
+    /// An edge from each edge's id to its `end`.
+    pub fn edges_to(&self, end: Endpoint) -> Self {
+        Self::of_valid([Ids::positions(self.num_edges()), self.shared_ends(end)], [self.num_edges(), self.count(end)])
+    }
+
+    /// The offsets, the other ends and the ids of the edges, grouped by `end`.
+    pub fn compressed(&self, end: Endpoint) -> (&[usize], &[u32], &[u32]) {
+        let rows = self.adjacency(end);
+        (rows.offsets(), rows.neighbors(), rows.edge_ids())
+    }
+
+    /// The pattern of the matrix product, in row-major order without repeats.
+    pub(crate) fn product(&self, rhs: &Self) -> Result<Self> {
+        let [lhs_rows, rhs_rows] = [self, rhs].map(|factor| factor.adjacency(Endpoint::Dst));
+        let [rows, cols] = crate::cpu::product_pattern(lhs_rows, rhs_rows, rhs.num_src())?;
+        Ok(Self::of_valid([cols, rows].map(Ids::shared), [rhs.num_src(), self.num_dst()]))
+    }
+}
