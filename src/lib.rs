@@ -16,6 +16,7 @@ pub use embergraph_message::{
     message, reduce,
 };
 pub use embergraph_nn as nn;
+pub use embergraph_sparse as sparse;
 pub use embergraph_train as train;
 
 /// What most programs need: `use embergraph::prelude::*;`
@@ -33,9 +34,11 @@ pub mod prelude {
         message,
         nn::{FusedDropout, FusedDropoutConfig, GatConv, GatConvConfig, GcnConv, GcnConvConfig},
         ops, reduce,
+        sparse::{self, Per, Reduction, ScatterIndex, SparseMatrix},
     };
 }
 
 #[cfg(doctest)]
 #[doc = concat!(include_str!("../docs/graphs.md"), include_str!("../docs/message-passing.md"))]
+#[doc = concat!(include_str!("../docs/sparse-matrices.md"), include_str!("../docs/scatter.md"))]
 mod guides {}

@@ -1,22 +1,20 @@
 //! Times Embergraph on the workloads of `peer_bench.py`, and prints the same JSON lines.
 
 mod models;
+#[path = "../timing.rs"]
+mod timing;
 mod workloads;
 
 use std::{
-    error::Error,
     path::PathBuf,
     process::Command,
     sync::atomic::{AtomicBool, Ordering::Relaxed},
-    time::Instant,
 };
 
 use clap::Parser;
 use embergraph::{DeviceName, open_device, prelude::*};
+use timing::{Outcome, first_and_median_ms};
 use workloads::{Input, Step};
-
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 #[derive(Parser)]
 struct Arguments {
@@ -44,30 +42,12 @@ struct Arguments {
 
 const MEGABYTE: f64 = 1024.0 * 1024.0;
 
-type Outcome<T> = Result<T, Box<dyn Error>>;
-
 /// A size in `/proc/self/status`; NaN, which prints as null, where there is no such file.
 fn resident_mb(field: &str) -> f64 {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     let kilobytes =
         status.lines().find_map(|line| line.strip_prefix(field)?.split_whitespace().next()?.parse::<f64>().ok());
     kilobytes.unwrap_or(f64::NAN) / 1024.0
-}
-
-/// The time of the first call, which also builds the indices, and the median of the later ones.
-fn first_and_median_ms(step: &mut Step, device: &Device) -> Outcome<[f64; 2]> {
-    let mut timed = || -> Outcome<f64> {
-        let start = Instant::now();
-        step()?;
-        device.sync()?;
-        Ok(start.elapsed().as_secs_f64() * 1e3)
-    };
-    let (first, mut times) = (timed()?, Vec::new());
-    while times.len() < 3 || (times.iter().sum::<f64>() < 2000.0 && times.len() < 100) {
-        times.push(timed()?);
-    }
-    times.sort_by(f64::total_cmp);
-    Ok([first, times[(times.len() - 1) / 2].midpoint(times[times.len() / 2])])
 }
 
 /// The most that a GPU's tensors held while a second thread watched some more calls.
@@ -92,7 +72,7 @@ fn run_one(name: &str, arguments: &Arguments) -> Outcome<()> {
     let folder = if graph == "cora" { arguments.data.join("planetoid/cora") } else { arguments.graphs.join(graph) };
     let input = Input::new(NodeDataset::open(folder, &device)?, kind)?;
     let mut step = workloads::make(kind, &input, width.parse()?)?;
-    let [first_ms, ms] = first_and_median_ms(&mut step, &device)?.map(|ms| (ms * 1e3).round() / 1e3);
+    let [first_ms, ms] = first_and_median_ms(&mut step, &device, 2000.0)?.map(|ms| (ms * 1e3).round() / 1e3);
     let whole = |mb: f64| mb.is_finite().then_some(mb.round() as u64);
     let mut line = serde_json::json!({"workload": name, "system": "embergraph", "ms": ms, "first_ms": first_ms});
     if let Some(pool) = device.memory_pool_usage() {

@@ -6,7 +6,7 @@ use embergraph::{Result, Topology, burn::tensor::Distribution, ops::AdditiveScor
 
 use crate::models;
 
-pub const NAMES: [&str; 25] = [
+pub const NAMES: [&str; 28] = [
     "spmm_sum/arxiv_size/16",
     "spmm_sum/arxiv_size/64",
     "spmm_sum/arxiv_size/256",
@@ -22,7 +22,10 @@ pub const NAMES: [&str; 25] = [
     "edge_softmax_grad/arxiv_size/8",
     "attention_grad/arxiv_size/128",
     "udf_reduce/arxiv_size/64",
+    "scatter_sum/arxiv_size/64",
+    "segment_max/arxiv_size/64",
     "build_csr/reddit_quarter/0",
+    "spgemm/cora/0",
     "epoch_gcn/cora/16",
     "epoch_gat/cora/64",
     "epoch_gcn/arxiv_size/256",
@@ -59,6 +62,12 @@ impl Input {
 
     fn random<const D: usize>(&self, shape: [usize; D]) -> Tensor<D> {
         Tensor::random(shape, Distribution::Normal(0.0, 1.0), &self.data.features.device())
+    }
+
+    /// A random value for each edge, with destinations as rows.
+    fn matrix(&self) -> Result<SparseMatrix> {
+        let shape = [self.data.graph.num_nodes(); 2];
+        Ok(SparseMatrix::from_coo(shape, &self.dst, &self.src, self.random([self.src.len()]))?)
     }
 
     fn leaf<const D: usize>(&self, shape: [usize; D]) -> Tensor<D> {
@@ -127,6 +136,18 @@ pub fn make<'a>(kind: &str, input: &'a Input, width: usize) -> Result<Step<'a>> 
             g.ndata_mut().set("x", input.random([nodes, width]))?;
             let sum = |nodes: &NodeBatch| Ok(Frame::of("y", nodes.mailbox::<3>("m")?.sum_dim(1).squeeze_dim::<2>(1)));
             Box::new(move || g.update_all(message::copy_u("x", "m"), sum))
+        }
+        "scatter_sum" => {
+            let rows = input.random([edges, width]);
+            discarding(move || Ok(sparse::scatter(rows.clone(), &input.dst, 0, Some(nodes), Reduction::Sum)?))
+        }
+        "segment_max" => {
+            let (rows, offsets) = (input.random([edges, width]), input.matrix()?.csr().indptr.to_vec());
+            discarding(move || Ok(sparse::segment_csr(rows.clone(), &offsets, Reduction::Max)?))
+        }
+        "spgemm" => {
+            let square = input.matrix()?.spspmm(&input.matrix()?)?;
+            discarding(move || Ok(square.spspmm(&square)?))
         }
         "build_csr" => {
             discarding(

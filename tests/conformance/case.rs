@@ -27,6 +27,7 @@ macro_rules! by_rank {
         }
     };
 }
+pub(crate) use by_rank;
 
 #[derive(Deserialize)]
 pub struct Array {
@@ -36,6 +37,11 @@ pub struct Array {
 }
 
 impl Array {
+    /// Burn has no tensor without axes, so one number has the shape `[1]`.
+    fn shape(&self) -> Vec<usize> {
+        if self.shape.is_empty() { vec![1] } else { self.shape.clone() }
+    }
+
     fn values(&self) -> Vec<f64> {
         self.data
             .iter()
@@ -44,13 +50,13 @@ impl Array {
     }
 
     fn tensor(&self, device: &Device, float: DType) -> DynTensor {
-        let data = TensorData::new(self.values(), self.shape.clone());
+        let data = TensorData::new(self.values(), self.shape());
         DynTensor::from_data(data.convert_dtype(if self.dtype == "float" { float } else { DType::I32 }), device)
             .unwrap()
     }
 
     fn compare(&self, what: &str, shape: &[usize], actual: &[f64], tolerance: f64) -> Result<(), String> {
-        if shape != self.shape {
+        if shape != self.shape() {
             return Err(format!("{what} has shape {shape:?}, not {:?}", self.shape));
         }
         let expected = self.values();
@@ -163,5 +169,19 @@ pub fn reduction(name: &str) -> Reduce {
         "max" => Reduce::Max,
         "min" => Reduce::Min,
         _ => panic!("unknown reducer {name}"),
+    }
+}
+
+/// By the names of `torch_scatter` and of `dgl.sparse`.
+pub fn reduction_of_groups(name: &str) -> Reduction {
+    match name {
+        "sum" => Reduction::Sum,
+        "mul" | "sprod" => Reduction::Product,
+        "mean" | "smean" => Reduction::Mean,
+        "min" | "smin" => Reduction::Min,
+        "max" | "smax" => Reduction::Max,
+        "std" => Reduction::Std,
+        "logsumexp" => Reduction::LogSumExp,
+        _ => panic!("unknown reduction {name}"),
     }
 }

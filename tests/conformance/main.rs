@@ -4,6 +4,8 @@ mod case;
 mod kernels;
 mod layers;
 mod message;
+mod scatter;
+mod sparse;
 mod structure;
 
 use std::{
@@ -21,6 +23,8 @@ fn run(family: &str, case: &Case, inputs: &Tensors) -> Outcome {
         "spmm" | "sddmm" | "edge_softmax" | "corners" => kernels::run(case, inputs),
         "gcn_gat" => layers::run(case, inputs),
         "message" => message::run(case, inputs),
+        "scatter" => scatter::run(case, inputs),
+        "sparse" => sparse::run(case, inputs),
         "structure" => structure::run(case, inputs),
         _ => panic!("unknown family {family}"),
     }
@@ -33,7 +37,12 @@ fn precisions(family: &str, case: &Case, name: DeviceName, device: &Device) -> V
         chosen.push((DType::F64, 1e-6));
     }
     // Rounding makes maxima tie, so the half types run sums and means only.
-    if family == "spmm" && matches!(case.args["reduce"].as_str(), Some("sum" | "mean")) {
+    let is_product = match family {
+        "spmm" => matches!(case.args["reduce"].as_str(), Some("sum" | "mean")),
+        "sparse" => case.op.ends_with("mm"),
+        _ => false,
+    };
+    if is_product {
         chosen.extend(
             [DType::F16, DType::BF16].into_iter().filter(|&half| device.supports_dtype(half)).map(|half| (half, 5e-2)),
         );

@@ -1,5 +1,6 @@
 //! The `embergraph` command.
 
+mod info;
 mod train;
 
 use std::process::ExitCode;
@@ -22,11 +23,16 @@ struct Cli {
 enum Command {
     /// Train a network to classify the nodes of a graph.
     Train(train::Arguments),
+    /// Print the size of the sparse matrix in a file.
+    Info(info::Arguments),
 }
 
 fn main() -> ExitCode {
-    let Command::Train(arguments) = Cli::parse().command;
-    match train::run(&arguments) {
+    let outcome = match Cli::parse().command {
+        Command::Train(arguments) => train::run(&arguments),
+        Command::Info(arguments) => info::run(&arguments),
+    };
+    match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("error: {error}");

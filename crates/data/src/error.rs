@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 
 pub(crate) type Result<T> = std::result::Result<T, DataError>;
 
-/// Why a dataset could not be read. Each prints as one line.
+/// Why a file could not be read or written. Each prints as one line.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message says what its fields are")]
@@ -10,6 +10,10 @@ pub enum DataError {
     #[error("cannot read {path:?}: {cause}")]
     #[non_exhaustive]
     Io { path: PathBuf, cause: std::io::Error },
+
+    #[error("cannot write {path:?}: {cause}")]
+    #[non_exhaustive]
+    Write { path: PathBuf, cause: std::io::Error },
 
     #[error("{path:?}: {reason}")]
     #[non_exhaustive]
@@ -22,6 +26,10 @@ pub enum DataError {
 impl DataError {
     pub(crate) fn io(path: &Path) -> impl FnOnce(std::io::Error) -> Self {
         move |cause| Self::Io { path: path.into(), cause }
+    }
+
+    pub(crate) fn complex(path: &Path) -> Self {
+        Self::format(path, "has complex values, for which Burn has no dtype")
     }
 
     pub(crate) fn format(path: &Path, reason: impl ToString) -> Self {

@@ -1,105 +1,30 @@
 //! A folder of `src`, `dst`, `features`, `labels`, `train`, `val` and `test` as NumPy files.
 
-use std::{
-    fs::File,
-    io::{BufReader, Seek},
-    path::PathBuf,
-};
+use std::fs::File;
 
 use burn::tensor::Device;
 use embergraph_graph_core::Graph;
 use embergraph_kernels::checked_ids;
-use npyz::{DType, NpyFile, Order, TypeChar};
+use npyz::{Order, TypeChar};
 
 use crate::{
     DataError, NodeDataset,
     dataset::{Folder, check_finite, feature_tensor},
     error::Result,
+    npy_array,
 };
 
 /// A larger class is a sign of ids in place of classes, and would need a huge output layer.
 const CLASS_LIMIT: i64 = 1 << 16;
 
-/// A file whose header has been read, and which is as long as the header says.
-struct Array {
-    path: PathBuf,
-    shape: Vec<usize>,
-    kind: (TypeChar, u64),
-    file: NpyFile<BufReader<File>>,
-}
+type Array = npy_array::Array<File>;
 
 impl Array {
     fn open(folder: &Folder, name: &str) -> Result<Self> {
         let path = folder.file(&format!("{name}.npy"))?;
-        let mut reader = BufReader::new(File::open(&path).map_err(DataError::io(&path))?);
-        let header = npyz::NpyHeader::from_reader(&mut reader).map_err(DataError::io(&path))?;
-        let DType::Plain(dtype) = header.dtype() else {
-            return Err(DataError::format(&path, "holds records, not numbers"));
-        };
-        let length = reader.get_ref().metadata().map_err(DataError::io(&path))?.len();
-        let present = length.saturating_sub(reader.stream_position().map_err(DataError::io(&path))?);
-        let needed = header.shape().iter().fold(dtype.size_field(), |bytes, &axis| bytes.saturating_mul(axis));
-        if present < needed {
-            return Err(DataError::format(&path, format!("is truncated: it has {present} of {needed} bytes of data")));
-        }
-        let shape = header.shape().iter().map(|&axis| axis as usize).collect();
-        Ok(Self {
-            path,
-            shape,
-            kind: (dtype.type_char(), dtype.size_field()),
-            file: NpyFile::with_header(header, reader),
-        })
-    }
-
-    /// The elements in the file's order. An f64 holds every value that can be a valid id or an f32.
-    fn map<T>(self, convert: impl Fn(f64) -> T) -> Result<Vec<T>> {
-        let mut values = Vec::with_capacity(self.file.len() as usize);
-        macro_rules! read {
-            ($element:ty $(, $through:ty)?) => {
-                for value in self.file.data::<$element>().map_err(|error| DataError::format(&self.path, error))? {
-                    values.push(convert(value.map_err(DataError::io(&self.path))? $(as $through)? as f64));
-                }
-            };
-        }
-        match self.kind {
-            (TypeChar::Bool, _) => read!(bool, u8),
-            (TypeChar::Int, 1) => read!(i8),
-            (TypeChar::Int, 2) => read!(i16),
-            (TypeChar::Int, 4) => read!(i32),
-            (TypeChar::Int, 8) => read!(i64),
-            (TypeChar::Uint, 1) => read!(u8),
-            (TypeChar::Uint, 2) => read!(u16),
-            (TypeChar::Uint, 4) => read!(u32),
-            (TypeChar::Uint, 8) => read!(u64),
-            (TypeChar::Float, 4) => read!(f32),
-            (TypeChar::Float, 8) => read!(f64),
-            _ => {
-                let reason = format!(
-                    "has dtype {}; save it as bool, an integer type, float32 or float64",
-                    self.file.dtype().descr()
-                );
-                return Err(DataError::format(&self.path, reason));
-            }
-        }
-        Ok(values)
-    }
-
-    fn error(&self, reason: impl ToString) -> DataError {
-        DataError::format(&self.path, reason)
-    }
-
-    /// A vector, a single row or a single column of whole numbers.
-    fn integers(self) -> Result<Vec<i64>> {
-        const NOT_WHOLE: i64 = i64::MIN;
-        if !matches!(self.shape[..], [_] | [_, 1] | [1, _]) {
-            return Err(self.error(format!("has shape {:?}, but one axis is needed", self.shape)));
-        }
-        let path = self.path.clone();
-        let values = self.map(|value| if value.fract() == 0.0 { value as i64 } else { NOT_WHOLE })?;
-        match values.iter().position(|&value| value == NOT_WHOLE) {
-            Some(at) => Err(DataError::format(&path, format!("the value at position {at} is not a whole number"))),
-            None => Ok(values),
-        }
+        let file = File::open(&path).map_err(DataError::io(&path))?;
+        let length = file.metadata().map_err(DataError::io(&path))?.len();
+        Self::new(path, file, length)
     }
 
     fn node_ids(self, nodes: usize) -> Result<Vec<u32>> {

@@ -4,6 +4,7 @@ use burn::{
     tensor::{Device, Tensor},
 };
 use embergraph_kernels::{Activation, DropoutMask, KernelError, ops};
+use embergraph_sparse::SparseMatrix;
 
 use crate::random::{Masks, Source};
 
@@ -50,6 +51,11 @@ impl FusedDropout {
     pub fn forward<const D: usize>(&self, x: Tensor<D>) -> Result<Tensor<D>, KernelError> {
         let mask = self.next_mask(&x.device())?;
         ops::activate(x, self.activation, mask)
+    }
+
+    /// [`Self::forward`] on the stored values of a sparse matrix. A dropped entry stays, as 0.
+    pub fn forward_sparse<const D: usize>(&self, x: &SparseMatrix<D>) -> Result<SparseMatrix<D>, KernelError> {
+        x.with_values(self.forward(x.values())?)
     }
 
     pub(crate) fn next_mask(&self, device: &Device) -> Result<DropoutMask, KernelError> {

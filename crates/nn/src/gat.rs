@@ -10,7 +10,7 @@ use embergraph_kernels::{
     ops::{self, AdditiveScores},
 };
 
-use crate::{FusedDropout, FusedDropoutConfig, random::Source};
+use crate::{FusedDropout, FusedDropoutConfig, LayerInput, input::Input, random::Source};
 
 const NAME: &str = "GatConv";
 
@@ -100,8 +100,8 @@ fn block_diagonal(attention: Tensor<2>) -> Tensor<2> {
 impl GatConv {
     /// From `[nodes, d_input]` to `[nodes, heads * d_output]`, or `[nodes, d_output]` without
     /// `concat`. It allocates nothing per edge.
-    pub fn forward<G: Edges>(&self, graph: &G, x: Tensor<2>) -> Result<Tensor<2>, G::Error> {
-        Ok(self.attend(graph.topology()?, x, None)?)
+    pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>, G::Error> {
+        Ok(self.attend(graph.topology()?, x.into_input(), None)?)
     }
 
     /// [`Self::forward`] with `attention_edge · (features * edge_weight)` added to each score, for
@@ -109,26 +109,21 @@ impl GatConv {
     pub fn forward_with_edges<G: Edges>(
         &self,
         graph: &G,
-        x: Tensor<2>,
+        x: impl LayerInput,
         features: Tensor<2>,
     ) -> Result<Tensor<2>, G::Error> {
-        Ok(self.attend(graph.topology()?, x, Some(features))?)
+        Ok(self.attend(graph.topology()?, x.into_input(), Some(features))?)
     }
 
-    fn attend(
-        &self,
-        given: &Topology,
-        x: Tensor<2>,
-        edge_features: Option<Tensor<2>>,
-    ) -> Result<Tensor<2>, KernelError> {
+    fn attend(&self, given: &Topology, x: Input, edge_features: Option<Tensor<2>>) -> Result<Tensor<2>, KernelError> {
         let (nodes, [heads, width]) = (given.check_square(NAME)?, self.attention_src.dims());
         if heads * width == 0 {
             return Err(KernelError::setting("GatConv's heads times d_output", 0, "at least 1"));
         }
-        ops::check_shape(NAME, "the input", &x.clone().into(), &[nodes, self.weight.dims()[0]])?;
+        x.check_shape(NAME, [nodes, self.weight.dims()[0]])?;
         let topology = if self.add_self_loops { given.with_one_loop_each()? } else { given };
         let edge_scores = edge_features.map(|features| self.edge_scores(given, features)).transpose()?;
-        let h = ops::matmul(x, self.weight.val())?;
+        let h = x.times(self.weight.val())?;
         if nodes == 0 {
             return DynTensor::from(h).reshape(&[0, if self.concat { heads * width } else { width }]).typed();
         }

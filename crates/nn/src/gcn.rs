@@ -8,7 +8,7 @@ use burn::{
 };
 use embergraph_kernels::{Binary, DynTensor, Edges, KernelError, Reduce, Target, Topology, ops};
 
-use crate::random::Source;
+use crate::{LayerInput, input::Input, random::Source};
 
 const NAME: &str = "GcnConv";
 
@@ -54,9 +54,9 @@ pub struct GcnConv {
 
 impl GcnConv {
     /// From `[nodes, d_input]` to `[nodes, d_output]`.
-    pub fn forward<G: Edges>(&self, graph: &G, x: Tensor<2>) -> Result<Tensor<2>, G::Error> {
+    pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>, G::Error> {
         let topology = self.looped(graph.topology()?)?;
-        Ok(self.around(topology, x, |x| ops::aggregate_normalized(topology, x))?)
+        Ok(self.around(topology, x.into_input(), |x| ops::aggregate_normalized(topology, x))?)
     }
 
     /// [`Self::forward`] with a weight for each edge, which also counts towards the degrees. An
@@ -64,7 +64,7 @@ impl GcnConv {
     pub fn forward_weighted<G: Edges>(
         &self,
         graph: &G,
-        x: Tensor<2>,
+        x: impl LayerInput,
         edge_weights: Tensor<1>,
     ) -> Result<Tensor<2>, G::Error> {
         let given = graph.topology()?;
@@ -82,7 +82,7 @@ impl GcnConv {
                 weights = ops::sddmm(topology, Binary::Mul, (Target::Edge, weights), (end, scales.clone()))?;
             }
         }
-        Ok(self.around(topology, x, |x| ops::spmm(topology, Binary::Mul, Reduce::Sum, x, weights))?)
+        Ok(self.around(topology, x.into_input(), |x| ops::spmm(topology, Binary::Mul, Reduce::Sum, x, weights))?)
     }
 
     fn looped<'t>(&self, topology: &'t Topology) -> Result<&'t Topology, KernelError> {
@@ -90,21 +90,23 @@ impl GcnConv {
         if self.add_self_loops { topology.with_one_loop_each() } else { Ok(topology) }
     }
 
-    /// Multiplies by the weight on the side where `propagate` is narrower.
+    /// Multiplies a dense input by the weight on the side where `propagate` is narrower.
     fn around(
         &self,
         topology: &Topology,
-        x: Tensor<2>,
+        x: Input,
         propagate: impl FnOnce(Tensor<2>) -> Result<Tensor<2>, KernelError>,
     ) -> Result<Tensor<2>, KernelError> {
         let weight = self.weight.val();
         let [d_input, d_output] = weight.dims();
-        ops::check_shape(NAME, "the input", &x.clone().into(), &[topology.num_src(), d_input])?;
+        x.check_shape(NAME, [topology.num_src(), d_input])?;
         // Propagating a constant input first also saves the SpMM of the backward pass.
-        let saves_backward = weight.is_require_grad() && !DynTensor::from(x.clone()).is_tracked();
-        let out = match d_input < d_output * if saves_backward { 2 } else { 1 } {
-            true => ops::matmul(propagate(x)?, weight),
-            false => propagate(ops::matmul(x, weight)?),
+        let saves_backward = |x: &Tensor<2>| weight.is_require_grad() && !DynTensor::from(x.clone()).is_tracked();
+        let out = match x {
+            Input::Dense(x) if d_input < d_output * if saves_backward(&x) { 2 } else { 1 } => {
+                ops::matmul(propagate(x)?, weight)
+            }
+            x => propagate(x.times(weight)?),
         };
         self.bias.iter().try_fold(out?, |out, bias| ops::add_bias(out, bias.val()))
     }

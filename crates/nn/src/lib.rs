@@ -6,8 +6,10 @@
 mod dropout;
 mod gat;
 mod gcn;
+mod input;
 mod random;
 
 pub use dropout::{FusedDropout, FusedDropoutConfig};
 pub use gat::{GatConv, GatConvConfig};
 pub use gcn::{GcnConv, GcnConvConfig};
+pub use input::LayerInput;

@@ -1,0 +1,96 @@
+//! One NumPy array of numbers, from a file or from a member of an archive.
+
+use std::{
+    io::{BufReader, Read, Take},
+    path::PathBuf,
+};
+
+use npyz::{DType, NpyFile, TypeChar};
+
+use crate::{DataError, error::Result};
+
+const RESERVED_ELEMENTS: u64 = 1 << 24;
+
+/// An array whose header has been read, and which is as long as the header says.
+pub(crate) struct Array<R: Read> {
+    pub path: PathBuf,
+    pub shape: Vec<usize>,
+    pub kind: (TypeChar, u64),
+    pub file: NpyFile<Take<BufReader<R>>>,
+}
+
+impl<R: Read> Array<R> {
+    /// From a source of `length` bytes.
+    pub fn new(path: PathBuf, source: R, length: u64) -> Result<Self> {
+        let mut reader = BufReader::new(source).take(length);
+        let header = npyz::NpyHeader::from_reader(&mut reader).map_err(DataError::io(&path))?;
+        let DType::Plain(dtype) = header.dtype() else {
+            return Err(DataError::format(&path, "holds records, not numbers"));
+        };
+        let needed = header.shape().iter().fold(dtype.size_field(), |bytes, &axis| bytes.saturating_mul(axis));
+        let present = reader.limit();
+        if present < needed {
+            return Err(DataError::format(&path, format!("is truncated: it has {present} of {needed} bytes of data")));
+        }
+        let shape = header.shape().iter().map(|&axis| axis as usize).collect();
+        Ok(Self {
+            path,
+            shape,
+            kind: (dtype.type_char(), dtype.size_field()),
+            file: NpyFile::with_header(header, reader),
+        })
+    }
+
+    /// The elements in the file's order. An f64 holds every value that can be a valid id or an f32.
+    pub fn map<T>(self, convert: impl Fn(f64) -> T) -> Result<Vec<T>> {
+        // The length that an archive gives for a member may be false.
+        let mut values = Vec::with_capacity(self.file.len().min(RESERVED_ELEMENTS) as usize);
+        macro_rules! read {
+            ($element:ty $(, $through:ty)?) => {
+                for value in self.file.data::<$element>().map_err(|error| DataError::format(&self.path, error))? {
+                    values.push(convert(value.map_err(DataError::io(&self.path))? $(as $through)? as f64));
+                }
+            };
+        }
+        match self.kind {
+            (TypeChar::Bool, _) => read!(bool, u8),
+            (TypeChar::Int, 1) => read!(i8),
+            (TypeChar::Int, 2) => read!(i16),
+            (TypeChar::Int, 4) => read!(i32),
+            (TypeChar::Int, 8) => read!(i64),
+            (TypeChar::Uint, 1) => read!(u8),
+            (TypeChar::Uint, 2) => read!(u16),
+            (TypeChar::Uint, 4) => read!(u32),
+            (TypeChar::Uint, 8) => read!(u64),
+            (TypeChar::Float, 4) => read!(f32),
+            (TypeChar::Float, 8) => read!(f64),
+            (TypeChar::Complex, _) => return Err(DataError::complex(&self.path)),
+            _ => {
+                let reason = format!(
+                    "has dtype {}; save it as bool, an integer type, float32 or float64",
+                    self.file.dtype().descr()
+                );
+                return Err(DataError::format(&self.path, reason));
+            }
+        }
+        Ok(values)
+    }
+
+    pub fn error(&self, reason: impl ToString) -> DataError {
+        DataError::format(&self.path, reason)
+    }
+
+    /// A vector, a single row or a single column of whole numbers.
+    pub fn integers(self) -> Result<Vec<i64>> {
+        const NOT_WHOLE: i64 = i64::MIN;
+        if !matches!(self.shape[..], [_] | [_, 1] | [1, _]) {
+            return Err(self.error(format!("has shape {:?}, but one axis is needed", self.shape)));
+        }
+        let path = self.path.clone();
+        let values = self.map(|value| if value.fract() == 0.0 { value as i64 } else { NOT_WHOLE })?;
+        match values.iter().position(|&value| value == NOT_WHOLE) {
+            Some(at) => Err(DataError::format(&path, format!("the value at position {at} is not a whole number"))),
+            None => Ok(values),
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! From and to dense tensors.
+
+use burn::tensor::Tensor;
+use embergraph_kernels::{DynTensor, Selection, checked_count, ops};
+
+use super::SparseMatrix;
+use crate::Result;
+
+const CELLS: &str = "cells of a dense matrix";
+
+impl SparseMatrix {
+    /// The entries of `dense` that are not 0, in row-major order. Their gradients reach `dense`.
+    pub fn from_dense(dense: Tensor<2>) -> Result<Self> {
+        let shape @ [rows, cols] = dense.dims();
+        let cells = DynTensor::from(dense).reshape(&[checked_count(CELLS, rows * cols)?]);
+        let data = cells.clone().into_data();
+        let stored = data.iter::<f64>().enumerate().filter_map(|(cell, value)| (value != 0.0).then_some(cell));
+        let stored = Selection::new("cell", stored, rows * cols)?;
+        let (rows, cols): (Vec<usize>, Vec<usize>) =
+            stored.ids().iter().map(|&cell| (cell as usize / cols, cell as usize % cols)).unzip();
+        Self::from_coo(shape, rows, cols, ops::rows::gather(cells, &stored)?.typed()?)
+    }
+
+    /// `[rows, columns]`, with at most `u32::MAX` cells.
+    pub fn to_dense(&self) -> Result<Tensor<2>> {
+        self.densified()?.typed()
+    }
+}
+
+impl SparseMatrix<2> {
+    /// `[rows, columns, width]`, with at most `u32::MAX` cells in the first two.
+    pub fn to_dense(&self) -> Result<Tensor<3>> {
+        self.densified()?.typed()
+    }
+}
+
+impl<const D: usize> SparseMatrix<D> {
+    fn densified(&self) -> Result<DynTensor> {
+        let [rows, cols] = self.shape();
+        let cells = checked_count(CELLS, rows.saturating_mul(cols))?;
+        let merged = self.coalesce()?;
+        let values = merged.dyn_values();
+        let shape = [vec![rows, cols], values.row_shape()].concat();
+        values.check_constant(&shape, 0.0)?;
+        if values.elements() == 0 {
+            return Ok(values.reshape(&shape));
+        }
+        let stored = Selection::new("cell", merged.topology().edges().map(|(col, row)| row * cols + col), cells)?;
+        let zeros = values.full_like(&values.shape_with_rows(cells), 0.0);
+        Ok(ops::rows::overwrite(zeros, &stored, values)?.reshape(&shape))
+    }
+}

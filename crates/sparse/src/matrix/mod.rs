@@ -1,0 +1,198 @@
+//! The sparse matrix, its constructors and its views.
+
+mod dense;
+mod elementwise;
+mod graph;
+mod pattern;
+mod products;
+mod reduce;
+mod select;
+
+use std::fmt;
+
+use burn::tensor::{Device, Tensor, TensorCreationOptions};
+use embergraph_kernels::{DynTensor, Endpoint, KernelError, Reduce, Topology, checked_count, ops};
+
+use crate::{
+    Indices, Result,
+    indices::{check_sorted, expand_offsets, read_list},
+};
+pub use graph::Incidence;
+use pattern::Pattern;
+pub use reduce::Per;
+
+/// A matrix that stores only some entries. Its values are a Burn tensor, `[nnz]` or for `D = 2`
+/// `[nnz, width]`, in the order in which the entries were given. Entries may repeat, and then add up.
+///
+/// The pattern belongs to no device. It builds its CSR and CSC on first use, and is shared by clones,
+/// transposes and matrices with other values. Rows, columns and entries are at most `u32::MAX` each.
+///
+/// ```
+/// # use burn::tensor::{Device, Tensor};
+/// # use embergraph_sparse::SparseMatrix;
+/// let vector = |values: [f32; 3]| Tensor::<1>::from_data(values, &Device::flex());
+/// let a = SparseMatrix::from_coo([2, 3], [0, 1, 1], [2, 0, 1], vector([1.0, 2.0, 3.0]))?;
+/// let y = a.spmm(vector([1.0, 10.0, 100.0]))?;
+/// assert_eq!(Vec::from_iter(y.into_data().iter::<f32>()), [100.0, 32.0]);
+/// # Ok::<(), embergraph_kernels::KernelError>(())
+/// ```
+#[derive(Clone)]
+pub struct SparseMatrix<const D: usize = 1> {
+    pattern: Pattern,
+    values: Tensor<D>,
+}
+
+/// A matrix's entries grouped by row (CSR) or by column (CSC). Within one they keep their order.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct CompressedView<'a> {
+    /// Where each row (or column) starts in the two other lists, and then their length.
+    pub indptr: &'a [usize],
+    /// The column (or row) of each entry.
+    pub indices: &'a [u32],
+    /// The position of each entry's value.
+    pub value_indices: &'a [u32],
+}
+
+/// A vector of ones, if the device can hold it.
+fn ones(length: usize, options: impl Into<TensorCreationOptions>) -> Result<Tensor<1>> {
+    let options = options.into();
+    let dtype = options.dtype_or(options.device.settings().float_dtype.into());
+    let none = burn::tensor::TensorData::from_bytes_vec(Vec::new(), [0], dtype);
+    let like = ops::check_float("a sparse matrix", DynTensor::from_data(none, &options.device)?)?;
+    like.check_constant(&[checked_count("entries", length)?], 1.0)?;
+    like.full_like(&[length], 1.0).typed()
+}
+
+/// The pattern of `[lines, others]` that `indptr` and `indices` describe.
+fn decompress([lines, others]: [usize; 2], indptr: impl Indices, indices: Vec<u32>) -> Result<Topology> {
+    let offsets = read_list("indptr", indptr, None)?;
+    if offsets.len().checked_sub(1) != Some(lines) {
+        return Err(KernelError::shape("a sparse matrix", "indptr", &[lines.saturating_add(1)], &[offsets.len()]));
+    }
+    check_sorted("indptr", &offsets, offsets.len())?;
+    for (at, expected) in [(0, 0), (lines, indices.len())] {
+        if offsets[at] as usize != expected {
+            return Err(KernelError::element("indptr", at, offsets[at], expected));
+        }
+    }
+    let mut keys = Vec::with_capacity(indices.len());
+    expand_offsets(&offsets, 0, &mut keys);
+    Topology::of_entries([lines, others], keys, indices)
+}
+
+impl SparseMatrix {
+    /// The identity matrix, on a device or with `(device, dtype)`.
+    pub fn identity(size: usize, options: impl Into<TensorCreationOptions>) -> Result<Self> {
+        Self::diagonal([size; 2], ones(size, options)?)
+    }
+}
+
+impl<const D: usize> SparseMatrix<D> {
+    /// The matrix of `[rows, columns]` with `values[i]` at `(rows[i], cols[i])`.
+    pub fn from_coo(shape: [usize; 2], rows: impl Indices, cols: impl Indices, values: Tensor<D>) -> Result<Self> {
+        let (rows, cols) = (read_list("row", rows, Some(shape[0]))?, read_list("column", cols, Some(shape[1]))?);
+        Self::new(Pattern::new(Topology::of_entries(shape, rows, cols)?), values)
+    }
+
+    /// The matrix whose row `i` has the columns and values from `indptr[i]` up to `indptr[i + 1]`.
+    pub fn from_csr(shape: [usize; 2], indptr: impl Indices, cols: impl Indices, values: Tensor<D>) -> Result<Self> {
+        Self::new(Pattern::new(decompress(shape, indptr, read_list("column", cols, Some(shape[1]))?)?), values)
+    }
+
+    /// As [`Self::from_csr`], column by column.
+    pub fn from_csc(shape: [usize; 2], indptr: impl Indices, rows: impl Indices, values: Tensor<D>) -> Result<Self> {
+        let transposed = decompress([shape[1], shape[0]], indptr, read_list("row", rows, Some(shape[0]))?)?;
+        Self::new(Pattern::new(transposed.reversed()), values)
+    }
+
+    /// The matrix with `values` on its diagonal, which is as long as the shorter side.
+    pub fn diagonal(shape: [usize; 2], values: Tensor<D>) -> Result<Self> {
+        let length = shape[0].min(shape[1]);
+        let given = DynTensor::from(values.clone());
+        ops::check_shape("a diagonal matrix", "the tensor of values", &given, &given.shape_with_rows(length))?;
+        Self::from_coo(shape, 0..length, 0..length, values)
+    }
+
+    fn new(pattern: Pattern, values: impl Into<DynTensor>) -> Result<Self> {
+        let values: DynTensor = values.into();
+        let expected = values.shape_with_rows(pattern.topology.num_edges());
+        ops::check_shape("a sparse matrix", "the tensor of values", &values, &expected)?;
+        Ok(Self { pattern, values: values.typed()? })
+    }
+
+    /// The same pattern with other values. O(1).
+    pub fn with_values<const E: usize>(&self, values: Tensor<E>) -> Result<SparseMatrix<E>> {
+        SparseMatrix::new(self.pattern.clone(), values)
+    }
+
+    /// The same matrix with its values on `device`.
+    pub fn to_device(&self, device: &Device) -> Result<Self> {
+        Self::new(self.pattern.clone(), self.dyn_values().to_device(device)?)
+    }
+
+    /// The numbers of rows and of columns.
+    pub fn shape(&self) -> [usize; 2] {
+        [self.topology().num_dst(), self.topology().num_src()]
+    }
+
+    /// The number of stored entries, with repeats and stored zeros.
+    pub fn nnz(&self) -> usize {
+        self.topology().num_edges()
+    }
+
+    /// The value of each entry.
+    pub fn values(&self) -> Tensor<D> {
+        self.values.clone()
+    }
+
+    /// The row and the column of each entry.
+    pub fn coo(&self) -> (&[u32], &[u32]) {
+        (self.topology().dst(), self.topology().src())
+    }
+
+    /// The entries by row. O(rows + entries) the first time.
+    pub fn csr(&self) -> CompressedView<'_> {
+        self.compressed(Endpoint::Dst)
+    }
+
+    /// The entries by column. O(columns + entries) the first time.
+    pub fn csc(&self) -> CompressedView<'_> {
+        self.compressed(Endpoint::Src)
+    }
+
+    /// The transpose, which shares the values and every index. O(1).
+    pub fn transpose(&self) -> Self {
+        Self { pattern: self.pattern.transposed(), values: self.values() }
+    }
+
+    /// Whether two entries have the same row and column.
+    pub fn has_duplicate(&self) -> bool {
+        self.pattern.merge().is_some_and(|merge| merge.merged.topology.num_edges() < self.nnz())
+    }
+
+    /// The same matrix in row-major order, with repeated entries summed. The pattern is sorted once.
+    pub fn coalesce(&self) -> Result<Self> {
+        let Some(merge) = self.pattern.merge() else { return Ok(self.clone()) };
+        Self::new(merge.merged.clone(), ops::aggregate_edges(&merge.slots, Reduce::Sum, self.values())?)
+    }
+
+    fn compressed(&self, by: Endpoint) -> CompressedView<'_> {
+        let (indptr, indices, value_indices) = self.topology().compressed(by);
+        CompressedView { indptr, indices, value_indices }
+    }
+
+    fn topology(&self) -> &Topology {
+        &self.pattern.topology
+    }
+
+    fn dyn_values(&self) -> DynTensor {
+        self.values().into()
+    }
+}
+
+impl<const D: usize> fmt::Debug for SparseMatrix<D> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "SparseMatrix({:?} with the values {:?})", self.shape(), self.dyn_values())
+    }
+}

@@ -1,0 +1,56 @@
+//! The operations of `torch_scatter`. Each function here prepares a [`ScatterIndex`] for one call.
+
+mod calls;
+mod index;
+mod layout;
+
+use embergraph_kernels::{DynTensor, Features};
+
+use crate::{Indices, Reduction, Result};
+pub use index::ScatterIndex;
+
+/// The source, and its length along the last axis of `index`.
+fn along_last_axis(src: impl Features, index: &impl Indices) -> Result<(DynTensor, usize)> {
+    let (src, dim): (DynTensor, _) = (src.into(), index.rank() - 1);
+    let shape = src.shape();
+    layout::check_rank(&shape, index.rank())?;
+    Ok((src, shape[dim]))
+}
+
+/// Reduces the elements of `src` that have the same `index` along the axis `dim`. The result has
+/// `size` positions there, or else one more than the largest index. O(elements).
+///
+/// ```
+/// # use burn::tensor::{Device, Tensor};
+/// # use embergraph_sparse::{Reduction, scatter};
+/// let src = Tensor::<1>::from_data([1.0, 2.0, 4.0], &Device::flex());
+/// let sums = scatter(src, [2, 0, 2], 0, None, Reduction::Sum)?;
+/// assert_eq!(Vec::from_iter(sums.into_data().iter::<f32>()), [2.0, 0.0, 5.0]);
+/// # Ok::<(), embergraph_kernels::KernelError>(())
+/// ```
+pub fn scatter<T: Features>(src: T, index: impl Indices, dim: usize, size: Option<usize>, how: Reduction) -> Result<T> {
+    ScatterIndex::new(index, dim, size)?.reduce(src, how)
+}
+
+/// [`scatter`] along the last axis of `index`, which is sorted along it.
+pub fn segment_coo<T: Features>(src: T, index: impl Indices, size: Option<usize>, how: Reduction) -> Result<T> {
+    ScatterIndex::from_sorted(index, size)?.reduce(src, how)
+}
+
+/// Reduces the elements of `src` from `indptr[i]` up to `indptr[i + 1]`, along the last axis of `indptr`.
+pub fn segment_csr<T: Features>(src: T, indptr: impl Indices, how: Reduction) -> Result<T> {
+    let (src, length) = along_last_axis(src, &indptr)?;
+    T::from_dyn(ScatterIndex::from_indptr(indptr, Some(length))?.reduce(src, how)?)
+}
+
+/// Position `i` gets the element `index[i]` of `src`, along the last axis of `index`.
+pub fn gather_coo<T: Features>(src: T, index: impl Indices) -> Result<T> {
+    let ((src, size), dim) = (along_last_axis(src, &index)?, index.rank() - 1);
+    T::from_dyn(ScatterIndex::new(index, dim, Some(size))?.gather(src)?)
+}
+
+/// The positions from `indptr[i]` up to `indptr[i + 1]` get the element `i` of `src`, along the last
+/// axis of `indptr`.
+pub fn gather_csr<T: Features>(src: T, indptr: impl Indices) -> Result<T> {
+    ScatterIndex::from_indptr(indptr, None)?.gather(src)
+}
