@@ -85,3 +85,22 @@ fn a_missing_adapter_is_one_line() {
     assert_eq!((output.status.code(), message.lines().count()), (Some(1), 1), "{message}");
     assert!(message.contains("adapter"), "{message}");
 }
+
+#[test]
+fn info_prints_the_size_of_a_matrix_or_one_error() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let info = |rest: &str, flags: &[&str]| {
+        std::fs::write(&file, format!("%%MatrixMarket matrix coordinate {rest}")).unwrap();
+        let output =
+            Command::new(env!("CARGO_BIN_EXE_embergraph")).arg("info").arg(file.path()).args(flags).output().unwrap();
+        (output.status.code(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+    };
+    assert_eq!(
+        info("real general\n4000000000 3 1\n2 1 1e300", &[]),
+        (Some(0), "rows 4000000000\ncols 3\nnnz  1\n".into())
+    );
+    let report: Value = serde_json::from_str(&info("pattern symmetric\n3 3 1\n2 1", &["--json"]).1).unwrap();
+    assert_eq!(report, serde_json::json!({"rows": 3, "cols": 3, "nnz": 2}));
+    let (code, message) = info("complex general\n1 1 0", &["--json"]);
+    assert!(code == Some(1) && message.lines().count() == 1 && message.contains("complex"), "{message}");
+}

@@ -64,10 +64,8 @@ impl<R: BufRead> Lines<'_, R> {
             let text = self.text();
             let (mut numbers, mut found) = ([1.0; 3], 0);
             for field in fields(&text).take_while(|field| !field.starts_with(['%', '#'])) {
-                // Fortran writes a D for the exponent.
-                let number = field.parse().or_else(|_| field.replace(['d', 'D'], "e").parse::<f64>());
-                numbers[found.min(2)] =
-                    number.map_err(|_| self.error(format!("{:?} is not a number", shortened(field))))?;
+                let unreadable = || self.error(format!("{:?} is not a number that f64 holds", shortened(field)));
+                numbers[found.min(2)] = number(field).ok_or_else(unreadable)?;
                 found += 1;
             }
             match found {
@@ -125,6 +123,13 @@ impl<R: BufRead> Lines<'_, R> {
             format!("has no {BANNER} line in UTF-8 at its start, and is no SciPy .npz or MATLAB 5 file either");
         Err(DataError::format(self.path, reason))
     }
+}
+
+fn number(field: &str) -> Option<f64> {
+    // Fortran writes a D for the exponent.
+    let number: f64 = field.parse().or_else(|_| field.replace(['d', 'D'], "e").parse()).ok()?;
+    let overflowed = number.is_infinite() && field.contains(|letter: char| letter.is_ascii_digit());
+    (!overflowed).then_some(number)
 }
 
 fn shortened(word: &str) -> String {

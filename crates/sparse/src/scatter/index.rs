@@ -52,10 +52,14 @@ impl ScatterIndex {
     /// The index of [`segment_csr`](crate::segment_csr), for `length` elements along the last axis of
     /// `indptr`, or else as many as its largest offset. Elements outside every segment are ignored.
     pub fn from_indptr(indptr: impl Indices, length: Option<usize>) -> Result<Self> {
-        let (mut shape, offsets) = read("indptr", indptr, None)?;
+        let (shape, offsets) = read("indptr", indptr, None)?;
+        Self::of_offsets(shape, &offsets, length)
+    }
+
+    pub(super) fn of_offsets(mut shape: Vec<usize>, offsets: &[u32], length: Option<usize>) -> Result<Self> {
         let dim = shape.len() - 1;
         let run = shape[dim];
-        check_sorted("indptr", &offsets, run)?;
+        check_sorted("indptr", offsets, run)?;
         let length = length.unwrap_or_else(|| offsets.iter().max().map_or(0, |&end| end as usize));
         if let Some(at) = offsets.iter().position(|&offset| offset as usize > length) {
             return Err(KernelError::element("indptr", at, offsets[at], format!("at most the {length} elements")));

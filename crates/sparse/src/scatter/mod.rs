@@ -4,9 +4,9 @@ mod calls;
 mod index;
 mod layout;
 
-use embergraph_kernels::{DynTensor, Features};
+use embergraph_kernels::{DynTensor, Features, KernelError};
 
-use crate::{Indices, Reduction, Result};
+use crate::{Indices, Reduction, Result, indices::read};
 pub use index::ScatterIndex;
 
 /// The source, and its length along the last axis of `index`.
@@ -52,5 +52,13 @@ pub fn gather_coo<T: Features>(src: T, index: impl Indices) -> Result<T> {
 /// The positions from `indptr[i]` up to `indptr[i + 1]` get the element `i` of `src`, along the last
 /// axis of `indptr`.
 pub fn gather_csr<T: Features>(src: T, indptr: impl Indices) -> Result<T> {
-    ScatterIndex::from_indptr(indptr, None)?.gather(src)
+    let ((src, size), dim) = (along_last_axis(src, &indptr)?, indptr.rank() - 1);
+    let (shape, offsets) = read("indptr", indptr, None)?;
+    // Checked first, because the index is as long as the offsets say.
+    if size != shape[dim].saturating_sub(1) {
+        let mut expected = src.shape();
+        expected[dim] = shape[dim].saturating_sub(1);
+        return Err(KernelError::shape("gather_csr", "the source", &expected, &src.shape()));
+    }
+    T::from_dyn(ScatterIndex::of_offsets(shape, &offsets, None)?.gather(src)?)
 }
