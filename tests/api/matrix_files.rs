@@ -1,4 +1,4 @@
-//! Reading and writing sparse matrices. `tests/matrices/generate.py` wrote the binary samples.
+//! Reading and writing sparse matrices. `tests/matrices/write_samples.py` wrote the binary samples.
 
 use std::{fs, path::PathBuf};
 

@@ -1,4 +1,4 @@
-"""Writes one matrix in each of SciPy's and MATLAB's forms, beside this file: python generate.py"""
+"""Writes one matrix in each of SciPy's and MATLAB's forms, beside this file: python write_samples.py"""
 
 from pathlib import Path
 
