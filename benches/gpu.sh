@@ -7,7 +7,7 @@ set -euo pipefail
 bundle=${1:?usage: gpu.sh BUNDLE [DATA]}
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-tar -C "$work" -xJf "$bundle"
+tar -C "$work" -xf "$bundle"
 nvidia-smi --query-gpu=name,driver_version --format=csv,noheader
 
 export work
@@ -22,6 +22,6 @@ done
 
 graphs=$([ $# -ge 2 ] && echo '' || echo '(arxiv|reddit)')
 arguments=(--graphs "$work/graphs" --data "${2:-$work}" --device cuda --only "^(spmm|sddmm|edge_softmax|attention|epoch_g..)(_sum|_weighted|_max|_dot)?(_grad)?/$graphs")
-python3 "$work/peers/peer_bench.py" "${arguments[@]}" | tee "$work/times.jsonl"
+python3 -W ignore "$work/peers/peer_bench.py" "${arguments[@]}" | tee "$work/times.jsonl"
 "$work/bin/peers" "${arguments[@]}" | tee -a "$work/times.jsonl"
 python3 "$work/peers/compare.py" "$work/peers/gpu_targets.json" <"$work/times.jsonl"

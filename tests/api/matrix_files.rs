@@ -64,7 +64,7 @@ fn matrix_market_is_read_in_each_variant_and_as_users_save_it() {
     for (text, expected) in [
         ("%%MatrixMarket matrix coordinate real general\n% note\n2 2 3\n2 2 3\n1 1 1\n2 1 2e0", general),
         (
-            "\u{feff}%%MATRIXMARKET Matrix Coordinate Real General\r\n\r\n2\t2\t3\r\n2;2;3\r\n;;\r\n1,1,+1\r\n2 1 0.2D1\r\n",
+            "\u{feff}%%MATRIXMARKET Matrix Coordinate Real General\r\n\r\n2\t2\t3\r\n2;2;3\r\n;;\r\n1,1,+1\r\n2\u{a0}1 0.2D1\r\n",
             general,
         ),
         ("A title\r%MatrixMarket matrix array integer general\r2 2\r1\r2\r0\r3\r", general),

@@ -1,7 +1,7 @@
 //! One NumPy array of numbers, from a file or from a member of an archive.
 
 use std::{
-    io::{BufReader, Read, Take},
+    io::{BufRead, BufReader, Read, Take},
     path::PathBuf,
 };
 
@@ -9,6 +9,7 @@ use npyz::{DType, NpyFile, TypeChar};
 
 use crate::{DataError, error::Result};
 
+const HEADER_LIMIT: u32 = 1 << 16;
 const RESERVED_ELEMENTS: u64 = 1 << 24;
 
 /// An array whose header has been read, and which is as long as the header says.
@@ -23,6 +24,13 @@ impl<R: Read> Array<R> {
     /// From a source of `length` bytes.
     pub fn new(path: PathBuf, source: R, length: u64) -> Result<Self> {
         let mut reader = BufReader::new(source).take(length);
+        // npyz allocates as much as the header claims for itself, which from version 2 on can be 4 GB.
+        if let &[_, b'N', b'U', b'M', b'P', b'Y', 2 | 3, _, a, b, c, d, ..] =
+            reader.fill_buf().map_err(DataError::io(&path))?
+            && u32::from_le_bytes([a, b, c, d]) > HEADER_LIMIT
+        {
+            return Err(DataError::format(&path, format!("claims a header of more than {HEADER_LIMIT} bytes")));
+        }
         let header = npyz::NpyHeader::from_reader(&mut reader).map_err(DataError::io(&path))?;
         let DType::Plain(dtype) = header.dtype() else {
             return Err(DataError::format(&path, "holds records, not numbers"));

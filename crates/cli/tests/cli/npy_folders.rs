@@ -95,6 +95,7 @@ fn wrong_contents_are_named() {
         assert_fails_in_one_line(&["--data", folder.path().to_str().unwrap()], words);
     };
     check(|path| save(path, "dst", vec![NODES; 70_000]), &["dst.npy", "node 1500"]);
+    check(|path| fs::write(path.join("src.npy"), b"\x93NUMPY\x02\0\xff\xff\xff\xff").unwrap(), &["src.npy", "header"]);
     check(|path| save(path, "dst", [0]), &["dst.npy", "1 ids", "70000"]);
     check(|path| save(path, "labels", [0]), &["labels.npy", "1500 nodes"]);
     check(|path| save(path, "labels", [0.5; 1500]), &["labels.npy", "whole number"]);

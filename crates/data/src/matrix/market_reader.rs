@@ -20,7 +20,7 @@ struct Lines<'a, R> {
 }
 
 fn fields(line: &str) -> impl Iterator<Item = &str> + Clone {
-    line.split([' ', '\t', ',', ';', '\u{feff}']).filter(|field| !field.is_empty())
+    line.split([' ', '\t', ',', ';', '\u{a0}', '\u{feff}']).filter(|field| !field.is_empty())
 }
 
 impl<R: BufRead> Lines<'_, R> {
