@@ -16,9 +16,6 @@ use crate::{
     kernel::{Attention, Lookup},
 };
 
-/// One thread adds up all shares of a hub, so their loads have to overlap.
-const SHARES_AT_ONCE: usize = 8;
-
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 enum Pass {
     /// Sums the values at each destination.
@@ -147,16 +144,10 @@ fn sum_shares<F: Float, A: Float>(
     let first = select(number < whole, record, index[4 * record + 1] as usize);
     let end = select(number < whole, record + 1, index[4 * record + 2] as usize);
     let mut total = A::from_int(0);
-    let count = (end - first) * run;
-    let mut next = 0usize;
-    while next < count {
-        #[unroll]
-        for step in 0..SHARES_AT_ONCE {
-            let at = min(next + step, count - 1);
-            let share = shares[((first + at / run) * heads + head) * run + at % run];
-            total += select(next + step < count, share, A::from_int(0));
+    for piece in first..end {
+        for column in 0..run {
+            total += shares[(piece * heads + head) * run + column];
         }
-        next += SHARES_AT_ONCE;
     }
     out[index[4 * record] as usize * heads + head] = F::cast_from(total);
 }
