@@ -97,6 +97,16 @@ pub(crate) fn check_storage(device: &Device, dtype: DType, elements: usize) -> R
     Ok(())
 }
 
+/// Checks that `device` can reshape to `rank` axes.
+pub(crate) fn check_rank(_device: &Device, _rank: usize) -> Result<()> {
+    #[cfg(feature = "ndarray")]
+    #[allow(deprecated)]
+    if _rank > 6 && *_device == Device::ndarray() {
+        return Err(KernelError::TooMany { what: "axes of a tensor on ndarray", count: _rank, limit: 6 });
+    }
+    Ok(())
+}
+
 /// Runs a kernel on float tensors of one device that are outside the autodiff graph.
 pub(crate) fn launch<const N: usize>(
     kernel: Kernel,

@@ -63,6 +63,18 @@ pub enum KernelError {
     #[non_exhaustive]
     Bipartite { op: &'static str, num_src: usize, num_dst: usize },
 
+    #[error("{op}: the operands have blocks of {lhs:?} and {rhs:?}, which do not fit each other")]
+    #[non_exhaustive]
+    BlockSizes { op: &'static str, lhs: [usize; 2], rhs: [usize; 2] },
+
+    #[error("batch {batch} has {found} entries and batch 0 has {expected}, but all must have equally many")]
+    #[non_exhaustive]
+    UnevenBatches { batch: usize, found: usize, expected: usize },
+
+    #[error("the matrix of batch {batch} is singular: {reason}")]
+    #[non_exhaustive]
+    Singular { batch: usize, reason: String },
+
     #[error("{what} is {value}, but must be {expected}")]
     #[non_exhaustive]
     Setting { what: &'static str, value: String, expected: &'static str },
@@ -94,6 +106,21 @@ impl KernelError {
     #[doc(hidden)]
     pub fn element(what: &'static str, position: usize, value: impl Into<i128>, expected: impl ToString) -> Self {
         Self::Element { what, position, value: value.into(), expected: expected.to_string() }
+    }
+
+    #[doc(hidden)]
+    pub fn block_sizes(op: &'static str, lhs: [usize; 2], rhs: [usize; 2]) -> Self {
+        Self::BlockSizes { op, lhs, rhs }
+    }
+
+    #[doc(hidden)]
+    pub fn uneven_batches(batch: usize, found: usize, expected: usize) -> Self {
+        Self::UnevenBatches { batch, found, expected }
+    }
+
+    #[doc(hidden)]
+    pub fn singular(batch: usize, reason: impl ToString) -> Self {
+        Self::Singular { batch, reason: reason.to_string() }
     }
 
     #[doc(hidden)]

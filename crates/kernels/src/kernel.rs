@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use crate::{
     Activation, Binary, DropoutMask, Reduce, Topology,
-    index::{Adjacency, Ids},
+    index::{Adjacency, Ids, Sums},
 };
 
 /// Which row of an operand an edge reads.
@@ -56,6 +56,17 @@ pub(crate) struct RowDots {
     pub columns: usize,
 }
 
+/// For each piece of `sums`, the sum of the products of the blocks that its terms name.
+#[derive(Debug, Clone)]
+pub(crate) struct BlockProducts {
+    pub sums: Arc<Sums>,
+    /// Where the ids of the left and of the right blocks start in the words of `sums`.
+    pub ids_at: [usize; 2],
+    pub transposed: [bool; 2],
+    /// The rows, the inner axis and the columns of a product.
+    pub sides: [usize; 3],
+}
+
 /// Each variant's comment gives its inputs and outputs. `?` marks an optional last input.
 #[derive(Debug, Clone)]
 pub(crate) enum Kernel {
@@ -90,6 +101,8 @@ pub(crate) enum Kernel {
     SparseProduct([Topology; 3]),
     /// `lhs values, rhs values` to the dot products of their rows.
     RowDots(RowDots),
+    /// `left blocks, right blocks` to a block for each piece.
+    BlockProducts(BlockProducts),
     /// `lhs, rhs` to their matrix product.
     Matmul { transpose_lhs: bool, transpose_rhs: bool },
     /// `x, bias` to `x` with the bias added to each row.

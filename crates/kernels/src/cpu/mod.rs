@@ -5,6 +5,7 @@
 #![allow(unsafe_code)]
 
 mod attention;
+mod blocks;
 mod dense;
 mod host;
 mod matmul;
@@ -80,6 +81,7 @@ fn run<T: Real>(kernel: &Kernel, mut inputs: Vec<Host<T>>, outputs: &[Output]) -
         Kernel::AttentionGrad { attention, outgoing } => attention::backward(attention, outgoing, &inputs).into(),
         Kernel::SparseProduct(patterns) => vec![sparse_product::values(patterns, x.data, inputs[1].data)],
         Kernel::RowDots(dots) => vec![sparse_product::row_dots(dots, x.data, inputs[1].data)],
+        Kernel::BlockProducts(products) => vec![blocks::products(products, x, inputs[1])],
         Kernel::Matmul { transpose_lhs: true, .. } => vec![matmul::transposed_lhs(x, inputs[1])],
         Kernel::Matmul { transpose_rhs, .. } => vec![matmul::tall(x, inputs[1], *transpose_rhs)],
         Kernel::ColumnSum => vec![dense::column_sum(x)],

@@ -147,18 +147,26 @@ impl<T: Real, S: Simd> Vector<T, S> {
     /// `K` consecutive vectors, each of which starts inside `data`.
     #[inline(always)]
     pub fn load_many<const K: usize>(simd: S, data: &[T], start: usize) -> [Self; K] {
-        let mut vectors = [Self::zero(simd); K];
         if start < data.len().saturating_sub(K * Self::LANES - 1) {
-            for (k, vector) in vectors.iter_mut().enumerate() {
-                // SAFETY: the range was checked just above, and a register is plain data.
-                vector.0 =
-                    unsafe { data.as_ptr().add(start + k * Self::LANES).cast::<T::Register<S>>().read_unaligned() };
-            }
-        } else {
-            std::hint::cold_path();
-            for (k, vector) in vectors.iter_mut().enumerate() {
-                vector.0 = T::load_partial(simd, &data[start + k * Self::LANES..]);
-            }
+            // SAFETY: the range was checked just above.
+            return unsafe { Self::load_unchecked(simd, data, start) };
+        }
+        std::hint::cold_path();
+        let mut vectors = [Self::zero(simd); K];
+        for (k, vector) in vectors.iter_mut().enumerate() {
+            vector.0 = T::load_partial(simd, &data[start + k * Self::LANES..]);
+        }
+        vectors
+    }
+
+    /// # Safety
+    /// `data` must hold `K` whole vectors from `start` on.
+    #[inline(always)]
+    pub unsafe fn load_unchecked<const K: usize>(simd: S, data: &[T], start: usize) -> [Self; K] {
+        let mut vectors = [Self::zero(simd); K];
+        for (k, vector) in vectors.iter_mut().enumerate() {
+            // SAFETY: the caller vouches for the range, and a register is plain data.
+            vector.0 = unsafe { data.as_ptr().add(start + k * Self::LANES).cast::<T::Register<S>>().read_unaligned() };
         }
         vectors
     }

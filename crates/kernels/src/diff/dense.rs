@@ -1,5 +1,7 @@
 //! The dense steps of a training epoch.
 
+use burn::tensor::Tensor;
+
 use super::tape::{Tape, saved, when};
 use crate::{
     Activation, DropoutMask, DynTensor, Labels,
@@ -53,6 +55,18 @@ pub(crate) fn reciprocal(x: DynTensor) -> Result<DynTensor> {
             let (out, unread) = (out.clone().flat(), grad.clone().equal_scalar(0.0));
             (-grad * out.clone() * out).mask_fill(unread, 0.0)
         }))])
+    })
+}
+
+pub(crate) fn with_slope(
+    x: DynTensor,
+    function: impl FnOnce(Tensor<1>) -> Tensor<1>,
+    slope: fn(Tensor<1>, Tensor<1>) -> Tensor<1>,
+) -> Result<DynTensor> {
+    let (tape, [x]) = Tape::open([x])?;
+    let out = x.clone().map(function);
+    tape.close(out.clone(), move |grad, _| {
+        Ok([Some(grad.map(|grad| grad * slope(x.clone().flat(), out.clone().flat())))])
     })
 }
 

@@ -52,6 +52,9 @@ pub(crate) fn check_launch(device: &Device, kernel: &Kernel, inputs: &[DynTensor
         let words = |pattern: &Topology| pattern.num_src().max(pattern.num_dst()) + 1 + 2 * pattern.num_edges();
         return patterns.iter().try_for_each(|pattern| check_storage(device, DType::U32, words(pattern)));
     }
+    if let Kernel::BlockProducts(products) = kernel {
+        return check_storage(device, DType::U32, products.sums.words.len());
+    }
     let Some(rows) = kernel.adjacency() else { return Ok(()) };
     let pieces = rows.layout.pieces(rows);
     let scratch_rows = match kernel {

@@ -9,6 +9,7 @@
 #![allow(clippy::too_many_arguments, reason = "a kernel takes each buffer as an argument")]
 
 mod attention;
+mod blocks;
 mod buffer;
 mod dense;
 mod device;
@@ -103,6 +104,7 @@ fn run(gpu: &Gpu, kernel: &Kernel, inputs: &[Buffer], outputs: &[Buffer]) {
         Kernel::RowDots(dots) => {
             sparse_product::row_dots(gpu, [&dots.lhs, &dots.rhs, &dots.wanted], x, &inputs[1], out)
         }
+        Kernel::BlockProducts(products) => blocks::products(gpu, products, x, &inputs[1], out),
         Kernel::Matmul { transpose_lhs, transpose_rhs } => {
             matmul::product(gpu, (x, *transpose_lhs), (&inputs[1], *transpose_rhs), out)
         }

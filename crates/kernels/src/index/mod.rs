@@ -10,6 +10,8 @@ mod pattern;
 #[allow(missing_docs, reason = "hidden from the documentation")]
 mod selection;
 mod sort;
+#[allow(missing_docs, reason = "hidden from the documentation")]
+mod terms;
 mod topology;
 
 pub(crate) use adjacency::Adjacency;
@@ -21,5 +23,7 @@ pub use ids::{Id, checked_count, checked_id, checked_ids};
 pub use labels::Labels;
 pub(crate) use labels::UNLABELLED;
 pub use selection::Selection;
+pub use terms::BlockTerms;
+pub(crate) use terms::Sums;
 pub(crate) use topology::DegreeScale;
 pub use topology::{Edges, Topology, cached};

@@ -3,7 +3,7 @@
 use super::{Ids, Topology, checked_count, checked_ids};
 use crate::{Endpoint, error::Result};
 
-fn in_range(what: &'static str, ids: Vec<u32>, count: usize) -> Result<std::sync::Arc<Ids>> {
+pub(super) fn in_range(what: &'static str, ids: Vec<u32>, count: usize) -> Result<std::sync::Arc<Ids>> {
     checked_count("entries", ids.len())?;
     // The maximum is found with vector instructions; the position of a bad id only if there is one.
     if ids.iter().fold(0, |largest, &id| id.max(largest)) as usize >= count {

@@ -32,6 +32,16 @@ pub fn reciprocal(x: DynTensor) -> Result<DynTensor> {
     diff::dense::reciprocal(check::float("div", x)?)
 }
 
+/// An elementwise `function` that Burn lacks. `slope` gives its derivative from its argument and value.
+#[doc(hidden)]
+pub fn with_slope(
+    x: Tensor<1>,
+    function: impl FnOnce(Tensor<1>) -> Tensor<1>,
+    slope: fn(Tensor<1>, Tensor<1>) -> Tensor<1>,
+) -> Result<Tensor<1>> {
+    diff::dense::with_slope(x.into(), function, slope)?.typed()
+}
+
 /// The mean cross-entropy of the labelled rows of `logits`.
 pub fn cross_entropy(logits: Tensor<2>, labels: &Labels) -> Result<Tensor<1>> {
     let logits = check::float("cross_entropy", logits)?;

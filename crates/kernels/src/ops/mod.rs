@@ -5,6 +5,7 @@
 //! and on every run on one GPU. Half types are accumulated in f32.
 
 mod attention;
+mod blocks;
 mod check;
 mod dense;
 #[doc(hidden)]
@@ -16,7 +17,9 @@ pub use dense::{activate, add_bias, cross_entropy, matmul};
 pub use sparse::{aggregate, aggregate_edges, aggregate_normalized, gather, sddmm, spmm};
 #[doc(hidden)]
 pub use {
+    crate::diff::blocks::Factor,
+    blocks::block_products,
     check::{float as check_float, message_shape, operand, shape as check_shape},
-    dense::reciprocal,
+    dense::{reciprocal, with_slope},
     sparse::{extreme_edges, spspmm},
 };

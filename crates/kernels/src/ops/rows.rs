@@ -46,6 +46,17 @@ pub fn overwrite(table: DynTensor, rows: &Selection, values: DynTensor) -> Resul
     gather(both, &origins)
 }
 
+/// A table of `fill`, but for the chosen rows, which must be distinct: those have `values`.
+pub fn place(values: DynTensor, rows: &Selection, fill: f64) -> Result<DynTensor> {
+    let shape = values.shape_with_rows(rows.table_rows());
+    values.check_constant(&shape, fill)?;
+    match values.elements() {
+        // Reshaping keeps the result in the autodiff graph.
+        0 if values.dtype().is_float() => Ok(values.reshape(&shape).map(|zeros| zeros + fill)),
+        _ => overwrite(values.full_like(&shape, fill), rows, values),
+    }
+}
+
 /// Consecutive parts of `whole` with the given numbers of rows. Their gradients are joined once.
 pub fn split(whole: DynTensor, lengths: &[usize]) -> Result<Vec<DynTensor>> {
     check::rows("split", &whole, lengths.iter().sum(), "rows of the parts")?;

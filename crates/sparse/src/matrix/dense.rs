@@ -41,12 +41,7 @@ impl<const D: usize> SparseMatrix<D> {
         let merged = self.coalesce()?;
         let values = merged.dyn_values();
         let shape = [vec![rows, cols], values.row_shape()].concat();
-        values.check_constant(&shape, 0.0)?;
-        if values.elements() == 0 {
-            return Ok(values.reshape(&shape));
-        }
         let stored = Selection::new("cell", merged.topology().edges().map(|(col, row)| row * cols + col), cells)?;
-        let zeros = values.full_like(&values.shape_with_rows(cells), 0.0);
-        Ok(ops::rows::overwrite(zeros, &stored, values)?.reshape(&shape))
+        Ok(ops::rows::place(values, &stored, 0.0)?.reshape(&shape))
     }
 }

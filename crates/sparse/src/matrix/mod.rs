@@ -56,10 +56,7 @@ pub struct CompressedView<'a> {
 
 /// A vector of ones, if the device can hold it.
 fn ones(length: usize, options: impl Into<TensorCreationOptions>) -> Result<Tensor<1>> {
-    let options = options.into();
-    let dtype = options.dtype_or(options.device.settings().float_dtype.into());
-    let none = burn::tensor::TensorData::from_bytes_vec(Vec::new(), [0], dtype);
-    let like = ops::check_float("a sparse matrix", DynTensor::from_data(none, &options.device)?)?;
+    let like = ops::check_float("a sparse matrix", DynTensor::nothing(options)?)?;
     like.check_constant(&[checked_count("entries", length)?], 1.0)?;
     like.full_like(&[length], 1.0).typed()
 }
@@ -119,6 +116,11 @@ impl<const D: usize> SparseMatrix<D> {
         let expected = values.shape_with_rows(pattern.topology.num_edges());
         ops::check_shape("a sparse matrix", "the tensor of values", &values, &expected)?;
         Ok(Self { pattern, values: values.typed()? })
+    }
+
+    /// The matrix with an entry for each edge, from its column to its row.
+    pub(crate) fn of_topology(topology: Topology, values: DynTensor) -> Result<Self> {
+        Self::new(Pattern::new(topology), values)
     }
 
     /// The same pattern with other values. O(1).
@@ -182,7 +184,7 @@ impl<const D: usize> SparseMatrix<D> {
         CompressedView { indptr, indices, value_indices }
     }
 
-    fn topology(&self) -> &Topology {
+    pub(crate) fn topology(&self) -> &Topology {
         &self.pattern.topology
     }
 

@@ -94,13 +94,7 @@ impl ScatterIndex {
     /// Puts `rows` back among those outside every segment, which get `fill`.
     fn uncovered(&self, rows: DynTensor, fill: f64) -> Result<DynTensor> {
         let Some(covered) = &self.covered else { return Ok(rows) };
-        let shape = rows.shape_with_rows(covered.table_rows());
-        rows.check_constant(&shape, fill)?;
-        match rows.elements() {
-            // Reshaping keeps the result in the autodiff graph.
-            0 if rows.dtype().is_float() => Ok(rows.reshape(&shape).map(|zeros| zeros + fill)),
-            _ => ops::rows::overwrite(rows.full_like(&shape, fill), covered, rows),
-        }
+        ops::rows::place(rows, covered, fill)
     }
 
     fn reduced(&self, src: DynTensor, start: Option<DynTensor>, how: Reduction) -> Result<DynTensor> {

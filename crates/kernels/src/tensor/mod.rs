@@ -1,5 +1,7 @@
 //! A Burn tensor whose rank is known only at run time.
 
+mod cast;
+
 use std::{fmt, ops::Range};
 
 use burn::{
@@ -37,6 +39,7 @@ macro_rules! by_kind {
 impl DynTensor {
     /// A tensor with the shape, dtype and values of `data`, if `device` can hold it.
     pub fn from_data(data: TensorData, device: &Device) -> Result<Self> {
+        backend::check_rank(device, data.rank())?;
         backend::check_storage(device, data.dtype(), data.num_elements())?;
         let device = device.as_dispatch();
         Ok(by_kind!(data.dtype(), [float_from_data, int_from_data, bool_from_data](data, device)))
@@ -85,6 +88,7 @@ impl DynTensor {
             backend::check_storage(device, self.dtype(), self.elements())?;
         }
         let shape = self.shape();
+        backend::check_rank(device, shape.len())?;
         let flat = self.reshape(&[shape.iter().product()]);
         let moved: Self = match flat.dtype() {
             DType::Bool(_) => flat.typed::<1, Bool>()?.to_device(device).into(),
@@ -145,6 +149,11 @@ impl DynTensor {
         by_kind!(self.dtype(), [float_reshape, int_reshape, bool_reshape](self.0, shape))
     }
 
+    /// A tensor of `shape`, which has no elements, that depends on this one.
+    pub fn emptied(self, shape: &[usize]) -> Self {
+        crate::diff::constant_of(self, shape)
+    }
+
     /// A constant tensor with this one's dtype and device.
     pub fn full_like(&self, shape: &[usize], value: f64) -> Self {
         let (shape, device) = (Shape::from(shape.to_vec()), self.0.device());
@@ -166,12 +175,18 @@ impl DynTensor {
         if (dtype.is_int() || dtype.is_uint()) && !(range.contains(&value) && value.fract() == 0.0) {
             return Err(KernelError::setting("the initializer", value, "a whole number that the dtype holds"));
         }
+        backend::check_rank(&self.device(), shape.len())?;
         backend::check_storage(&self.device(), dtype, shape.iter().fold(1, |all, &axis| axis.saturating_mul(all)))
     }
 
     /// Whether a float tensor wants a gradient.
     pub fn is_tracked(self) -> bool {
         crate::diff::is_tracked(self)
+    }
+
+    /// A float tensor whose type has the wrong rank, for those of Burn's calls that ignore it.
+    pub fn unranked(self) -> Tensor<1> {
+        Tensor::from_dispatch(self.0)
     }
 
     pub fn negated(self) -> Self {
@@ -215,14 +230,19 @@ impl DynTensor {
 
     /// Checks that Burn can combine this tensor with `other`.
     pub fn check_compatible(&self, op: &'static str, other: &Self) -> Result<()> {
+        self.check_same_device(op, other)?;
+        if self.dtype() != other.dtype() {
+            return Err(KernelError::MixedDtypes { op, lhs: self.dtype(), rhs: other.dtype() });
+        }
+        Ok(())
+    }
+
+    pub fn check_same_device(&self, op: &'static str, other: &Self) -> Result<()> {
         use DispatchAutodiffContext::Enabled;
         let strategies_differ = matches!((self.0.autodiff, other.0.autodiff), (Enabled(a), Enabled(b)) if a != b);
         if strategies_differ || self.device() != other.device() {
             let [lhs, rhs] = [self, other].map(|tensor| format!("{:?}", tensor.device()));
             return Err(KernelError::MixedDevices { op, lhs, rhs });
-        }
-        if self.dtype() != other.dtype() {
-            return Err(KernelError::MixedDtypes { op, lhs: self.dtype(), rhs: other.dtype() });
         }
         Ok(())
     }
