@@ -34,7 +34,7 @@ pub mod prelude {
         message,
         nn::{FusedDropout, FusedDropoutConfig, GatConv, GatConvConfig, GcnConv, GcnConvConfig},
         ops, reduce,
-        sparse::{self, Per, Reduction, ScatterIndex, SparseMatrix},
+        sparse::{self, CompressedTensor, Layout, Per, Reduction, ScatterIndex, SparseMatrix},
     };
 }
 

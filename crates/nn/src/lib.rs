@@ -8,8 +8,10 @@ mod gat;
 mod gcn;
 mod input;
 mod random;
+mod sparse_linear;
 
 pub use dropout::{FusedDropout, FusedDropoutConfig};
 pub use gat::{GatConv, GatConvConfig};
 pub use gcn::{GcnConv, GcnConvConfig};
 pub use input::LayerInput;
+pub use sparse_linear::SparseLinear;

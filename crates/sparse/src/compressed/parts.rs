@@ -1,0 +1,163 @@
+//! From and to the two index tensors, with every invariant checked on the way in.
+
+use burn::tensor::{DType, TensorCreationOptions, TensorData};
+use embergraph_kernels::{DynTensor, Features, KernelError, Topology, checked_count, checked_ids, ops};
+
+use super::{CompressedTensor, Form, Layout, Pattern, VALUES};
+use crate::{
+    Indices, Result,
+    indices::{check_sorted, expand_offsets, read},
+};
+
+const OP: &str = "a compressed tensor";
+const COMPRESSED: &str = "the compressed index";
+const PLAIN: &str = "the plain index";
+
+/// Checks that each batch's `lines + 1` offsets rise from 0 to `nnz`.
+fn check_offsets(offsets: &[u32], lines: usize, nnz: usize) -> Result<()> {
+    let broken = |at: usize, expected: String| Err(KernelError::element(COMPRESSED, at, offsets[at], expected));
+    for first in (0..offsets.len()).step_by(lines + 1) {
+        if offsets[first] != 0 {
+            return broken(first, "0 at the start".into());
+        }
+        if offsets[first + lines] as usize != nnz {
+            return broken(first + lines, format!("{nnz} at the end, the number of entries in each batch"));
+        }
+    }
+    check_sorted(COMPRESSED, offsets, lines + 1)
+}
+
+/// The pattern of the indices of all batches, whose lengths fit `form` and `nnz`.
+pub(super) fn checked_pattern(form: Form, nnz: usize, offsets: &[u32], plain: &[u32]) -> Result<Pattern> {
+    let [lines, plains] = form.lines();
+    check_offsets(offsets, lines, nnz)?;
+    let (mut plain, mut owners) = (checked_ids(PLAIN, plain, plains)?, Vec::with_capacity(plain.len()));
+    for (batch, offsets) in offsets.chunks(lines + 1).enumerate() {
+        expand_offsets(offsets, batch * lines, &mut owners);
+    }
+    if let Some(at) = (1..plain.len()).find(|&at| owners[at - 1] == owners[at] && plain[at - 1] >= plain[at]) {
+        return Err(match plain[at - 1] == plain[at] {
+            true => KernelError::element(PLAIN, at, plain[at], "distinct within a row or column"),
+            false => KernelError::unsorted(PLAIN, at, [plain[at - 1], plain[at]]),
+        });
+    }
+    for (batch, plain) in plain.chunks_mut(nnz.max(1)).enumerate() {
+        plain.iter_mut().for_each(|index| *index += (batch * plains) as u32);
+    }
+    let counts = [lines, plains].map(|count| count * form.batches());
+    Pattern::new(form, Topology::of_entries(counts, owners, plain)?)
+}
+
+/// An int tensor of `dtype`, which is `I32` or `I64`, on the device of `like`.
+pub(super) fn index_tensor<T: Features>(ids: Vec<u32>, shape: &[usize], dtype: DType, like: &DynTensor) -> Result<T> {
+    if !matches!(dtype, DType::I32 | DType::I64) {
+        return Err(KernelError::kind("indices", "an i32 or i64", dtype));
+    }
+    if let Some(at) = ids.iter().position(|&id| dtype == DType::I32 && id > i32::MAX as u32) {
+        return Err(KernelError::element("an index", at, ids[at], "within the range of i32"));
+    }
+    let flat = match ids.len() {
+        0 => DynTensor::nothing((&like.device(), dtype)),
+        length => DynTensor::from_data(TensorData::new(ids, [length]).convert_dtype(dtype), &like.device()),
+    }?;
+    flat.check_constant(shape, 0.0)?;
+    T::from_dyn(flat.reshape(shape))
+}
+
+impl CompressedTensor {
+    /// From `compressed`, `[batch.., lines + 1]`, which says where each row (CSR, BSR) or column (CSC,
+    /// BSC) of entries starts, `plain`, `[batch.., nnz]`, which has their other index, and the values.
+    ///
+    /// Without a `shape` it is the smallest that holds the entries. The position in an error counts
+    /// through all batches.
+    pub fn from_parts(
+        layout: Layout,
+        compressed: impl Indices,
+        plain: impl Indices,
+        values: impl Into<DynTensor>,
+        shape: Option<&[usize]>,
+    ) -> Result<Self> {
+        let ((offsets_shape, offsets), (plain_shape, plain)) =
+            (read(COMPRESSED, compressed, None)?, read(PLAIN, plain, None)?);
+        let (values, batch): (DynTensor, _) = (values.into(), &offsets_shape[..offsets_shape.len() - 1]);
+        let nnz = checked_count("entries", plain_shape[plain_shape.len() - 1])?;
+        if plain_shape[..plain_shape.len() - 1] != *batch {
+            return Err(KernelError::shape(OP, PLAIN, &[batch, &[nnz]].concat(), &plain_shape));
+        }
+        let front = batch.len() + if layout.blocks().is_some() { 3 } else { 1 };
+        let dense = values.shape().get(front..).unwrap_or_default().to_vec();
+        let matrix = match shape.and_then(|shape| shape.get(batch.len()..)?.first_chunk()) {
+            Some(&matrix) => matrix,
+            None => {
+                let plains = plain.iter().max().map_or(0, |&last| last as usize + 1);
+                let grid = layout.oriented([offsets_shape[batch.len()].saturating_sub(1), plains]);
+                let side = |axis: usize| grid[axis].saturating_mul(layout.block_size()[axis]);
+                [checked_count("rows", side(0))?, checked_count("columns", side(1))?]
+            }
+        };
+        let form = Form::new(layout, &[batch, &matrix, &dense].concat(), dense.len())?;
+        ops::check_shape(OP, VALUES, &values, &form.values_shape(nnz))?;
+        if let Some(shape) = shape.filter(|&shape| shape != form.shape()) {
+            return Err(KernelError::shape(OP, "what the parts stand for", shape, &form.shape()));
+        }
+        let expected = [batch, &[form.lines()[0] + 1]].concat();
+        if offsets_shape != expected {
+            return Err(KernelError::shape(OP, COMPRESSED, &expected, &offsets_shape));
+        }
+        Self::new(checked_pattern(form, nnz, &offsets, &plain)?, values)
+    }
+
+    /// A tensor without entries, whose last `dense_dims` axes are dense. It is on a device, or with
+    /// `(device, dtype)`.
+    pub fn empty(
+        layout: Layout,
+        shape: &[usize],
+        dense_dims: usize,
+        options: impl Into<TensorCreationOptions>,
+    ) -> Result<Self> {
+        Self::new(Pattern::of_keys(Form::new(layout, shape, dense_dims)?, &[])?, DynTensor::nothing(options)?)
+    }
+
+    /// A tensor with the same entries, all of them 0.
+    pub fn empty_like(&self) -> Self {
+        Self { pattern: self.pattern.clone(), values: self.values.full_like(&self.values.shape(), 0.0) }
+    }
+
+    /// A tensor with the same shape, layout, dtype and device, and no entries.
+    pub fn zeros_like(&self) -> Self {
+        let pattern = Pattern::of_keys(self.form().clone(), &[]).expect("any form has a pattern without entries");
+        Self { values: self.values.full_like(&pattern.form.values_shape(0), 0.0), pattern }
+    }
+
+    /// `[batch.., lines + 1]` in `I32` or `I64`: `crow_indices` or `ccol_indices` in torch.
+    pub fn compressed_indices<T: Features>(&self, dtype: impl Into<DType>) -> Result<T> {
+        let shape = [&self.form().batch[..], &[self.form().lines()[0] + 1]].concat();
+        index_tensor(self.offsets().collect(), &shape, dtype.into(), &self.values)
+    }
+
+    /// `[batch.., nnz]` in `I32` or `I64`: `col_indices` or `row_indices` in torch.
+    pub fn plain_indices<T: Features>(&self, dtype: impl Into<DType>) -> Result<T> {
+        index_tensor(
+            self.plain().collect(),
+            &[&self.form().batch[..], &[self.nnz()]].concat(),
+            dtype.into(),
+            &self.values,
+        )
+    }
+
+    pub(super) fn offsets(&self) -> impl Iterator<Item = u32> {
+        let (owners, nnz, [lines, _]) = (self.pattern.lines().dst(), self.nnz(), self.form().lines());
+        (0..self.form().batches()).flat_map(move |batch| {
+            let (own, mut passed) = (&owners[batch * nnz..][..nnz], 0);
+            (0..=lines).map(move |line| {
+                passed += own[passed..].iter().take_while(|&&owner| (owner as usize) < batch * lines + line).count();
+                passed as u32
+            })
+        })
+    }
+
+    pub(super) fn plain(&self) -> impl Iterator<Item = u32> {
+        let [_, plains] = self.form().lines();
+        self.pattern.lines().src().iter().map(move |&index| index % plains as u32)
+    }
+}
