@@ -1,5 +1,7 @@
 //! Changes of dtype, also between floats, ints and bools.
 
+use std::ops::Range;
+
 use burn::{
     backend::{
         Dispatch,
@@ -10,6 +12,12 @@ use burn::{
 
 use super::DynTensor;
 use crate::{KernelError, backend, error::Result};
+
+/// The numbers that an int dtype holds.
+pub(super) fn int_range(dtype: DType) -> Option<Range<i128>> {
+    let span = 1i128 << (8 * dtype.size());
+    if dtype.is_uint() { Some(0..span) } else { dtype.is_int().then_some(-span / 2..span / 2) }
+}
 
 #[doc(hidden)]
 impl DynTensor {
@@ -29,7 +37,33 @@ impl DynTensor {
         }
     }
 
-    /// As Burn's casts: a float loses its fraction on the way to an int, and all but 0 is true.
+    /// Reads the values without their fractions. Infinities and NaN are refused.
+    pub fn whole_numbers(self) -> Result<Vec<i128>> {
+        let (dtype, data) = (self.dtype(), self.into_data());
+        let truncated = |(at, value): (usize, f64)| match value.is_finite() {
+            true => Ok(value as i128),
+            false => Err(KernelError::setting("a value", format!("{value} at position {at}"), "finite for an int")),
+        };
+        match dtype {
+            _ if data.num_elements() == 0 => Ok(Vec::new()),
+            DType::U64 => Ok(data.iter::<u64>().map(i128::from).collect()),
+            _ if dtype.is_float() => data.iter().enumerate().map(truncated).collect(),
+            _ => Ok(data.iter::<i64>().map(i128::from).collect()),
+        }
+    }
+
+    /// Refuses the first of `numbers` that an int `dtype` cannot hold.
+    pub fn check_range(what: &'static str, numbers: &[i128], dtype: DType) -> Result<()> {
+        match int_range(dtype).and_then(|range| numbers.iter().position(|number| !range.contains(number))) {
+            Some(at) => {
+                Err(KernelError::element(what, at, numbers[at], format!("within the range of {}", dtype.name())))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// As Burn's casts: a float loses its fraction on the way to an int, and all but 0 is true. A value
+    /// that the int cannot hold is refused, where Burn's backends panic, wrap or saturate.
     pub fn cast(self, dtype: DType) -> Result<Self> {
         let (from, shape, device) = (self.dtype(), self.shape(), self.device());
         let to = Self::on(&device, dtype)?;
@@ -39,6 +73,9 @@ impl DynTensor {
         }
         if self.elements() == 0 {
             return Ok(Self::nothing((&device, to))?.reshape(&shape));
+        }
+        if int_range(to).is_some() && !from.is_bool() {
+            Self::check_range("a value", &self.clone().whole_numbers()?, to)?;
         }
         let flat = self.reshape(&[shape.iter().product()]).0;
         let cast = match (from.is_float(), from.is_bool(), to.is_float(), to.is_bool()) {

@@ -170,9 +170,7 @@ impl DynTensor {
     /// Checks that [`Self::full_like`] can make that tensor.
     pub fn check_constant(&self, shape: &[usize], value: f64) -> Result<()> {
         let dtype = self.dtype();
-        let bits = 8 * dtype.size() as i32;
-        let range = if dtype.is_uint() { 0.0..2f64.powi(bits) } else { -2f64.powi(bits - 1)..2f64.powi(bits - 1) };
-        if (dtype.is_int() || dtype.is_uint()) && !(range.contains(&value) && value.fract() == 0.0) {
+        if cast::int_range(dtype).is_some_and(|range| !(range.contains(&(value as i128)) && value.fract() == 0.0)) {
             return Err(KernelError::setting("the initializer", value, "a whole number that the dtype holds"));
         }
         backend::check_rank(&self.device(), shape.len())?;

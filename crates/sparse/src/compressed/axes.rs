@@ -1,6 +1,6 @@
 //! Transposing, resizing, and selecting or summing along an axis.
 
-use burn::tensor::{Element, Tensor};
+use burn::tensor::{Device, Element, Tensor};
 use embergraph_kernels::{DynTensor, Endpoint, Features, KernelError, Reduce, Selection, Topology, checked_id, ops};
 
 use super::{CompressedTensor, Form, Pattern, dense};
@@ -82,7 +82,8 @@ impl CompressedTensor {
         Self::new(pattern, dense::take(self.values.clone(), along, index, 1)?).map(SparseOrDense::Sparse)
     }
 
-    /// Reads the element at `index`, which has a number for each axis. O(log entries).
+    /// Reads the element at `index`, which has a number for each axis, and casts it as [`Self::cast`]
+    /// does. O(log entries).
     pub fn get<E: Element>(&self, index: &[usize]) -> Result<E> {
         let (form, shape) = (self.form(), self.shape());
         if index.len() != shape.len() {
@@ -97,12 +98,8 @@ impl CompressedTensor {
         let Ok(found) = lines.src()[start..end].binary_search(&(key as u32)) else { return Ok(E::from_elem(0)) };
         let at = (((start + found) * height + row % height) * width + column % width) * form.depth()
             + flat(front + 2..shape.len());
-        let value = self.values.clone().reshape(&[self.values.elements()]).slice_rows(at..at + 1).into_data();
-        let converted = value.clone().try_cast_as::<E>().map_err(|_| {
-            let found = value.iter::<f64>().next().unwrap_or_default();
-            KernelError::setting("the element", found, "one that the type asked for can hold")
-        })?;
-        Ok(converted.iter().next().expect("one value was read"))
+        let value = self.values.clone().reshape(&[self.values.elements()]).slice_rows(at..at + 1);
+        Ok(value.to_device(&Device::flex())?.cast(E::dtype())?.into_data().iter().next().expect("one value was read"))
     }
 
     /// The sum of all values.

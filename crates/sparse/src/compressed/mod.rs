@@ -122,7 +122,7 @@ impl CompressedTensor {
     }
 
     /// The same entries in another dtype. A float loses its fraction on the way to an int, and all
-    /// but 0 is true.
+    /// but 0 is true. A value that the int cannot hold is refused.
     pub fn cast(&self, dtype: impl Into<DType>) -> Result<Self> {
         self.with_values(self.values.clone().cast(dtype.into())?)
     }

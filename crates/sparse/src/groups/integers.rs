@@ -6,14 +6,6 @@ use embergraph_kernels::{DynTensor, Endpoint, KernelError, Topology};
 use super::Reduction;
 use crate::Result;
 
-fn values(tensor: DynTensor) -> Vec<i128> {
-    match tensor.dtype() {
-        _ if tensor.elements() == 0 => Vec::new(),
-        DType::U64 => tensor.into_data().iter::<u64>().map(i128::from).collect(),
-        _ => tensor.into_data().iter::<i64>().map(i128::from).collect(),
-    }
-}
-
 /// The result for the `members` of a group and their values, and for min and max the member that won.
 fn of_group(
     how: Reduction,
@@ -44,7 +36,7 @@ pub(super) fn reduce(
     if dtype.is_bool() {
         return Err(KernelError::kind("a reduction", "a float or an int", dtype));
     }
-    let (x, start) = (values(x), start.map(values));
+    let (x, start) = (x.whole_numbers()?, start.map(DynTensor::whole_numbers).transpose()?);
     let of_element = |at: usize| {
         let members = groups.edges_at(Endpoint::Dst, at / width).iter();
         let members = members.map(|&member| (member, x[member as usize * width + at % width]));
@@ -52,16 +44,7 @@ pub(super) fn reduce(
     };
     let (results, winners): (Vec<i128>, Vec<Option<u32>>) = (0..groups.num_dst() * width).map(of_element).unzip();
 
-    let span = 1i128 << (8 * dtype.size());
-    let range = if dtype.is_uint() { 0..span } else { -span / 2..span / 2 };
-    if let Some(at) = results.iter().position(|result| !range.contains(result)) {
-        return Err(KernelError::element(
-            "the result",
-            at,
-            results[at],
-            format!("within the range of {}", dtype.name()),
-        ));
-    }
+    DynTensor::check_range("the result", &results, dtype)?;
     let shape = [groups.num_dst(), width];
     let data = match dtype {
         DType::U64 => TensorData::new(Vec::from_iter(results.iter().map(|&result| result as u64)), shape),
