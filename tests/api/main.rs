@@ -1,6 +1,7 @@
 //! The public API, on each device of the build.
 
 mod bad_input;
+mod compressed;
 mod devices;
 mod frames;
 mod graphs;

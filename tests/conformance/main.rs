@@ -1,6 +1,7 @@
 //! Runs every `*.jsonl.gz` in `tests/cases`, or in `$EMBERGRAPH_CASES`, on each device of the build.
 
 mod case;
+mod compressed;
 mod kernels;
 mod layers;
 mod message;
@@ -21,6 +22,7 @@ use embergraph::{DeviceName, burn::tensor::DType, open_device, prelude::*};
 fn run(family: &str, case: &Case, inputs: &Tensors) -> Outcome {
     match family {
         "spmm" | "sddmm" | "edge_softmax" | "corners" => kernels::run(case, inputs),
+        "compressed" => compressed::run(case, inputs),
         "gcn_gat" => layers::run(case, inputs),
         "message" => message::run(case, inputs),
         "scatter" => scatter::run(case, inputs),
@@ -40,6 +42,7 @@ fn precisions(family: &str, case: &Case, name: DeviceName, device: &Device) -> V
     let is_product = match family {
         "spmm" => matches!(case.args["reduce"].as_str(), Some("sum" | "mean")),
         "sparse" => case.op.ends_with("mm"),
+        "compressed" => case.op.ends_with("mm") || matches!(case.args["reduce"].as_str(), Some("sum" | "mean")),
         _ => false,
     };
     if is_product {
