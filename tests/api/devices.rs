@@ -45,6 +45,19 @@ fn a_dtype_is_moved_or_refused_by_name() {
 }
 
 #[test]
+fn bools_move_between_devices_that_store_them_differently() {
+    for (device, bools) in
+        devices().flat_map(|device| [&[true, false, true][..], &[]].map(|bools| (device.clone(), bools)))
+    {
+        let made = |device: &Device| DynTensor::from_data(TensorData::from(bools), device).unwrap();
+        for moved in [made(&cpu()).to_device(&device), made(&device).to_device(&cpu())].map(Result::unwrap) {
+            assert_eq!(moved.dtype(), moved.device().settings().bool_dtype.into());
+            assert_eq!(values(moved), Vec::from_iter(bools.iter().map(|&bool| f64::from(bool))));
+        }
+    }
+}
+
+#[test]
 #[cfg(any(feature = "wgpu", feature = "cuda"))]
 fn a_result_past_the_buffer_limit_is_refused() {
     let g = Graph::new(1, vec![0; 1 << 17], vec![0; 1 << 17]).unwrap();

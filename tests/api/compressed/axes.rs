@@ -82,5 +82,7 @@ fn unary_functions_are_accurate_near_zero_and_at_their_ends() {
     assert_eq!(of(Unary::Expm1, [0.0, -200.0, 200.0]), [0.0, -1.0, f64::INFINITY]);
     assert_eq!(of(Unary::ErfInv, [0.0, -1.0, 1.0]), [0.0, -f64::INFINITY, f64::INFINITY]);
     assert!(of(Unary::ErfInv, [1.5, -2.0, f32::NAN]).iter().all(|value| value.is_nan()));
+    let right_angle = f64::from(std::f32::consts::FRAC_PI_2);
+    assert_eq!(of(Unary::Asin, [1e-20, -1.0, 1.0]), [f64::from(1e-20f32), -right_angle, right_angle]);
     assert_eq!(of(Unary::Round, [0.5, 1.5, -2.5]), [0.0, 2.0, -2.0]);
 }

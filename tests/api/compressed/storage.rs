@@ -42,6 +42,18 @@ fn floats_ints_and_bools_survive_every_conversion() {
 }
 
 #[test]
+fn many_axes_work_or_are_refused_by_the_device() {
+    let dense = sample(&mut Random::new(1), [2, 1, 2, 6, 12, 2, 2], Layout::Bsr([2, 3]), 2);
+    let on_cpu = CompressedTensor::from_dense(dense.clone(), Layout::Bsr([2, 3]), 2).unwrap();
+    for device in devices() {
+        match on_cpu.to_device(&device) {
+            Ok(a) => assert_eq!(cells(a.transpose().to_layout(Layout::Csr)), values(dense.clone().swap_dims(3, 4))),
+            refused => assert_refused(refused, &["8 axes", "ndarray", "limit of 6"]),
+        }
+    }
+}
+
+#[test]
 fn indices_go_in_and_out_in_both_widths_and_give_the_shape() {
     let a =
         sparse(Tensor::<3>::from_data([[[0, 0, 1, 2], [0; 4]], [[0; 4], [3, 4, 0, 0]]], &cpu()), Layout::Bsc([1, 2]));

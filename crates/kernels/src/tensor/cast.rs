@@ -24,12 +24,12 @@ impl DynTensor {
     /// A vector without elements, of floats unless `options` has a dtype.
     pub fn nothing(options: impl Into<TensorCreationOptions>) -> Result<Self> {
         let options = options.into();
-        let dtype = Self::on(&options.device, options.dtype_or(options.device.settings().float_dtype.into()))?;
+        let dtype = options.dtype_or(options.device.settings().float_dtype.into());
         Self::from_data(TensorData::full_dtype([0], 0, dtype), &options.device)
     }
 
     /// A bool dtype stands for the one that `device` has.
-    fn on(device: &Device, dtype: DType) -> Result<DType> {
+    pub(super) fn on(device: &Device, dtype: DType) -> Result<DType> {
         match dtype {
             DType::Bool(_) => Ok(device.settings().bool_dtype.into()),
             DType::QFloat(_) => Err(KernelError::kind("a tensor", "a float, an int or a bool", dtype)),

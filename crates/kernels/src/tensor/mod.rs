@@ -40,7 +40,13 @@ impl DynTensor {
     /// A tensor with the shape, dtype and values of `data`, if `device` can hold it.
     pub fn from_data(data: TensorData, device: &Device) -> Result<Self> {
         backend::check_rank(device, data.rank())?;
-        backend::check_storage(device, data.dtype(), data.num_elements())?;
+        let dtype = Self::on(device, data.dtype())?;
+        backend::check_storage(device, dtype, data.num_elements())?;
+        // Devices differ in how they store a bool.
+        let data = match data.num_elements() {
+            0 => TensorData::full_dtype(data.shape().clone(), 0, dtype),
+            _ => data.convert_dtype(dtype),
+        };
         let device = device.as_dispatch();
         Ok(by_kind!(data.dtype(), [float_from_data, int_from_data, bool_from_data](data, device)))
     }
@@ -84,7 +90,10 @@ impl DynTensor {
 
     /// The same values on `device`, if it can hold them.
     pub fn to_device(self, device: &Device) -> Result<Self> {
-        if self.device() != *device && !self.dtype().is_bool() {
+        if self.device() != *device {
+            if self.dtype().is_bool() {
+                return Self::from_data(self.into_data(), device);
+            }
             backend::check_storage(device, self.dtype(), self.elements())?;
         }
         let shape = self.shape();

@@ -62,6 +62,15 @@ pub enum Unary {
     Trunc,
 }
 
+fn cosine_of_asin(x: Tensor<1>) -> Tensor<1> {
+    ((x.clone().neg() + 1.0) * (x + 1.0)).sqrt()
+}
+
+/// By the tangent of half the angle, because a Vulkan driver's own `asin` may be off by 2e-4.
+fn asin(x: Tensor<1>) -> Tensor<1> {
+    (x.clone() / (cosine_of_asin(x) + 1.0)).atan() * 2.0
+}
+
 /// Near 0 it is `2t / (1 - t)` for `t = tanh(x / 2)`, in which nothing cancels.
 fn expm1(x: Tensor<1>) -> Tensor<1> {
     let (near_zero, half) = (x.clone().abs().lower_scalar(0.5), (x.clone().clamp(-0.5, 0.5) * 0.5).tanh());
@@ -79,7 +88,7 @@ impl Unary {
     fn of(self, x: Tensor<1>) -> Result<Tensor<1>> {
         Ok(match self {
             Self::Abs => x.abs(),
-            Self::Asin => x.asin(),
+            Self::Asin => ops::with_slope(x, asin, |x, _| cosine_of_asin(x).recip())?,
             Self::Asinh => x.asinh(),
             Self::Atan => x.atan(),
             Self::Atanh => x.atanh(),
