@@ -5,8 +5,8 @@ mod timing;
 use std::{hint::black_box, path::PathBuf};
 
 use clap::Parser;
-use embergraph::{DeviceName, burn::tensor::Distribution, data::read_matrix, open_device, prelude::*};
-use timing::{Outcome, first_and_median_ms};
+use embergraph::{burn::tensor::Distribution, data::read_matrix, prelude::*};
+use timing::{Machine, Outcome, first_and_median_ms};
 
 #[derive(Parser)]
 struct Arguments {
@@ -18,15 +18,8 @@ struct Arguments {
     /// Leave out an operation whose dense operand would have more megabytes than this
     #[arg(long, default_value_t = 4096)]
     most_mb: usize,
-    /// [default: all cores]
-    #[arg(long)]
-    threads: Option<usize>,
-    /// cpu, ndarray, wgpu or cuda
-    #[arg(long, default_value = "cpu")]
-    device: DeviceName,
-    /// Cargo passes this.
-    #[arg(long, hide = true)]
-    bench: bool,
+    #[command(flatten)]
+    machine: Machine,
 }
 
 fn table(matrix: &SparseMatrix, arguments: &Arguments, device: &Device) -> Outcome<()> {
@@ -60,8 +53,7 @@ fn table(matrix: &SparseMatrix, arguments: &Arguments, device: &Device) -> Outco
 
 fn main() -> Outcome<()> {
     let arguments = Arguments::parse();
-    rayon::ThreadPoolBuilder::new().num_threads(arguments.threads.unwrap_or(0)).build_global()?;
-    let device = open_device(arguments.device)?;
+    let device = arguments.machine.open()?;
     if arguments.files.is_empty() {
         eprintln!("name a matrix file: cargo bench --bench matrix -- FILE");
     }

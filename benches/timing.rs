@@ -2,12 +2,33 @@
 
 use std::{error::Error, time::Instant};
 
-use embergraph::prelude::Device;
+use embergraph::{DeviceName, open_device, prelude::Device};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 pub type Outcome<T> = Result<T, Box<dyn Error>>;
+
+#[derive(clap::Args)]
+pub struct Machine {
+    /// [default: all cores]
+    #[arg(long)]
+    threads: Option<usize>,
+    /// cpu, ndarray, wgpu or cuda
+    #[arg(long, default_value = "cpu")]
+    device: DeviceName,
+    /// Cargo passes this.
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+impl Machine {
+    /// Starts the threads, and opens the device.
+    pub fn open(&self) -> Outcome<Device> {
+        rayon::ThreadPoolBuilder::new().num_threads(self.threads.unwrap_or(0)).build_global()?;
+        Ok(open_device(self.device)?)
+    }
+}
 
 /// The time of the first call, which also builds the indices, and the median of at least three
 /// later ones.

@@ -1,5 +1,7 @@
 //! Times Embergraph on the workloads of `peer_bench.py`, and prints the same JSON lines.
 
+#[path = "../block_matrix.rs"]
+mod block_matrix;
 mod models;
 #[path = "../timing.rs"]
 mod timing;
@@ -12,8 +14,8 @@ use std::{
 };
 
 use clap::Parser;
-use embergraph::{DeviceName, open_device, prelude::*};
-use timing::{Outcome, first_and_median_ms};
+use embergraph::prelude::*;
+use timing::{Machine, Outcome, first_and_median_ms};
 use workloads::{Input, Step};
 
 #[derive(Parser)]
@@ -27,17 +29,10 @@ struct Arguments {
     /// Run only the workloads whose name matches
     #[arg(long, value_name = "REGEX", default_value = "")]
     only: regex_lite::Regex,
-    /// [default: all cores]
-    #[arg(long)]
-    threads: Option<usize>,
-    /// cpu, ndarray, wgpu or cuda
-    #[arg(long, default_value = "cpu")]
-    device: DeviceName,
+    #[command(flatten)]
+    machine: Machine,
     #[arg(long, hide = true)]
     one: Option<String>,
-    /// Cargo passes this.
-    #[arg(long, hide = true)]
-    bench: bool,
 }
 
 const MEGABYTE: f64 = 1024.0 * 1024.0;
@@ -64,14 +59,16 @@ fn sampled_peak_mb(step: &mut Step, device: &Device) -> Outcome<f64> {
 }
 
 fn run_one(name: &str, arguments: &Arguments) -> Outcome<()> {
-    rayon::ThreadPoolBuilder::new().num_threads(arguments.threads.unwrap_or(0)).build_global()?;
     let [kind, graph, width] = name.split('/').collect::<Vec<_>>()[..] else {
         return Err("a name is kind/graph/width".into());
     };
-    let (device, at_start) = (open_device(arguments.device)?, resident_mb("VmRSS:"));
+    let (device, at_start) = (arguments.machine.open()?, resident_mb("VmRSS:"));
     let folder = if graph == "cora" { arguments.data.join("planetoid/cora") } else { arguments.graphs.join(graph) };
-    let input = Input::new(NodeDataset::open(folder, &device)?, kind)?;
-    let mut step = workloads::make(kind, &input, width.parse()?)?;
+    let input = if graph == "none" { None } else { Some(Input::new(NodeDataset::open(folder, &device)?, kind)?) };
+    let mut step = match &input {
+        Some(input) => workloads::make(kind, input, width.parse()?),
+        None => workloads::bsr_mm(width.parse()?, &device),
+    }?;
     let [first_ms, ms] = first_and_median_ms(&mut step, &device, 2000.0)?.map(|ms| (ms * 1e3).round() / 1e3);
     let whole = |mb: f64| mb.is_finite().then_some(mb.round() as u64);
     let mut line = serde_json::json!({"workload": name, "system": "embergraph", "ms": ms, "first_ms": first_ms});

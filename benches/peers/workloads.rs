@@ -4,9 +4,9 @@ use std::hint::black_box;
 
 use embergraph::{Result, Topology, burn::tensor::Distribution, ops::AdditiveScores, prelude::*};
 
-use crate::models;
+use crate::{block_matrix::block_matrix, models};
 
-pub const NAMES: [&str; 28] = [
+pub const NAMES: [&str; 29] = [
     "spmm_sum/arxiv_size/16",
     "spmm_sum/arxiv_size/64",
     "spmm_sum/arxiv_size/256",
@@ -26,6 +26,7 @@ pub const NAMES: [&str; 28] = [
     "segment_max/arxiv_size/64",
     "build_csr/reddit_quarter/0",
     "spgemm/cora/0",
+    "bsr_mm/none/512",
     "epoch_gcn/cora/16",
     "epoch_gat/cora/64",
     "epoch_gcn/arxiv_size/256",
@@ -98,6 +99,13 @@ fn pull_100(input: &Input, width: usize, extra_copies: usize) -> Result<Step<'_>
     g.ndata_mut().set("x", input.random([nodes, width]))?;
     g.edata_mut().set("w", input.random([edges, 1]))?;
     Ok(Box::new(move || g.pull(0..100, message::u_mul_e("x", "w", "m"), reduce::sum("m", "y"))))
+}
+
+/// The one workload without a graph.
+pub fn bsr_mm(width: usize, device: &Device) -> Result<Step<'static>> {
+    let a = block_matrix(4096, Layout::Bsr([32, 32]), 0.1, device)?;
+    let x = Tensor::<2>::random([4096, width], Distribution::Normal(0.0, 1.0), device);
+    Ok(discarding(move || Ok(a.matmul(x.clone())?)))
 }
 
 pub fn make<'a>(kind: &str, input: &'a Input, width: usize) -> Result<Step<'a>> {
