@@ -15,8 +15,8 @@ use super::{
 };
 use crate::kernel::BlockProducts;
 
-/// The rows of a panel that a tile takes in one go. They stay in the first cache for the next tile.
-const DEPTH: usize = 64;
+/// The vectors of a panel that a tile takes in one go. They stay in the first cache for the next tile.
+const PANEL_VECTORS: usize = 256;
 /// The multiply-adds in a task.
 const TASK_WORK: usize = 1 << 21;
 /// A taller result is shared out among tasks.
@@ -153,24 +153,24 @@ impl<T: Real> Task<T, 1> for Multiply<'_, T> {
     #[inline(always)]
     fn run<S: Simd>(&self, simd: S, own: Range<usize>, [out]: [&mut [T]; 1]) {
         let ([height, inner, columns], offsets) = (self.kernel.sides, &self.kernel.sums.words);
-        let together = (DEPTH / inner).max(1);
+        let together = (PANEL_VECTORS / panel_at::<T, S>(0, columns).1 / inner).max(1);
         for piece in own.start / height..own.end.div_ceil(height) {
             let (top, terms) = (piece * height, offsets[piece] as usize..offsets[piece + 1] as usize);
             let rows = own.start.max(top) - top..height.min(own.end - top);
             let out = &mut out[(top + rows.start - own.start) * columns..];
-            let mut first_column = 0;
-            while first_column < columns {
-                let (width, vectors) = panel_at::<T, S>(first_column, columns);
-                for start in terms.clone().step_by(together) {
-                    let fresh = start == terms.start;
+            // The left blocks stay in the first cache while the panels stream past.
+            for start in terms.clone().step_by(together) {
+                let (fresh, mut first_column) = (start == terms.start, 0);
+                while first_column < columns {
+                    let (width, vectors) = panel_at::<T, S>(first_column, columns);
                     let pass = Pass { terms: start..terms.end.min(start + together), fresh, first_column, width };
                     match vectors {
                         4 => self.tiles::<S, 4>(simd, &pass, rows.clone(), out),
                         2 => self.tiles::<S, 2>(simd, &pass, rows.clone(), out),
                         _ => self.tiles::<S, 1>(simd, &pass, rows.clone(), out),
                     }
+                    first_column += width;
                 }
-                first_column += width;
             }
         }
     }
