@@ -41,4 +41,5 @@ pub mod prelude {
 #[cfg(doctest)]
 #[doc = concat!(include_str!("../docs/graphs.md"), include_str!("../docs/message-passing.md"))]
 #[doc = concat!(include_str!("../docs/sparse-matrices.md"), include_str!("../docs/scatter.md"))]
+#[doc = include_str!("../docs/compressed-tensors.md")]
 mod guides {}
