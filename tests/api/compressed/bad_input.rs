@@ -105,6 +105,9 @@ fn dtypes_and_devices_must_agree() {
     assert_refused(doubles.matmul(ones([3])), &["different dtypes", "F64", "F32"]);
     assert_refused(a.clone() - doubles, &["different dtypes"]);
     assert_refused(ints.matmul(ones([3])), &["a float", "I32"]);
+    let quantized = (&cpu(), DType::QFloat(Default::default()));
+    assert_refused(CompressedTensor::empty(Layout::Csr, &[2, 2], 0, quantized), &["QFloat"]);
+    assert_refused(SparseMatrix::identity(2, quantized), &["QFloat"]);
     assert_refused(ints.sum(), &["a float"]);
     for outcome in [ints.softmax(), ints.apply(Unary::Abs), ints.require_grad(), ints.clone() * 2, ints.clone() + ints]
     {

@@ -25,7 +25,7 @@ impl DynTensor {
     pub fn nothing(options: impl Into<TensorCreationOptions>) -> Result<Self> {
         let options = options.into();
         let dtype = options.dtype_or(options.device.settings().float_dtype.into());
-        Self::from_data(TensorData::full_dtype([0], 0, dtype), &options.device)
+        Self::from_data(TensorData::from_bytes_vec(Vec::new(), [0], dtype), &options.device)
     }
 
     /// A bool dtype stands for the one that `device` has.
