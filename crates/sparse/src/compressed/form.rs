@@ -117,8 +117,12 @@ impl Form {
 
     /// A number for the entry that holds a cell. Entries are stored in the order of these numbers.
     pub fn key(&self, [batch, row, column]: Cell) -> u64 {
-        let ([height, width], [lines, plains]) = (self.layout.block_size(), self.lines());
-        let [line, plain] = self.layout.oriented([row / height, column / width]);
+        let [height, width] = self.layout.block_size();
+        self.key_of_entry(batch, self.layout.oriented([row / height, column / width]))
+    }
+
+    pub fn key_of_entry(&self, batch: usize, [line, plain]: [usize; 2]) -> u64 {
+        let [lines, plains] = self.lines();
         ((batch * lines + line) as u64) << 32 | (batch * plains + plain) as u64
     }
 }

@@ -154,13 +154,11 @@ impl Pattern {
     pub fn of_batches(&self, form: Form, chosen: impl Iterator<Item = usize>) -> Result<Self> {
         checked_count("entries", form.batches() * self.nnz())?;
         let (own, [lines, plains], nnz) = (self.lines(), form.lines(), self.nnz());
-        let keys = chosen.take(form.batches() * nnz.min(1)).enumerate().flat_map(|(batch, from)| {
-            (from * nnz..(from + 1) * nnz).map(move |entry| {
-                let (line, plain) = (own.dst()[entry] as usize % lines, own.src()[entry] as usize % plains);
-                ((batch * lines + line) as u64) << 32 | (batch * plains + plain) as u64
-            })
-        });
-        Self::of_keys(form, &Vec::from_iter(keys))
+        let place = |entry: usize| [own.dst()[entry] as usize % lines, own.src()[entry] as usize % plains];
+        let batches = chosen.take(form.batches() * nnz.min(1)).enumerate();
+        let entries = batches.flat_map(|(batch, from)| (from * nnz..(from + 1) * nnz).map(move |entry| (batch, entry)));
+        let keys = Vec::from_iter(entries.map(|(batch, entry)| form.key_of_entry(batch, place(entry))));
+        Self::of_keys(form, &keys)
     }
 
     /// This pattern if it has the axes `batch`, and else its one matrix for each of them.
