@@ -39,12 +39,18 @@ pub(super) fn sum(tensor: DynTensor, axis: usize) -> Result<DynTensor> {
     Ok(ops::aggregate_edges(&groups, Reduce::Sum, tensor.reshape(&[rows, inner]))?.reshape(&shape))
 }
 
-/// Repeats `tensor` along its axes of length 1, and along new ones in front, until it has `shape`.
-pub(super) fn broadcast(op: &'static str, what: &'static str, tensor: DynTensor, shape: &[usize]) -> Result<DynTensor> {
+/// The shape of `tensor` with new axes of length 1 in front, if it broadcasts to `shape`.
+pub(super) fn aligned(op: &'static str, what: &'static str, tensor: &DynTensor, shape: &[usize]) -> Result<Vec<usize>> {
     let aligned = [vec![1; shape.len().saturating_sub(tensor.shape().len())], tensor.shape()].concat();
     if aligned.len() != shape.len() || aligned.iter().zip(shape).any(|(&own, &length)| own != 1 && own != length) {
         return Err(KernelError::shape(op, what, shape, &tensor.shape()));
     }
+    Ok(aligned)
+}
+
+/// Repeats `tensor` along its axes of length 1, and along new ones in front, until it has `shape`.
+pub(super) fn broadcast(op: &'static str, what: &'static str, tensor: DynTensor, shape: &[usize]) -> Result<DynTensor> {
+    let aligned = aligned(op, what, &tensor, shape)?;
     tensor.check_constant(shape, 0.0)?;
     let mut repeated = (0..shape.len()).rev().filter(|&axis| aligned[axis] != shape[axis]);
     repeated.try_fold(tensor.reshape(&aligned), |tensor, axis| take(tensor, axis, 0, shape[axis]))

@@ -5,7 +5,7 @@ use embergraph_kernels::{DynTensor, Features, KernelError, Reduce, ops};
 
 use super::{
     CompressedTensor, Layout, Pattern,
-    dense::{broadcast, scaled, transposed},
+    dense::{aligned, broadcast, scaled, transposed},
     kernels::{Blocks, last_axis},
 };
 use crate::{Result, groups::zip};
@@ -14,16 +14,19 @@ const DENSE: &str = "the dense operand";
 const ADDEND: &str = "the addend";
 
 /// The axes in front of the last two.
-pub(super) fn batch_of(tensor: &DynTensor) -> Vec<usize> {
+fn batch_of(tensor: &DynTensor) -> Vec<usize> {
     let mut shape = tensor.shape();
     shape.truncate(shape.len().saturating_sub(2));
     shape
 }
 
 /// `beta * addend + alpha * product`, without reading an addend that does not count.
-fn combined(product: DynTensor, addend: DynTensor, alpha: f64, beta: f64) -> DynTensor {
-    let product = scaled(product, alpha);
-    if beta == 0.0 { product } else { zip(product, scaled(addend, beta), Tensor::add) }
+fn combined(op: &'static str, product: DynTensor, addend: DynTensor, alpha: f64, beta: f64) -> Result<DynTensor> {
+    let (shape, product) = (product.shape(), scaled(product, alpha));
+    if beta == 0.0 {
+        return aligned(op, ADDEND, &addend, &shape).map(|_| product);
+    }
+    Ok(zip(product, scaled(broadcast(op, ADDEND, addend, &shape)?, beta), Tensor::add))
 }
 
 impl CompressedTensor {
@@ -57,8 +60,7 @@ impl CompressedTensor {
     pub fn addmm<T: Features>(&self, x: T, addend: impl Into<DynTensor>, alpha: f64, beta: f64) -> Result<T> {
         let (product, addend): (DynTensor, DynTensor) = (self.matmul(x.into())?, addend.into());
         product.check_compatible("addmm", &addend)?;
-        let addend = broadcast("addmm", ADDEND, addend, &product.shape())?;
-        T::from_dyn(combined(product, addend, alpha, beta))
+        T::from_dyn(combined("addmm", product, addend, alpha, beta)?)
     }
 
     /// [`Self::addmm`] for one matrix and a vector.
@@ -90,8 +92,7 @@ impl CompressedTensor {
         self.check_float(OP)?;
         [&lhs, &rhs].into_iter().try_for_each(|operand| self.values.check_compatible(OP, operand))?;
         let product = Self::new(pattern.clone(), pattern.dots(lhs, transposed(rhs))?)?.values;
-        let own = broadcast(OP, ADDEND, self.values.clone(), &product.shape())?;
-        Self::new(pattern, combined(product, own, alpha, beta))
+        Self::new(pattern, combined(OP, product, self.values.clone(), alpha, beta)?)
     }
 
     /// `x` times the transpose of this matrix, plus `bias`: from `[.., columns]` to `[.., rows]`.
