@@ -45,7 +45,6 @@ impl DynTensor {
             false => Err(KernelError::setting("a value", format!("{value} at position {at}"), "finite for an int")),
         };
         match dtype {
-            _ if data.num_elements() == 0 => Ok(Vec::new()),
             DType::U64 => Ok(data.iter::<u64>().map(i128::from).collect()),
             _ if dtype.is_float() => data.iter().enumerate().map(truncated).collect(),
             _ => Ok(data.iter::<i64>().map(i128::from).collect()),

@@ -43,10 +43,7 @@ impl DynTensor {
         let dtype = Self::on(device, data.dtype())?;
         backend::check_storage(device, dtype, data.num_elements())?;
         // Devices differ in how they store a bool.
-        let data = match data.num_elements() {
-            0 => TensorData::full_dtype(data.shape().clone(), 0, dtype),
-            _ => data.convert_dtype(dtype),
-        };
+        let data = data.convert_dtype(dtype);
         let device = device.as_dispatch();
         Ok(by_kind!(data.dtype(), [float_from_data, int_from_data, bool_from_data](data, device)))
     }

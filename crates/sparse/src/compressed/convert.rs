@@ -41,8 +41,7 @@ impl CompressedTensor {
         let dense: DynTensor = dense.into();
         let form = Form::new(layout, &dense.shape(), dense_dims)?;
         let ([rows, columns], depth, data) = (form.matrix, form.depth(), dense.clone().into_data());
-        let elements = (dense.elements() > 0).then(|| data.iter::<f64>()).into_iter().flatten();
-        let filled = elements.enumerate().filter(|&(_, value)| value != 0.0).map(|(at, _)| at / depth);
+        let filled = data.iter::<f64>().enumerate().filter(|&(_, value)| value != 0.0).map(|(at, _)| at / depth);
         let cells = filled.map(|cell| [cell / columns / rows, cell / columns % rows, cell % columns]);
         Self::picked(Pattern::covering(form, cells)?.0, dense)
     }

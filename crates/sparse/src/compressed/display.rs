@@ -30,7 +30,6 @@ impl fmt::Display for CompressedTensor {
         let length = self.values.elements();
         let first = self.values.clone().reshape(&[length]).slice_rows(0..length.min(SHOWN)).into_data();
         match self.dtype() {
-            _ if length == 0 => list(f, "values", 0..0, length),
             DType::Bool(_) => list(f, "values", first.iter::<bool>(), length),
             DType::U64 => list(f, "values", first.iter::<u64>(), length),
             DType::F64 => list(f, "values", first.iter::<f64>(), length),

@@ -56,10 +56,8 @@ pub(super) fn index_tensor<T: Features>(ids: Vec<u32>, shape: &[usize], dtype: D
     if let Some(at) = ids.iter().position(|&id| dtype == DType::I32 && id > i32::MAX as u32) {
         return Err(KernelError::element("an index", at, ids[at], "within the range of i32"));
     }
-    let flat = match ids.len() {
-        0 => DynTensor::nothing((&like.device(), dtype)),
-        length => DynTensor::from_data(TensorData::new(ids, [length]).convert_dtype(dtype), &like.device()),
-    }?;
+    let length = ids.len();
+    let flat = DynTensor::from_data(TensorData::new(ids, [length]).convert_dtype(dtype), &like.device())?;
     flat.check_constant(shape, 0.0)?;
     T::from_dyn(flat.reshape(shape))
 }

@@ -183,8 +183,7 @@ impl CompressedTensor {
             return Ok(rhs);
         }
         let (width, values) = (width.unwrap_or(1), self.values.clone().into_data());
-        let values = (values.num_elements() > 0).then(|| values.iter::<f64>()).into_iter().flatten();
-        let mut cells = self.pattern.runs(1).zip(values).filter(|&(_, value)| value != 0.0).peekable();
+        let mut cells = self.pattern.runs(1).zip(values.iter::<f64>()).filter(|&(_, value)| value != 0.0).peekable();
         let mut solutions = Vec::from_iter(rhs.clone().into_data().iter::<f64>());
         for (batch, solution) in solutions.chunks_mut(size * width).enumerate() {
             let own = std::iter::from_fn(|| cells.next_if(|(cell, _)| cell[0] == batch));

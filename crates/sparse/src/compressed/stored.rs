@@ -42,15 +42,11 @@ struct Stored {
 
 impl Stored {
     fn of(tensor: &CompressedTensor) -> Self {
-        let mut data = tensor.values.clone().into_data();
         let dtype = match tensor.dtype() {
             DType::Bool(_) => BOOL,
             DType::Flex32 => DType::F32,
             dtype => dtype,
         };
-        if dtype == BOOL && data.num_elements() > 0 {
-            data = TensorData::new(Vec::from_iter(data.iter::<bool>()), [data.num_elements()]);
-        }
         Self {
             version: VERSION,
             by_rows: tensor.layout().by_rows(),
@@ -60,7 +56,7 @@ impl Stored {
             compressed: tensor.offsets().collect(),
             plain: tensor.plain().collect(),
             dtype: DTYPES.iter().find(|known| known.1 == dtype).map_or(dtype.name(), |known| known.0).into(),
-            values: data.as_bytes().to_vec(),
+            values: tensor.values.clone().into_data().convert_dtype(dtype).as_bytes().to_vec(),
         }
     }
 
@@ -86,9 +82,7 @@ impl Stored {
             return Err(KernelError::element("a bool", at, self.values[at], "0 or 1"));
         }
         let pattern = checked_pattern(form, nnz, &self.compressed, &self.plain)?;
-        // Burn's own buffer is aligned for the dtype, and a vector of bytes need not be.
-        let mut data = TensorData::full_dtype([elements], 0, dtype);
-        TensorData::with_bytes_mut([&mut data], |mut bytes| bytes[0].copy_from_slice(&self.values));
+        let data = TensorData::from_bytes_vec(self.values, [elements], dtype);
         CompressedTensor::new(pattern, DynTensor::from_data(data, &Device::flex())?)
     }
 }
