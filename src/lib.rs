@@ -5,7 +5,7 @@ pub use burn;
 pub use embergraph_data as data;
 pub use embergraph_graph_core::{
     Error, Frame, FrameMut, Graph, GraphBuilder, Initializer, ORIGINAL_ID, ORIGINAL_TYPE, Queries, Readout, Relation,
-    RelationKey, RelationMut, Result, Structure,
+    RelationKey, RelationMut, Result, Structure, TypedEdges,
 };
 pub use embergraph_kernels::{
     Activation, Binary, DeviceName, DropoutMask, DynTensor, Edges, Endpoint, Features, Id, KernelError, Labels, Reduce,

@@ -16,6 +16,7 @@ mod readout;
 mod relation;
 mod structure;
 mod transform;
+mod typed_edges;
 
 pub use builder::GraphBuilder;
 pub use error::{Error, Result};
@@ -31,3 +32,4 @@ pub const ORIGINAL_ID: &str = "_ID";
 
 /// The int field in which [`Graph::to_homogeneous`] keeps the position of each node's or edge's type.
 pub const ORIGINAL_TYPE: &str = "_TYPE";
+pub use typed_edges::TypedEdges;

@@ -46,6 +46,13 @@ pub(crate) struct Attention {
     pub mask: DropoutMask,
 }
 
+/// The leaky ReLU of each row plus each of its neighbours.
+#[derive(Debug, Clone)]
+pub(crate) struct LeakySum {
+    pub rows: Arc<Adjacency>,
+    pub negative_slope: f64,
+}
+
 /// For each edge of `wanted`, the dot product of its row in `lhs` and its neighbour's row in `rhs`.
 /// Rows are sorted without repeats, and that of `lhs` has every column that the one of `rhs` has.
 #[derive(Debug, Clone)]
@@ -96,6 +103,10 @@ pub(crate) enum Kernel {
     Attention(Attention),
     /// `grad, out, values, source scores, statistics` to the gradients of the three inputs.
     AttentionGrad { attention: Attention, outgoing: Arc<Adjacency> },
+    /// `neighbours, own rows, a vector per head` to each edge's dot products with the activated sum.
+    LeakyScores(LeakySum),
+    /// `neighbours, own rows, narrow grad per edge` to each row's sum of `grad` times the slope.
+    SlopeSums(LeakySum),
     /// The values of the first two patterns to those of their product, which is the third. All three
     /// are in row-major order without repeats.
     SparseProduct([Topology; 3]),
@@ -127,6 +138,8 @@ impl Kernel {
             | Self::EdgeDot(rows)
             | Self::Softmax { rows, .. }
             | Self::Attention(Attention { incoming: rows, .. })
+            | Self::LeakyScores(LeakySum { rows, .. })
+            | Self::SlopeSums(LeakySum { rows, .. })
             | Self::AttentionGrad { outgoing: rows, .. } => Some(rows),
             _ => None,
         }

@@ -17,7 +17,7 @@ pub enum Binary {
 }
 
 /// How a node's messages become one value. A node without messages gets 0 from each.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub enum Reduce {
     /// The sum.

@@ -23,7 +23,7 @@ mod tensor;
 pub use device::{DeviceName, open_device};
 pub use error::KernelError;
 #[doc(hidden)]
-pub use index::{BlockTerms, Bucket, Buckets, Selection, cached, checked_count, checked_id, checked_ids};
+pub use index::{BlockTerms, Bucket, Buckets, DegreeScale, Selection, cached, checked_count, checked_id, checked_ids};
 pub use index::{Edges, Id, Labels, Topology};
 pub use kind::{Activation, Binary, Endpoint, Reduce, Target};
 pub use mask::DropoutMask;

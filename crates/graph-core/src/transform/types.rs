@@ -63,18 +63,9 @@ impl Graph {
     /// It carries the named fields, which every type needs, and the int fields
     /// [`ORIGINAL_TYPE`] and [`ORIGINAL_ID`].
     pub fn to_homogeneous(&self, node_fields: &[&str], edge_fields: &[&str]) -> Result<Self> {
-        let total = checked_count("nodes", self.num_nodes())?;
-        let starts: Vec<usize> =
-            (0..self.nodes.len()).map(|index| self.nodes[..index].iter().map(NodeSet::count).sum()).collect();
-        let [src, dst] = [Endpoint::Src, Endpoint::Dst].map(|end| {
-            let starts = &starts;
-            self.edges.iter().flat_map(move |set| {
-                set.topology.ends(end).iter().map(move |&node| starts[set.types[end as usize]] + node as usize)
-            })
-        });
         let edges = EdgeSet {
             frame: self.merged(self.edges.iter().map(|set| &set.frame), edge_fields, "the relations")?,
-            ..EdgeSet::new(DEFAULT_RELATION, [0, 0], Topology::new(total, total, src, dst)?)
+            ..EdgeSet::new(DEFAULT_RELATION, [0, 0], self.merged_topology()?)
         };
         let frame = self.merged(self.nodes.iter().map(|set| &set.frame), node_fields, "the node types")?;
         let nodes = NodeSet::new(DEFAULT_NODE_TYPE, frame);
@@ -129,6 +120,23 @@ impl Graph {
             set.frame = part(self.edata(), &edges, index)?;
         }
         Ok(Self::assemble(split.nodes, split.edges, self.batch_size))
+    }
+
+    /// The edges of all relations, between the nodes of all types.
+    pub(crate) fn merged_topology(&self) -> Result<Topology> {
+        if let ([_], [only]) = (&self.nodes[..], &self.edges[..]) {
+            return Ok(only.topology.clone());
+        }
+        let total = checked_count("nodes", self.num_nodes())?;
+        let starts: Vec<usize> =
+            (0..self.nodes.len()).map(|index| self.nodes[..index].iter().map(NodeSet::count).sum()).collect();
+        let [src, dst] = [Endpoint::Src, Endpoint::Dst].map(|end| {
+            let starts = &starts;
+            self.edges.iter().flat_map(move |set| {
+                set.topology.ends(end).iter().map(move |&node| starts[set.types[end as usize]] + node as usize)
+            })
+        });
+        Ok(Topology::new(total, total, src, dst)?)
     }
 
     /// Keeps `types`, in their present order, and `edges`, which are among them.

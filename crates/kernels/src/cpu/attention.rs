@@ -29,6 +29,7 @@ const DELTA: usize = 3;
 struct Walk<'a, T> {
     attention: &'a Attention,
     rows: &'a Adjacency,
+    negative_slope: T,
     heads: usize,
     /// The head of each column.
     head_of: &'a [u32],
@@ -37,13 +38,6 @@ struct Walk<'a, T> {
 }
 
 impl<T: Real> Walk<'_, T> {
-    /// The leaky ReLU's slope at `sum`.
-    #[inline(always)]
-    fn slope<S: Simd>(&self, simd: S, sum: Vector<T, S>) -> Vector<T, S> {
-        let slope = Vector::splat(simd, T::of(self.attention.negative_slope));
-        sum.if_at_most(Vector::zero(simd), slope, Vector::splat(simd, T::one()))
-    }
-
     /// Applies dropout to the weights of the heads from `first` on.
     #[inline(always)]
     fn dropped<S: Simd>(&self, position: usize, first: usize, weights: Vector<T, S>) -> Vector<T, S> {
@@ -115,7 +109,7 @@ impl<T: Real> Walk<'_, T> {
     }
 }
 
-fn head_of_columns(width: usize, heads: usize) -> Vec<u32> {
+pub(super) fn head_of_columns(width: usize, heads: usize) -> Vec<u32> {
     (0..width).map(|column| (column * heads / width) as u32).collect()
 }
 
@@ -145,7 +139,7 @@ impl<T: Real> Task<T, 2> for Forward<'_, T> {
                             self.src_scores.data,
                             walk.neighbor_row(self.src_scores, position) + first,
                         );
-                    weights.push(sum * walk.slope(simd, sum));
+                    weights.push(sum * sum.leaky_slope(walk.negative_slope));
                 }
                 let [shift, inverse] = exponentiate(simd, &mut weights);
                 for (part, vector) in [(SCORE, own), (SHIFT, shift), (INVERSE_SUM, inverse)] {
@@ -167,7 +161,8 @@ pub(super) fn forward<T: Real>(
     dst_scores: Matrix<T>,
 ) -> [Vec<T>; 2] {
     let head_of = &head_of_columns(table.width, src_scores.width);
-    let walk = Walk { attention, rows: &attention.incoming, heads: src_scores.width, head_of, table };
+    let negative_slope = T::of(attention.negative_slope);
+    let walk = Walk { attention, rows: &attention.incoming, negative_slope, heads: src_scores.width, head_of, table };
     fill(by_edges(walk.rows, table.width), [table.width, 4 * walk.heads], &Forward { walk, src_scores, dst_scores })
 }
 
@@ -227,7 +222,7 @@ impl<T: Real> Task<T, 2> for Backward<'_, T> {
                     let (statistics, dst) = (self.statistics.data, dst + first);
                     let sum = Vector::load(simd, self.src_scores.data, src + first)
                         + Vector::load(simd, statistics, dst + SCORE * heads);
-                    let slope = walk.slope(simd, sum);
+                    let slope = sum.leaky_slope(walk.negative_slope);
                     let shifted = sum * slope - Vector::load(simd, statistics, dst + SHIFT * heads);
                     let weight = shifted.exp_nonpositive() * Vector::load(simd, statistics, dst + INVERSE_SUM * heads);
                     deltas = (weight * slope).mul_add(Vector::load(simd, statistics, dst + DELTA * heads), deltas);
@@ -254,10 +249,15 @@ pub(super) fn backward<T: Real>(attention: &Attention, outgoing: &Adjacency, inp
     let (heads, width) = (src_scores.width, values.width);
     let [filled] = fill(by_rows(grad.rows(), width), [4 * heads], &Deltas { grad, out, statistics });
     let statistics = Matrix { data: &filled, ..statistics };
-    let head_of = &head_of_columns(width, heads);
+    let (head_of, negative_slope) = (&head_of_columns(width, heads), T::of(attention.negative_slope));
     let at = |at_sources: bool, rows: &Adjacency, table: Matrix<T>, own: Matrix<T>| {
-        let task =
-            Backward { walk: Walk { attention, rows, heads, head_of, table }, at_sources, own, src_scores, statistics };
+        let task = Backward {
+            walk: Walk { attention, rows, negative_slope, heads, head_of, table },
+            at_sources,
+            own,
+            src_scores,
+            statistics,
+        };
         fill(by_edges(rows, width), [if at_sources { width } else { 0 }, heads], &task)
     };
     let [values_grad, src_grad] = at(true, outgoing, grad, values);

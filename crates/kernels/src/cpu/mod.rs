@@ -8,6 +8,7 @@ mod attention;
 mod blocks;
 mod dense;
 mod host;
+mod leaky_scores;
 mod matmul;
 mod memory;
 mod mostly_zero;
@@ -79,6 +80,8 @@ fn run<T: Real>(kernel: &Kernel, mut inputs: Vec<Host<T>>, outputs: &[Output]) -
         Kernel::SoftmaxGrad { ends } => vec![softmax::backward(ends, x, inputs[1], inputs[2])],
         Kernel::Attention(attention) => attention::forward(attention, x, inputs[1], inputs[2]).into(),
         Kernel::AttentionGrad { attention, outgoing } => attention::backward(attention, outgoing, &inputs).into(),
+        Kernel::LeakyScores(sum) => vec![leaky_scores::scores(sum, x, inputs[1], inputs[2])],
+        Kernel::SlopeSums(sum) => vec![leaky_scores::slope_sums(sum, x, inputs[1], inputs[2])],
         Kernel::SparseProduct(patterns) => vec![sparse_product::values(patterns, x.data, inputs[1].data)],
         Kernel::RowDots(dots) => vec![sparse_product::row_dots(dots, x.data, inputs[1].data)],
         Kernel::BlockProducts(products) => vec![blocks::products(products, x, inputs[1])],

@@ -197,6 +197,12 @@ impl<T: Real, S: Simd> Vector<T, S> {
         Self(T::if_at_most(self.1, [self.0, bound.0, then.0, otherwise.0]), self.1)
     }
 
+    /// The leaky ReLU's slope in each lane.
+    #[inline(always)]
+    pub fn leaky_slope(self, negative_slope: T) -> Self {
+        self.if_at_most(Self::zero(self.1), Self::splat(self.1, negative_slope), Self::splat(self.1, T::one()))
+    }
+
     #[inline(always)]
     pub fn sum(self) -> T {
         T::sum(self.1, self.0)

@@ -59,7 +59,7 @@ impl Reduction {
         if self.reduce != Reduce::Mean {
             return Ok(grad);
         }
-        let scale = self.topology.degree_scale(DegreeScale::Inverse, &grad)?;
+        let scale = self.topology.degree_scale((DegreeScale::Inverse, Endpoint::Dst), &grad)?;
         combine(Binary::Mul, grad.rows(), (None, grad), (None, scale))
     }
 
@@ -155,16 +155,21 @@ pub(crate) fn weighted(
     })
 }
 
-/// `S A S values`, where `S` holds the inverse square roots of the in-degrees.
-pub(crate) fn normalized_sum(topology: &Topology, values: DynTensor) -> Result<DynTensor> {
+/// The sum at each destination, with a scale for the sources and one for the destinations.
+pub(crate) fn scaled_sum(
+    topology: &Topology,
+    [of_src, of_dst]: [(DegreeScale, Endpoint); 2],
+    values: DynTensor,
+) -> Result<DynTensor> {
     let (tape, [values]) = Tape::open([values])?;
-    let scale = topology.degree_scale(DegreeScale::InverseRoot, &values)?;
+    let scales = [topology.degree_scale(of_src, &values)?, topology.degree_scale(of_dst, &values)?];
     let topology = topology.clone();
     let sum_at = move |end: Endpoint, values: DynTensor| {
-        let (rows, shape) = (topology.adjacency(end).clone(), values.shape());
+        let (rows, shape) = (topology.adjacency(end).clone(), values.shape_with_rows(topology.count(end)));
         let weights = Some((Binary::Mul, Lookup::Neighbor));
         let spmm = Spmm { rows, values: Lookup::Neighbor, weights, reduce: Reduce::Sum };
-        run(Kernel::Spmm(spmm), vec![values, scale.clone(), scale.clone()], &shape)
+        let [of_neighbors, of_rows] = [end.opposite(), end].map(|end| scales[end as usize].clone());
+        run(Kernel::Spmm(spmm), vec![values, of_neighbors, of_rows], &shape)
     };
     tape.close(sum_at(Endpoint::Dst, values)?, move |grad, _| Ok([Some(sum_at(Endpoint::Src, grad)?)]))
 }

@@ -15,6 +15,7 @@ mod dense;
 mod device;
 mod fusion;
 mod layout;
+mod leaky_scores;
 mod math;
 mod matmul;
 mod sddmm;
@@ -97,6 +98,8 @@ fn run(gpu: &Gpu, kernel: &Kernel, inputs: &[Buffer], outputs: &[Buffer]) {
         Kernel::SoftmaxGrad { ends } => softmax::per_edge(gpu, &gpu.ids(ends), x, Some(&inputs[1]), &inputs[2], out),
         Kernel::Attention(attention) => attention::forward(gpu, attention, inputs, outputs),
         Kernel::AttentionGrad { attention, outgoing } => attention::backward(gpu, attention, outgoing, inputs, outputs),
+        Kernel::LeakyScores(sum) => leaky_scores::scores(gpu, sum, [x, &inputs[1], &inputs[2]], out),
+        Kernel::SlopeSums(sum) => leaky_scores::slope_sums(gpu, sum, [x, &inputs[1], &inputs[2]], out),
         Kernel::SparseProduct([lhs, rhs, product]) => {
             let rows = [lhs.adjacency(Endpoint::Dst), rhs.adjacency(Endpoint::Src), product.adjacency(Endpoint::Dst)];
             sparse_product::row_dots(gpu, rows, x, &inputs[1], out)

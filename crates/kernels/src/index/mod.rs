@@ -25,5 +25,4 @@ pub(crate) use labels::UNLABELLED;
 pub use selection::Selection;
 pub use terms::BlockTerms;
 pub(crate) use terms::Sums;
-pub(crate) use topology::DegreeScale;
-pub use topology::{Edges, Topology, cached};
+pub use topology::{DegreeScale, Edges, Topology, cached};

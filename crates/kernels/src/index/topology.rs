@@ -31,13 +31,17 @@ struct Inner {
     folded: OnceLock<Topology>,
     looped: OnceLock<Topology>,
     looped_origin: OnceLock<Selection>,
-    scales: Cache<(DegreeScale, Device, DType), Result<DynTensor>>,
+    scales: Cache<(DegreeScale, Endpoint, Device, DType), Result<DynTensor>>,
 }
 
-/// A function of each destination's in-degree; 0 for a degree of 0.
+/// A function of a node's number of edges at one end; 0 where it has none.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum DegreeScale {
+pub enum DegreeScale {
+    /// 1.
+    One,
+    /// One over the degree.
     Inverse,
+    /// One over the degree's square root.
     InverseRoot,
 }
 
@@ -250,17 +254,18 @@ impl Topology {
         })
     }
 
-    /// A `[num_dst, 1]` constant for use with `like`, in the dtype that its sums are kept in.
-    pub(crate) fn degree_scale(&self, scale: DegreeScale, like: &DynTensor) -> Result<DynTensor> {
+    /// A `[nodes at end, 1]` constant for use with `like`, in the dtype that its sums are kept in.
+    pub fn degree_scale(&self, (scale, end): (DegreeScale, Endpoint), like: &DynTensor) -> Result<DynTensor> {
         let (device, dtype) = (like.device().without_autodiff(), like.accumulator());
-        self.0.scales.get_or_make((scale, device.clone(), dtype), || {
+        self.0.scales.get_or_make((scale, end, device.clone(), dtype), || {
             let of_degree = |bounds: &[usize]| match (bounds[1] - bounds[0], scale) {
                 (0, _) => 0.0,
+                (_, DegreeScale::One) => 1.0,
                 (degree, DegreeScale::Inverse) => (degree as f64).recip(),
                 (degree, DegreeScale::InverseRoot) => (degree as f64).sqrt().recip(),
             };
-            let values: Vec<f64> = self.adjacency(Endpoint::Dst).offsets().windows(2).map(of_degree).collect();
-            DynTensor::from_data(TensorData::new(values, [self.num_dst(), 1]).convert_dtype(dtype), &device)
+            let values: Vec<f64> = self.adjacency(end).offsets().windows(2).map(of_degree).collect();
+            DynTensor::from_data(TensorData::new(values, [self.count(end), 1]).convert_dtype(dtype), &device)
         })
     }
 }

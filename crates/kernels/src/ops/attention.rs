@@ -1,7 +1,7 @@
 use burn::tensor::Tensor;
 
 use super::check;
-use crate::{DropoutMask, Edges, Endpoint, Features, KernelError, Target, diff};
+use crate::{DropoutMask, Edges, Endpoint, Features, KernelError, Target, Topology, diff};
 
 /// The softmax of `scores` over the edges that share their end `by`, for each feature apart.
 ///
@@ -50,8 +50,31 @@ pub fn attention<G: Edges>(graph: &G, scores: AdditiveScores, values: Tensor<3>)
     check::shape(OP, "the tensor of destination scores", &dst, &[topology.num_dst(), heads])?;
     values.check_compatible(OP, &src)?;
     values.check_compatible(OP, &dst)?;
-    if !scores.negative_slope.is_finite() {
-        return Err(KernelError::setting("the negative slope", scores.negative_slope, "finite").into());
+    let slope = check_slope(scores.negative_slope)?;
+    Ok(diff::attention::attention(topology, [values, src, dst], slope, scores.mask)?.typed()?)
+}
+
+/// GATv2's `vectors · leaky_relu(src[u] + dst[v])`, from `[nodes, heads, width]` at both ends and
+/// `[heads, width]` to `[edges, heads]`. No sum is stored, forward or backward.
+#[doc(hidden)]
+pub fn leaky_scores(
+    topology: &Topology,
+    [src, dst]: [Tensor<3>; 2],
+    vectors: Tensor<2>,
+    negative_slope: f64,
+) -> Result<Tensor<2>, KernelError> {
+    const OP: &str = "leaky_scores";
+    let [heads, width] = vectors.dims();
+    let (src, dst, vectors) = (check::float(OP, src)?, check::float(OP, dst)?, check::float(OP, vectors)?);
+    for (what, tensor, end) in
+        [("the sources' tensor", &src, Endpoint::Src), ("the destinations' tensor", &dst, Endpoint::Dst)]
+    {
+        check::shape(OP, what, tensor, &[topology.count(end), heads, width])?;
+        tensor.check_compatible(OP, &vectors)?;
     }
-    Ok(diff::attention::attention(topology, [values, src, dst], scores.negative_slope, scores.mask)?.typed()?)
+    diff::attention::leaky_scores(topology, [src, dst, vectors], check_slope(negative_slope)?)?.typed()
+}
+
+fn check_slope(slope: f64) -> Result<f64, KernelError> {
+    if slope.is_finite() { Ok(slope) } else { Err(KernelError::setting("the negative slope", slope, "finite")) }
 }

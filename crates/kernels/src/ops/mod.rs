@@ -18,8 +18,9 @@ pub use sparse::{aggregate, aggregate_edges, aggregate_normalized, gather, sddmm
 #[doc(hidden)]
 pub use {
     crate::diff::blocks::Factor,
+    attention::leaky_scores,
     blocks::block_products,
     check::{float as check_float, message_shape, operand, shape as check_shape},
     dense::{reciprocal, with_slope},
-    sparse::{extreme_edges, spspmm},
+    sparse::{aggregate_scaled, extreme_edges, spspmm},
 };

@@ -1,6 +1,7 @@
 use super::check;
 use crate::{
-    Binary, DynTensor, Edges, Endpoint, Features, KernelError, Reduce, Target, Topology, backend, diff, kernel::Lookup,
+    Binary, DegreeScale, DynTensor, Edges, Endpoint, Features, KernelError, Reduce, Target, Topology, backend, diff,
+    kernel::Lookup,
 };
 
 /// Reduces the rows of each destination's sources. O(edges × width).
@@ -24,7 +25,18 @@ pub fn aggregate_normalized<G: Edges, T: Features>(graph: &G, x: T) -> Result<T,
     let topology = graph.topology()?;
     topology.check_square(OP)?;
     let x = check::operand(OP, topology, Target::Src, x)?;
-    Ok(T::from_dyn(diff::spmm::normalized_sum(topology, x)?)?)
+    Ok(T::from_dyn(diff::spmm::scaled_sum(topology, [(DegreeScale::InverseRoot, Endpoint::Dst); 2], x)?)?)
+}
+
+/// Sums `x` at each destination, scaled at both ends by a function of the node's own degree there.
+#[doc(hidden)]
+pub fn aggregate_scaled(
+    topology: &Topology,
+    [of_src, of_dst]: [DegreeScale; 2],
+    x: DynTensor,
+) -> Result<DynTensor, KernelError> {
+    let x = check::operand("aggregate_scaled", topology, Target::Src, x)?;
+    diff::spmm::scaled_sum(topology, [(of_src, Endpoint::Src), (of_dst, Endpoint::Dst)], x)
 }
 
 /// Reduces `src[u] op edges[e]` over the edges `e` from `u` into each destination, without storing
