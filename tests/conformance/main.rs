@@ -2,9 +2,12 @@
 
 mod case;
 mod compressed;
+mod hetero;
+mod import;
 mod kernels;
 mod layers;
 mod message;
+mod pooling;
 mod scatter;
 mod sparse;
 mod structure;
@@ -23,7 +26,9 @@ fn run(family: &str, case: &Case, inputs: &Tensors) -> Outcome {
     match family {
         "spmm" | "sddmm" | "edge_softmax" | "corners" => kernels::run(case, inputs),
         "compressed" => compressed::run(case, inputs),
-        "gcn_gat" => layers::run(case, inputs),
+        "gcn_gat" | "layers_pyg" | "layers_dgl" | "options_pyg" | "options_dgl" => layers::run(case, inputs),
+        "hetero_pyg" | "hetero_dgl" => hetero::run(case, inputs),
+        "pooling_pyg" | "pooling_dgl" => pooling::run(case, inputs),
         "message" => message::run(case, inputs),
         "scatter" => scatter::run(case, inputs),
         "sparse" => sparse::run(case, inputs),

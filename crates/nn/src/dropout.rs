@@ -59,6 +59,13 @@ impl FusedDropout {
     }
 
     pub(crate) fn next_mask(&self, device: &Device) -> Result<DropoutMask, KernelError> {
-        self.masks.next(self.probability, self.training.is_enabled() && device.is_autodiff())
+        let draw = self.next_draw(device)?;
+        draw.map_or(Ok(DropoutMask::KEEP_ALL), |(probability, seed)| DropoutMask::new(probability, seed))
+    }
+
+    /// In training, the probability and a new seed.
+    pub(crate) fn next_draw(&self, device: &Device) -> Result<Option<(f64, u64)>, KernelError> {
+        DropoutMask::new(self.probability, 0)?;
+        Ok((self.training.is_enabled() && device.is_autodiff()).then(|| (self.probability, self.masks.next_seed())))
     }
 }

@@ -1,55 +1,157 @@
-//! Node features, dense or sparse.
+//! Node features: dense or sparse, for one set of nodes or for two.
 
-use burn::tensor::Tensor;
-use embergraph_kernels::{KernelError, ops};
+use burn::{nn::Linear, tensor::Tensor};
+use embergraph_kernels::{KernelError, Topology, ops};
 use embergraph_sparse::SparseMatrix;
 
-pub(crate) use sealed::Input;
+use crate::{Result, math::with_bias};
 
-/// A layer's input of `[nodes, features]`: a `Tensor<2>` or a [`SparseMatrix`].
-pub trait LayerInput: sealed::IntoInput {}
+/// A layer's input of `[nodes, features]`: a `Tensor<2>` or a [`SparseMatrix`]. Where sources and
+/// destinations are different nodes, it is a pair of tensors in that order.
+pub trait LayerInput: Into<NodeInput> {}
 
-impl LayerInput for Tensor<2> {}
-impl LayerInput for SparseMatrix {}
+impl<T: Into<NodeInput>> LayerInput for T {}
 
-mod sealed {
-    use super::{SparseMatrix, Tensor};
+/// Any [`LayerInput`], as one type.
+#[derive(Debug, Clone)]
+pub struct NodeInput {
+    src: Rows,
+    dst: Option<Rows>,
+}
 
-    pub enum Input {
-        Dense(Tensor<2>),
-        Sparse(SparseMatrix),
+#[derive(Debug, Clone)]
+pub(crate) enum Rows {
+    Dense(Tensor<2>),
+    Sparse(SparseMatrix),
+}
+
+impl From<Tensor<2>> for NodeInput {
+    fn from(x: Tensor<2>) -> Self {
+        Self { src: Rows::Dense(x), dst: None }
+    }
+}
+
+impl From<SparseMatrix> for NodeInput {
+    fn from(x: SparseMatrix) -> Self {
+        Self { src: Rows::Sparse(x), dst: None }
+    }
+}
+
+impl From<(Tensor<2>, Tensor<2>)> for NodeInput {
+    fn from((src, dst): (Tensor<2>, Tensor<2>)) -> Self {
+        Self { src: Rows::Dense(src), dst: Some(Rows::Dense(dst)) }
+    }
+}
+
+impl NodeInput {
+    /// The width of the sources' rows.
+    pub(crate) fn width(&self) -> usize {
+        self.src.shape()[1]
     }
 
-    pub trait IntoInput {
-        fn into_input(self) -> Input;
+    pub(crate) fn is_pair(&self) -> bool {
+        self.dst.is_some()
     }
 
-    impl IntoInput for Tensor<2> {
-        fn into_input(self) -> Input {
-            Input::Dense(self)
+    /// For a layer that does not read the destinations.
+    pub(crate) fn sources(self, layer: &'static str, topology: &Topology, width: usize) -> Result<Rows> {
+        self.src.checked(layer, "the input", [topology.num_src(), width])
+    }
+
+    /// For a layer whose formula has one set of nodes.
+    pub(crate) fn single(self, layer: &'static str, topology: &Topology, width: usize) -> Result<Rows> {
+        topology.check_square(layer)?;
+        if self.is_pair() {
+            return Err(KernelError::setting(layer, "given a pair of tensors", "given one, for one set of nodes"));
         }
+        self.sources(layer, topology, width)
     }
 
-    impl IntoInput for SparseMatrix {
-        fn into_input(self) -> Input {
-            Input::Sparse(self)
+    /// The rows of the sources and of the destinations.
+    pub(crate) fn ends(self, layer: &'static str, topology: &Topology, widths: [usize; 2]) -> Result<[Rows; 2]> {
+        let (num_src, num_dst) = (topology.num_src(), topology.num_dst());
+        if !self.is_pair() && num_src != num_dst {
+            let given = format!("given one tensor for {num_src} sources and {num_dst} destinations");
+            return Err(KernelError::setting(layer, given, "given a pair"));
+        }
+        let dst = self.dst.unwrap_or_else(|| self.src.clone());
+        Ok([
+            self.src.checked(layer, "the input", [num_src, widths[0]])?,
+            dst.checked(layer, "the destinations' input", [num_dst, widths[1]])?,
+        ])
+    }
+
+    /// [`Self::ends`] as tensors, both as wide as the sources' rows.
+    pub(crate) fn dense_ends(self, layer: &'static str, topology: &Topology) -> Result<[Tensor<2>; 2]> {
+        let width = self.width();
+        let [src, dst] = self.ends(layer, topology, [width; 2])?;
+        Ok([src.dense()?, dst.dense()?])
+    }
+
+    /// The edges that a layer runs on. Two sets of nodes have no self-loops.
+    pub(crate) fn looped<'t>(&self, topology: &'t Topology, add_self_loops: bool) -> Result<&'t Topology> {
+        match (add_self_loops, self.is_pair()) {
+            (false, _) => Ok(topology),
+            (true, false) => topology.with_one_loop_each(),
+            (true, true) => Err(KernelError::setting("add_self_loops", true, "false for a pair of tensors")),
         }
     }
 }
 
-impl Input {
-    pub(crate) fn check_shape(&self, layer: &'static str, expected: [usize; 2]) -> Result<(), KernelError> {
-        let found = match self {
+impl Rows {
+    pub fn shape(&self) -> [usize; 2] {
+        match self {
             Self::Dense(x) => x.dims(),
             Self::Sparse(x) => x.shape(),
-        };
-        if found == expected { Ok(()) } else { Err(KernelError::shape(layer, "the input", &expected, &found)) }
+        }
     }
 
-    pub(crate) fn times(self, weight: Tensor<2>) -> Result<Tensor<2>, KernelError> {
+    pub fn checked(self, layer: &'static str, what: &'static str, expected: [usize; 2]) -> Result<Self> {
+        match self.shape() {
+            found if found == expected => Ok(self),
+            found => Err(KernelError::shape(layer, what, &expected, &found)),
+        }
+    }
+
+    pub fn dense(self) -> Result<Tensor<2>> {
         match self {
-            Self::Dense(x) => ops::matmul(x, weight),
+            Self::Dense(x) => Ok(x),
+            Self::Sparse(x) => x.to_dense(),
+        }
+    }
+
+    pub fn times(&self, weight: Tensor<2>) -> Result<Tensor<2>> {
+        match self {
+            Self::Dense(x) => ops::matmul(x.clone(), weight),
             Self::Sparse(x) => x.spmm(weight),
         }
     }
+
+    pub fn through(&self, linear: &Linear) -> Result<Tensor<2>> {
+        with_bias(self.times(linear.weight.val())?, &linear.bias)
+    }
+}
+
+/// Checks `[edges, d_edge]` against a layer's `d_edge`.
+pub(crate) fn edge_rows(
+    layer: &'static str,
+    topology: &Topology,
+    features: Tensor<2>,
+    d_edge: Option<usize>,
+) -> Result<Rows> {
+    let d_edge = d_edge.ok_or(KernelError::setting("the layer's d_edge", "not set", "set for edge features"))?;
+    Rows::Dense(features).checked(layer, "the tensor of edge features", [topology.num_edges(), d_edge])
+}
+
+/// [`edge_rows`], for a layer whose weights have rows for the features and so cannot do without.
+pub(crate) fn needed_edge_rows(
+    layer: &'static str,
+    topology: &Topology,
+    features: Option<Tensor<2>>,
+    d_edge: Option<usize>,
+) -> Result<Option<Rows>> {
+    if features.is_none() && d_edge.is_some() {
+        return Err(KernelError::setting(layer, "given no edge features", "given some, since d_edge is set"));
+    }
+    features.map(|features| edge_rows(layer, topology, features, d_edge)).transpose()
 }

@@ -7,10 +7,12 @@ use std::sync::{
 
 use burn::{
     module::Param,
+    nn::Linear,
     tensor::{Device, Distribution, Tensor, TensorData},
 };
-use embergraph_kernels::{DropoutMask, KernelError};
 use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
+
+use crate::FusedDropoutConfig;
 
 pub(crate) struct Source(Xoshiro256PlusPlus);
 
@@ -24,20 +26,36 @@ impl Source {
         Self(Xoshiro256PlusPlus::seed_from_u64(seed.unwrap_or_else(drawn)))
     }
 
-    /// Uniform within `±sqrt(6 / (rows + columns))`, after Glorot and Bengio.
-    pub fn glorot(&mut self, shape @ [rows, columns]: [usize; 2], device: &Device) -> Param<Tensor<2>> {
-        let bound = (6.0 / (rows + columns) as f32).sqrt();
-        let values: Vec<f32> = (0..rows * columns).map(|_| bound * (2.0 * self.0.random::<f32>() - 1.0)).collect();
-        Param::from_tensor(Tensor::from_data(TensorData::new(values, shape), device))
+    fn uniform<const D: usize>(&mut self, shape: [usize; D], bound: f32, device: &Device) -> Param<Tensor<D>> {
+        let draws = (0..shape.iter().product()).map(|_| bound * (2.0 * self.0.random::<f32>() - 1.0));
+        Param::from_tensor(Tensor::from_data(TensorData::new(draws.collect(), shape), device))
     }
 
-    pub fn seed(&mut self) -> u64 {
-        self.0.random()
+    /// Matrices that are uniform within `±sqrt(6 / (rows + columns))`, after Glorot and Bengio.
+    pub fn glorot<const D: usize>(&mut self, shape: [usize; D], device: &Device) -> Param<Tensor<D>> {
+        self.uniform(shape, (6.0 / (shape[D - 2] + shape[D - 1]) as f32).sqrt(), device)
+    }
+
+    /// Weight and bias uniform within `±1 / sqrt(d_input)`, as in torch.
+    pub fn linear(&mut self, shape @ [d_input, d_output]: [usize; 2], bias: bool, device: &Device) -> Linear {
+        let bound = (d_input.max(1) as f32).sqrt().recip();
+        Linear {
+            weight: self.uniform(shape, bound, device),
+            bias: bias.then(|| self.uniform([d_output], bound, device)),
+        }
+    }
+
+    pub fn dropout(&mut self, probability: f64) -> FusedDropoutConfig {
+        FusedDropoutConfig::new(probability).with_seed(Some(self.0.random()))
     }
 
     pub fn masks(&mut self) -> Masks {
-        Masks(Arc::new(AtomicU64::new(self.seed())))
+        Masks(Arc::new(AtomicU64::new(self.0.random())))
     }
+}
+
+pub(crate) fn constant<const D: usize>(shape: [usize; D], value: f64, device: &Device) -> Param<Tensor<D>> {
+    Param::from_tensor(Tensor::full(shape, value, device))
 }
 
 /// A stream of dropout masks. Clones of a module draw from the same one.
@@ -45,8 +63,7 @@ impl Source {
 pub(crate) struct Masks(Arc<AtomicU64>);
 
 impl Masks {
-    pub fn next(&self, probability: f64, training: bool) -> Result<DropoutMask, KernelError> {
-        let mask = DropoutMask::new(probability, self.0.fetch_add(u64::from(training), Ordering::Relaxed))?;
-        Ok(if training { mask } else { DropoutMask::KEEP_ALL })
+    pub fn next_seed(&self) -> u64 {
+        self.0.fetch_add(1, Ordering::Relaxed)
     }
 }

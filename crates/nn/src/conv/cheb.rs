@@ -1,0 +1,95 @@
+//! Chebyshev convolution: Defferrard, Bresson and Vandergheynst, "Convolutional Neural Networks on
+//! Graphs with Fast Localized Spectral Filtering", 2016.
+
+use burn::{
+    config::Config,
+    module::{Module, Param},
+    tensor::{Device, Tensor},
+};
+use embergraph_kernels::{Edges, KernelError, Topology};
+
+use crate::{
+    LayerInput, NodeInput, Result,
+    math::{add, map, matrices, with_bias, zip},
+    propagate::Propagation,
+    random::{Source, constant},
+};
+
+const NAME: &str = "ChebConv";
+
+/// The settings of a [`ChebConv`].
+#[derive(Config, Debug)]
+#[non_exhaustive]
+pub struct ChebConvConfig {
+    /// The width of the input.
+    pub d_input: usize,
+    /// The width of the output.
+    pub d_output: usize,
+    /// The number of polynomials, at least 1. The filter reaches one hop less.
+    pub terms: usize,
+    /// The Laplacian's largest eigenvalue, or a bound on it.
+    #[config(default = 2.0)]
+    pub lambda_max: f64,
+    /// Whether there is a bias.
+    #[config(default = true)]
+    pub bias: bool,
+    /// The seed of the weights. Without one, `Device::seed` decides.
+    pub seed: Option<u64>,
+}
+
+impl ChebConvConfig {
+    /// Makes the layer, with Glorot weights and a bias of 0.
+    pub fn init(&self, device: &Device) -> ChebConv {
+        ChebConv {
+            weights: Source::new(self.seed, device).glorot([self.terms, self.d_input, self.d_output], device),
+            bias: self.bias.then(|| constant([self.d_output], 0.0, device)),
+            lambda_max: self.lambda_max,
+        }
+    }
+}
+
+/// `out = bias + sum(T[k](2 L / lambda_max - I) x * weights[k])`, where `T` are the Chebyshev
+/// polynomials, and `L` is the Laplacian without self-loops, normalised by the out-degrees.
+#[derive(Module, Debug)]
+pub struct ChebConv {
+    weights: Param<Tensor<3>>,
+    bias: Option<Param<Tensor<1>>>,
+    lambda_max: f64,
+}
+
+impl ChebConv {
+    /// From `[nodes, d_input]` to `[nodes, d_output]`.
+    pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>, G::Error> {
+        Ok(self.run(graph.topology()?, x.into(), None)?)
+    }
+
+    /// [`Self::forward`] with a weight for each edge, which also counts towards the degrees.
+    pub fn forward_weighted<G: Edges>(
+        &self,
+        graph: &G,
+        x: impl LayerInput,
+        edge_weights: Tensor<1>,
+    ) -> Result<Tensor<2>, G::Error> {
+        Ok(self.run(graph.topology()?, x.into(), Some(edge_weights))?)
+    }
+
+    fn run(&self, topology: &Topology, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
+        if !(self.lambda_max > 0.0 && self.lambda_max.is_finite()) {
+            return Err(KernelError::setting("lambda_max", self.lambda_max, "finite and above 0"));
+        }
+        let (x, scale) = (x.single(NAME, topology, self.weights.dims()[1])?, 2.0 / self.lambda_max);
+        let mut terms = matrices(self.weights.val())?.into_iter().map(|weight| x.times(weight));
+        let mut sum = terms.next_back().ok_or(KernelError::setting("ChebConv's terms", 0, "at least 1"))??;
+        let step = Propagation::without_loops(NAME, topology, weights, &sum)?;
+
+        // Clenshaw's recurrence, which propagates rows of the output's width.
+        let mut higher = map(sum.clone(), |sum| sum.zeros_like());
+        for (degree, term) in terms.enumerate().rev() {
+            let factor = if degree == 0 { 1.0 } else { 2.0 };
+            let shifted = |own: Tensor<2>, sent: Tensor<2>| own * (factor * (scale - 1.0)) - sent * (factor * scale);
+            let next = zip(add(term?, zip(sum.clone(), step.apply(sum.clone())?, shifted)?)?, higher, Tensor::sub)?;
+            (sum, higher) = (next, sum);
+        }
+        with_bias(sum, &self.bias)
+    }
+}

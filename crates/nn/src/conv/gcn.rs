@@ -1,0 +1,123 @@
+//! Graph convolution: Kipf and Welling, "Semi-Supervised Classification with Graph Convolutional
+//! Networks", 2017.
+
+use burn::{
+    config::Config,
+    module::{Module, Param},
+    tensor::{Device, Tensor},
+};
+use embergraph_kernels::{DegreeScale, Edges, Topology};
+
+use crate::{
+    LayerInput, NodeInput, Result,
+    math::with_bias,
+    propagate::Propagation,
+    random::{Source, constant},
+};
+
+const NAME: &str = "GcnConv";
+
+/// What a [`GcnConv`] divides the message on an edge `u -> v` by. All but the first are DGL's `norm`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+#[non_exhaustive]
+pub enum Normalization {
+    /// `sqrt(in_degree(u) * in_degree(v))`, as in PyTorch Geometric. It needs one set of nodes, and
+    /// edge weights count towards the degrees: a node whose weights do not sum to more than 0 sends
+    /// and receives nothing.
+    InDegrees,
+    /// `sqrt(out_degree(u) * in_degree(v))`
+    Both,
+    /// `in_degree(v)`
+    Right,
+    /// `out_degree(u)`
+    Left,
+    /// 1
+    None,
+}
+
+/// The settings of a [`GcnConv`].
+#[derive(Config, Debug)]
+#[non_exhaustive]
+pub struct GcnConvConfig {
+    /// The width of the input.
+    pub d_input: usize,
+    /// The width of the output.
+    pub d_output: usize,
+    /// What messages are divided by.
+    #[config(default = "Normalization::InDegrees")]
+    pub normalization: Normalization,
+    /// Whether each node gets exactly one self-loop.
+    #[config(default = true)]
+    pub add_self_loops: bool,
+    /// Whether there is a bias.
+    #[config(default = true)]
+    pub bias: bool,
+    /// The seed of the weights. Without one, `Device::seed` decides.
+    pub seed: Option<u64>,
+}
+
+impl GcnConvConfig {
+    /// Makes the layer, with Glorot weights and a bias of 0.
+    pub fn init(&self, device: &Device) -> GcnConv {
+        GcnConv {
+            weight: Source::new(self.seed, device).glorot([self.d_input, self.d_output], device),
+            bias: self.bias.then(|| constant([self.d_output], 0.0, device)),
+            normalization: self.normalization,
+            add_self_loops: self.add_self_loops,
+        }
+    }
+}
+
+/// `out[v] = bias + sum(x[u] * weight / c[u, v])` over the edges `u -> v`, where `c` is the
+/// [`Normalization`].
+#[derive(Module, Debug)]
+pub struct GcnConv {
+    /// `[d_input, d_output]`
+    pub weight: Param<Tensor<2>>,
+    /// `[d_output]`
+    pub bias: Option<Param<Tensor<1>>>,
+    #[module(skip)]
+    normalization: Normalization,
+    add_self_loops: bool,
+}
+
+impl GcnConv {
+    /// From `[nodes, d_input]` to `[nodes, d_output]`.
+    pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>, G::Error> {
+        Ok(self.run(graph.topology()?, x.into(), None)?)
+    }
+
+    /// [`Self::forward`] with a weight for each edge. An added loop has weight 1.
+    pub fn forward_weighted<G: Edges>(
+        &self,
+        graph: &G,
+        x: impl LayerInput,
+        edge_weights: Tensor<1>,
+    ) -> Result<Tensor<2>, G::Error> {
+        Ok(self.run(graph.topology()?, x.into(), Some(edge_weights))?)
+    }
+
+    fn run(&self, topology: &Topology, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
+        use DegreeScale::{Inverse, InverseRoot, One};
+        let [d_input, _] = self.weight.dims();
+        let scales = match self.normalization {
+            Normalization::InDegrees => None,
+            Normalization::Both => Some([InverseRoot; 2]),
+            Normalization::Right => Some([One, Inverse]),
+            Normalization::Left => Some([Inverse, One]),
+            Normalization::None => Some([One; 2]),
+        };
+        let (step, x) = match scales {
+            None => (
+                Propagation::normalized(NAME, topology, self.add_self_loops, weights)?,
+                x.single(NAME, topology, d_input)?,
+            ),
+            Some(scales) => {
+                x.looped(topology, self.add_self_loops)?;
+                let step = Propagation::scaled(NAME, topology, scales, self.add_self_loops, weights)?;
+                (step, x.sources(NAME, topology, d_input)?)
+            }
+        };
+        with_bias(step.around(1, x, self.weight.val())?, &self.bias)
+    }
+}

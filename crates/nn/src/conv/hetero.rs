@@ -1,0 +1,49 @@
+//! Any layer, once for each relation.
+
+use std::collections::BTreeMap;
+
+use burn::{module::Module, tensor::Tensor};
+use embergraph_graph_core::{Error, Graph, Relation, Result};
+use embergraph_kernels::Reduce;
+
+use crate::{NodeInput, keyed::Keyed, math::elementwise};
+
+/// `out[v] = reduce(layers[r](x)[v])` over the relations `r` that point to the type of `v`.
+#[derive(Module, Debug)]
+pub struct HeteroConv<L: Module> {
+    layers: Keyed<L>,
+    #[module(skip)]
+    reduce: Reduce,
+}
+
+pub(super) fn input_of(x: &BTreeMap<String, Tensor<2>>, node_type: &str) -> Result<Tensor<2>> {
+    let missing =
+        || Error::mismatch("the node types needed and given", format!("{node_type:?}"), format!("{:?}", x.keys()));
+    x.get(node_type).cloned().ok_or_else(missing)
+}
+
+impl<L: Module> HeteroConv<L> {
+    /// Asks `make` for the layer of each relation of `graph`; one that gets `None` sends nothing. For
+    /// layers of different kinds, `L` is an enum of them.
+    pub fn new(graph: &Graph, reduce: Reduce, make: impl FnMut(Relation) -> Option<L>) -> Self {
+        Self { layers: Keyed::by_relation(graph, make), reduce }
+    }
+
+    /// From a tensor for each node type to one for each type that a layer writes to. `run` calls a
+    /// layer, as in `|layer, relation, x| layer.forward(&relation, x)`. Between two types, that `x` is a pair.
+    pub fn forward(
+        &self,
+        graph: &Graph,
+        x: &BTreeMap<String, Tensor<2>>,
+        mut run: impl FnMut(&L, Relation, NodeInput) -> Result<Tensor<2>>,
+    ) -> Result<BTreeMap<String, Tensor<2>>> {
+        let mut outputs: BTreeMap<&str, Vec<Tensor<2>>> = BTreeMap::new();
+        for (key, layer) in self.layers.iter() {
+            let (src, dst) = (key[0].as_str(), key[2].as_str());
+            let input =
+                if src == dst { input_of(x, src)?.into() } else { (input_of(x, src)?, input_of(x, dst)?).into() };
+            outputs.entry(dst).or_default().push(run(layer, graph.relation((src, key[1].as_str(), dst))?, input)?);
+        }
+        outputs.into_iter().map(|(name, parts)| Ok((name.into(), elementwise(self.reduce, parts)?))).collect()
+    }
+}

@@ -1,0 +1,46 @@
+//! He et al., "LightGCN: Simplifying and Powering Graph Convolution Network for Recommendation", 2020.
+
+use burn::{module::Module, tensor::Tensor};
+use embergraph_kernels::{DegreeScale, Edges, Topology};
+
+use crate::{LayerInput, NodeInput, Result, propagate::Propagation};
+
+const NAME: &str = "LightGcnConv";
+
+/// `out[v] = sum(x[u] / sqrt(d[u] * d[v]))` over the edges `u -> v`, where `d` is the in-degree.
+/// For a pair of tensors, such as users and items, `d[u]` is the out-degree. It has no parameters.
+#[derive(Module, Debug, Default)]
+#[non_exhaustive]
+pub struct LightGcnConv {}
+
+impl LightGcnConv {
+    /// Makes the layer.
+    pub fn new() -> Self {
+        Self {}
+    }
+
+    /// From `[sources, width]` to `[destinations, width]`.
+    pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>, G::Error> {
+        Ok(self.run(graph.topology()?, x.into(), None)?)
+    }
+
+    /// [`Self::forward`] with a weight for each edge, which counts towards the degrees unless the input is
+    /// a pair.
+    pub fn forward_weighted<G: Edges>(
+        &self,
+        graph: &G,
+        x: impl LayerInput,
+        edge_weights: Tensor<1>,
+    ) -> Result<Tensor<2>, G::Error> {
+        Ok(self.run(graph.topology()?, x.into(), Some(edge_weights))?)
+    }
+
+    fn run(&self, topology: &Topology, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
+        let width = x.width();
+        let step = match x.is_pair() {
+            true => Propagation::scaled(NAME, topology, [DegreeScale::InverseRoot; 2], false, weights)?,
+            false => Propagation::normalized(NAME, topology, false, weights)?,
+        };
+        step.apply(x.sources(NAME, topology, width)?.dense()?)
+    }
+}

@@ -1,0 +1,43 @@
+//! The message-passing layers, one to a file.
+
+mod appnp;
+mod cheb;
+mod crystal;
+mod edge_conv;
+mod gat;
+mod gated_graph;
+mod gatv2;
+mod gcn;
+mod gin;
+mod gine;
+mod graph_conv;
+mod hetero;
+mod hgt;
+mod light_gcn;
+mod res_gated;
+mod rgcn;
+mod sage;
+mod sgc;
+mod tag;
+mod transformer;
+
+pub use appnp::{Appnp, AppnpConfig};
+pub use cheb::{ChebConv, ChebConvConfig};
+pub use crystal::{CgConv, CgConvConfig};
+pub use edge_conv::{EdgeConv, EdgeConvConfig};
+pub use gat::{GatConv, GatConvConfig};
+pub use gated_graph::{GatedGraphConv, GatedGraphConvConfig};
+pub use gatv2::{Gatv2Conv, Gatv2ConvConfig};
+pub use gcn::{GcnConv, GcnConvConfig, Normalization};
+pub use gin::{GinConv, GinConvConfig};
+pub use gine::{GineConv, GineConvConfig};
+pub use graph_conv::{GraphConv, GraphConvConfig};
+pub use hetero::HeteroConv;
+pub use hgt::{HgtConv, HgtConvConfig};
+pub use light_gcn::LightGcnConv;
+pub use res_gated::{ResGatedConv, ResGatedConvConfig};
+pub use rgcn::{RgcnConv, RgcnConvConfig};
+pub use sage::{SageAggregator, SageConv, SageConvConfig};
+pub use sgc::{SgcConv, SgcConvConfig};
+pub use tag::{TagConv, TagConvConfig};
+pub use transformer::{TransformerConv, TransformerConvConfig};

@@ -1,0 +1,96 @@
+//! Weights that were trained in PyTorch Geometric or DGL.
+
+mod error;
+mod matching;
+mod names;
+
+use std::{
+    collections::BTreeMap,
+    fmt,
+    fs::File,
+    io::Read,
+    path::{Path, PathBuf},
+};
+
+use burn::module::Module;
+use burn_store::{ModuleStore, PytorchStore, SafetensorsStore, burn_pack::Tensor as Stored};
+
+pub use error::ImportError;
+use names::Peer;
+
+/// A `state_dict` that was saved with `torch.save` or as safetensors. Nothing in the file is executed.
+///
+/// Give your module's fields the names of the Python model's attributes, and a `Vec` where that has a
+/// `ModuleList`. The names and layouts inside Embergraph's layers, and inside Burn's linear,
+/// embedding and norm layers, are translated.
+#[derive(Clone)]
+pub struct StateDict {
+    path: PathBuf,
+    tensors: BTreeMap<String, Stored>,
+}
+
+fn unreadable(path: &Path, reason: impl ToString) -> ImportError {
+    ImportError::Read { path: path.into(), reason: reason.to_string().replace(char::is_control, " ") }
+}
+
+fn tensors_of(path: &Path, mut store: impl ModuleStore) -> Result<BTreeMap<String, Stored>, ImportError> {
+    store.get_all_tensors().cloned().map_err(|cause| unreadable(path, cause))
+}
+
+/// What follows `prefix` in `name`, where that is a whole number of its dotted parts.
+fn after<'n>(name: &'n str, prefix: &str) -> Option<&'n str> {
+    name.strip_prefix(prefix).filter(|rest| rest.is_empty() || rest.starts_with('.'))
+}
+
+impl StateDict {
+    /// Reads the names and shapes. The contents tell the format.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, ImportError> {
+        let (path, mut start) = (path.as_ref(), [0; 9]);
+        File::open(path).and_then(|mut file| file.read_exact(&mut start)).map_err(|cause| unreadable(path, cause))?;
+        let mut tensors = match start {
+            [.., 0, 0, 0, 0, b'{'] => tensors_of(path, SafetensorsStore::from_file(path).map_indices_contiguous(false)),
+            _ => tensors_of(path, PytorchStore::from_file(path).map_indices_contiguous(false)),
+        }?;
+        // A batch norm's count of its steps has no effect on its output.
+        tensors.retain(|name, _| !name.ends_with("num_batches_tracked"));
+        Ok(Self { path: path.into(), tensors })
+    }
+
+    /// The part under `prefix`, named without it: one layer of a model, or the model in a checkpoint.
+    #[must_use]
+    pub fn under(&self, prefix: &str) -> Self {
+        let inside = |(name, tensor): (&String, &Stored)| Some((after(name, prefix)?.get(1..)?.into(), tensor.clone()));
+        Self { path: self.path.clone(), tensors: self.tensors.iter().filter_map(inside).collect() }
+    }
+
+    /// The same tensors, with `to` in place of the prefix `from`. A name that would then occur twice
+    /// is an error.
+    pub fn renamed(&self, from: &str, to: &str) -> Result<Self, ImportError> {
+        let mut tensors = BTreeMap::new();
+        for (name, tensor) in &self.tensors {
+            let name = after(name, from).map_or_else(|| name.clone(), |rest| format!("{to}{rest}"));
+            if tensors.insert(name.clone(), tensor.clone()).is_some() {
+                return Err(unreadable(&self.path, format!("renaming {from:?} gives two tensors the name {name:?}")));
+            }
+        }
+        Ok(Self { path: self.path.clone(), tensors })
+    }
+
+    /// Sets every parameter of `module` from PyTorch Geometric's, and keeps its device and dtype.
+    /// Parameters that are missing, extra or of another shape are an error that lists them.
+    pub fn load_pyg(&self, module: &mut impl Module) -> Result<(), ImportError> {
+        matching::load(self, Peer::Pyg, module)
+    }
+
+    /// [`Self::load_pyg`] for DGL's parameters.
+    pub fn load_dgl(&self, module: &mut impl Module) -> Result<(), ImportError> {
+        matching::load(self, Peer::Dgl, module)
+    }
+}
+
+/// Lists the names and shapes.
+impl fmt::Debug for StateDict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_map().entries(self.tensors.iter().map(|(name, tensor)| (name, &tensor.shape[..]))).finish()
+    }
+}

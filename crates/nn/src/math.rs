@@ -1,0 +1,124 @@
+//! Dense steps that layers share. Unlike Burn's, they take empty tensors and refuse mismatched ones.
+
+use burn::{module::Param, nn::Linear, tensor::Tensor};
+use embergraph_kernels::{Activation, DropoutMask, DynTensor, Reduce, ops};
+
+use crate::{Result, input::Rows};
+
+pub(crate) fn d_input(linear: &Linear) -> usize {
+    linear.weight.dims()[0]
+}
+
+pub(crate) fn with_bias(x: Tensor<2>, bias: &Option<Param<Tensor<1>>>) -> Result<Tensor<2>> {
+    bias.iter().try_fold(x, |x, bias| ops::add_bias(x, bias.val()))
+}
+
+pub(crate) fn relu(x: Tensor<2>) -> Result<Tensor<2>> {
+    ops::activate(x, Activation::Relu, DropoutMask::KEEP_ALL)
+}
+
+pub(crate) fn reshape<const D: usize, const E: usize>(x: Tensor<D>, shape: [usize; E]) -> Result<Tensor<E>> {
+    DynTensor::from(x).reshape(&shape).typed()
+}
+
+/// An elementwise function of Burn.
+pub(crate) fn map(x: Tensor<2>, function: impl FnOnce(Tensor<2>) -> Tensor<2>) -> Tensor<2> {
+    if x.dims().contains(&0) { x } else { function(x) }
+}
+
+/// An elementwise function of two tensors of one shape.
+pub(crate) fn zip(
+    lhs: Tensor<2>,
+    rhs: Tensor<2>,
+    function: impl FnOnce(Tensor<2>, Tensor<2>) -> Tensor<2>,
+) -> Result<Tensor<2>> {
+    const OP: &str = "combining features";
+    ops::check_shape(OP, "the second tensor", &rhs.clone().into(), &lhs.dims())?;
+    DynTensor::from(lhs.clone()).check_compatible(OP, &rhs.clone().into())?;
+    Ok(map(lhs, |lhs| function(lhs, rhs)))
+}
+
+pub(crate) fn add(lhs: Tensor<2>, rhs: Tensor<2>) -> Result<Tensor<2>> {
+    zip(lhs, rhs, Tensor::add)
+}
+
+pub(crate) fn mul(lhs: Tensor<2>, rhs: Tensor<2>) -> Result<Tensor<2>> {
+    zip(lhs, rhs, Tensor::mul)
+}
+
+/// `share * first + (1 - share) * second`
+pub(crate) fn blend(share: Tensor<2>, first: Tensor<2>, second: Tensor<2>) -> Result<Tensor<2>> {
+    add(mul(share, zip(first, second.clone(), Tensor::sub)?)?, second)
+}
+
+/// `factors`, which has one element or one per column, in each row of a matrix. Its gradient is
+/// summed in a fixed order, which Burn's broadcasting does not promise.
+pub(crate) fn repeated(factors: Tensor<1>, shape @ [_, width]: [usize; 2]) -> Result<Tensor<2>> {
+    let zeros = DynTensor::from(factors.clone()).full_like(&shape, 0.0).typed()?;
+    if width == 0 { Ok(zeros) } else { ops::add_bias(zeros, factors.expand([width])) }
+}
+
+/// A column, repeated until it is `width` wide.
+pub(crate) fn widened(column: Tensor<2>, width: usize) -> Result<Tensor<2>> {
+    let ones = DynTensor::from(column.clone()).full_like(&[1, width], 1.0).typed()?;
+    ops::matmul(column, ones)
+}
+
+/// Tensors with equally many rows, side by side.
+pub(crate) fn side_by_side(parts: impl IntoIterator<Item = Tensor<2>>) -> Result<Tensor<2>> {
+    const OP: &str = "joining features";
+    let parts: Vec<DynTensor> = parts.into_iter().map(DynTensor::from).collect();
+    for part in &parts {
+        ops::check_shape(OP, "a tensor", part, &part.shape_with_rows(parts[0].rows()))?;
+        part.check_compatible(OP, &parts[0])?;
+    }
+    DynTensor::cat_along(1, parts).typed()
+}
+
+/// The columns in `N` equal parts.
+pub(crate) fn column_parts<const N: usize>(x: Tensor<2>) -> [Tensor<2>; N] {
+    let [rows, width] = x.dims();
+    std::array::from_fn(|part| match rows * width {
+        0 => DynTensor::from(x.clone()).emptied(&[rows, width / N]).matrix(),
+        _ => x.clone().narrow(1, part * (width / N), width / N),
+    })
+}
+
+/// The matrices of a stack.
+pub(crate) fn matrices(stack: Tensor<3>) -> Result<Vec<Tensor<2>>> {
+    let [count, rows, columns] = stack.dims();
+    let parts = ops::rows::split(stack.into(), &vec![1; count])?;
+    parts.into_iter().map(|part| part.reshape(&[rows, columns]).typed()).collect()
+}
+
+/// What each of `inputs` adds to `linear` of all of them side by side. The bias goes with the first.
+/// That lets a node's part be multiplied once, not once for each of its edges.
+pub(crate) fn shares(linear: &Linear, inputs: &[&Rows]) -> Result<Vec<Tensor<2>>> {
+    let widths: Vec<usize> = inputs.iter().map(|input| input.shape()[1]).collect();
+    let weights = ops::rows::split(linear.weight.val().into(), &widths)?;
+    let share = |(position, (input, weight)): (usize, (&&Rows, DynTensor))| {
+        with_bias(input.times(weight.typed()?)?, if position == 0 { &linear.bias } else { &None })
+    };
+    inputs.iter().zip(weights).enumerate().map(share).collect()
+}
+
+/// The matrix with `blocks`, `[count, rows, columns]`, along its diagonal.
+pub(crate) fn block_diagonal(blocks: Tensor<3>) -> Result<Tensor<2>> {
+    let [count, rows, columns] = blocks.dims();
+    let (shape, options) = ([count * rows, count * columns], (&blocks.device(), blocks.dtype()));
+    let on_diagonal = |at: usize| f32::from(at / shape[1] / rows == at % shape[1] / columns);
+    let mask = Tensor::<1>::from_data(&Vec::from_iter((0..shape[0] * shape[1]).map(on_diagonal))[..], options);
+    mul(reshape(mask, shape)?, side_by_side(vec![reshape(blocks, [count * rows, columns])?; count])?)
+}
+
+/// Reduces at least one tensor, element by element.
+pub(crate) fn elementwise(reduce: Reduce, mut parts: Vec<Tensor<2>>) -> Result<Tensor<2>> {
+    let (count, first) = (parts.len() as f64, parts.remove(0));
+    let pair = match reduce {
+        Reduce::Max => Tensor::max_pair,
+        Reduce::Min => Tensor::min_pair,
+        _ => Tensor::add,
+    };
+    let all = parts.into_iter().try_fold(first, |all, part| zip(all, part, pair))?;
+    Ok(if reduce == Reduce::Mean { map(all, |all| all / count) } else { all })
+}

@@ -1,0 +1,96 @@
+//! Networks that see each row by itself.
+
+use burn::{
+    config::Config,
+    module::{Module, ModuleDisplay},
+    nn::{BatchNorm, BatchNormConfig, Linear},
+    tensor::{Device, Tensor},
+};
+use embergraph_kernels::{Activation, KernelError};
+
+use crate::{FusedDropout, Result, input::Rows, math::map, random::Source};
+
+/// The network inside a [`GinConv`](crate::GinConv), an [`EdgeConv`](crate::EdgeConv) and their kin:
+/// an [`Mlp`], Burn's `Linear`, or a module of yours.
+pub trait RowNetwork: Module + ModuleDisplay {
+    /// From `[rows, d_input]` to `[rows, d_output]`. There may be no rows.
+    fn transform(&self, x: Tensor<2>) -> Result<Tensor<2>>;
+}
+
+impl RowNetwork for Linear {
+    fn transform(&self, x: Tensor<2>) -> Result<Tensor<2>> {
+        Rows::Dense(x).through(self)
+    }
+}
+
+impl RowNetwork for Mlp {
+    fn transform(&self, x: Tensor<2>) -> Result<Tensor<2>> {
+        self.forward(x)
+    }
+}
+
+/// The settings of an [`Mlp`].
+#[derive(Config, Debug)]
+#[non_exhaustive]
+pub struct MlpConfig {
+    /// The width of the input, then that of each layer's output.
+    pub widths: Vec<usize>,
+    /// What comes between two layers.
+    #[config(default = "Activation::Relu")]
+    pub activation: Activation,
+    /// Whether a batch norm comes before each activation but that of `activate_last`.
+    #[config(default = false)]
+    pub batch_norm: bool,
+    /// The chance that an element is dropped after each activation, in training.
+    #[config(default = 0.0)]
+    pub dropout: f64,
+    /// Whether the last layer is followed by the activation too.
+    #[config(default = false)]
+    pub activate_last: bool,
+    /// Whether there are biases.
+    #[config(default = true)]
+    pub bias: bool,
+    /// The seed of the weights and the dropout masks. Without one, `Device::seed` decides.
+    pub seed: Option<u64>,
+}
+
+pub(crate) fn batch_norm(width: usize, device: &Device) -> BatchNorm {
+    // Burn panics on a width of 0. A tensor that narrow never reaches the module.
+    BatchNormConfig::new(width.max(1)).init(device)
+}
+
+impl MlpConfig {
+    /// Makes the network.
+    pub fn init(&self, device: &Device) -> Mlp {
+        let mut random = Source::new(self.seed, device);
+        let between = self.widths.iter().skip(1).take(self.widths.len().saturating_sub(2));
+        Mlp {
+            linears: self.widths.windows(2).map(|pair| random.linear([pair[0], pair[1]], self.bias, device)).collect(),
+            norms: between.filter(|_| self.batch_norm).map(|&width| batch_norm(width, device)).collect(),
+            activation: random.dropout(self.dropout).with_activation(self.activation).init(device),
+            activate_last: self.activate_last,
+        }
+    }
+}
+
+/// Linear layers with an activation between them, on the fused dense kernels.
+#[derive(Module, Debug)]
+pub struct Mlp {
+    linears: Vec<Linear>,
+    norms: Vec<BatchNorm>,
+    activation: FusedDropout,
+    activate_last: bool,
+}
+
+impl Mlp {
+    /// From `[rows, first width]` to `[rows, last width]`.
+    pub fn forward(&self, x: Tensor<2>) -> Result<Tensor<2>> {
+        if self.linears.is_empty() {
+            return Err(KernelError::setting("an Mlp's number of widths", "below 2", "at least 2"));
+        }
+        self.linears.iter().enumerate().try_fold(x, |x, (depth, linear)| {
+            let x = self.norms.get(depth).into_iter().fold(linear.transform(x)?, |x, norm| map(x, |x| norm.forward(x)));
+            if depth + 1 < self.linears.len() || self.activate_last { self.activation.forward(x) } else { Ok(x) }
+        })
+    }
+}

@@ -1,0 +1,149 @@
+//! One step of sending rows along edges, with its normalisation worked out once.
+
+use burn::tensor::{Tensor, TensorData};
+use embergraph_kernels::{Binary, DegreeScale, DynTensor, Endpoint, Reduce, Target, Topology, ops};
+
+use crate::{Result, input::Rows};
+
+pub(crate) struct Propagation<'t> {
+    topology: &'t Topology,
+    step: Step,
+}
+
+enum Step {
+    Plain(Reduce),
+    Weighted(Reduce, DynTensor),
+    ByInDegree,
+    Scaled([DegreeScale; 2]),
+}
+
+fn checked(layer: &'static str, topology: &Topology, weights: Tensor<1>) -> Result<DynTensor> {
+    ops::operand(layer, topology, Target::Edge, weights)
+}
+
+/// Divides each weight by the square roots of the weighted degrees of its ends. Degrees count the
+/// edges that have the node as their end `by`.
+fn symmetric(topology: &Topology, by: Endpoint, mut weights: DynTensor) -> Result<Step> {
+    if topology.num_edges() > 0 {
+        let grouped = if by == Endpoint::Dst { topology } else { &topology.reversed() };
+        let degrees: Tensor<1> = ops::aggregate_edges(grouped, Reduce::Sum, weights.clone())?.typed()?;
+        let isolated = degrees.clone().lower_equal_scalar(0.0);
+        let scales = degrees.mask_fill(isolated.clone(), 1.0).sqrt().recip().mask_fill(isolated, 0.0);
+        for end in [Target::Src, Target::Dst] {
+            weights = ops::sddmm(topology, Binary::Mul, (Target::Edge, weights), (end, scales.clone()))?;
+        }
+    }
+    Ok(Step::Weighted(Reduce::Sum, weights))
+}
+
+impl<'t> Propagation<'t> {
+    /// Reduces the sources' rows, each times its edge's weight if there is one.
+    pub fn new(
+        layer: &'static str,
+        topology: &'t Topology,
+        reduce: Reduce,
+        weights: Option<Tensor<1>>,
+    ) -> Result<Self> {
+        let step = match weights {
+            Some(weights) => Step::Weighted(reduce, checked(layer, topology, weights)?),
+            None => Step::Plain(reduce),
+        };
+        Ok(Self { topology, step })
+    }
+
+    /// Kipf and Welling's normalisation, by the in-degrees. Weights count towards them, and an
+    /// added loop has weight 1.
+    pub fn normalized(
+        layer: &'static str,
+        given: &'t Topology,
+        add_self_loops: bool,
+        weights: Option<Tensor<1>>,
+    ) -> Result<Self> {
+        given.check_square(layer)?;
+        let (topology, weights) = Self::looped(layer, given, add_self_loops, weights)?;
+        let step = weights.map_or(Ok(Step::ByInDegree), |weights| symmetric(topology, Endpoint::Dst, weights))?;
+        Ok(Self { topology, step })
+    }
+
+    /// A sum, scaled at each end by the node's number of edges there, whatever their weights.
+    pub fn scaled(
+        layer: &'static str,
+        given: &'t Topology,
+        scales: [DegreeScale; 2],
+        add_self_loops: bool,
+        weights: Option<Tensor<1>>,
+    ) -> Result<Self> {
+        let (topology, weights) = Self::looped(layer, given, add_self_loops, weights)?;
+        let Some(mut weights) = weights else { return Ok(Self { topology, step: Step::Scaled(scales) }) };
+        for (scale, end) in scales.into_iter().zip([Endpoint::Src, Endpoint::Dst]) {
+            let factors = topology.degree_scale((scale, end), &weights)?.reshape(&[topology.count(end)]);
+            let factors = factors.cast(weights.dtype())?;
+            weights = ops::sddmm(topology, Binary::Mul, (Target::Edge, weights), (end.into(), factors))?;
+        }
+        Ok(Self { topology, step: Step::Weighted(Reduce::Sum, weights) })
+    }
+
+    /// The identity minus the normalised Laplacian: self-loops do not count, and degrees are
+    /// out-degrees. `like` gives the device and dtype.
+    pub fn without_loops(
+        layer: &'static str,
+        topology: &'t Topology,
+        weights: Option<Tensor<1>>,
+        like: &Tensor<2>,
+    ) -> Result<Self> {
+        let counts: Vec<f32> = topology.edges().map(|(src, dst)| f32::from(src != dst)).collect();
+        let counts = TensorData::new(counts, [topology.num_edges()]).convert_dtype(like.dtype());
+        let mut counts = DynTensor::from_data(counts, &like.device())?;
+        if let Some(weights) = weights {
+            let weights = checked(layer, topology, weights)?;
+            counts = ops::sddmm(topology, Binary::Mul, (Target::Edge, weights), (Target::Edge, counts))?;
+        }
+        Ok(Self { topology, step: symmetric(topology, Endpoint::Src, counts)? })
+    }
+
+    fn looped(
+        layer: &'static str,
+        given: &'t Topology,
+        add_self_loops: bool,
+        weights: Option<Tensor<1>>,
+    ) -> Result<(&'t Topology, Option<DynTensor>)> {
+        let weights = weights.map(|weights| checked(layer, given, weights)).transpose()?;
+        if !add_self_loops {
+            return Ok((given, weights));
+        }
+        let topology = given.with_one_loop_each()?;
+        let with_loops = |weights: DynTensor| {
+            let one = weights.full_like(&[1], 1.0);
+            ops::rows::gather(DynTensor::cat(vec![weights, one]), given.one_loop_origins())
+        };
+        Ok((topology, weights.map(with_loops).transpose()?))
+    }
+
+    pub fn apply(&self, x: Tensor<2>) -> Result<Tensor<2>> {
+        match &self.step {
+            Step::Plain(reduce) => ops::aggregate(self.topology, *reduce, x),
+            Step::Weighted(reduce, weights) => ops::spmm(self.topology, Binary::Mul, *reduce, x, weights.clone()),
+            Step::ByInDegree => ops::aggregate_normalized(self.topology, x),
+            Step::Scaled(scales) => ops::aggregate_scaled(self.topology, *scales, x.into())?.typed(),
+        }
+    }
+
+    /// `steps` steps and then the product with `weight`. A linear step runs on the narrower side.
+    pub fn around(&self, steps: usize, x: Rows, weight: Tensor<2>) -> Result<Tensor<2>> {
+        let propagate = |x: Tensor<2>| (0..steps).try_fold(x, |x, _| self.apply(x));
+        if let Step::Plain(reduce) | Step::Weighted(reduce, _) = self.step
+            && !matches!(reduce, Reduce::Sum | Reduce::Mean)
+        {
+            return ops::matmul(propagate(x.dense()?)?, weight);
+        }
+        let [d_input, d_output] = weight.dims();
+        // Propagating a constant input first also saves the SpMM of the backward pass.
+        let saves_backward = |x: &Tensor<2>| weight.is_require_grad() && !DynTensor::from(x.clone()).is_tracked();
+        match x {
+            Rows::Dense(x) if d_input < d_output * if saves_backward(&x) { 2 } else { 1 } => {
+                ops::matmul(propagate(x)?, weight)
+            }
+            x => propagate(x.times(weight)?),
+        }
+    }
+}
