@@ -25,15 +25,14 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         Some(folder) => NodeDataset::open(folder, &device)?,
         None => NodeDataset::karate_club(&device),
     };
-    let [nodes, features] = data.features.dims();
-    let classes = data.train.iter().filter_map(|&node| data.labels[node]);
-    let labels = Labels::new([nodes, data.num_classes], &data.train, classes)?;
+    let ([_, features], split) = (data.features.dims(), data.split(0));
+    let labels = data.targets.to_labels(&split.train)?;
 
     let mut model = Gat {
         input: FusedDropoutConfig::new(0.6).init(&device),
         first: GatConvConfig::new(features, 8).with_heads(8).with_dropout(0.6).init(&device),
         between: FusedDropoutConfig::new(0.6).with_activation(Activation::Elu).init(&device),
-        second: GatConvConfig::new(8 * 8, data.num_classes).with_dropout(0.6).init(&device),
+        second: GatConvConfig::new(8 * 8, data.targets.width()).with_dropout(0.6).init(&device),
     };
     let mut optimizer = AdamConfig::new().with_weight_decay(Some(WeightDecayConfig::new(5e-4))).init();
     for _ in 0..200 {
@@ -44,7 +43,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     let logits = model.valid().forward(&data.graph, data.features.without_autodiff())?;
     let predicted: Vec<u32> = logits.argmax(1).into_data().iter().collect();
-    let right = data.test.iter().filter(|&&node| data.labels[node] == Some(predicted[node] as usize)).count();
-    println!("{right} of {} test nodes are right", data.test.len());
+    let right = split.test.iter().filter(|&&node| data.targets.class(node) == Some(predicted[node] as usize)).count();
+    println!("{right} of {} test nodes are right", split.test.len());
     Ok(())
 }

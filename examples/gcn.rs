@@ -24,14 +24,13 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         Some(folder) => NodeDataset::open(folder, &device)?,
         None => NodeDataset::karate_club(&device),
     };
-    let [nodes, features] = data.features.dims();
-    let classes = data.train.iter().filter_map(|&node| data.labels[node]);
-    let labels = Labels::new([nodes, data.num_classes], &data.train, classes)?;
+    let ([_, features], split) = (data.features.dims(), data.split(0));
+    let labels = data.targets.to_labels(&split.train)?;
 
     let mut model = Gcn {
         first: GcnConvConfig::new(features, 16).init(&device),
         between: FusedDropoutConfig::new(0.5).with_activation(Activation::Relu).init(&device),
-        second: GcnConvConfig::new(16, data.num_classes).init(&device),
+        second: GcnConvConfig::new(16, data.targets.width()).init(&device),
     };
     let mut optimizer = AdamConfig::new().with_weight_decay(Some(WeightDecayConfig::new(5e-4))).init();
     for _ in 0..200 {
@@ -42,7 +41,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     let logits = model.valid().forward(&data.graph, data.features.without_autodiff())?;
     let predicted: Vec<u32> = logits.argmax(1).into_data().iter().collect();
-    let right = data.test.iter().filter(|&&node| data.labels[node] == Some(predicted[node] as usize)).count();
-    println!("{right} of {} test nodes are right", data.test.len());
+    let right = split.test.iter().filter(|&&node| data.targets.class(node) == Some(predicted[node] as usize)).count();
+    println!("{right} of {} test nodes are right", split.test.len());
     Ok(())
 }

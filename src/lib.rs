@@ -32,7 +32,7 @@ pub mod prelude {
         MessagePassing, MultiMessagePassing, NodeBatch, Queries, Reduce, Reducer, Target,
         data::NodeDataset,
         message,
-        nn::{FusedDropout, FusedDropoutConfig, GatConv, GatConvConfig, GcnConv, GcnConvConfig},
+        nn::{self, FusedDropout, FusedDropoutConfig, GatConv, GatConvConfig, GcnConv, GcnConvConfig},
         ops, reduce,
         sparse::{self, CompressedTensor, Layout, Per, Reduction, ScatterIndex, SparseMatrix},
     };

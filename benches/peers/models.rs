@@ -11,7 +11,7 @@ use crate::workloads::Step;
 /// The input and output width of each layer: two layers on Cora, three elsewhere.
 fn layers(data: &NodeDataset, hidden: usize) -> Vec<(usize, usize)> {
     let inner = vec![hidden; if data.bag_of_words { 1 } else { 2 }];
-    let widths = [vec![data.features.dims()[1]], inner, vec![data.num_classes]].concat();
+    let widths = [vec![data.features.dims()[1]], inner, vec![data.targets.width()]].concat();
     widths.windows(2).map(|pair| (pair[0], pair[1])).collect()
 }
 
@@ -24,8 +24,7 @@ fn epoch<'a, M: Module + 'a>(
     let features = data.features.clone().autodiff();
     let first = FusedDropoutConfig::new(if data.bag_of_words { 0.5 } else { 0.0 }).init(&features.device());
     let between = FusedDropoutConfig::new(0.5).with_activation(Activation::Relu).init(&features.device());
-    let classes = data.train.iter().filter_map(|&node| data.labels[node]);
-    let labels = Labels::new([data.labels.len(), data.num_classes], &data.train, classes)?;
+    let labels = data.targets.to_labels(&data.split(0).train)?;
     let mut optimizer = AdamConfig::new().with_epsilon(1e-8).init();
     Ok(Box::new(move || {
         let mut x = features.clone();
@@ -42,6 +41,13 @@ pub fn gcn_epoch(data: &NodeDataset, hidden: usize) -> Result<Step<'_>> {
     let device = data.features.device().autodiff();
     let convs = layers(data, hidden).into_iter().map(|(input, output)| GcnConvConfig::new(input, output).init(&device));
     epoch(data, convs.collect(), GcnConv::forward)
+}
+
+pub fn sage_epoch(data: &NodeDataset, hidden: usize) -> Result<Step<'_>> {
+    let device = data.features.device().autodiff();
+    let convs =
+        layers(data, hidden).into_iter().map(|(input, output)| nn::SageConvConfig::new(input, output).init(&device));
+    epoch(data, convs.collect(), nn::SageConv::forward)
 }
 
 pub fn gat_epoch(data: &NodeDataset, hidden: usize) -> Result<Step<'_>> {

@@ -6,7 +6,7 @@ use embergraph::{Result, Topology, burn::tensor::Distribution, ops::AdditiveScor
 
 use crate::{block_matrix::block_matrix, models};
 
-pub const NAMES: [&str; 29] = [
+pub const NAMES: [&str; 30] = [
     "spmm_sum/arxiv_size/16",
     "spmm_sum/arxiv_size/64",
     "spmm_sum/arxiv_size/256",
@@ -30,6 +30,7 @@ pub const NAMES: [&str; 29] = [
     "epoch_gcn/cora/16",
     "epoch_gat/cora/64",
     "epoch_gcn/arxiv_size/256",
+    "epoch_sage/arxiv_size/256",
     "epoch_gat/arxiv_size/128",
     "epoch_gcn/reddit_quarter/128",
     // The rest have no peer. These two have no zero among their features, so none is skipped.
@@ -163,6 +164,7 @@ pub fn make<'a>(kind: &str, input: &'a Input, width: usize) -> Result<Step<'a>> 
             )
         }
         "epoch_gcn" | "epoch_gcn_dense" => models::gcn_epoch(&input.data, width)?,
+        "epoch_sage" => models::sage_epoch(&input.data, width)?,
         "epoch_gat" | "epoch_gat_dense" => models::gat_epoch(&input.data, width)?,
         "pull_100" => pull_100(input, width, 0)?,
         "pull_100_among_8x_edges" => pull_100(input, width, 7)?,

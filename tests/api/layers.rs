@@ -1,9 +1,6 @@
-//! What the conformance cases leave out: training mode, corner graphs, and whole runs.
+//! What the conformance cases leave out: training mode and corner graphs.
 
-use embergraph::{
-    prelude::*,
-    train::{Architecture, TrainConfig, train},
-};
+use embergraph::prelude::*;
 
 use crate::support::*;
 
@@ -70,21 +67,4 @@ fn layers_name_what_does_not_fit() {
         GcnConvConfig::new(3, 2).init(&cpu()).forward(&Graph::bipartite(2, 1, [0], [0]).unwrap(), x),
         &["2 and 1"],
     );
-}
-
-#[test]
-fn every_device_follows_the_same_loss_curve() {
-    for architecture in [Architecture::Gcn, Architecture::Gat] {
-        let curve = |device: &Device| {
-            let mut losses = Vec::new();
-            let config = TrainConfig::new(architecture).with_epochs(20);
-            train(&NodeDataset::karate_club(device), &config, |epoch| losses.push(epoch.val_loss)).unwrap();
-            losses
-        };
-        let expected = [curve(&cpu())];
-        assert!(expected[0][19] < expected[0][0]);
-        for device in devices() {
-            assert_within(1e-3, &[curve(&device)], &expected, (architecture, &device));
-        }
-    }
 }

@@ -1,17 +1,22 @@
 //! The public API, on each device of the build.
 
+mod all_layers;
 mod bad_input;
 mod compressed;
+mod datasets;
 mod devices;
 mod frames;
 mod graphs;
+mod import;
 mod kernels;
 mod layers;
 mod matrix_files;
 mod messages;
+mod metrics;
 mod plain;
 mod scatter;
 mod sparse_matrices;
 mod support;
+mod tasks;
 mod transforms;
 mod user_functions;

@@ -2,23 +2,36 @@
 
 use std::{error::Error, io::Write, path::PathBuf};
 
-use embergraph::{burn::tensor::DType, data::read_matrix, prelude::Device};
+use embergraph::{
+    burn::tensor::DType,
+    data::{Dataset, read_matrix},
+    prelude::Device,
+};
+use serde_json::Value;
+
+use crate::summary::Summary;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A Matrix Market file (also .gz or .bz2), a SciPy sparse .npz, or a MATLAB 5 .mat
-    file: PathBuf,
+    /// A dataset as `train --data` takes it, a Matrix Market file (also .gz or .bz2), a SciPy sparse
+    /// .npz, or a MATLAB 5 .mat
+    path: PathBuf,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
 }
 
-pub fn run(arguments: &Arguments) -> Result<(), Box<dyn Error>> {
-    let matrix = read_matrix(&arguments.file, (&Device::flex(), DType::F64))?;
-    let ([rows, cols], nnz) = (matrix.shape(), matrix.nnz());
-    let report = match arguments.json {
-        true => serde_json::json!({"rows": rows, "cols": cols, "nnz": nnz}).to_string(),
-        false => format!("rows {rows}\ncols {cols}\nnnz  {nnz}"),
+pub fn run(Arguments { path, json }: &Arguments) -> Result<(), Box<dyn Error>> {
+    let counts = if Dataset::is_at(path) {
+        Summary::of(&Dataset::open(path, &Device::flex())?)?.counts()
+    } else {
+        let matrix = read_matrix(path, (&Device::flex(), DType::F64))?;
+        vec![("rows", matrix.shape()[0]), ("cols", matrix.shape()[1]), ("nnz", matrix.nnz())]
+    };
+    let width = counts.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
+    let report = match json {
+        true => Value::from_iter(counts).to_string(),
+        false => Vec::from_iter(counts.iter().map(|(name, count)| format!("{name:width$} {count}"))).join("\n"),
     };
     Ok(writeln!(std::io::stdout(), "{report}")?)
 }

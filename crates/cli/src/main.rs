@@ -1,6 +1,8 @@
 //! The `embergraph` command.
 
 mod info;
+mod report;
+mod summary;
 mod train;
 
 use std::process::ExitCode;
@@ -21,9 +23,9 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Train a network to classify the nodes of a graph.
+    /// Train a network on nodes, links or whole graphs.
     Train(train::Arguments),
-    /// Print the size of the sparse matrix in a file.
+    /// Print the size of a dataset or of a sparse matrix.
     Info(info::Arguments),
 }
 

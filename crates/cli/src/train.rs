@@ -5,46 +5,91 @@ use std::{error::Error, io::Write, path::PathBuf};
 use clap::{Args, ValueEnum, value_parser};
 use embergraph::{
     DeviceName,
-    data::NodeDataset,
+    data::{Dataset, LinkDataset, NodeDataset},
     open_device,
-    train::{Architecture, Epoch, TrainConfig, train},
+    train::{Architecture, Recipe},
 };
 use indicatif::{ProgressBar, ProgressStyle};
-use serde_json::json;
+
+use crate::{
+    report::{Report, label},
+    summary::Summary,
+};
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Model {
     Gcn,
     Gat,
+    Sage,
+    Gin,
+    Gatv2,
+    Transformer,
+    Appnp,
+    Rgcn,
+}
+
+impl From<Model> for Architecture {
+    fn from(model: Model) -> Self {
+        match model {
+            Model::Gcn => Self::Gcn,
+            Model::Gat => Self::Gat,
+            Model::Sage => Self::Sage,
+            Model::Gin => Self::Gin,
+            Model::Gatv2 => Self::Gatv2,
+            Model::Transformer => Self::Transformer,
+            Model::Appnp => Self::Appnp,
+            Model::Rgcn => Self::Rgcn,
+        }
+    }
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Task {
+    Node,
+    Link,
+    Graph,
 }
 
 #[derive(Args)]
+#[command(after_help = "Settings without a default here depend on the task and the model.")]
 pub struct Arguments {
-    /// A Planetoid folder or a folder of .npy files [default: Zachary's karate club]
+    /// A folder of Planetoid, .npy, TUDataset or triples files, or an .npz [default: Zachary's karate club]
     #[arg(long, value_name = "PATH")]
     data: Option<PathBuf>,
-    /// The kind of layer
-    #[arg(long, default_value = "gcn", ignore_case = true)]
-    model: Model,
-    /// Run exactly this many epochs [default: gcn 200; gat up to 1000, until 100 bring no gain]
+    /// What to predict [default: what the data is for]
+    #[arg(long, ignore_case = true)]
+    task: Option<Task>,
+    /// The kind of layer [default: gin for graphs, rgcn for triples, and else gcn]
+    #[arg(long, ignore_case = true)]
+    model: Option<Model>,
+    /// Leave edges that are stored in one direction without their reverses
+    #[arg(long)]
+    directed: bool,
+    /// Run this many epochs, and stop early only with --patience
     #[arg(long, value_name = "N")]
     epochs: Option<usize>,
-    /// The width between layers; gat shares it among up to 8 heads [default: gcn 16, gat 64]
+    /// Stop when this many epochs bring no gain on the validation data
+    #[arg(long, value_name = "N")]
+    patience: Option<usize>,
+    /// The width between layers; attention shares it among up to 8 heads
     #[arg(long, value_name = "N")]
     hidden: Option<usize>,
-    /// The number of layers [default: 2]
+    /// The number of layers
     #[arg(long, value_name = "N")]
     layers: Option<usize>,
-    /// The learning rate [default: gcn 0.01, gat 0.005]
+    /// The learning rate
     #[arg(long, value_name = "X", allow_negative_numbers = true)]
     lr: Option<f64>,
-    /// The chance that an input of a layer is dropped [default: gcn 0.5, gat 0.6]
+    /// The chance that an input of a layer is dropped
     #[arg(long, value_name = "X", allow_negative_numbers = true)]
     dropout: Option<f64>,
+    /// The graphs or links in a step
+    #[arg(long, value_name = "N")]
+    batch_size: Option<usize>,
     /// Train this many times, with the seeds from S on
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..))]
     runs: u32,
-    /// Decides the initial weights and the dropout masks
+    /// Decides the initial weights, the dropout masks, the batches, and the split of data that has none
     #[arg(long, value_name = "S", default_value_t = 0)]
     seed: u64,
     /// The number of threads; it does not change the result [default: all cores]
@@ -59,87 +104,63 @@ pub struct Arguments {
 }
 
 impl Arguments {
-    fn config(&self) -> TrainConfig {
-        let mut config = TrainConfig::new(match self.model {
-            Model::Gcn => Architecture::Gcn,
-            Model::Gat => Architecture::Gat,
-        });
-        if let Some(epochs) = self.epochs {
-            config = config.with_epochs(epochs).with_patience(None);
-        }
-        config.hidden = self.hidden.unwrap_or(config.hidden);
-        config.heads = (1..=config.heads).rfind(|&heads| config.hidden.is_multiple_of(heads)).unwrap_or(1);
-        config.layers = self.layers.unwrap_or(config.layers);
-        config.learning_rate = self.lr.unwrap_or(config.learning_rate);
-        config.dropout = self.dropout.unwrap_or(config.dropout);
-        config
+    fn dataset(&self) -> Result<Dataset, Box<dyn Error>> {
+        let device = open_device(self.device)?;
+        let stored = match &self.data {
+            Some(path) => Dataset::open(path, &device)?,
+            None => Dataset::Nodes(NodeDataset::karate_club(&device)),
+        };
+        let data = match (self.task, stored) {
+            (Some(Task::Link), Dataset::Nodes(data)) => {
+                Dataset::Links(LinkDataset::new(data.graph.typed_edges()?, data.features).with_directed(true))
+            }
+            (Some(Task::Graph), Dataset::Nodes(_)) => Err("the data is one graph, so --task is node or link")?,
+            (Some(Task::Node | Task::Link), Dataset::Graphs(_)) => Err("the data is many graphs, so --task is graph")?,
+            (Some(Task::Node | Task::Graph), Dataset::Links(_)) => Err("the data has no labels, so --task is link")?,
+            (_, data) => data,
+        };
+        Ok(if self.directed { data } else { data.undirected()? })
+    }
+
+    fn recipe(&self, data: &Dataset) -> Recipe {
+        let mut recipe = Recipe::new(self.model.map_or_else(|| Architecture::default_for(data), Into::into), data);
+        recipe.hidden = self.hidden.unwrap_or(recipe.hidden);
+        recipe.heads = (1..=recipe.heads).rfind(|&heads| recipe.hidden.is_multiple_of(heads)).unwrap_or(1);
+        recipe.layers = self.layers.unwrap_or(recipe.layers);
+        recipe.dropout = self.dropout.unwrap_or(recipe.dropout);
+        let training = &mut recipe.training;
+        training.epochs = self.epochs.unwrap_or(training.epochs);
+        training.patience = self.patience.or(training.patience.filter(|_| self.epochs.is_none()));
+        training.learning_rate = self.lr.unwrap_or(training.learning_rate);
+        training.batch_size = self.batch_size.or(training.batch_size);
+        recipe
     }
 }
 
 pub fn run(arguments: &Arguments) -> Result<(), Box<dyn Error>> {
     rayon::ThreadPoolBuilder::new().num_threads(arguments.threads.map_or(0, usize::from)).build_global()?;
-    let device = open_device(arguments.device)?;
-    let data = match &arguments.data {
-        Some(folder) => NodeDataset::open(folder, &device)?,
-        None => NodeDataset::karate_club(&device),
-    };
-    let (config, mut out) = (arguments.config(), std::io::stdout());
+    let data = arguments.dataset()?;
+    let (mut recipe, mut report, mut out) = (arguments.recipe(&data), Report::default(), std::io::stdout());
     let style = ProgressStyle::with_template("{prefix} {bar:30} epoch {pos}/{len} {msg}")?;
     if !arguments.json {
-        let (nodes, edges, features) = (data.graph.num_nodes(), data.graph.num_edges(), data.features.dims()[1]);
-        writeln!(out, "{nodes} nodes, {edges} edges, {features} features, {} classes", data.num_classes)?;
+        writeln!(out, "{}", Summary::of(&data)?)?;
     }
-
-    let (mut runs, mut accuracies, mut milliseconds) = (Vec::new(), Vec::new(), Vec::new());
     for run in 1..=arguments.runs {
-        let seed = arguments.seed.wrapping_add(u64::from(run - 1));
-        let bar = ProgressBar::new(config.epochs as u64)
+        recipe.training.seed = arguments.seed.wrapping_add(u64::from(run - 1));
+        let bar = ProgressBar::new(recipe.training.epochs as u64)
             .with_style(style.clone())
             .with_prefix(format!("run {run}/{}", arguments.runs));
-        let mut losses = Vec::new();
-        let outcome = train(&data, &config.clone().with_seed(seed), |epoch| {
-            bar.set_message(format!("loss {:.3}, validation accuracy {:.3}", epoch.train_loss, epoch.val_accuracy));
+        let outcome = recipe.train(&data, |epoch| {
+            let (metric, value) = epoch.criterion;
+            bar.set_message(format!("loss {:.3}, validation {} {value:.3}", epoch.train_loss, label(metric)));
             bar.inc(1);
-            losses.push(epoch.train_loss);
-            milliseconds.push(epoch.duration.as_secs_f64() * 1e3);
+            report.add_epoch(epoch);
         });
         bar.finish_and_clear();
-        let trained = outcome?;
-        let (Epoch { number, val_accuracy, .. }, test) = (trained.best, trained.test_accuracy);
+        let line = report.add_run(recipe.training.seed, &outcome?);
         if !arguments.json {
-            writeln!(
-                out,
-                "seed {seed}: best epoch {number}, validation accuracy {val_accuracy:.3}, test accuracy {test:.3}"
-            )?;
+            writeln!(out, "{line}")?;
         }
-        accuracies.push(test);
-        runs.push(json!({
-            "seed": seed,
-            "best_epoch": number,
-            "val_accuracy": val_accuracy,
-            "test_accuracy": test,
-            "train_loss": losses,
-            "weights_sha256": trained.model.weights_sha256(),
-        }));
     }
-
-    let count = f64::from(arguments.runs);
-    let mean = accuracies.iter().sum::<f64>() / count;
-    let deviation = (accuracies.iter().map(|accuracy| (accuracy - mean).powi(2)).sum::<f64>() / count).sqrt();
-    milliseconds.sort_by(f64::total_cmp);
-    let epoch_ms = milliseconds[milliseconds.len() / 2];
-    let summary = match arguments.json {
-        false => {
-            format!("test accuracy {mean:.3} ± {deviation:.3}, {epoch_ms:.2} ms per epoch on {}", arguments.device)
-        }
-        true => json!({
-            "test_accuracy_mean": mean,
-            "test_accuracy_std": deviation,
-            "epoch_ms": epoch_ms,
-            "weights_sha256": runs[0]["weights_sha256"],
-            "runs": runs,
-        })
-        .to_string(),
-    };
-    Ok(writeln!(out, "{summary}")?)
+    Ok(writeln!(out, "{}", if arguments.json { report.into_json() } else { report.into_text(arguments.device) })?)
 }

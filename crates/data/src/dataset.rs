@@ -1,101 +1,71 @@
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    path::{Path, PathBuf},
+//! Tells the kinds of dataset apart.
+
+use std::{collections::BTreeSet, path::Path};
+
+use burn::tensor::Device;
+use embergraph_graph_core::Graph;
+
+use crate::{
+    DataError, GraphDataset, LinkDataset, NodeDataset, archive::Archive, folder::Folder, npy, npz, planetoid, triples,
+    tu,
 };
 
-use burn::tensor::{Device, Tensor, TensorData};
-use embergraph_graph_core::{Error, Graph};
-use embergraph_kernels::DynTensor;
-
-use crate::{DataError, error::Result, npy, planetoid};
-
-/// One graph whose nodes have features and classes, with a split of its nodes.
+/// Data for one of the kinds of task.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
-pub struct NodeDataset {
-    /// The edges, without fields.
-    pub graph: Graph,
-    /// `[nodes, features]`, in f32.
-    pub features: Tensor<2>,
-    /// Whether the features are word counts, which training divides by each row's sum.
-    pub bag_of_words: bool,
-    /// Each node's class, if it has one. Every node in a split does.
-    pub labels: Vec<Option<usize>>,
-    /// One more than the largest class.
-    pub num_classes: usize,
-    /// The nodes to learn from.
-    pub train: Vec<usize>,
-    /// The nodes to choose a model on.
-    pub val: Vec<usize>,
-    /// The nodes to report on.
-    pub test: Vec<usize>,
+#[allow(clippy::large_enum_variant, reason = "a program holds one or two")]
+pub enum Dataset {
+    /// A target for each node.
+    Nodes(NodeDataset),
+    /// A target for each graph.
+    Graphs(GraphDataset),
+    /// Links to predict.
+    Links(LinkDataset),
 }
 
-impl NodeDataset {
-    /// A dataset from its parts. The splits are training, validation and test nodes.
-    pub fn new(
-        graph: Graph,
-        features: Tensor<2>,
-        labels: Vec<Option<usize>>,
-        [train, val, test]: [Vec<usize>; 3],
-    ) -> Self {
-        let num_classes = labels.iter().flatten().max().map_or(0, |largest| largest.saturating_add(1));
-        Self { graph, features, bag_of_words: false, labels, num_classes, train, val, test }
-    }
-
-    /// Reads a Planetoid folder or a folder of `.npy` files, whichever `folder` is.
-    pub fn open(folder: impl AsRef<Path>, device: &Device) -> std::result::Result<Self, DataError> {
-        let folder = Folder::list(folder.as_ref())?;
-        let names: BTreeSet<&str> = folder.names().filter_map(planetoid::dataset_name).collect();
-        match (Vec::from_iter(names).as_slice(), folder.names().any(|name| name.ends_with(".npy"))) {
-            ([name], false) => planetoid::read(&folder, name, device),
-            ([], true) => npy::read(&folder, device),
-            ([], false) => Err(DataError::format(&folder.path, "has neither ind.NAME.* files nor .npy files")),
-            (names, _) => {
-                Err(DataError::format(&folder.path, format!("has {names:?} and another dataset; give each a folder")))
+impl Dataset {
+    /// Reads a folder of Planetoid, NumPy, TUDataset or triples files, or an `.npz` file, with its
+    /// edges as they are stored.
+    pub fn open(path: impl AsRef<Path>, device: &Device) -> Result<Self, DataError> {
+        let path = path.as_ref();
+        if path.is_file() {
+            return npz::read(path, device).map(Self::Nodes);
+        }
+        let folder = Folder::list(path)?;
+        let [planetoids, tus] = [planetoid::dataset_name, tu::dataset_name]
+            .map(|dataset_name| Vec::from_iter(BTreeSet::from_iter(folder.names().filter_map(dataset_name))));
+        let (has_npy, has_triples) = (folder.names().any(|name| name.ends_with(".npy")), triples::is_in(&folder));
+        match (&planetoids[..], &tus[..], has_npy, has_triples) {
+            ([name], [], false, false) => planetoid::read(&folder, name, device).map(Self::Nodes),
+            ([], [name], false, false) => tu::read(&folder, name, device).map(Self::Graphs),
+            ([], [], true, false) => npy::read(&folder, device).map(Self::Nodes),
+            ([], [], false, true) => triples::read(&folder, device).map(Self::Links),
+            ([], [], false, false) => {
+                Err(DataError::format(path, "has no dataset: no ind.NAME.*, .npy, NAME_A.txt or train.txt files"))
+            }
+            _ => {
+                let others = [(has_npy, ".npy files"), (has_triples, "triples")].map(|(has, name)| has.then_some(name));
+                let names = Vec::from_iter(planetoids.into_iter().chain(tus).chain(others.into_iter().flatten()));
+                Err(DataError::format(path, format!("has the datasets {names:?}; give each a folder")))
             }
         }
     }
-}
 
-/// The files of a folder, found whatever their letter case.
-pub(crate) struct Folder {
-    path: PathBuf,
-    files: BTreeMap<String, Vec<PathBuf>>,
-}
-
-impl Folder {
-    fn list(path: &Path) -> Result<Self> {
-        let mut files: BTreeMap<String, Vec<PathBuf>> = BTreeMap::new();
-        for entry in path.read_dir().map_err(DataError::io(path))? {
-            let entry = entry.map_err(DataError::io(path))?;
-            files.entry(entry.file_name().to_string_lossy().to_lowercase()).or_default().push(entry.path());
-        }
-        Ok(Self { path: path.into(), files })
+    /// Whether `path` is for [`Self::open`] and not for [`read_matrix`](crate::read_matrix): a
+    /// folder, or an archive that is not SciPy's of one matrix.
+    pub fn is_at(path: impl AsRef<Path>) -> bool {
+        path.as_ref().is_dir() || Archive::open(path.as_ref(), "").is_ok_and(|archive| !archive.has("format"))
     }
 
-    fn names(&self) -> impl Iterator<Item = &str> {
-        self.files.keys().map(String::as_str)
+    /// The same data with the reverse of each edge that has none.
+    pub fn undirected(self) -> embergraph_graph_core::Result<Self> {
+        Ok(match self {
+            Self::Nodes(data) => Self::Nodes(NodeDataset { graph: data.graph.add_missing_reverse_edges()?, ..data }),
+            Self::Graphs(data) => {
+                let graphs = data.graphs.iter().map(Graph::add_missing_reverse_edges).collect::<Result<_, _>>()?;
+                Self::Graphs(GraphDataset { graphs, ..data })
+            }
+            Self::Links(data) => Self::Links(data.with_directed(false)),
+        })
     }
-
-    /// The path of `name`, which is in lower case. If there is none, opening the path says so.
-    pub fn file(&self, name: &str) -> Result<PathBuf> {
-        match self.files.get(name).map(Vec::as_slice) {
-            None => Ok(self.path.join(name)),
-            Some([only]) => Ok(only.clone()),
-            Some(_) => Err(DataError::format(&self.path.join(name), "exists in more than one letter case")),
-        }
-    }
-}
-
-/// Refuses values that are not finite. `path` is the file that they come from.
-pub(crate) fn check_finite(path: &Path, values: &[f32], width: usize) -> Result<()> {
-    values.iter().position(|value| !value.is_finite()).map_or(Ok(()), |at| {
-        Err(DataError::format(path, format!("row {}, column {} is {} as an f32", at / width, at % width, values[at])))
-    })
-}
-
-pub(crate) fn feature_tensor(values: Vec<f32>, shape: [usize; 2], device: &Device) -> Result<Tensor<2>> {
-    let tensor = DynTensor::from_data(TensorData::new(values, shape), device).and_then(DynTensor::typed);
-    Ok(tensor.map_err(Error::from)?)
 }

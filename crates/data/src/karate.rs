@@ -3,7 +3,7 @@
 use burn::tensor::{Device, Tensor};
 use embergraph_graph_core::Graph;
 
-use crate::NodeDataset;
+use crate::{NodeDataset, Split, Targets};
 
 const MEMBERS: usize = 34;
 
@@ -48,8 +48,8 @@ impl NodeDataset {
         let pairs = FRIENDS.iter().flat_map(|&(member, friends)| friends.iter().map(move |&friend| (member, friend)));
         let edges = pairs.clone().chain(pairs.map(|(member, friend)| (friend, member)));
         let graph = Graph::from_edges(MEMBERS, edges).expect("every friend is a member");
-        let labels = (0..MEMBERS).map(|member| Some(usize::from(!JOINED_THE_INSTRUCTOR.contains(&member)))).collect();
+        let labels = Targets::classes((0..MEMBERS).map(|member| usize::from(!JOINED_THE_INSTRUCTOR.contains(&member))));
         let (val, test) = (0..MEMBERS).filter(|member| !LEADERS.contains(member)).partition(|member| member % 3 == 0);
-        Self::new(graph, Tensor::eye(MEMBERS, device), labels, [LEADERS.into(), val, test])
+        Self::new(graph, Tensor::eye(MEMBERS, device), labels).with_splits([Split::new(LEADERS.into(), val, test)])
     }
 }

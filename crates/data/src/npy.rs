@@ -1,21 +1,22 @@
-//! A folder of `src`, `dst`, `features`, `labels`, `train`, `val` and `test` as NumPy files.
+//! A folder of `src`, `dst`, `features`, `labels` or `targets`, and perhaps `train`, `val` and
+//! `test`, as NumPy files.
 
-use std::fs::File;
+use std::{fs::File, path::PathBuf};
 
 use burn::tensor::Device;
 use embergraph_graph_core::Graph;
 use embergraph_kernels::checked_ids;
-use npyz::{Order, TypeChar};
+use npyz::TypeChar;
 
 use crate::{
     DataError, NodeDataset,
-    dataset::{Folder, check_finite, feature_tensor},
+    columns::{checked_split, feature_tensor},
     error::Result,
+    folder::Folder,
     npy_array,
 };
 
-/// A larger class is a sign of ids in place of classes, and would need a huge output layer.
-const CLASS_LIMIT: i64 = 1 << 16;
+const PARTS: [&str; 3] = ["train", "val", "test"];
 
 type Array = npy_array::Array<File>;
 
@@ -32,71 +33,38 @@ impl Array {
         checked_ids("node", self.integers()?, nodes).map_err(|error| DataError::format(&path, error))
     }
 
-    fn one_per_node(self, nodes: usize) -> Result<Vec<i64>> {
-        if self.file.len() != nodes as u64 {
-            return Err(
-                self.error(format!("has shape {:?}, but one value is needed for each of {nodes} nodes", self.shape))
-            );
+    /// A list of nodes, or one mask of bools.
+    fn chosen_nodes(self, nodes: usize) -> Result<(PathBuf, Vec<usize>)> {
+        let path = self.path.clone();
+        if self.kind.0 != TypeChar::Bool {
+            return Ok((path, self.node_ids(nodes)?.into_iter().map(|node| node as usize).collect()));
         }
-        self.integers()
-    }
-}
-
-fn features(array: Array) -> Result<(Vec<f32>, [usize; 2])> {
-    let [rows @ 1..=0xffff_ffff, width @ (1..)] = array.shape[..] else {
-        return Err(array.error(format!("has shape {:?}, but [nodes, features] is needed", array.shape)));
-    };
-    let (path, order) = (array.path.clone(), array.file.order());
-    let mut values = array.map(|value| value as f32)?;
-    if order == Order::Fortran {
-        values = (0..rows * width).map(|at| values[at % width * rows + at / width]).collect();
-    }
-    check_finite(&path, &values, width)?;
-    Ok((values, [rows, width]))
-}
-
-/// A list of nodes, or a mask of bools. `used` marks the nodes of all splits so far.
-fn split(array: Array, labels: &[Option<usize>], used: &mut [bool]) -> Result<Vec<usize>> {
-    let (path, nodes) = (array.path.clone(), labels.len());
-    let ids: Vec<usize> = match array.kind.0 {
-        TypeChar::Bool => {
-            (0..).zip(array.one_per_node(nodes)?).filter_map(|(node, chosen)| (chosen != 0).then_some(node)).collect()
-        }
-        _ => array.node_ids(nodes)?.into_iter().map(|node| node as usize).collect(),
-    };
-    for &node in &ids {
-        if std::mem::replace(&mut used[node], true) {
-            return Err(DataError::format(
-                &path,
-                format!("node {node} is listed twice, here or in another split; a mask needs dtype bool"),
-            ));
-        }
-        if labels[node].is_none() {
-            return Err(DataError::format(&path, format!("node {node} has a negative label")));
+        match <[_; 1]>::try_from(self.masks(nodes)?) {
+            Ok([chosen]) => Ok((path, chosen)),
+            Err(masks) => Err(DataError::format(&path, format!("has {} masks, but one is needed", masks.len()))),
         }
     }
-    if ids.is_empty() { Err(DataError::format(&path, "has no nodes")) } else { Ok(ids) }
 }
 
 pub(crate) fn read(folder: &Folder, device: &Device) -> Result<NodeDataset> {
-    let [src, dst, x, labels, train, val, test] =
-        ["src", "dst", "features", "labels", "train", "val", "test"].map(|name| Array::open(folder, name));
-    let (src, dst, x, labels, train, val, test) = (src?, dst?, x?, labels?, train?, val?, test?);
+    let are_values = folder.has("targets.npy");
+    let [src, dst, x, targets] =
+        ["src", "dst", "features", if are_values { "targets" } else { "labels" }].map(|name| Array::open(folder, name));
+    let (src, dst, x, targets) = (src?, dst?, x?, targets?);
+    if are_values && folder.has("labels.npy") {
+        return Err(targets.error("is beside labels.npy; keep the one that is to be predicted"));
+    }
     if src.file.len() != dst.file.len() {
         return Err(dst.error(format!("has {} ids, but src.npy has {}", dst.file.len(), src.file.len())));
     }
-    let (values, shape @ [nodes, _]) = features(x)?;
+    let (values, shape @ [nodes, _]) = x.features()?;
     let graph = Graph::new(nodes, src.node_ids(nodes)?, dst.node_ids(nodes)?)?;
-
-    let (path, classes) = (labels.path.clone(), labels.one_per_node(nodes)?);
-    if let Some(node) = classes.iter().position(|&class| class >= CLASS_LIMIT) {
-        return Err(DataError::format(
-            &path,
-            format!("node {node} has class {}, but classes are below {CLASS_LIMIT}", classes[node]),
-        ));
+    let data = NodeDataset::new(graph, feature_tensor(values, shape, device)?, targets.targets(nodes, are_values)?);
+    if !PARTS.iter().any(|name| folder.has(&format!("{name}.npy"))) {
+        return Ok(data);
     }
-    let labels: Vec<Option<usize>> = classes.into_iter().map(|class| usize::try_from(class).ok()).collect();
-    let mut used = vec![false; nodes];
-    let [train, val, test] = [train, val, test].map(|array| split(array, &labels, &mut used));
-    Ok(NodeDataset::new(graph, feature_tensor(values, shape, device)?, labels, [train?, val?, test?]))
+    let [train, val, test] = PARTS.map(|name| Array::open(folder, name)?.chosen_nodes(nodes));
+    let (train, val, test) = (train?, val?, test?);
+    let split = checked_split([(&train.0, train.1), (&val.0, val.1), (&test.0, test.1)], &data.targets)?;
+    Ok(data.with_splits([split]))
 }

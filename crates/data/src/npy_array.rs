@@ -5,7 +5,7 @@ use std::{
     path::PathBuf,
 };
 
-use npyz::{DType, NpyFile, TypeChar};
+use npyz::{DType, NpyFile, Order, TypeChar};
 
 use crate::{DataError, error::Result};
 
@@ -50,7 +50,7 @@ impl<R: Read> Array<R> {
     }
 
     /// The elements in the file's order. An f64 holds every value that can be a valid id or an f32.
-    pub fn map<T>(self, convert: impl Fn(f64) -> T) -> Result<Vec<T>> {
+    fn map<T>(self, convert: impl Fn(f64) -> T) -> Result<Vec<T>> {
         // The length that an archive gives for a member may be false.
         let mut values = Vec::with_capacity(self.file.len().min(RESERVED_ELEMENTS) as usize);
         macro_rules! read {
@@ -84,18 +84,34 @@ impl<R: Read> Array<R> {
         Ok(values)
     }
 
+    /// The elements with the last axis running fastest.
+    pub fn row_major<T: Copy>(self, convert: impl Fn(f64) -> T) -> Result<Vec<T>> {
+        let (shape, order, values) = (self.shape.clone(), self.file.order(), self.map(convert)?);
+        if order == Order::C {
+            return Ok(values);
+        }
+        let reversed = |at: usize| {
+            shape.iter().rev().fold((at, 0), |(rest, from), &axis| (rest / axis, from * axis + rest % axis)).1
+        };
+        Ok((0..values.len()).map(|at| values[reversed(at)]).collect())
+    }
+
     pub fn error(&self, reason: impl ToString) -> DataError {
         DataError::format(&self.path, reason)
     }
 
     /// A vector, a single row or a single column of whole numbers.
     pub fn integers(self) -> Result<Vec<i64>> {
-        const NOT_WHOLE: i64 = i64::MIN;
         if !matches!(self.shape[..], [_] | [_, 1] | [1, _]) {
             return Err(self.error(format!("has shape {:?}, but one axis is needed", self.shape)));
         }
+        self.whole_numbers()
+    }
+
+    pub fn whole_numbers(self) -> Result<Vec<i64>> {
+        const NOT_WHOLE: i64 = i64::MIN;
         let path = self.path.clone();
-        let values = self.map(|value| if value.fract() == 0.0 { value as i64 } else { NOT_WHOLE })?;
+        let values = self.row_major(|value| if value.fract() == 0.0 { value as i64 } else { NOT_WHOLE })?;
         match values.iter().position(|&value| value == NOT_WHOLE) {
             Some(at) => Err(DataError::format(&path, format!("the value at position {at} is not a whole number"))),
             None => Ok(values),

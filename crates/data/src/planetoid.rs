@@ -9,15 +9,14 @@ use burn::tensor::Device;
 use embergraph_graph_core::Graph;
 
 use crate::{
-    DataError, NodeDataset,
-    dataset::{Folder, check_finite, feature_tensor},
+    DataError, NodeDataset, Split, Targets,
+    columns::{check_finite, expanded, feature_tensor},
     error::Result,
+    folder::Folder,
     pickle::Pickle,
 };
 
 const VALIDATION_NODES: usize = 500;
-/// The features are made dense, so a small file could otherwise ask for any amount of memory.
-const FEATURE_LIMIT: usize = 1 << 30;
 
 /// The `NAME` in `ind.NAME.PART`.
 pub(crate) fn dataset_name(file: &str) -> Option<&str> {
@@ -129,13 +128,9 @@ pub(crate) fn read(folder: &Folder, name: &str, device: &Device) -> Result<NodeD
             format!("has {found} {what}, but ind.{name}.{other} calls for {expected}"),
         ));
     }
-    if nodes.saturating_mul(width) > FEATURE_LIMIT {
-        let reason = format!("has {width} columns for {nodes} nodes; the limit is {FEATURE_LIMIT} values");
-        return Err(DataError::format(&allx.path, reason));
-    }
 
     // Nodes that no file has a row for keep features of 0 and no label.
-    let (mut values, mut labels) = (vec![0.0; nodes * width], vec![None; nodes]);
+    let (mut values, mut labels) = (expanded(&allx.path, [nodes, width])?, vec![None; nodes]);
     for (ids, x, y) in [(&Vec::from_iter(0..first), &allx, &ally), (&test.content, &tx, &ty)] {
         for ((&node, row), &class) in ids.iter().zip(&x.content.rows).zip(&y.content) {
             row.iter().for_each(|&(column, value)| values[node * width + column] += value);
@@ -150,5 +145,6 @@ pub(crate) fn read(folder: &Folder, name: &str, device: &Device) -> Result<NodeD
         split.retain(|&node| labels[node].is_some());
     }
     let features = feature_tensor(values, [nodes, width], device)?;
-    Ok(NodeDataset { bag_of_words: true, ..NodeDataset::new(graph, features, labels, splits) })
+    let ([train, val, test], data) = (splits, NodeDataset::new(graph, features, Targets::classes(labels)));
+    Ok(NodeDataset { bag_of_words: true, ..data.with_splits([Split { train, val, test }]) })
 }

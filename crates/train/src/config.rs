@@ -1,42 +1,53 @@
-use embergraph_kernels::{DropoutMask, KernelError};
+use embergraph_kernels::KernelError;
 
-/// The kind of layer that a network is built from.
+use crate::Metric;
+
+/// What the training links are set against.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
-pub enum Architecture {
-    /// Graph convolutions with ReLU between them.
-    Gcn,
-    /// Graph attention with ELU between the layers. The last layer has one head.
-    Gat,
+pub enum Negatives {
+    /// This many random pairs of nodes for each link, under a logistic loss: from 1 to 1,024.
+    PerLink(usize),
+    /// This many random destinations, which the links of a step share, under a softmax. With no more
+    /// nodes than that, they are all nodes.
+    Shared(usize),
 }
 
-const LAYER_LIMIT: usize = 256;
-const WIDTH_LIMIT: usize = 8192;
-
-/// The settings of one training run. [`TrainConfig::new`] gives those of the architecture's paper.
+/// The settings of one training run with Adam.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct TrainConfig {
-    /// The kind of layer.
-    pub architecture: Architecture,
-    /// The number of full-graph steps.
+    /// The most passes over the training data. The default is 200.
     pub epochs: usize,
-    /// The width between two layers, all heads together: at most 8,192.
-    pub hidden: usize,
-    /// The number of layers: at most 256.
-    pub layers: usize,
-    /// The number of attention heads, which divides `hidden`.
-    pub heads: usize,
-    /// Adam's step size.
+    /// Adam's step size. The default is 0.01.
     pub learning_rate: f64,
-    /// The L2 penalty on all parameters.
+    /// The L2 penalty on all parameters. The default is 0.
     pub weight_decay: f64,
-    /// The dropout on each layer's input, and on attention weights.
-    pub dropout: f64,
-    /// Training stops when neither validation loss nor accuracy has improved for this many epochs.
+    /// Training stops when neither the validation loss nor `metric` has improved for this many epochs.
     pub patience: Option<usize>,
-    /// Decides the initial weights and every dropout mask.
+    /// The graphs or links in a step: by default 32 graphs, or all links. Nodes take one step an epoch.
+    pub batch_size: Option<usize>,
+    /// For links. The default is one pair for each.
+    pub negatives: Negatives,
+    /// The validation metric that chooses the epoch to keep. By default the task decides.
+    pub metric: Option<Metric>,
+    /// Decides the split, the order of batches and the negatives.
     pub seed: u64,
+}
+
+impl Default for TrainConfig {
+    fn default() -> Self {
+        Self {
+            epochs: 200,
+            learning_rate: 0.01,
+            weight_decay: 0.0,
+            patience: None,
+            batch_size: None,
+            negatives: Negatives::PerLink(1),
+            metric: None,
+            seed: 0,
+        }
+    }
 }
 
 macro_rules! setters {
@@ -48,64 +59,42 @@ macro_rules! setters {
         }
     )*};
 }
+pub(crate) use setters;
+
+/// A setting's name, its value, what it must be, and whether it is that.
+pub(crate) type Rule<'v> = (&'static str, &'v dyn ToString, &'static str, bool);
+
+pub(crate) fn check_rules(rules: &[Rule]) -> Result<(), KernelError> {
+    let broken = rules.iter().find(|(.., holds)| !holds);
+    broken.map_or(Ok(()), |(what, value, expected, _)| Err(KernelError::setting(what, value.to_string(), expected)))
+}
 
 impl TrainConfig {
-    /// The settings for Cora of Kipf and Welling (2017) or of Veličković et al. (2018).
-    pub fn new(architecture: Architecture) -> Self {
-        let gcn = Self {
-            architecture,
-            epochs: 200,
-            hidden: 16,
-            layers: 2,
-            heads: 1,
-            learning_rate: 0.01,
-            weight_decay: 5e-4,
-            dropout: 0.5,
-            patience: None,
-            seed: 0,
-        };
-        match architecture {
-            Architecture::Gcn => gcn,
-            Architecture::Gat => Self {
-                epochs: 1000,
-                hidden: 64,
-                heads: 8,
-                learning_rate: 0.005,
-                dropout: 0.6,
-                patience: Some(100),
-                ..gcn
-            },
-        }
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
     }
 
     setters!(
-        with_epochs epochs: usize, with_hidden hidden: usize, with_layers layers: usize, with_heads heads: usize,
-        with_learning_rate learning_rate: f64, with_weight_decay weight_decay: f64, with_dropout dropout: f64,
-        with_patience patience: Option<usize>, with_seed seed: u64
+        with_epochs epochs: usize, with_learning_rate learning_rate: f64, with_weight_decay weight_decay: f64,
+        with_patience patience: Option<usize>, with_batch_size batch_size: Option<usize>,
+        with_negatives negatives: Negatives, with_metric metric: Option<Metric>, with_seed seed: u64
     );
 
     pub(crate) fn check(&self) -> Result<(), KernelError> {
-        let rules: [(_, &dyn ToString, _, _); 6] = [
+        let (rate, decay) = (self.learning_rate, self.weight_decay);
+        check_rules(&[
             ("epochs", &self.epochs, "at least 1", self.epochs > 0),
-            ("layers", &self.layers, "from 1 to 256", (1..=LAYER_LIMIT).contains(&self.layers)),
-            ("hidden", &self.hidden, "from 1 to 8192", (1..=WIDTH_LIMIT).contains(&self.hidden)),
-            ("heads", &self.heads, "a divisor of hidden", self.hidden.is_multiple_of(self.heads)),
-            (
-                "the learning rate",
-                &self.learning_rate,
-                "finite and above 0",
-                self.learning_rate > 0.0 && self.learning_rate.is_finite(),
-            ),
-            (
-                "the weight decay",
-                &self.weight_decay,
-                "finite and at least 0",
-                (0.0..f64::INFINITY).contains(&self.weight_decay),
-            ),
-        ];
-        match rules.into_iter().find(|(.., holds)| !holds) {
-            Some((what, value, expected, _)) => Err(KernelError::setting(what, value.to_string(), expected)),
-            None => DropoutMask::new(self.dropout, 0).map(drop),
-        }
+            ("the learning rate", &rate, "finite and above 0", rate > 0.0 && rate.is_finite()),
+            ("the weight decay", &decay, "finite and at least 0", (0.0..f64::INFINITY).contains(&decay)),
+            ("the patience", &0, "at least 1", self.patience != Some(0)),
+            ("the batch size", &0, "at least 1", self.batch_size != Some(0)),
+            match &self.negatives {
+                Negatives::PerLink(count) => {
+                    ("the negatives per link", count, "from 1 to 1024", (1..=1024).contains(count))
+                }
+                Negatives::Shared(count) => ("the number of shared negatives", count, "at least 1", *count > 0),
+            },
+        ])
     }
 }

@@ -1,11 +1,28 @@
-//! Training a network on a dataset.
+//! Training a model on nodes, graphs or links, and measuring it.
 //!
 //! Use these through the `embergraph` crate.
 
 mod config;
+mod fit;
+mod graphs;
+mod links;
+mod loss;
+mod metrics;
 mod model;
-mod node_classification;
+mod network;
+mod nodes;
+mod ranking;
+mod recipe;
 
-pub use config::{Architecture, TrainConfig};
-pub use model::NodeClassifier;
-pub use node_classification::{Epoch, Trained, train};
+pub use config::{Negatives, TrainConfig};
+pub use fit::{Epoch, Trained};
+pub use graphs::train_graphs;
+pub use links::train_links;
+pub use metrics::{Metric, Metrics, roc_auc};
+pub use model::{Model, ModelInput};
+pub use network::Network;
+pub use nodes::train_nodes;
+pub use ranking::filtered_rank;
+pub use recipe::{Architecture, Recipe};
+
+type Random = rand::rngs::Xoshiro256PlusPlus;

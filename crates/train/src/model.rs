@@ -1,72 +1,79 @@
-use burn::{
-    module::{Module, ModuleVisitor, Param},
-    tensor::{Device, Tensor},
-};
-use embergraph_kernels::{Activation, Edges};
-use embergraph_nn::{FusedDropout, FusedDropoutConfig, GatConv, GatConvConfig, GcnConv, GcnConvConfig};
-use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
-use sha2::{Digest, Sha256};
+//! What a task asks of a model, and what it gives it.
 
-use crate::{Architecture, TrainConfig};
+use std::sync::OnceLock;
 
-#[derive(Module, Debug)]
-#[allow(clippy::large_enum_variant, reason = "a network has a few of them")]
-enum Conv {
-    Gcn(GcnConv),
-    Gat(GatConv),
+use burn::{module::Module, tensor::Tensor};
+use embergraph_data::{GraphDataset, LinkDataset, NodeDataset, Split};
+use embergraph_graph_core::{Graph, Result, TypedEdges};
+use embergraph_kernels::{DynTensor, Edges, checked_ids, ops};
+
+/// A module that a task can train.
+pub trait Model: Module {
+    /// For nodes, a row for each node, and for graphs one for each graph of the batch: logits, or else
+    /// the predicted values. For links, each node's embedding.
+    fn forward(&self, input: &ModelInput) -> Result<Tensor<2>>;
 }
 
-/// A stack of graph layers that gives each node a logit for each class.
-#[derive(Module, Debug)]
-pub struct NodeClassifier {
-    /// What comes before each of `convs`.
-    dropouts: Vec<FusedDropout>,
-    convs: Vec<Conv>,
+/// A graph with its features.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct ModelInput {
+    /// For graphs, a batch. For links, the edges that carry messages, as one relation.
+    pub graph: Graph,
+    /// `[nodes, features]`. For links it may have no columns.
+    pub features: Tensor<2>,
+    typed_edges: OnceLock<TypedEdges>,
 }
 
-impl NodeClassifier {
-    pub(crate) fn new(config: &TrainConfig, features: usize, classes: usize, device: &Device) -> Self {
-        let mut seeds = Xoshiro256PlusPlus::seed_from_u64(config.seed);
-        let layer = |depth: usize| {
-            let input = if depth == 0 { features } else { config.hidden };
-            let (output, heads) = if depth + 1 == config.layers { (classes, 1) } else { (config.hidden, config.heads) };
-            let seed = Some(seeds.random());
-            let (conv, activation) = match config.architecture {
-                Architecture::Gcn => {
-                    (Conv::Gcn(GcnConvConfig::new(input, output).with_seed(seed).init(device)), Activation::Relu)
-                }
-                Architecture::Gat => {
-                    let conv = GatConvConfig::new(input, output / heads).with_heads(heads).with_dropout(config.dropout);
-                    (Conv::Gat(conv.with_seed(seed).init(device)), Activation::Elu)
-                }
-            };
-            let dropout = FusedDropoutConfig::new(config.dropout).with_seed(Some(seeds.random()));
-            (dropout.with_activation(if depth == 0 { Activation::Identity } else { activation }).init(device), conv)
+/// Divides each row that is not all 0 by its sum.
+fn as_frequencies(counts: Tensor<2>) -> Result<Tensor<2>> {
+    let [_, width] = counts.dims();
+    let sums = ops::matmul(counts.clone(), Tensor::ones([width, 1], (&counts.device(), counts.dtype())))?;
+    Ok(counts / sums.clone().mask_fill(sums.equal_scalar(0.0), 1.0))
+}
+
+impl ModelInput {
+    /// An input from its parts.
+    pub fn new(graph: Graph, features: Tensor<2>) -> Self {
+        Self { graph, features, typed_edges: OnceLock::new() }
+    }
+
+    /// What [`train_nodes`](crate::train_nodes) gives a model.
+    pub fn of_nodes(data: &NodeDataset) -> Result<Self> {
+        let features = data.features.clone().without_autodiff();
+        Ok(Self::new(data.graph.clone(), if data.bag_of_words { as_frequencies(features)? } else { features }))
+    }
+
+    /// What [`train_graphs`](crate::train_graphs) gives a model for the graphs `ids`.
+    pub fn of_graphs(data: &GraphDataset, ids: &[usize]) -> Result<Self> {
+        checked_ids("graph", ids, data.graphs.len())?;
+        let batch = Graph::batch(ids.iter().map(|&id| &data.graphs[id]))?;
+        let input = Self::new(batch.clone(), batch.ndata().get(GraphDataset::FEATURES)?.without_autodiff());
+        let Some(count) = data.num_edge_types else { return Ok(input) };
+        let types: Vec<i64> = match batch.num_edges() {
+            0 => Vec::new(),
+            _ => DynTensor::from(batch.edata().get_int::<1>(GraphDataset::EDGE_TYPE)?).into_data().iter().collect(),
         };
-        let (dropouts, convs) = (0..config.layers).map(layer).unzip();
-        Self { dropouts, convs }
+        Ok(Self { typed_edges: TypedEdges::new(&batch, types, count)?.into(), ..input })
     }
 
-    /// From `[nodes, features]` to `[nodes, classes]`.
-    pub fn forward<G: Edges>(&self, graph: &G, features: Tensor<2>) -> Result<Tensor<2>, G::Error> {
-        self.dropouts.iter().zip(&self.convs).try_fold(features, |x, (dropout, conv)| match conv {
-            Conv::Gcn(conv) => conv.forward(graph, dropout.forward(x)?),
-            Conv::Gat(conv) => conv.forward(graph, dropout.forward(x)?),
-        })
+    /// What [`train_links`](crate::train_links) gives a model under `split`.
+    pub fn of_links(data: &LinkDataset, split: &Split) -> Result<Self> {
+        let edges = data.message_edges(split)?;
+        let graph = Graph::of_topology(edges.topology()?.clone());
+        Ok(Self { graph, features: data.features.clone().without_autodiff(), typed_edges: edges.into() })
     }
 
-    /// The SHA-256, in hex, of all parameters as little-endian f32, layer after layer.
-    pub fn weights_sha256(&self) -> String {
-        struct Hasher(Sha256);
-
-        impl ModuleVisitor for Hasher {
-            fn visit_float<const D: usize>(&mut self, param: &Param<Tensor<D>>) {
-                param.val().into_data().iter::<f32>().for_each(|value| self.0.update(value.to_le_bytes()));
-            }
+    /// The edges of `graph` with the dataset's types, or else with their relations as types.
+    pub fn typed_edges(&self) -> Result<&TypedEdges> {
+        match self.typed_edges.get() {
+            Some(edges) => Ok(edges),
+            None => self.graph.typed_edges().map(|edges| self.typed_edges.get_or_init(|| edges)),
         }
+    }
 
-        let mut hasher = Hasher(Sha256::new());
-        self.visit(&mut hasher);
-        format!("{:x}", hasher.0.finalize())
+    /// The same input on the autodiff device, where dropout is on.
+    pub(crate) fn for_training(self) -> Self {
+        Self { features: self.features.autodiff(), ..self }
     }
 }

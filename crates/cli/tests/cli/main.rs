@@ -2,13 +2,27 @@
 
 mod npy_folders;
 mod real_data;
+mod real_tasks;
 
 use std::{
     ffi::OsStr,
+    path::{Path, PathBuf},
     process::{Command, Output},
 };
 
 use serde_json::Value;
+
+const MODELS: [&str; 8] = ["gcn", "gat", "sage", "gin", "gatv2", "transformer", "appnp", "rgcn"];
+
+fn published(name: &str) -> PathBuf {
+    PathBuf::from(std::env::var_os("EMBERGRAPH_DATA").expect("EMBERGRAPH_DATA is set")).join(name)
+}
+
+fn info(path: &Path) -> Value {
+    let output = Command::new(env!("CARGO_BIN_EXE_embergraph")).args(["info", "--json"]).arg(path).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    serde_json::from_slice(&output.stdout).unwrap()
+}
 
 fn train(arguments: &[impl AsRef<OsStr>]) -> Output {
     Command::new(env!("CARGO_BIN_EXE_embergraph")).arg("train").args(arguments).output().unwrap()
@@ -64,6 +78,9 @@ fn bad_settings_are_named() {
         ("--lr", "1e30", "learning rate"),
         ("--dropout", "1", "dropout"),
         ("--dropout", "NaN", "dropout"),
+        ("--patience", "0", "patience"),
+        ("--batch-size", "0", "batch size"),
+        ("--task", "graph", "node or link"),
         ("--data", "no/such/folder", "no/such/folder"),
     ] {
         assert_fails_in_one_line(&[flag, value], &[word]);

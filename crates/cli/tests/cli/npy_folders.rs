@@ -1,9 +1,10 @@
 use std::{fs, path::Path};
 
 use npyz::{AutoSerialize, Order, WriteOptions, WriterBuilder};
+use serde_json::json;
 use tempfile::TempDir;
 
-use crate::{assert_fails_in_one_line, report};
+use crate::{MODELS, assert_fails_in_one_line, info, report};
 
 const NODES: i64 = 1500;
 const FILES: [&str; 7] = ["src", "dst", "features", "labels", "train", "val", "test"];
@@ -47,11 +48,48 @@ fn weights(folder: &TempDir, extra: &[&str]) -> String {
 #[test]
 fn one_seed_gives_the_same_weights_at_any_thread_count() {
     let folder = folder();
-    for model in ["gcn", "gat"] {
-        let [one, two, five] = ["1", "2", "5"]
-            .map(|threads| weights(&folder, &["--model", model, "--hidden", "64", "--threads", threads]));
-        assert_eq!([&one, &one], [&two, &five]);
+    for (model, task) in MODELS.map(|model| (model, "node")).into_iter().chain([("gcn", "link")]) {
+        let [one, two, five] = ["1", "2", "5"].map(|threads| {
+            weights(&folder, &["--model", model, "--task", task, "--hidden", "64", "--threads", threads])
+        });
+        assert_eq!([&one, &one], [&two, &five], "{model}");
     }
+}
+
+#[test]
+fn the_targets_decide_the_metrics() {
+    let folder = folder();
+    let path = folder.path();
+    let means = || {
+        let report = report(&["--data", path.to_str().unwrap(), "--epochs", "1", "--directed"]);
+        Vec::from_iter(report.as_object().unwrap().keys().filter_map(|key| key.strip_suffix("_mean"))).join(" ")
+    };
+    assert_eq!(means(), "test_accuracy test_macro_f1");
+    save_as(path, "labels", &[NODES as u64, 2], Order::C, (0..2 * NODES).map(|at| at % 3 > 0));
+    assert_eq!(means(), "test_accuracy test_macro_f1 test_roc_auc");
+    save(path, "labels", (0..NODES).map(|node| node as f32 / 2.0));
+    assert_eq!(means(), "test_mae");
+    for name in ["labels", "train", "val", "test"] {
+        fs::remove_file(path.join(format!("{name}.npy"))).unwrap();
+    }
+    save(path, "targets", 0..NODES);
+    assert_eq!(means(), "test_mae");
+}
+
+#[test]
+fn edges_get_their_reverses_unless_directed() {
+    let folder = folder();
+    let path = folder.path();
+    let with_edges = |src: &[i64], dst: &[i64], flags: &[&str]| {
+        save(path, "src", src.iter().copied());
+        save(path, "dst", dst.iter().copied());
+        weights(&folder, flags)
+    };
+    let both_ways = with_edges(&[0, 1, 2, 3], &[1, 0, 3, 2], &["--directed"]);
+    assert_eq!(with_edges(&[0, 1, 2], &[1, 0, 3], &[]), both_ways);
+    assert_ne!(with_edges(&[0, 1, 2], &[1, 0, 3], &["--directed"]), both_ways);
+    let sizes = json!({"nodes": 1500, "edges": 3, "graphs": 1, "relations": 1, "features": 50, "classes": 3});
+    assert_eq!(info(path), sizes);
 }
 
 #[test]
@@ -98,7 +136,8 @@ fn wrong_contents_are_named() {
     check(|path| fs::write(path.join("src.npy"), b"\x93NUMPY\x02\0\xff\xff\xff\xff").unwrap(), &["src.npy", "header"]);
     check(|path| save(path, "dst", [0]), &["dst.npy", "1 ids", "70000"]);
     check(|path| save(path, "labels", [0]), &["labels.npy", "1500 nodes"]);
-    check(|path| save(path, "labels", [0.5; 1500]), &["labels.npy", "whole number"]);
+    check(|path| save(path, "src", [0.5; 70_000]), &["src.npy", "whole number"]);
+    check(|path| save(path, "targets", [0.5; 1500]), &["targets.npy", "labels.npy"]);
     check(|path| save(path, "labels", [1i64 << 40; 1500]), &["labels.npy", "65536"]);
     check(|path| save(path, "labels", [-1; 1500]), &["train.npy", "node 0"]);
     check(|path| save(path, "test", [0]), &["test.npy", "node 0", "twice"]);

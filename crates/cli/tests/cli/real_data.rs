@@ -5,10 +5,10 @@ use std::{fs, path::PathBuf};
 use embergraph::prelude::*;
 use tempfile::TempDir;
 
-use crate::{assert_fails_in_one_line, report};
+use crate::{assert_fails_in_one_line, published, report};
 
 fn planetoid(name: &str) -> PathBuf {
-    PathBuf::from(std::env::var_os("EMBERGRAPH_DATA").expect("EMBERGRAPH_DATA is set")).join("planetoid").join(name)
+    published("planetoid").join(name)
 }
 
 fn copy_of_cora() -> TempDir {
@@ -24,12 +24,13 @@ fn copy_of_cora() -> TempDir {
 fn planetoid_has_its_published_sizes() {
     let sizes = |name| {
         let data = NodeDataset::open(planetoid(name), &Device::flex()).unwrap();
-        let unlabelled = data.labels.iter().filter(|label| label.is_none()).count();
+        let unlabelled = (0..data.targets.num_rows()).filter(|&node| !data.targets.is_known(node)).count();
+        let split = data.split(0);
         (
             data.graph.num_edges(),
             data.features.dims(),
-            data.num_classes,
-            [data.train.len(), data.val.len(), data.test.len()],
+            data.targets.width(),
+            [split.train.len(), split.val.len(), split.test.len()],
             unlabelled,
         )
     };
@@ -74,7 +75,7 @@ fn a_missing_truncated_or_foreign_planetoid_file_is_named() {
 #[ignore = "needs EMBERGRAPH_DATA"]
 fn a_test_index_saved_by_another_editor_reads_the_same() {
     let copy = copy_of_cora();
-    let read = || NodeDataset::open(copy.path(), &Device::flex()).unwrap().labels;
+    let read = || NodeDataset::open(copy.path(), &Device::flex()).unwrap().targets;
     let (expected, path) = (read(), copy.path().join("ind.cora.test.index"));
     fs::write(&path, format!("\u{feff}\r\n{}", fs::read_to_string(&path).unwrap().replace('\n', ".0, \r\n\r\n")))
         .unwrap();

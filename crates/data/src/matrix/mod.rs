@@ -19,14 +19,15 @@ use embergraph_sparse::SparseMatrix;
 
 use crate::{DataError, error::Result};
 pub use market::{MarketField, MarketLayout, MatrixMarket, Symmetry};
+pub(crate) use scipy::read_csr;
 
 /// What a reader found. The ids have yet to be checked against the shape.
 #[derive(Default)]
-struct Entries {
-    shape: [usize; 2],
-    rows: Vec<i64>,
-    cols: Vec<i64>,
-    values: Vec<f64>,
+pub(crate) struct Entries {
+    pub shape: [usize; 2],
+    pub rows: Vec<i64>,
+    pub cols: Vec<i64>,
+    pub values: Vec<f64>,
 }
 
 impl Entries {
@@ -77,7 +78,7 @@ pub fn read_matrix(
     let entries = match file.fill_buf().map_err(DataError::io(path))? {
         [0x1f, 0x8b, ..] => market_reader::read(path, BufReader::new(flate2::bufread::MultiGzDecoder::new(file))),
         [b'B', b'Z', b'h', ..] => market_reader::read(path, BufReader::new(bzip2::bufread::MultiBzDecoder::new(file))),
-        [b'P', b'K', 3 | 5, ..] => scipy::read(path, file),
+        [b'P', b'K', 3 | 5, ..] => scipy::read(path),
         start if matlab::has_header(start) => matlab::read(path),
         _ => market_reader::read(path, file),
     }?;

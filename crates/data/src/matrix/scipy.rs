@@ -1,72 +1,57 @@
 //! What `scipy.sparse.save_npz` writes: a zip archive with the arrays of one of five formats.
 
-use std::{
-    fs::File,
-    io::{BufReader, Read},
-    path::Path,
-};
-
-use zip::ZipArchive;
+use std::{io::Read, path::Path};
 
 use super::{Entries, expand_offsets};
-use crate::{DataError, error::Result, npy_array::Array};
+use crate::{DataError, archive::Archive, error::Result};
 
 /// More than the member with the format's name has.
 const FORMAT_BYTES: u64 = 1024;
 
-struct Archive<'a> {
-    path: &'a Path,
-    zip: ZipArchive<BufReader<File>>,
+/// The arrays of one matrix, whose names start with `prefix`.
+struct Parts<'p, 'a> {
+    archive: &'p mut Archive<'a>,
+    prefix: &'p str,
 }
 
-impl Archive<'_> {
-    fn error(&self, reason: impl ToString) -> DataError {
-        DataError::format(self.path, reason)
-    }
-
-    fn member(&mut self, name: &str) -> Result<(impl Read + '_, u64)> {
-        let missing = |cause| {
-            DataError::format(self.path, format!("is not a sparse matrix from SciPy's save_npz: {name}: {cause}"))
-        };
-        let member = self.zip.by_name(name).map_err(missing)?;
-        let length = member.size();
-        Ok((member, length))
-    }
-
-    /// Reads a member to its end, where its checksum is tested.
-    fn with_array<T>(&mut self, name: &str, read: impl FnOnce(Array<&mut dyn Read>) -> Result<T>) -> Result<T> {
-        let name = format!("{name}.npy");
-        let path = self.path.join(&name);
-        let (mut member, length) = self.member(&name)?;
-        let found = read(Array::new(path.clone(), &mut member as &mut dyn Read, length)?)?;
-        member.read(&mut [0]).map(|_| found).map_err(DataError::io(&path))
+impl Parts<'_, '_> {
+    fn error(&self, reason: impl std::fmt::Display) -> DataError {
+        match self.prefix {
+            "" => self.archive.error(reason),
+            prefix => self.archive.error(format!("the matrix {prefix}* {reason}")),
+        }
     }
 
     fn integers(&mut self, name: &str) -> Result<Vec<i64>> {
-        self.with_array(name, |array| array.integers())
+        self.archive.integers(&format!("{}{name}", self.prefix))
+    }
+
+    fn shape(&mut self) -> Result<[usize; 2]> {
+        match self.integers("shape")?[..] {
+            [rows @ 0..=0xffff_ffff, cols @ 0..=0xffff_ffff] => Ok([rows as usize, cols as usize]),
+            ref other => {
+                let shown = &other[..other.len().min(8)];
+                Err(self.error(format!("has the shape {shown:?}, but needs two lengths up to {}", u32::MAX)))
+            }
+        }
     }
 
     /// The shape of the values, and the values with the last axis running fastest.
     fn data<const RANK: usize>(&mut self) -> Result<([usize; RANK], Vec<f64>)> {
-        self.with_array("data", |array| {
-            let Ok(shape) = <[usize; RANK]>::try_from(&array.shape[..]) else {
-                return Err(array.error(format!("has shape {:?}, but needs {RANK} axes", array.shape)));
-            };
-            let (order, values) = (array.file.order(), array.map(|value| value)?);
-            if order == npyz::Order::C {
-                return Ok((shape, values));
-            }
-            let reversed = |at: usize| {
-                shape.iter().rev().fold((at, 0), |(rest, from), &axis| (rest / axis, from * axis + rest % axis)).1
-            };
-            Ok((shape, (0..values.len()).map(|at| values[reversed(at)]).collect()))
+        self.archive.with_array(&format!("{}data", self.prefix), |array| match array.shape[..].try_into() {
+            Ok(shape) => Ok((shape, array.row_major(|value| value)?)),
+            Err(_) => Err(array.error(format!("has shape {:?}, but needs {RANK} axes", array.shape))),
         })
+    }
+
+    fn by_rows(&mut self, shape: [usize; 2]) -> Result<Entries> {
+        self.data().and_then(|([count], values)| self.compressed(shape, [count, 1, 1], values))
     }
 
     /// The three letters after the header, whether they are bytes or wide characters.
     fn format(&mut self) -> Result<String> {
-        let (path, mut bytes) = (self.path, Vec::new());
-        self.member("format.npy")?.0.take(FORMAT_BYTES).read_to_end(&mut bytes).map_err(DataError::io(path))?;
+        let (path, mut bytes) = (self.archive.path, Vec::new());
+        self.archive.member("format")?.0.take(FORMAT_BYTES).read_to_end(&mut bytes).map_err(DataError::io(path))?;
         let name = bytes.rsplit(|&byte| byte == b'\n').next().unwrap_or_default();
         Ok(String::from_utf8_lossy(name).replace('\0', ""))
     }
@@ -119,25 +104,21 @@ impl Archive<'_> {
     }
 }
 
-pub(super) fn read(path: &Path, file: BufReader<File>) -> Result<Entries> {
-    let zip = ZipArchive::new(file).map_err(|cause| DataError::format(path, cause))?;
-    let mut archive = Archive { path, zip };
-    let format = archive.format()?;
-    let shape = match archive.integers("shape")?[..] {
-        [rows @ 0..=0xffff_ffff, cols @ 0..=0xffff_ffff] => [rows as usize, cols as usize],
-        ref other => {
-            let shown = &other[..other.len().min(8)];
-            return Err(archive.error(format!("has the shape {shown:?}, but needs two lengths up to {}", u32::MAX)));
-        }
-    };
-    let mut by_rows =
-        |shape| archive.data().and_then(|([count], values)| archive.compressed(shape, [count, 1, 1], values));
+/// A CSR matrix among other arrays. Its rows are in range, and its columns unchecked.
+pub(crate) fn read_csr(archive: &mut Archive, prefix: &str) -> Result<Entries> {
+    let mut parts = Parts { archive, prefix };
+    parts.shape().and_then(|shape| parts.by_rows(shape))
+}
+
+pub(super) fn read(path: &Path) -> Result<Entries> {
+    let mut parts = Parts { archive: &mut Archive::open(path, "a sparse matrix from SciPy's save_npz")?, prefix: "" };
+    let (format, shape) = (parts.format()?, parts.shape()?);
     match format.as_str() {
-        "csr" => by_rows(shape),
-        "csc" => by_rows([shape[1], shape[0]]).map(Entries::transposed),
-        "bsr" => archive.data().and_then(|(blocks, values)| archive.compressed(shape, blocks, values)),
-        "coo" => archive.coordinates(shape),
-        "dia" => archive.diagonals(shape),
-        _ => Err(archive.error(format!("has the format {format:?}, but must be csr, csc, coo, bsr or dia"))),
+        "csr" => parts.by_rows(shape),
+        "csc" => parts.by_rows([shape[1], shape[0]]).map(Entries::transposed),
+        "bsr" => parts.data().and_then(|(blocks, values)| parts.compressed(shape, blocks, values)),
+        "coo" => parts.coordinates(shape),
+        "dia" => parts.diagonals(shape),
+        _ => Err(parts.error(format!("has the format {format:?}, but must be csr, csc, coo, bsr or dia"))),
     }
 }

@@ -1,0 +1,89 @@
+//! What `embergraph train` prints about its runs.
+
+use std::collections::BTreeMap;
+
+use embergraph::train::{Epoch, Metric, Metrics, Network, Trained};
+use serde_json::{Map, Value, json};
+
+/// A metric as a person reads it.
+pub fn label(metric: Metric) -> String {
+    match metric {
+        Metric::MacroF1 => "macro F1".into(),
+        Metric::RocAuc => "ROC AUC".into(),
+        Metric::Mae => "MAE".into(),
+        Metric::Mrr => "MRR".into(),
+        Metric::HitsAt(k) => format!("Hits@{k}"),
+        other => other.to_string(),
+    }
+}
+
+#[derive(Default)]
+pub struct Report {
+    runs: Vec<Value>,
+    /// A metric's value in each run that defines it.
+    tests: BTreeMap<Metric, Vec<f64>>,
+    milliseconds: Vec<f64>,
+    /// Those of the run in progress.
+    losses: Vec<f64>,
+}
+
+impl Report {
+    pub fn add_epoch(&mut self, epoch: &Epoch) {
+        self.losses.push(epoch.train_loss);
+        self.milliseconds.push(epoch.duration.as_secs_f64() * 1e3);
+    }
+
+    /// Returns the run's line of text.
+    pub fn add_run(&mut self, seed: u64, trained: &Trained<Network>) -> String {
+        let (Epoch { number, criterion: (metric, value), validation, .. }, test) = (&trained.best, &trained.test);
+        let mut run = json!({
+            "seed": seed,
+            "best_epoch": number,
+            "train_loss": std::mem::take(&mut self.losses),
+            "weights_sha256": trained.weights_sha256(),
+        });
+        let mut add = |part: &str, metrics: &Metrics| {
+            metrics.iter().for_each(|(metric, value)| run[format!("{part}_{metric}")] = value.into());
+        };
+        add("val", validation);
+        add("test", test);
+        self.runs.push(run);
+        test.iter().for_each(|(metric, value)| self.tests.entry(metric).or_default().push(value));
+        let (name, tested) = (label(*metric), test.get(*metric));
+        let tested = tested.map(|value| format!(", test {name} {value:.3}")).unwrap_or_default();
+        format!("seed {seed}: best epoch {number}, validation {name} {value:.3}{tested}")
+    }
+
+    /// Each test metric with its mean and its deviation.
+    fn summary(&self) -> impl Iterator<Item = (Metric, f64, f64)> + '_ {
+        self.tests.iter().map(|(&metric, values)| {
+            let (count, sum) = (values.len() as f64, values.iter().sum::<f64>());
+            let squares: f64 = values.iter().map(|value| (value - sum / count).powi(2)).sum();
+            (metric, sum / count, (squares / count).sqrt())
+        })
+    }
+
+    fn epoch_ms(&mut self) -> f64 {
+        self.milliseconds.sort_by(f64::total_cmp);
+        self.milliseconds[self.milliseconds.len() / 2]
+    }
+
+    pub fn into_text(mut self, device: impl std::fmt::Display) -> String {
+        let figure =
+            |(metric, mean, deviation): (Metric, f64, f64)| format!("{} {mean:.3} ± {deviation:.3}", label(metric));
+        let figures = Vec::from_iter(self.summary().map(figure)).join(", ");
+        format!("test {figures}, {:.2} ms per epoch on {device}", self.epoch_ms())
+    }
+
+    pub fn into_json(mut self) -> String {
+        let mut object = Map::new();
+        for (metric, mean, deviation) in self.summary() {
+            object.insert(format!("test_{metric}_mean"), mean.into());
+            object.insert(format!("test_{metric}_std"), deviation.into());
+        }
+        object.insert("epoch_ms".into(), self.epoch_ms().into());
+        object.insert("weights_sha256".into(), self.runs[0]["weights_sha256"].clone());
+        object.insert("runs".into(), self.runs.into());
+        Value::from(object).to_string()
+    }
+}

@@ -1,0 +1,57 @@
+//! NumPy's `.npz`: a zip archive of arrays.
+
+use std::{
+    fs::File,
+    io::{BufReader, Read},
+    path::Path,
+};
+
+use zip::ZipArchive;
+
+use crate::{DataError, error::Result, npy_array::Array};
+
+pub(crate) struct Archive<'a> {
+    pub path: &'a Path,
+    /// What an error says that the file is not.
+    expected: &'static str,
+    zip: ZipArchive<BufReader<File>>,
+}
+
+impl<'a> Archive<'a> {
+    pub fn open(path: &'a Path, expected: &'static str) -> Result<Self> {
+        let zip = ZipArchive::new(BufReader::new(File::open(path).map_err(DataError::io(path))?));
+        Ok(Self {
+            path,
+            expected,
+            zip: zip.map_err(|cause| DataError::format(path, format!("is not {expected}: {cause}")))?,
+        })
+    }
+
+    pub fn error(&self, reason: impl ToString) -> DataError {
+        DataError::format(self.path, reason)
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.zip.index_for_name(&format!("{name}.npy")).is_some()
+    }
+
+    /// The bytes of an array, and their number.
+    pub fn member(&mut self, name: &str) -> Result<(impl Read + '_, u64)> {
+        let missing = |cause| DataError::format(self.path, format!("is not {}: {name}.npy: {cause}", self.expected));
+        let member = self.zip.by_name(&format!("{name}.npy")).map_err(missing)?;
+        let length = member.size();
+        Ok((member, length))
+    }
+
+    /// Reads a member to its end, where its checksum is tested.
+    pub fn with_array<T>(&mut self, name: &str, read: impl FnOnce(Array<&mut dyn Read>) -> Result<T>) -> Result<T> {
+        let path = self.path.join(format!("{name}.npy"));
+        let (mut member, length) = self.member(name)?;
+        let found = read(Array::new(path.clone(), &mut member as &mut dyn Read, length)?)?;
+        member.read(&mut [0]).map(|_| found).map_err(DataError::io(&path))
+    }
+
+    pub fn integers(&mut self, name: &str) -> Result<Vec<i64>> {
+        self.with_array(name, |array| array.integers())
+    }
+}

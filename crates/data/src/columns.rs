@@ -1,0 +1,83 @@
+//! Features, targets and splits from the numbers in a file.
+
+use std::path::Path;
+
+use burn::tensor::{Device, Tensor, TensorData};
+use embergraph_graph_core::Error;
+use embergraph_kernels::DynTensor;
+
+use crate::{DataError, Split, TargetKind, Targets, error::Result};
+
+/// A larger class is a sign of ids in place of classes, and would need a huge output layer.
+const CLASS_LIMIT: f64 = 65_536.0;
+/// The most values that sparse or categorical columns are expanded to.
+const EXPANDED_LIMIT: usize = 1 << 30;
+
+/// Zeros to expand the columns of the file at `path` into.
+pub(crate) fn expanded(path: &Path, [rows, width]: [usize; 2]) -> Result<Vec<f32>> {
+    if rows.saturating_mul(width) > EXPANDED_LIMIT {
+        let reason = format!("has {width} columns for {rows} nodes; the limit is {EXPANDED_LIMIT} values");
+        return Err(DataError::format(path, reason));
+    }
+    Ok(vec![0.0; rows * width])
+}
+
+/// Refuses values that are not finite. `path` is the file that they come from.
+pub(crate) fn check_finite(path: &Path, values: &[f32], width: usize) -> Result<()> {
+    values.iter().position(|value| !value.is_finite()).map_or(Ok(()), |at| {
+        Err(DataError::format(path, format!("row {}, column {} is {} as an f32", at / width, at % width, values[at])))
+    })
+}
+
+pub(crate) fn feature_tensor(values: Vec<f32>, shape: [usize; 2], device: &Device) -> Result<Tensor<2>> {
+    let tensor = DynTensor::from_data(TensorData::new(values, shape), device).and_then(DynTensor::typed);
+    Ok(tensor.map_err(Error::from)?)
+}
+
+pub(crate) fn value_targets(path: &Path, width: usize, values: &[f64]) -> Result<Targets> {
+    Targets::values(width, values.iter().map(|&value| value as f32)).map_err(|cause| DataError::format(path, cause))
+}
+
+/// One column of whole numbers is classes, with a negative one for none. Several of 0 and 1 are
+/// labels, or classes if no row has two. Anything else is values. NaN is unknown.
+pub(crate) fn infer_targets(path: &Path, width: usize, values: &[f64]) -> Result<Targets> {
+    let mut known = values.iter().filter(|value| !value.is_nan());
+    if width == 1 && known.clone().all(|value| value.fract() == 0.0) {
+        if let Some(row) = values.iter().position(|&class| class >= CLASS_LIMIT) {
+            let reason = format!("row {row} has class {}, but classes are below {CLASS_LIMIT}", values[row]);
+            return Err(DataError::format(path, reason));
+        }
+        return Ok(Targets::classes(values.iter().map(|&class| (class >= 0.0).then_some(class as usize))));
+    }
+    if width <= 1 || !known.all(|&value| value == 0.0 || value == 1.0) {
+        return value_targets(path, width, values);
+    }
+    if values.chunks(width).all(|row| row.iter().sum::<f64>() <= 1.0) {
+        return Ok(Targets::classes(values.chunks(width).map(|row| row.iter().position(|&value| value == 1.0))));
+    }
+    let labels = values.iter().map(|&value| value as f32).collect();
+    Targets::dense(TargetKind::Labels, width, labels).map_err(|cause| DataError::format(path, cause))
+}
+
+/// A split from the training, validation and test nodes, each with the file that lists them.
+pub(crate) fn checked_split(parts: [(&Path, Vec<usize>); 3], targets: &Targets) -> Result<Split> {
+    let mut used = vec![false; targets.num_rows()];
+    for (path, nodes) in &parts {
+        let refused = |reason: String| Err(DataError::format(path, reason));
+        if nodes.is_empty() {
+            return refused("has no nodes".into());
+        }
+        for &node in nodes {
+            if !targets.is_known(node) {
+                return refused(format!("node {node} has no label"));
+            }
+            if std::mem::replace(&mut used[node], true) {
+                return refused(format!(
+                    "node {node} is listed twice, here or in another split; a mask needs dtype bool"
+                ));
+            }
+        }
+    }
+    let [train, val, test] = parts.map(|(_, nodes)| nodes);
+    Ok(Split { train, val, test })
+}

@@ -1,0 +1,41 @@
+use embergraph_graph_core::Graph;
+
+use crate::{Split, Targets};
+
+/// Many graphs with a target for each.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct GraphDataset {
+    /// Each has the node field [`Self::FEATURES`].
+    pub graphs: Vec<Graph>,
+    /// A row for each graph.
+    pub targets: Targets,
+    /// With it, each graph has the edge field [`Self::EDGE_TYPE`], whose values are below it.
+    pub num_edge_types: Option<usize>,
+    /// The splits that come with the data. There may be none.
+    pub splits: Vec<Split>,
+}
+
+impl GraphDataset {
+    /// The float field with `[nodes, features]`, and with `[edges, features]` where edges have some.
+    pub const FEATURES: &str = "x";
+    /// The int field with each edge's type.
+    pub const EDGE_TYPE: &str = "type";
+
+    /// A dataset without edge types or a split.
+    pub fn new(graphs: Vec<Graph>, targets: Targets) -> Self {
+        Self { graphs, targets, num_edge_types: None, splits: Vec::new() }
+    }
+
+    /// Sets [`Self::splits`].
+    #[must_use]
+    pub fn with_splits(self, splits: impl IntoIterator<Item = Split>) -> Self {
+        Self { splits: splits.into_iter().collect(), ..self }
+    }
+
+    /// The split for the run with `seed`: one of those given, in turn, or else a random one of the
+    /// graphs whose target is known.
+    pub fn split(&self, seed: u64) -> Split {
+        Split::of_rows(&self.splits, &self.targets, seed)
+    }
+}

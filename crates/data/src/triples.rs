@@ -1,0 +1,104 @@
+//! A knowledge graph as `train`, `valid` and `test` files of head, relation and tail.
+
+use std::{collections::HashMap, path::Path};
+
+use burn::tensor::Device;
+use embergraph_graph_core::{Error, TypedEdges};
+use embergraph_kernels::Topology;
+
+use crate::{
+    DataError, LinkDataset, Split, columns::feature_tensor, error::Result, folder::Folder, text::for_each_row,
+};
+
+const STEMS: [&[&str]; 3] = [&["train"], &["valid", "val", "dev"], &["test"]];
+const HEADERS: [&[&str]; 3] = [
+    &["head", "subject", "source", "src", "from", "h"],
+    &["relation", "predicate", "rel", "type", "r"],
+    &["tail", "object", "target", "dst", "to", "t"],
+];
+
+fn files_of(folder: &Folder, stems: &[&str]) -> Vec<String> {
+    let names = stems.iter().flat_map(|stem| ["txt", "tsv", "csv"].map(|extension| format!("{stem}.{extension}")));
+    names.filter(|name| folder.has(name)).collect()
+}
+
+pub(crate) fn is_in(folder: &Folder) -> bool {
+    STEMS.iter().any(|stems| !files_of(folder, stems).is_empty())
+}
+
+/// Ids in the order of first appearance.
+#[derive(Default)]
+struct Names {
+    ids: HashMap<String, usize>,
+    names: Vec<String>,
+}
+
+impl Names {
+    fn id(&mut self, name: &str) -> usize {
+        self.ids.get(name).copied().unwrap_or_else(|| {
+            self.ids.insert(name.into(), self.names.len());
+            self.names.push(name.into());
+            self.names.len() - 1
+        })
+    }
+}
+
+#[derive(Default)]
+struct Triples {
+    nodes: Names,
+    types: Names,
+    links: Vec<[usize; 3]>,
+}
+
+impl Triples {
+    /// Adds the triples of a file, and returns their ids.
+    fn read(&mut self, path: &Path) -> Result<Vec<usize>> {
+        let (first, mut columns) = (self.links.len(), [0, 1, 2]);
+        for_each_row(path, |fields| {
+            if self.links.len() == first {
+                let column_of =
+                    |names: &[&str]| fields.iter().position(|field| names.contains(&&*field.to_lowercase()));
+                if let ([Some(head), Some(relation), Some(tail)], 3) = (HEADERS.map(column_of), fields.len()) {
+                    columns = [head, relation, tail];
+                    return Ok(());
+                }
+                if fields.len() == 1 || fields[0] == "#" {
+                    return Ok(());
+                }
+            }
+            if fields.len() != 3 || fields.contains(&"") {
+                let found = fields.iter().filter(|field| !field.is_empty()).count();
+                return Err(format!(
+                    "has {found} of {} fields filled, but needs head, relation and tail",
+                    fields.len()
+                ));
+            }
+            let [head, relation, tail] = columns.map(|column| fields[column]);
+            self.links.push([self.nodes.id(head), self.types.id(relation), self.nodes.id(tail)]);
+            Ok(())
+        })?;
+        if self.links.len() == first {
+            return Err(DataError::format(path, "has no triples; tabs separate head, relation and tail"));
+        }
+        Ok((first..self.links.len()).collect())
+    }
+}
+
+pub(crate) fn read(folder: &Folder, device: &Device) -> Result<LinkDataset> {
+    let (mut triples, files) = (Triples::default(), STEMS.map(|stems| files_of(folder, stems)));
+    let mut read_part = |part: usize| match &files[part][..] {
+        [] => triples.read(&folder.file(&format!("{}.txt", STEMS[part][0]))?),
+        [only] => triples.read(&folder.file(only)?),
+        [first, second, ..] => Err(DataError::format(&folder.file(first)?, format!("is beside {second}; keep one"))),
+    };
+    let (train, has_split) = (read_part(0)?, files[1..].iter().any(|found| !found.is_empty()));
+    let split = if has_split { Some(Split::new(train, read_part(1)?, read_part(2)?)) } else { None };
+
+    let (Triples { nodes, types, .. }, part) =
+        (&triples, |part: usize| triples.links.iter().map(move |link| link[part]));
+    let count = nodes.names.len();
+    let edges = Topology::new(count, count, part(0), part(2));
+    let edges = edges.and_then(|edges| TypedEdges::new(&edges, part(1), types.names.len())).map_err(Error::from)?;
+    let data = LinkDataset::new(edges, feature_tensor(Vec::new(), [count, 0], device)?).with_splits(split);
+    Ok(LinkDataset { directed: true, node_names: triples.nodes.names, type_names: triples.types.names, ..data })
+}

@@ -1,0 +1,72 @@
+//! Classes, labels or values for whole graphs.
+
+use burn::tensor::Tensor;
+use embergraph_data::GraphDataset;
+use embergraph_graph_core::Result;
+use embergraph_kernels::KernelError;
+
+use crate::{
+    Epoch, Metric, Metrics, Model, ModelInput, Random, TrainConfig, Trained,
+    fit::{HeldOut, Task, check_split, fit},
+    loss::{Objective, Truth, check_outputs},
+};
+
+const DEFAULT_BATCH_SIZE: usize = 32;
+
+struct Graphs<'d> {
+    data: &'d GraphDataset,
+    batch_size: usize,
+    objective: Objective,
+    training: Vec<usize>,
+    /// Batched once, since they never change.
+    held_out: [(Vec<ModelInput>, Truth); 2],
+}
+
+impl<M: Model> Task<M> for Graphs<'_> {
+    fn batching(&self) -> (usize, usize) {
+        (self.training.len(), self.batch_size)
+    }
+
+    fn loss(&self, model: &M, batch: &[usize], _: &mut Random) -> Result<Tensor<1>> {
+        let ids: Vec<usize> = batch.iter().map(|&position| self.training[position]).collect();
+        let outputs = model.forward(&ModelInput::of_graphs(self.data, &ids)?.for_training())?;
+        Ok(self.objective.loss(outputs, &Truth::of_batch(&self.data.targets, &ids)?)?)
+    }
+
+    fn evaluate(&self, model: &M, part: HeldOut) -> Result<(f64, Metrics)> {
+        let (batches, truth) = &self.held_out[part as usize];
+        let of_batch = |input: &ModelInput| {
+            let outputs = model.forward(input)?;
+            check_outputs(&outputs, [input.graph.batch_size(), truth.targets.width()])?;
+            Ok(outputs)
+        };
+        Ok(self.objective.evaluate(Tensor::cat(batches.iter().map(of_batch).collect::<Result<_>>()?, 0), truth)?)
+    }
+
+    fn default_metric(&self) -> Metric {
+        self.objective.default_metric
+    }
+}
+
+/// Trains `model` on shuffled mini-batches of graphs, and calls `on_epoch` after each epoch.
+pub fn train_graphs<M: Model>(
+    model: M,
+    data: &GraphDataset,
+    config: &TrainConfig,
+    mut on_epoch: impl FnMut(&Epoch),
+) -> Result<Trained<M>> {
+    config.check()?;
+    let (count, rows) = (data.graphs.len(), data.targets.num_rows());
+    if count != rows {
+        return Err(KernelError::shape("training", "the targets", &[count], &[rows]).into());
+    }
+    let (split, batch_size) = (data.split(config.seed), config.batch_size.unwrap_or(DEFAULT_BATCH_SIZE));
+    check_split("graph", &split, count)?;
+    let batched = |ids: &[usize]| -> Result<(Vec<ModelInput>, Truth)> {
+        let batches = ids.chunks(batch_size).map(|batch| ModelInput::of_graphs(data, batch));
+        Ok((batches.collect::<Result<_>>()?, Truth::of_batch(&data.targets, ids)?))
+    };
+    let held_out = [batched(&split.val)?, batched(&split.test)?];
+    let objective = Objective::new(&data.targets.select(&split.train)?, &held_out[0].1.targets);
+    fit(model, &Graphs { data, batch_size, objective, training: split.train, held_out }, config, &mut on_epoch)
+}

@@ -1,0 +1,166 @@
+//! Link prediction. A link is its source, its type and its destination.
+
+use burn::tensor::Tensor;
+use embergraph_data::LinkDataset;
+use embergraph_graph_core::Result;
+use embergraph_kernels::{KernelError, Labels, ops};
+use embergraph_nn::LinkScorer;
+use rand::{RngExt, SeedableRng, seq::index};
+
+use crate::{
+    Epoch, Metric, Metrics, Model, ModelInput, Negatives, Random, TrainConfig, Trained,
+    fit::{HeldOut, Task, check_split, fit},
+    loss::{check_outputs, logistic, to_host},
+    ranking::{rank_all, rows_of, scores_against, softmax_loss},
+    roc_auc,
+};
+
+type Link = [usize; 3];
+
+/// A negative that this many draws do not find is left out.
+const DRAWS: usize = 100;
+/// Unless training is by ranks, the test links are ranked only if that takes no more scores.
+const AFFORDABLE_SCORES: usize = 1 << 28;
+
+struct Links<'d> {
+    data: &'d LinkDataset,
+    config: &'d TrainConfig,
+    nodes: usize,
+    input: ModelInput,
+    training_input: ModelInput,
+    positives: Vec<Link>,
+    /// The training links and their reverses, sorted. Training avoids no others as negatives.
+    trained_on: Vec<Link>,
+    /// All links and their reverses, sorted.
+    known: Vec<Link>,
+    /// The positives and the negatives.
+    held_out: [[Vec<Link>; 2]; 2],
+}
+
+impl Links<'_> {
+    fn is_ranked(&self) -> bool {
+        matches!(self.config.negatives, Negatives::Shared(_))
+    }
+
+    /// For each of `links`, `each` of its type that are no loops and not among `avoided`. Scores that
+    /// were trained by rank compare only within a source, so then that is kept.
+    fn negatives(&self, links: &[Link], each: usize, avoided: &[Link], random: &mut Random) -> Vec<Link> {
+        let draw = |&[src, kind, _]: &Link| {
+            let candidate = |_| {
+                let src = if self.is_ranked() { src } else { random.random_range(0..self.nodes) };
+                [src, kind, random.random_range(0..self.nodes)]
+            };
+            (0..DRAWS).map(candidate).find(|link| link[0] != link[2] && avoided.binary_search(link).is_err())
+        };
+        links.iter().flat_map(|link| std::iter::repeat_n(link, each)).filter_map(draw).collect()
+    }
+
+    fn embed(&self, encoder: &impl Model, input: &ModelInput) -> Result<Tensor<2>> {
+        let embeddings = encoder.forward(input)?;
+        check_outputs(&embeddings, [self.nodes, embeddings.dims()[1]])?;
+        Ok(embeddings)
+    }
+
+    /// A column with a score for each link.
+    fn scores(&self, scorer: &impl LinkScorer, links: &[Link], embeddings: &Tensor<2>) -> Result<Tensor<2>> {
+        let scores = scorer.score(&self.data.edges_of(links)?, embeddings.clone().into())?;
+        ops::check_shape("training", "the scorer's output", &scores.clone().into(), &[links.len()])?;
+        Ok(scores.unsqueeze_dim(1))
+    }
+}
+
+/// 1 for each positive, then 0 for each negative.
+fn truth([positives, negatives]: &[Vec<Link>; 2]) -> Vec<f32> {
+    [vec![1.0; positives.len()], vec![0.0; negatives.len()]].concat()
+}
+
+impl<M: Model, S: LinkScorer> Task<(M, S)> for Links<'_> {
+    fn batching(&self) -> (usize, usize) {
+        (self.positives.len(), self.config.batch_size.unwrap_or(usize::MAX))
+    }
+
+    fn loss(&self, (encoder, scorer): &(M, S), batch: &[usize], random: &mut Random) -> Result<Tensor<1>> {
+        let embeddings = self.embed(encoder, &self.training_input)?;
+        let links: Vec<Link> = batch.iter().map(|&position| self.positives[position]).collect();
+        let against = |candidates| scores_against(scorer, (&links, self.data.num_relations()), &embeddings, candidates);
+        match self.config.negatives {
+            Negatives::PerLink(each) => {
+                let both = [links.clone(), self.negatives(&links, each, &self.trained_on, random)];
+                Ok(logistic(self.scores(scorer, &both.concat(), &embeddings)?, truth(&both))?)
+            }
+            Negatives::Shared(count) if count >= self.nodes => softmax_loss(against(embeddings.clone())?, &links),
+            Negatives::Shared(count) => {
+                let others = against(rows_of(&embeddings, index::sample(random, self.nodes, count))?)?;
+                let scores = Tensor::cat(vec![self.scores(scorer, &links, &embeddings)?, others], 1);
+                let first = Labels::new(scores.dims(), 0..links.len(), vec![0; links.len()])?;
+                Ok(ops::cross_entropy(scores, &first)?)
+            }
+        }
+    }
+
+    fn evaluate(&self, (encoder, scorer): &(M, S), part: HeldOut) -> Result<(f64, Metrics)> {
+        let (embeddings, both) = (self.embed(encoder, &self.input)?, &self.held_out[part as usize]);
+        let scores = self.scores(scorer, &both.concat(), &embeddings)?;
+        let auc = roc_auc(to_host(scores.clone()).into_iter().zip(truth(both).into_iter().map(|truth| truth == 1.0)));
+        let loss = logistic(scores, truth(both))?.into_scalar::<f64>();
+
+        let is_affordable = part == HeldOut::Test && both[0].len().saturating_mul(2 * self.nodes) <= AFFORDABLE_SCORES;
+        if !(self.is_ranked() || is_affordable || matches!(self.config.metric, Some(Metric::Mrr | Metric::HitsAt(_)))) {
+            return Ok((loss, Metrics::default().with(Metric::RocAuc, auc)));
+        }
+        let queries = self.data.with_reverses(&both[0]);
+        let (rank_loss, ranks) = rank_all(scorer, (&queries, self.data.num_relations()), &embeddings, &self.known)?;
+        Ok((if self.is_ranked() { rank_loss } else { loss }, Metrics::of_ranks(&ranks).with(Metric::RocAuc, auc)))
+    }
+
+    fn default_metric(&self) -> Metric {
+        if self.is_ranked() { Metric::Mrr } else { Metric::RocAuc }
+    }
+}
+
+/// Trains `encoder`, which embeds the nodes, and `scorer` together, and calls `on_epoch` after each
+/// epoch. Both are made for [`LinkDataset::num_relations`] types.
+///
+/// In training and evaluation alike, messages pass along [`LinkDataset::message_edges`] alone.
+pub fn train_links<M: Model, S: LinkScorer>(
+    encoder: M,
+    scorer: S,
+    data: &LinkDataset,
+    config: &TrainConfig,
+    mut on_epoch: impl FnMut(&Epoch),
+) -> Result<Trained<(M, S)>> {
+    config.check()?;
+    let (split, count) = (data.split(config.seed), data.links.triples().len());
+    check_split("link", &split, count)?;
+    let (held_out, mut positives) =
+        ([data.distinct(&split.val)?, data.distinct(&split.test)?], data.distinct(&split.train)?);
+    positives.retain(|link| held_out.iter().all(|part| part.binary_search(link).is_err()));
+    if positives.is_empty() {
+        return Err(KernelError::setting("every training link", "held out too", "apart from the held-out ones").into());
+    }
+    let (input, trained_on) = (ModelInput::of_links(data, &split)?, data.with_reverses(&positives));
+    // A link's source is predicted as the destination of its reverse.
+    if !data.is_symmetric() || matches!(config.negatives, Negatives::Shared(_)) {
+        positives.clone_from(&trained_on);
+    }
+    let mut task = Links {
+        data,
+        config,
+        nodes: data.num_nodes()?,
+        training_input: input.clone().for_training(),
+        input,
+        positives,
+        trained_on,
+        known: data.with_reverses(&Vec::from_iter(data.links.triples())),
+        held_out: Default::default(),
+    };
+    let mut random = Random::seed_from_u64(config.seed.wrapping_add(1 << 63));
+    task.held_out = held_out.map(|links| {
+        let negatives = task.negatives(&links, 1, &task.known, &mut random);
+        [links, negatives]
+    });
+    if task.held_out[0][1].is_empty() && !task.is_ranked() {
+        return Err(KernelError::setting("the graph", "all but complete", "one with pairs that are no links").into());
+    }
+    fit((encoder, scorer), &task, config, &mut on_epoch)
+}

@@ -1,0 +1,126 @@
+//! The losses for classes, labels and values.
+
+use burn::tensor::{Tensor, TensorData, activation::softplus};
+use embergraph_data::{TargetKind, Targets};
+use embergraph_kernels::{DynTensor, KernelError, Labels, Selection, ops};
+
+use crate::{Metric, Metrics};
+
+type Result<T> = std::result::Result<T, KernelError>;
+
+/// The mean of all elements, summed in a fixed order.
+fn mean(x: Tensor<2>) -> Result<Tensor<1>> {
+    let ([rows, width], options) = (x.dims(), (&x.device(), x.dtype()));
+    let sums = ops::matmul(x, Tensor::ones([width, 1], options))?.reshape([1, rows]);
+    Ok(ops::matmul(sums, Tensor::ones([rows, 1], options))?.reshape([1]) / (rows * width) as f64)
+}
+
+fn beside(outputs: &Tensor<2>, values: Vec<f32>) -> Tensor<2> {
+    Tensor::from_data(TensorData::new(values, outputs.dims()), (&outputs.device(), outputs.dtype()))
+}
+
+/// The mean logistic loss. `truth` has a 0 or a 1 for each logit.
+pub(crate) fn logistic(logits: Tensor<2>, truth: Vec<f32>) -> Result<Tensor<1>> {
+    mean(softplus(logits.clone(), 1.0) - beside(&logits, truth) * logits)
+}
+
+pub(crate) fn to_host(tensor: impl Into<DynTensor>) -> Vec<f32> {
+    tensor.into().into_data().iter().collect()
+}
+
+/// The mean and the deviation of each column of known values. A constant column has the deviation 1.
+pub(crate) fn moments(targets: &Targets) -> [Vec<f32>; 2] {
+    let rows = || (0..targets.num_rows()).filter_map(|row| targets.row(row));
+    let average = |term: &dyn Fn(&[f32]) -> f64| rows().map(term).sum::<f64>() / rows().count() as f64;
+    let of_column = |column: usize| {
+        let mean = average(&|row| f64::from(row[column]));
+        let deviation = average(&|row| (f64::from(row[column]) - mean).powi(2)).sqrt() as f32;
+        (mean as f32, if deviation.is_normal() { deviation } else { 1.0 })
+    };
+    let (means, deviations) = (0..targets.width()).map(of_column).unzip();
+    [means, deviations]
+}
+
+/// The loss and the default metric for one dataset.
+pub(crate) struct Objective {
+    /// For values, what each column's errors are divided by.
+    deviations: Vec<f32>,
+    pub default_metric: Metric,
+}
+
+impl Objective {
+    pub fn new(training: &Targets, validation: &Targets) -> Self {
+        let rows = validation.num_rows();
+        let ones = (0..rows).filter(|&row| validation.class(row) == Some(1)).count();
+        let has_both = |label: usize| {
+            let ones = (0..rows).filter(|&row| validation.row(row).is_some_and(|row| row[label] == 1.0)).count();
+            (1..rows).contains(&ones)
+        };
+        let default_metric = match training.kind() {
+            TargetKind::Values => Metric::Mae,
+            TargetKind::Labels if (0..training.width()).any(has_both) => Metric::RocAuc,
+            // Where one of two classes is rare, never predicting it has a high accuracy.
+            TargetKind::Class if training.width() == 2 && (1..=rows / 4).contains(&ones.min(rows - ones)) => {
+                Metric::RocAuc
+            }
+            _ => Metric::Accuracy,
+        };
+        let [_, deviations] =
+            if training.kind() == TargetKind::Values { moments(training) } else { Default::default() };
+        Self { deviations, default_metric }
+    }
+
+    /// The mean loss of the rows of `outputs` that `truth` is about.
+    pub fn loss(&self, outputs: Tensor<2>, truth: &Truth) -> Result<Tensor<1>> {
+        let Truth { targets, labels, .. } = truth;
+        if let Some(labels) = labels {
+            truth.check(&outputs)?;
+            return ops::cross_entropy(outputs, labels);
+        }
+        let outputs = truth.own_rows(outputs)?;
+        let wanted = (0..targets.num_rows()).filter_map(|row| targets.row(row)).flatten().copied().collect();
+        if targets.kind() == TargetKind::Labels {
+            return logistic(outputs, wanted);
+        }
+        let deviations = beside(&outputs, self.deviations.repeat(targets.num_rows()));
+        mean(((beside(&outputs, wanted) - outputs) / deviations).square())
+    }
+
+    pub fn evaluate(&self, outputs: Tensor<2>, truth: &Truth) -> Result<(f64, Metrics)> {
+        let loss = self.loss(outputs.clone(), truth)?.into_scalar::<f64>();
+        Ok((loss, Metrics::of_outputs(truth.own_rows(outputs)?, &truth.targets)?))
+    }
+}
+
+/// The targets of some rows of a model's output.
+pub(crate) struct Truth {
+    pub targets: Targets,
+    rows: Selection,
+    labels: Option<Labels>,
+}
+
+impl Truth {
+    /// For an output with a row for each row of `all`.
+    pub fn of_rows(all: &Targets, rows: &[usize]) -> Result<Self> {
+        let (targets, labels) = (all.select(rows)?, (all.kind() == TargetKind::Class).then(|| all.to_labels(rows)));
+        Ok(Self { targets, rows: Selection::new("row", rows, all.num_rows())?, labels: labels.transpose()? })
+    }
+
+    /// For an output that has those rows alone.
+    pub fn of_batch(all: &Targets, rows: &[usize]) -> Result<Self> {
+        Self::of_rows(&all.select(rows)?, &Vec::from_iter(0..rows.len()))
+    }
+
+    fn check(&self, outputs: &Tensor<2>) -> Result<()> {
+        check_outputs(outputs, [self.rows.table_rows(), self.targets.width()])
+    }
+
+    fn own_rows(&self, outputs: Tensor<2>) -> Result<Tensor<2>> {
+        self.check(&outputs)?;
+        ops::rows::gather(outputs.into(), &self.rows)?.typed()
+    }
+}
+
+pub(crate) fn check_outputs(outputs: &Tensor<2>, expected: [usize; 2]) -> Result<()> {
+    ops::check_shape("training", "the model's output", &outputs.clone().into(), &expected)
+}

@@ -1,0 +1,159 @@
+//! How good predictions are.
+
+use std::{collections::BTreeMap, fmt};
+
+use burn::tensor::Tensor;
+use embergraph_data::{TargetKind, Targets};
+use embergraph_kernels::KernelError;
+
+use crate::loss::{check_outputs, to_host};
+
+/// A measure of predictions. It prints as its name in the command's JSON, such as `roc_auc`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Metric {
+    /// The share of right classes, or of right answers over all rows and labels.
+    Accuracy,
+    /// The mean F1 over the classes or labels that occur or are predicted.
+    MacroF1,
+    /// The area under the ROC curve: for two classes, for links, and as a mean over labels.
+    RocAuc,
+    /// The mean absolute error.
+    Mae,
+    /// The mean reciprocal of the filtered ranks.
+    Mrr,
+    /// The share of filtered ranks of at most this. It is measured for 1, 3 and 10.
+    HitsAt(usize),
+}
+
+impl fmt::Display for Metric {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Accuracy => f.write_str("accuracy"),
+            Self::MacroF1 => f.write_str("macro_f1"),
+            Self::RocAuc => f.write_str("roc_auc"),
+            Self::Mae => f.write_str("mae"),
+            Self::Mrr => f.write_str("mrr"),
+            Self::HitsAt(k) => write!(f, "hits_at_{k}"),
+        }
+    }
+}
+
+/// The metrics that are defined for some predictions.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Metrics(BTreeMap<Metric, f64>);
+
+/// The chance that a positive scores above a negative, with a tie as a half. It is `None` without
+/// both, and with a NaN among the scores.
+pub fn roc_auc(scored: impl IntoIterator<Item = (f32, bool)>) -> Option<f64> {
+    let mut scored: Vec<(f32, bool)> = scored.into_iter().collect();
+    if scored.iter().any(|(score, _)| score.is_nan()) {
+        return None;
+    }
+    scored.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+    let (mut wins, mut positives, mut negatives) = (0.0, 0.0, 0.0);
+    for tied in scored.chunk_by(|a, b| a.0 == b.0) {
+        let own = tied.iter().filter(|(_, is_positive)| *is_positive).count() as f64;
+        let others = tied.len() as f64 - own;
+        wins += own * (negatives + others / 2.0);
+        (positives, negatives) = (positives + own, negatives + others);
+    }
+    (positives * negatives > 0.0).then(|| wins / (positives * negatives))
+}
+
+fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {
+    let (sum, count) = values.into_iter().fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
+    (count > 0.0).then(|| sum / count)
+}
+
+/// How often a class or label is true, is predicted, and is both.
+#[derive(Clone, Copy, Default)]
+struct Tally {
+    actual: usize,
+    predicted: usize,
+    both: usize,
+}
+
+fn macro_f1(tallies: &[Tally]) -> Option<f64> {
+    let seen = tallies.iter().filter(|tally| tally.actual + tally.predicted > 0);
+    mean(seen.map(|tally| 2.0 * tally.both as f64 / (tally.actual + tally.predicted) as f64))
+}
+
+impl Metrics {
+    /// Measures `outputs`, which has a row for each of `targets`, on the rows that are known.
+    ///
+    /// The predicted class has the first highest logit, and a label is predicted by one above 0.
+    pub fn of_outputs(outputs: Tensor<2>, targets: &Targets) -> Result<Self, KernelError> {
+        let width = targets.width();
+        check_outputs(&outputs, [targets.num_rows(), width])?;
+        let outputs = to_host(outputs);
+        let known = || outputs.chunks(width.max(1)).enumerate().filter(|&(row, _)| targets.is_known(row));
+        if let Some((row, _)) = known().find(|(_, own)| own.iter().any(|value| value.is_nan())) {
+            let value = format!("NaN in row {row}");
+            return Err(KernelError::setting("the model's output", value, "a number; try a lower learning rate"));
+        }
+        let dense = || known().filter_map(|(row, own)| Some((own, targets.row(row)?)));
+        Ok(match targets.kind() {
+            TargetKind::Class => Self::of_classes(
+                &Vec::from_iter(known().filter_map(|(row, own)| Some((own, targets.class(row)?)))),
+                width,
+            ),
+            TargetKind::Labels => Self::of_labels(&Vec::from_iter(dense()), width),
+            _ => {
+                let errors = dense().flat_map(|(own, truth)| own.iter().zip(truth));
+                Self::default().with(Metric::Mae, mean(errors.map(|(&a, &b)| (f64::from(a) - f64::from(b)).abs())))
+            }
+        })
+    }
+
+    fn of_classes(rows: &[(&[f32], usize)], classes: usize) -> Self {
+        let mut tallies = vec![Tally::default(); classes];
+        for &(logits, class) in rows {
+            let predicted = (1..classes).fold(0, |best, other| if logits[other] > logits[best] { other } else { best });
+            tallies[class].actual += 1;
+            tallies[predicted].predicted += 1;
+            tallies[class].both += usize::from(predicted == class);
+        }
+        let right: usize = tallies.iter().map(|tally| tally.both).sum();
+        let margins = rows.iter().filter(|_| classes == 2).map(|&(logits, class)| (logits[1] - logits[0], class == 1));
+        Self::default()
+            .with(Metric::Accuracy, (!rows.is_empty()).then(|| right as f64 / rows.len() as f64))
+            .with(Metric::MacroF1, macro_f1(&tallies))
+            .with(Metric::RocAuc, roc_auc(margins))
+    }
+
+    fn of_labels(rows: &[(&[f32], &[f32])], labels: usize) -> Self {
+        let column = |label: usize| rows.iter().map(move |(logits, truth)| (logits[label], truth[label] == 1.0));
+        let tally = |label: usize| Tally {
+            actual: column(label).filter(|cell| cell.1).count(),
+            predicted: column(label).filter(|cell| cell.0 > 0.0).count(),
+            both: column(label).filter(|cell| cell.0 > 0.0 && cell.1).count(),
+        };
+        Self::default()
+            .with(Metric::Accuracy, mean((0..labels).flat_map(column).map(|cell| f64::from((cell.0 > 0.0) == cell.1))))
+            .with(Metric::MacroF1, macro_f1(&Vec::from_iter((0..labels).map(tally))))
+            .with(Metric::RocAuc, mean((0..labels).map(column).filter_map(roc_auc)))
+    }
+
+    /// MRR and the hits, from ranks that count from 1, such as those of [`filtered_rank`](crate::filtered_rank).
+    pub fn of_ranks(ranks: &[f64]) -> Self {
+        let hits = |k: usize| mean(ranks.iter().map(|&rank| f64::from(rank <= k as f64)));
+        let mrr = Self::default().with(Metric::Mrr, mean(ranks.iter().map(|rank| rank.recip())));
+        [1, 3, 10].into_iter().fold(mrr, |metrics, k| metrics.with(Metric::HitsAt(k), hits(k)))
+    }
+
+    pub(crate) fn with(mut self, metric: Metric, value: Option<f64>) -> Self {
+        self.0.extend(value.map(|value| (metric, value)));
+        self
+    }
+
+    /// The value of `metric`, if it is defined here.
+    pub fn get(&self, metric: Metric) -> Option<f64> {
+        self.0.get(&metric).copied()
+    }
+
+    /// Each metric with its value.
+    pub fn iter(&self) -> impl Iterator<Item = (Metric, f64)> + '_ {
+        self.0.iter().map(|(&metric, &value)| (metric, value))
+    }
+}

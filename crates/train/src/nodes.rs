@@ -1,0 +1,61 @@
+//! Classes, labels or values for the nodes of one graph.
+
+use burn::tensor::Tensor;
+use embergraph_data::NodeDataset;
+use embergraph_graph_core::Result;
+use embergraph_kernels::KernelError;
+
+use crate::{
+    Epoch, Metric, Metrics, Model, ModelInput, Random, TrainConfig, Trained,
+    fit::{HeldOut, Task, check_split, fit},
+    loss::{Objective, Truth},
+};
+
+struct Nodes {
+    input: ModelInput,
+    training_input: ModelInput,
+    objective: Objective,
+    training: Truth,
+    held_out: [Truth; 2],
+}
+
+impl<M: Model> Task<M> for Nodes {
+    fn batching(&self) -> (usize, usize) {
+        (1, 1)
+    }
+
+    fn loss(&self, model: &M, _: &[usize], _: &mut Random) -> Result<Tensor<1>> {
+        Ok(self.objective.loss(model.forward(&self.training_input)?, &self.training)?)
+    }
+
+    fn evaluate(&self, model: &M, part: HeldOut) -> Result<(f64, Metrics)> {
+        Ok(self.objective.evaluate(model.forward(&self.input)?, &self.held_out[part as usize])?)
+    }
+
+    fn default_metric(&self) -> Metric {
+        self.objective.default_metric
+    }
+}
+
+/// Trains `model` with one full-graph step an epoch, and calls `on_epoch` after each.
+pub fn train_nodes<M: Model>(
+    model: M,
+    data: &NodeDataset,
+    config: &TrainConfig,
+    mut on_epoch: impl FnMut(&Epoch),
+) -> Result<Trained<M>> {
+    config.check()?;
+    if let Some(size) = config.batch_size {
+        return Err(
+            KernelError::setting("the batch size", size, "unset for nodes, which train on the full graph").into()
+        );
+    }
+    let (split, input) = (data.split(config.seed), ModelInput::of_nodes(data)?);
+    check_split("node", &split, data.targets.num_rows())?;
+    let [training, validation, test] =
+        [split.train, split.val, split.test].map(|nodes| Truth::of_rows(&data.targets, &nodes));
+    let (training, held_out) = (training?, [validation?, test?]);
+    let objective = Objective::new(&training.targets, &held_out[0].targets);
+    let task = Nodes { training_input: input.clone().for_training(), input, objective, training, held_out };
+    fit(model, &task, config, &mut on_epoch)
+}

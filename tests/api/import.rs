@@ -1,0 +1,91 @@
+//! What the conformance cases leave out of the weight import: parts of files, and files that do not fit.
+
+use std::{fs, path::PathBuf};
+
+use burn::tensor::DType;
+use embergraph::{nn::*, prelude::*};
+
+use crate::support::*;
+
+fn saved(name: &str) -> PathBuf {
+    PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("examples/import_weights").join(name)
+}
+
+fn both_formats() -> [StateDict; 2] {
+    ["model.pt", "model.safetensors"].map(|name| StateDict::open(saved(name)).unwrap())
+}
+
+#[test]
+fn one_layer_loads_onto_each_device_and_can_be_trained_on() {
+    let mut loaded = Vec::new();
+    for (device, dict) in devices().flat_map(|device| both_formats().map(|dict| (device.clone(), dict))) {
+        let mut layer = GcnConvConfig::new(34, 8).init(&device);
+        let id = layer.weight.id;
+        dict.under("conv1").load_pyg(&mut layer).unwrap();
+        assert_eq!((layer.weight.id, layer.weight.device(), layer.weight.dtype()), (id, device, DType::F32));
+        assert!(layer.weight.val().grad(&layer.weight.val().sum().backward()).is_some());
+        loaded.push(values(layer.weight.val()));
+    }
+    assert!(loaded.iter().all(|weights| *weights == loaded[0]));
+}
+
+#[derive(Module, Debug)]
+struct Other {
+    first: GcnConv,
+    conv2: Gatv2Conv,
+    conv3: SageConv,
+}
+
+#[test]
+fn a_mismatch_lists_every_name_and_changes_nothing() {
+    for dict in both_formats() {
+        let mut model = Other {
+            first: GcnConvConfig::new(34, 8).init(&cpu()),
+            conv2: Gatv2ConvConfig::new(8, 4).with_heads(2).init(&cpu()),
+            conv3: SageConvConfig::new(8, 5).with_project(true).init(&cpu()),
+        };
+        let (before, dict) = (values(model.first.weight.val()), dict.renamed("conv1", "first").unwrap());
+        let error = dict.load_pyg(&mut model).unwrap_err();
+        let ImportError::Mismatch { missing, extra, misshapen, .. } = &error else { panic!("{error}") };
+        assert_eq!(missing, &["conv3.lin.weight", "conv3.lin.bias"]);
+        assert_eq!(extra, &["norm.bias", "norm.running_mean", "norm.running_var", "norm.weight"]);
+        assert_eq!((misshapen.len(), &misshapen[0]), (3, &("conv3.lin_l.weight".into(), vec![4, 8], vec![5, 8])));
+        assert_refused(
+            Err::<(), _>(error),
+            &["missing: \"conv3.lin.weight\"", "extra: \"norm.bias\"", "[4] and not [5]"],
+        );
+        assert_refused(
+            dict.under("first").load_dgl(&mut model.first),
+            &["missing: \"weight\"", "extra: \"lin.weight\""],
+        );
+        assert_refused(dict.under("conv").load_pyg(&mut model.first), &["missing: \"lin.weight\", \"bias\""]);
+        assert_refused(dict.renamed("first", "conv2"), &["conv2.bias"]);
+        assert_eq!(values(model.first.weight.val()), before);
+    }
+}
+
+#[test]
+fn a_damaged_file_is_an_error_and_never_a_panic() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let load = |bytes: &[u8]| {
+        fs::write(&file, bytes).unwrap();
+        StateDict::open(&file)?
+            .under("conv1")
+            .load_pyg(&mut GcnConvConfig::new(34, 8).with_seed(Some(0)).init(&Device::flex()))
+    };
+    let name = file.path().to_str().unwrap();
+    for bytes in ["model.pt", "model.safetensors"].map(|name| fs::read(saved(name)).unwrap()) {
+        load(&bytes).unwrap();
+        for length in [0, 5, 100, bytes.len() / 2, bytes.len() - 30] {
+            assert_refused(load(&bytes[..length]), &[name]);
+        }
+        for at in Random::new(0).ids(100, 1500) {
+            let mut spoiled = bytes.clone();
+            spoiled[at] ^= 0x15;
+            load(&spoiled).inspect_err(|error| assert!(error.to_string().contains(name), "{error}")).ok();
+        }
+    }
+    // Python would run this pickle as a call of `print`.
+    assert_refused(load(b"\x80\x02c__builtin__\nprint\nU\x02hi\x85R."), &[name]);
+    assert_refused(StateDict::open("no/such.pt"), &["no/such.pt"]);
+}
