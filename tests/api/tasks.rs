@@ -36,11 +36,11 @@ fn shapes(regression: bool, device: &Device) -> GraphDataset {
     GraphDataset::new(graphs, if regression { lengths } else { Targets::classes((0..48).map(|id| id % 2)) })
 }
 
-/// Four groups of ten. Type 0 joins the members of a group, and type 1 leads to those of the next.
+/// Four groups of ten. Type 0 joins the members of a group, and type 1 joins them to those of a partner group.
 fn groups(types: usize, device: &Device) -> LinkDataset {
     let pairs = (0..40).flat_map(|src| (0..40).map(move |dst| (src, dst))).filter(|(src, dst)| src != dst);
     let (pairs, kinds): (Vec<(usize, usize)>, Vec<usize>) =
-        pairs.map(|(src, dst)| ((src, dst), (4 + dst / 10 - src / 10) % 4)).filter(|link| link.1 < types).unzip();
+        pairs.map(|(src, dst)| ((src, dst), (dst / 10) ^ (src / 10))).filter(|link| link.1 < types).unzip();
     LinkDataset::new(
         TypedEdges::new(&Graph::from_edges(40, pairs).unwrap(), kinds, types).unwrap(),
         Tensor::empty([40, 0], device),

@@ -48,7 +48,10 @@ impl<'a> Archive<'a> {
         let path = self.path.join(format!("{name}.npy"));
         let (mut member, length) = self.member(name)?;
         let found = read(Array::new(path.clone(), &mut member as &mut dyn Read, length)?)?;
-        member.read(&mut [0]).map(|_| found).map_err(DataError::io(&path))
+        match member.read(&mut [0]).map_err(DataError::io(&path))? {
+            0 => Ok(found),
+            _ => Err(DataError::format(&path, "is longer than its header says")),
+        }
     }
 
     pub fn integers(&mut self, name: &str) -> Result<Vec<i64>> {

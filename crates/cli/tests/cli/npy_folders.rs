@@ -136,7 +136,7 @@ fn wrong_contents_are_named() {
     check(|path| fs::write(path.join("src.npy"), b"\x93NUMPY\x02\0\xff\xff\xff\xff").unwrap(), &["src.npy", "header"]);
     check(|path| save(path, "dst", [0]), &["dst.npy", "1 ids", "70000"]);
     check(|path| save(path, "labels", [0]), &["labels.npy", "1500 nodes"]);
-    check(|path| save(path, "src", [0.5; 70_000]), &["src.npy", "whole number"]);
+    check(|path| save(path, "src", vec![0.5; 70_000]), &["src.npy", "whole number"]);
     check(|path| save(path, "targets", [0.5; 1500]), &["targets.npy", "labels.npy"]);
     check(|path| save(path, "labels", [1i64 << 40; 1500]), &["labels.npy", "65536"]);
     check(|path| save(path, "labels", [-1; 1500]), &["train.npy", "node 0"]);

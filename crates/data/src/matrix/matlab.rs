@@ -158,7 +158,8 @@ fn inflate(compressed: Bytes) -> Parsed<Vec<u8>> {
     let mut tag = Bytes { rest: &bytes, ..compressed };
     let length = tag.word().and_then(|_| tag.word())?;
     // Asking for more than there should be reaches the checksum.
-    more(&mut bytes, u64::from(length) + 8).map(|_| bytes)
+    let beyond = u64::from(length) + 8;
+    if more(&mut bytes, beyond)? as u64 == beyond { Err("is longer than its own tag says".into()) } else { Ok(bytes) }
 }
 
 fn parse(bytes: &[u8]) -> Parsed<Entries> {
