@@ -4,7 +4,6 @@
 
 use std::{error::Error, fs, path::Path};
 
-use burn::nn::{Embedding, EmbeddingConfig};
 use embergraph::{
     data::{Split, Targets, read_matrix},
     nn::{Mlp, MlpConfig, RgcnConv, RgcnConvConfig},
@@ -19,8 +18,6 @@ const HIDDEN: usize = 64;
 #[derive(Module, Debug)]
 struct Rgcn {
     papers: Mlp,
-    /// Authors and subjects have no features.
-    others: Embedding,
     between: FusedDropout,
     first: RgcnConv,
     second: RgcnConv,
@@ -28,11 +25,9 @@ struct Rgcn {
 
 impl Rgcn {
     fn new(data: &NodeDataset, device: &Device) -> Self {
-        let ([papers, words], relations) = (data.features.dims(), data.graph.relations().len());
-        let others = EmbeddingConfig::new(data.graph.num_nodes() - papers, HIDDEN);
+        let ([_, words], relations) = (data.features.dims(), data.graph.relations().len());
         Self {
             papers: MlpConfig::new(vec![words, HIDDEN]).init(device),
-            others: others.with_initializer(burn::nn::Initializer::Normal { mean: 0.0, std: 0.1 }).init(device),
             between: FusedDropoutConfig::new(0.5).with_activation(Activation::Relu).init(device),
             first: RgcnConvConfig::new(HIDDEN, HIDDEN, relations).init(device),
             second: RgcnConvConfig::new(HIDDEN, data.targets.width(), relations).init(device),
@@ -42,9 +37,10 @@ impl Rgcn {
 
 impl Model for Rgcn {
     fn forward(&self, input: &ModelInput) -> embergraph::Result<Tensor<2>> {
-        // Typed edges number the nodes type after type, so the papers come first.
+        // Typed edges number the nodes type after type. The papers come first, and the rest have no features.
         let (edges, [papers, _]) = (input.typed_edges()?, input.features.dims());
-        let x = Tensor::cat(vec![self.papers.forward(input.features.clone())?, self.others.weight.val()], 0);
+        let others = Tensor::zeros([input.graph.num_nodes() - papers, HIDDEN], &input.features.device());
+        let x = Tensor::cat(vec![self.papers.forward(input.features.clone())?, others], 0);
         let x = self.first.forward(edges, self.between.forward(x)?)?;
         Ok(self.second.forward(edges, self.between.forward(x)?)?.narrow(0, 0, papers))
     }
@@ -89,7 +85,7 @@ fn read(folder: &Path, device: &Device) -> Result<NodeDataset> {
 
 fn mean_test_accuracy(folder: &Path, runs: u32) -> Result<f64> {
     let (device, mut total) = (Device::flex().autodiff(), 0.0);
-    let (data, config) = (read(folder, &device)?, TrainConfig::new().with_weight_decay(5e-4).with_patience(Some(20)));
+    let (data, config) = (read(folder, &device)?, TrainConfig::new().with_weight_decay(5e-4).with_patience(Some(30)));
     for seed in 0..runs {
         device.seed(seed.into());
         let trained = train_nodes(Rgcn::new(&data, &device), &data, &config, |_| {})?;

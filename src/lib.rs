@@ -41,5 +41,7 @@ pub mod prelude {
 #[cfg(doctest)]
 #[doc = concat!(include_str!("../docs/graphs.md"), include_str!("../docs/message-passing.md"))]
 #[doc = concat!(include_str!("../docs/sparse-matrices.md"), include_str!("../docs/scatter.md"))]
-#[doc = include_str!("../docs/compressed-tensors.md")]
+#[doc = concat!(include_str!("../docs/compressed-tensors.md"), include_str!("../docs/layers.md"))]
+#[doc = concat!(include_str!("../docs/import.md"), include_str!("../docs/nodes.md"))]
+#[doc = concat!(include_str!("../docs/links.md"), include_str!("../docs/whole-graphs.md"))]
 mod guides {}

@@ -41,6 +41,13 @@ pub(crate) fn moments(targets: &Targets) -> [Vec<f32>; 2] {
     [means, deviations]
 }
 
+/// The share of the rarer of two classes.
+fn rarer_share(targets: &Targets) -> f64 {
+    let rows = targets.num_rows();
+    let ones = (0..rows).filter(|&row| targets.class(row) == Some(1)).count();
+    ones.min(rows - ones) as f64 / rows as f64
+}
+
 /// The loss and the default metric for one dataset.
 pub(crate) struct Objective {
     /// For values, what each column's errors are divided by.
@@ -50,17 +57,18 @@ pub(crate) struct Objective {
 
 impl Objective {
     pub fn new(training: &Targets, validation: &Targets) -> Self {
-        let rows = validation.num_rows();
-        let ones = (0..rows).filter(|&row| validation.class(row) == Some(1)).count();
         let has_both = |label: usize| {
-            let ones = (0..rows).filter(|&row| validation.row(row).is_some_and(|row| row[label] == 1.0)).count();
-            (1..rows).contains(&ones)
+            let rows = validation.num_rows();
+            (1..rows)
+                .contains(&(0..rows).filter(|&row| validation.row(row).is_some_and(|row| row[label] == 1.0)).count())
         };
         let default_metric = match training.kind() {
             TargetKind::Values => Metric::Mae,
             TargetKind::Labels if (0..training.width()).any(has_both) => Metric::RocAuc,
             // Where one of two classes is rare, never predicting it has a high accuracy.
-            TargetKind::Class if training.width() == 2 && (1..=rows / 4).contains(&ones.min(rows - ones)) => {
+            TargetKind::Class
+                if training.width() == 2 && rarer_share(training) < 0.25 && rarer_share(validation) > 0.0 =>
+            {
                 Metric::RocAuc
             }
             _ => Metric::Accuracy,

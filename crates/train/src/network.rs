@@ -32,7 +32,7 @@ impl Layer {
         seed: Option<u64>,
         device: &Device,
     ) -> Self {
-        let mlp = |widths: Vec<usize>| MlpConfig::new(widths).with_seed(seed).init(device);
+        let mlp = |widths: Vec<usize>| MlpConfig::new(widths).with_batch_norm(true).with_seed(seed).init(device);
         macro_rules! attention {
             ($config:ident) => {
                 $config::new(input, output / heads)
