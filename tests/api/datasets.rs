@@ -94,6 +94,7 @@ fn a_fault_in_a_tu_folder_is_named_with_its_line() {
         ("Toy_A.txt", "1, 3\r\n\r\n\r\n0, 1\r\n", &["line 4", "0 is not an id from 1 to 4"][..]),
         ("Toy_A.txt", "1, 3\n1, 2\n", &["line 2", "graph 1", "graph 2"]),
         ("Toy_A.txt", "1, 3\n3, x\n", &["line 2", "\"x\" is not a number"]),
+        ("Toy_A.txt", "# edges\n#REF!, 3\n3, 1\n", &["line 2", "#REF!"]),
         ("Toy_A.txt", "l, 3\n3, 1\n", &["line 1", "\"l\""]),
         ("Toy_A.txt", "1, 3\n3\n4, 3\n", &["line 2", "1 numbers"]),
         ("Toy_A.txt", "1, 3\n\"3, 1\n4, 3\n", &["line 2", "quotation mark"]),
@@ -118,7 +119,8 @@ const TRIPLES: Files = &[
 
 #[test]
 fn triples_read_the_same_however_they_are_saved() {
-    let headers: [fn(&str) -> String; 2] = [
+    let headers: [fn(&str) -> String; 3] = [
+        |text| format!("head\trelation\ttail\tnote\n{}", text.replacen('\n', "\tchecked\n", 1)),
         |text| format!("Head\tRelation\tTail\n{text}"),
         |text| {
             format!("tail\trelation\thead\n{text}")
@@ -153,6 +155,7 @@ fn a_fault_in_triples_is_named_with_its_line() {
         &["train.txt", "line 3", "head, relation and tail"],
     );
     assert_refused(changed(TRIPLES, &[("train.txt", "a\t\tc\n")]), &["train.txt", "line 1", "2 of 3"]);
+    assert_refused(changed(TRIPLES, &[("train.txt", "1\ta\tb\tc\n")]), &["line 1", "4 fields", "header"]);
     assert_refused(changed(TRIPLES, &[("train.txt", "a|b|c\n")]), &["train.txt", "no triples"]);
     assert_refused(changed(TRIPLES, &[("Valid.TXT", "")]), &["valid.txt"]);
     assert_refused(changed(TRIPLES, &[("test.txt", "a\tb\tc")]), &["test.txt", "test.tsv"]);

@@ -74,7 +74,9 @@ def graphs_for(words: list[str]) -> list[Edges]:
 def option_case(peer: str, library: Any, name: str, config: dict[str, Any], words: list[str], edges: Edges) -> Case:
     arguments = dict(config)
     keywords = {key: arguments.pop(key) for key in ["lambda_max"] if key in arguments}
-    inner = [network(arguments.pop("network"), [IN * (1 + (name == "EdgeConv")), 6, OUT])] if "network" in config else []
+    inner = (
+        [network(arguments.pop("network"), [IN * (1 + (name == "EdgeConv")), 6, OUT])] if "network" in config else []
+    )
     inputs = {"x": rand(edges.num_src, IN)}
     if "pair" in words:
         inputs["x_dst"] = rand(edges.num_dst, DST if (IN, DST) in config.values() else IN)

@@ -50,6 +50,12 @@ pub(crate) fn for_each_row(
     Ok(())
 }
 
+/// A spreadsheet's errors, such as `#REF!`, start with `#` too.
+fn starts_comment(field: &str) -> bool {
+    let is_error = field == "#N/A" || field.ends_with(['!', '?']) && !field.contains(char::is_lowercase);
+    field.starts_with('#') && !is_error
+}
+
 /// Calls `read` with each row of a table of numbers, and returns its width. Titles and headers above
 /// the numbers, and lines that start with `#`, are passed over.
 pub(crate) fn for_each_row_of_numbers(
@@ -59,7 +65,7 @@ pub(crate) fn for_each_row_of_numbers(
     let (mut width, mut numbers) = (None, Vec::new());
     for_each_row(path, |fields| {
         let is_heading = || 2 * fields.iter().filter(|field| field.parse::<f64>().is_ok()).count() < fields.len();
-        if fields[0].starts_with('#') || width.is_none() && is_heading() {
+        if starts_comment(fields[0]) || width.is_none() && is_heading() {
             return Ok(());
         }
         numbers.clear();

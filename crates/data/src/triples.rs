@@ -53,27 +53,30 @@ struct Triples {
 impl Triples {
     /// Adds the triples of a file, and returns their ids.
     fn read(&mut self, path: &Path) -> Result<Vec<usize>> {
-        let (first, mut columns) = (self.links.len(), [0, 1, 2]);
+        let (first, mut columns, mut width) = (self.links.len(), [0, 1, 2], 3);
         for_each_row(path, |fields| {
             if self.links.len() == first {
                 let column_of =
                     |names: &[&str]| fields.iter().position(|field| names.contains(&&*field.to_lowercase()));
-                if let ([Some(head), Some(relation), Some(tail)], 3) = (HEADERS.map(column_of), fields.len()) {
-                    columns = [head, relation, tail];
+                if let [Some(head), Some(relation), Some(tail)] = HEADERS.map(column_of) {
+                    (columns, width) = ([head, relation, tail], fields.len());
                     return Ok(());
                 }
                 if fields.len() == 1 || fields[0] == "#" {
                     return Ok(());
                 }
             }
-            if fields.len() != 3 || fields.contains(&"") {
-                let found = fields.iter().filter(|field| !field.is_empty()).count();
+            let triple @ [head, relation, tail] = columns.map(|column| fields.get(column).copied().unwrap_or(""));
+            if fields.len() > width {
                 return Err(format!(
-                    "has {found} of {} fields filled, but needs head, relation and tail",
+                    "has {} fields; a header must say which are head, relation and tail",
                     fields.len()
                 ));
             }
-            let [head, relation, tail] = columns.map(|column| fields[column]);
+            if triple.contains(&"") {
+                let found = triple.iter().filter(|field| !field.is_empty()).count();
+                return Err(format!("has {found} of 3 fields filled, but needs head, relation and tail"));
+            }
             self.links.push([self.nodes.id(head), self.types.id(relation), self.nodes.id(tail)]);
             Ok(())
         })?;
