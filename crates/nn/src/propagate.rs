@@ -10,6 +10,7 @@ pub(crate) struct Propagation<'t> {
     step: Step,
 }
 
+#[allow(clippy::large_enum_variant, reason = "a layer holds one, for one call")]
 enum Step {
     Plain(Reduce),
     Weighted(Reduce, DynTensor),

@@ -28,11 +28,13 @@ impl Layer {
     fn new(
         recipe: &Recipe,
         [input, output, heads]: [usize; 3],
-        relations: usize,
+        sizes: &Sizes,
         seed: Option<u64>,
         device: &Device,
     ) -> Self {
-        let mlp = |widths: Vec<usize>| MlpConfig::new(widths).with_batch_norm(true).with_seed(seed).init(device);
+        // A batch's statistics are noise in the output, which a class bears and a predicted value does not.
+        let batch_norm = sizes.moments.is_none();
+        let mlp = |widths: Vec<usize>| MlpConfig::new(widths).with_batch_norm(batch_norm).with_seed(seed).init(device);
         macro_rules! attention {
             ($config:ident) => {
                 $config::new(input, output / heads)
@@ -51,7 +53,7 @@ impl Layer {
             Architecture::Transformer => Self::Transformer(attention!(TransformerConvConfig)),
             Architecture::Appnp => Self::Dense(mlp(vec![input, output])),
             Architecture::Rgcn => {
-                Self::Rgcn(RgcnConvConfig::new(input, output, relations).with_seed(seed).init(device))
+                Self::Rgcn(RgcnConvConfig::new(input, output, sizes.relations).with_seed(seed).init(device))
             }
         }
     }
@@ -138,7 +140,7 @@ impl Network {
             let input = if depth == 0 && sizes.features > 0 { sizes.features } else { hidden };
             let is_output = depth + 1 == recipe.layers && !sizes.pools;
             let widths = if is_output { [input, sizes.outputs, 1] } else { [input, hidden, recipe.heads] };
-            let layer = Layer::new(recipe, widths, sizes.relations, Some(random.random()), device);
+            let layer = Layer::new(recipe, widths, &sizes, Some(random.random()), device);
             (dropout(if depth == 0 { Activation::Identity } else { activation }, &mut random), layer)
         };
         let (dropouts, layers) = (0..recipe.layers).map(layer).unzip();

@@ -25,7 +25,7 @@ pub enum Architecture {
     Gat,
     /// GraphSAGE with the mean.
     Sage,
-    /// GIN, with two linear layers and a batch norm in each layer.
+    /// GIN, with two linear layers in each layer, and a batch norm unless it predicts values.
     Gin,
     /// GATv2.
     Gatv2,
