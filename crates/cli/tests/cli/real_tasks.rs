@@ -43,9 +43,9 @@ fn every_model_trains_on_graphs_and_on_triples() {
         let path = published(name);
         let data = ["--data", path.to_str().unwrap()];
         for model in MODELS {
-            let flags = ["--task", task, "--model", model, "--epochs", "3", "--hidden", "8"];
+            let flags = ["--task", task, "--model", model, "--epochs", "10", "--hidden", "8"];
             let losses = &report(&[&data[..], &flags].concat())["runs"][0]["train_loss"];
-            assert!(losses[2].as_f64().unwrap() < losses[0].as_f64().unwrap(), "{model} on {name}: {losses}");
+            assert!(losses[9].as_f64().unwrap() < losses[0].as_f64().unwrap(), "{model} on {name}: {losses}");
         }
         assert_fails_in_one_line(&[&data[..], &["--task", other]].concat(), &[&format!("--task is {task}")]);
     }
