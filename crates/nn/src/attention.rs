@@ -1,14 +1,15 @@
 //! What the attention layers share.
 
 use burn::{
-    module::Module,
+    module::{Module, Param},
     tensor::{Device, Tensor},
 };
 use embergraph_kernels::{Binary, DynTensor, Endpoint, KernelError, Reduce, Target, Topology, ops};
 
 use crate::{
     FusedDropout, Result,
-    math::{add, reshape},
+    math::{add, block_diagonal, reshape},
+    propagate::with_loop_rows,
     random::Source,
 };
 
@@ -81,6 +82,11 @@ impl Heads {
     }
 }
 
+/// The `[heads * width, heads]` matrix that takes each head's dot product with its row of `attention`.
+pub(crate) fn head_dots(attention: &Param<Tensor<2>>) -> Result<Tensor<2>> {
+    block_diagonal(attention.val().unsqueeze_dim(2))
+}
+
 /// From rows for the edges of `given` to rows for those of its `with_one_loop_each`. A loop has the
 /// mean of its node's other edges.
 pub(crate) fn with_loop_means(given: &Topology, rows: Tensor<2>) -> Result<Tensor<2>> {
@@ -90,8 +96,7 @@ pub(crate) fn with_loop_means(given: &Topology, rows: Tensor<2>) -> Result<Tenso
     let (looped, rows) = (given.with_one_loop_each()?, DynTensor::from(rows));
     let (loops, others) = (looped.num_dst(), looped.num_edges() - looped.num_dst());
     let constant = |count: usize, value: f64| rows.full_like(&rows.shape_with_rows(count), value);
-    let kept = ops::rows::gather(DynTensor::cat(vec![rows.clone(), constant(1, 0.0)]), given.one_loop_origins())?
-        .slice_rows(0..others);
+    let kept = with_loop_rows(given, rows.clone(), 0.0)?.slice_rows(0..others);
     let total = |rows: DynTensor| -> Result<Tensor<2>> {
         ops::aggregate_edges(looped, Reduce::Sum, DynTensor::cat(vec![rows, constant(loops, 0.0)]))?.typed()
     };

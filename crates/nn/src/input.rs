@@ -4,7 +4,10 @@ use burn::{nn::Linear, tensor::Tensor};
 use embergraph_kernels::{KernelError, Topology, ops};
 use embergraph_sparse::SparseMatrix;
 
-use crate::{Result, math::with_bias};
+use crate::{
+    Result,
+    math::{d_input, with_bias},
+};
 
 /// A layer's input of `[nodes, features]`: a `Tensor<2>` or a [`SparseMatrix`]. Where sources and
 /// destinations are different nodes, it is a pair of tensors in that order.
@@ -141,6 +144,17 @@ pub(crate) fn edge_rows(
 ) -> Result<Rows> {
     let d_edge = d_edge.ok_or(KernelError::setting("the layer's d_edge", "not set", "set for edge features"))?;
     Rows::Dense(features).checked(layer, "the tensor of edge features", [topology.num_edges(), d_edge])
+}
+
+/// The edge features, if there are any, through the layer's `edge`.
+pub(crate) fn projected_edges(
+    layer: &'static str,
+    topology: &Topology,
+    features: Option<Tensor<2>>,
+    edge: Option<&Linear>,
+) -> Result<Option<Tensor<2>>> {
+    let rows = features.map(|features| edge_rows(layer, topology, features, edge.map(d_input))).transpose()?;
+    rows.zip(edge).map(|(rows, edge)| rows.through(edge)).transpose()
 }
 
 /// [`edge_rows`], for a layer whose weights have rows for the features and so cannot do without.

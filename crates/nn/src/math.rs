@@ -21,6 +21,11 @@ pub(crate) fn reshape<const D: usize, const E: usize>(x: Tensor<D>, shape: [usiz
     DynTensor::from(x).reshape(&shape).typed()
 }
 
+/// A constant with the device and dtype of `like`.
+pub(crate) fn filled<const D: usize>(like: &Tensor<D>, shape: [usize; 2], value: f64) -> Result<Tensor<2>> {
+    DynTensor::from(like.clone()).full_like(&shape, value).typed()
+}
+
 /// An elementwise function of Burn.
 pub(crate) fn map(x: Tensor<2>, function: impl FnOnce(Tensor<2>) -> Tensor<2>) -> Tensor<2> {
     if x.dims().contains(&0) { x } else { function(x) }
@@ -54,13 +59,13 @@ pub(crate) fn blend(share: Tensor<2>, first: Tensor<2>, second: Tensor<2>) -> Re
 /// `factors`, which has one element or one per column, in each row of a matrix. Its gradient is
 /// summed in a fixed order, which Burn's broadcasting does not promise.
 pub(crate) fn repeated(factors: Tensor<1>, shape @ [_, width]: [usize; 2]) -> Result<Tensor<2>> {
-    let zeros = DynTensor::from(factors.clone()).full_like(&shape, 0.0).typed()?;
+    let zeros = filled(&factors, shape, 0.0)?;
     if width == 0 { Ok(zeros) } else { ops::add_bias(zeros, factors.expand([width])) }
 }
 
 /// A column, repeated until it is `width` wide.
 pub(crate) fn widened(column: Tensor<2>, width: usize) -> Result<Tensor<2>> {
-    let ones = DynTensor::from(column.clone()).full_like(&[1, width], 1.0).typed()?;
+    let ones = filled(&column, [1, width], 1.0)?;
     ops::matmul(column, ones)
 }
 

@@ -59,6 +59,13 @@ pub(crate) fn batch_norm(width: usize, device: &Device) -> BatchNorm {
     BatchNormConfig::new(width.max(1)).init(device)
 }
 
+pub(crate) fn with_norm(x: Tensor<2>, norm: Option<&BatchNorm>) -> Tensor<2> {
+    match norm {
+        Some(norm) => map(x, |x| norm.forward(x)),
+        None => x,
+    }
+}
+
 impl MlpConfig {
     /// Makes the network.
     pub fn init(&self, device: &Device) -> Mlp {
@@ -89,7 +96,7 @@ impl Mlp {
             return Err(KernelError::setting("an Mlp's number of widths", "below 2", "at least 2"));
         }
         self.linears.iter().enumerate().try_fold(x, |x, (depth, linear)| {
-            let x = self.norms.get(depth).into_iter().fold(linear.transform(x)?, |x, norm| map(x, |x| norm.forward(x)));
+            let x = with_norm(linear.transform(x)?, self.norms.get(depth));
             if depth + 1 < self.linears.len() || self.activate_last { self.activation.forward(x) } else { Ok(x) }
         })
     }

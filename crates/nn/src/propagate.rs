@@ -22,6 +22,12 @@ fn checked(layer: &'static str, topology: &Topology, weights: Tensor<1>) -> Resu
     ops::operand(layer, topology, Target::Edge, weights)
 }
 
+/// From rows for the edges of `given` to rows for those of its `with_one_loop_each`. An added loop has `fill`.
+pub(crate) fn with_loop_rows(given: &Topology, rows: DynTensor, fill: f64) -> Result<DynTensor> {
+    let added = rows.full_like(&rows.shape_with_rows(1), fill);
+    ops::rows::gather(DynTensor::cat(vec![rows, added]), given.one_loop_origins())
+}
+
 /// Divides each weight by the square roots of the weighted degrees of its ends. Degrees count the
 /// edges that have the node as their end `by`.
 fn symmetric(topology: &Topology, by: Endpoint, mut weights: DynTensor) -> Result<Step> {
@@ -113,11 +119,7 @@ impl<'t> Propagation<'t> {
             return Ok((given, weights));
         }
         let topology = given.with_one_loop_each()?;
-        let with_loops = |weights: DynTensor| {
-            let one = weights.full_like(&[1], 1.0);
-            ops::rows::gather(DynTensor::cat(vec![weights, one]), given.one_loop_origins())
-        };
-        Ok((topology, weights.map(with_loops).transpose()?))
+        Ok((topology, weights.map(|weights| with_loop_rows(given, weights, 1.0)).transpose()?))
     }
 
     pub fn apply(&self, x: Tensor<2>) -> Result<Tensor<2>> {

@@ -16,7 +16,7 @@ use crate::{
     LayerInput, NodeInput, Result,
     input::needed_edge_rows,
     math::{add, map, mul, shares},
-    mlp::batch_norm,
+    mlp::{batch_norm, with_norm},
     random::Source,
 };
 
@@ -100,6 +100,6 @@ impl CgConv {
         };
         let messages = mul(map(on_edges(&self.gate)?, sigmoid), map(on_edges(&self.value)?, |z| softplus(z, 1.0)))?;
         let out = ops::aggregate_edges(topology, self.reduce, messages)?;
-        add(self.norm.iter().fold(out, |out, norm| map(out, |out| norm.forward(out))), dst.dense()?)
+        add(with_norm(out, self.norm.as_ref()), dst.dense()?)
     }
 }

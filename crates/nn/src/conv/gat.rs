@@ -12,9 +12,9 @@ use embergraph_kernels::{
 
 use crate::{
     AttentionWeights, LayerInput, NodeInput, Result,
-    attention::{Heads, with_loop_means},
+    attention::{Heads, head_dots, with_loop_means},
     input::edge_rows,
-    math::{add, block_diagonal, column_parts, map, side_by_side, with_bias},
+    math::{add, column_parts, map, side_by_side, with_bias},
     random::{Source, constant},
 };
 
@@ -95,11 +95,6 @@ pub struct GatConv {
     heads: Heads,
     negative_slope: f64,
     add_self_loops: bool,
-}
-
-/// The `[heads * width, heads]` matrix that takes each head's dot product with its row of `attention`.
-fn head_dots(attention: &Param<Tensor<2>>) -> Result<Tensor<2>> {
-    block_diagonal(attention.val().unsqueeze_dim(2))
 }
 
 impl GatConv {

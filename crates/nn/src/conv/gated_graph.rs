@@ -5,11 +5,11 @@ use burn::{
     module::{Module, Param},
     tensor::{Device, Tensor},
 };
-use embergraph_kernels::{DynTensor, Edges, KernelError, Reduce, Topology, ops};
+use embergraph_kernels::{Edges, KernelError, Reduce, Topology, ops};
 
 use crate::{
     LayerInput, NodeInput, Result,
-    math::{matrices, side_by_side},
+    math::{filled, matrices, side_by_side},
     propagate::Propagation,
     random::Source,
     recurrent::Cell,
@@ -78,7 +78,7 @@ impl GatedGraphConv {
             return Err(KernelError::setting("the width of GatedGraphConv's input", width, "at most d_output"));
         }
         let x = x.single(NAME, topology, width)?.dense()?;
-        let padding = DynTensor::from(x.clone()).full_like(&[topology.num_src(), d_output - width], 0.0).typed()?;
+        let padding = filled(&x, [topology.num_src(), d_output - width], 0.0)?;
         let step = Propagation::new(NAME, topology, self.reduce, weights)?;
         matrices(self.weights.val())?.into_iter().try_fold(side_by_side([x, padding])?, |h, weight| {
             self.cell.gru(step.apply(ops::matmul(h.clone(), weight)?)?, h)

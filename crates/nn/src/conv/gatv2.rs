@@ -10,9 +10,9 @@ use embergraph_kernels::{Binary, Edges, Target, Topology, ops};
 
 use crate::{
     AttentionWeights, LayerInput, NodeInput, Result,
-    attention::{Heads, with_loop_means},
-    input::edge_rows,
-    math::{add, block_diagonal, d_input, map, with_bias},
+    attention::{Heads, head_dots, with_loop_means},
+    input::projected_edges,
+    math::{add, d_input, map, with_bias},
     random::{Source, constant},
 };
 
@@ -130,19 +130,17 @@ impl Gatv2Conv {
         let topology = x.looped(given, self.add_self_loops)?;
         let [src, dst] = x.ends(NAME, topology, [&self.src, &self.dst].map(d_input))?;
         let (src, dst) = (src.through(&self.src)?, dst.through(&self.dst)?);
-        let features = features.map(|features| edge_rows(NAME, given, features, self.edge.as_ref().map(d_input)));
-        let scores = match features.transpose()?.zip(self.edge.as_ref()) {
+        let scores = match projected_edges(NAME, given, features, self.edge.as_ref())? {
             None => {
                 let ends = [self.heads.split(src.clone())?, self.heads.split(dst)?];
                 ops::leaky_scores(topology, ends, self.attention.val(), self.negative_slope)?
             }
-            Some((features, edge)) => {
-                let own = features.through(edge)?;
+            Some(own) => {
                 let own = if self.add_self_loops { with_loop_means(given, own)? } else { own };
                 let sums =
                     add(ops::sddmm(topology, Binary::Add, (Target::Src, src.clone()), (Target::Dst, dst))?, own)?;
                 let activated = map(sums, |sums| leaky_relu(sums, self.negative_slope));
-                ops::matmul(activated, block_diagonal(self.attention.val().unsqueeze_dim(2))?)?
+                ops::matmul(activated, head_dots(&self.attention)?)?
             }
         };
         let (out, weights) = self.heads.attend(topology, scores, src, None)?;

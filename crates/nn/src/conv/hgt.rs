@@ -120,8 +120,11 @@ impl HgtConv {
         let output = |(name, relations): (&str, Vec<Relation>)| {
             let out = map(self.attend(&relations, &projected)?, gelu);
             let (out, own) = (self.outputs.get(&[name])?.1.transform(out)?, input_of(x, name)?);
+            if own.dims() != out.dims() {
+                return Ok((name.into(), out));
+            }
             let share = repeated(sigmoid(self.skips.get(&[name])?.1.val()), out.dims())?;
-            Ok((name.into(), if own.dims() == out.dims() { blend(share, out, own)? } else { out }))
+            Ok((name.into(), blend(share, out, own)?))
         };
         incoming.into_iter().map(output).collect()
     }

@@ -6,12 +6,12 @@ use burn::{
     nn::Linear,
     tensor::{Device, Tensor},
 };
-use embergraph_kernels::{DynTensor, Edges, Reduce, Topology, ops};
+use embergraph_kernels::{Edges, Reduce, Topology, ops};
 
 use crate::{
     LayerInput, NodeInput, Result,
     input::Rows,
-    math::{add, map, relu, widened, with_bias, zip},
+    math::{add, filled, map, relu, widened, with_bias, zip},
     propagate::Propagation,
     random::Source,
 };
@@ -127,9 +127,8 @@ impl SageConv {
             }
             None => of_neighbors(x.sources(NAME, topology, d_input)?)?,
         };
-        let ones = |like: &Tensor<2>, rows: usize| DynTensor::from(like.clone()).full_like(&[rows, 1], 1.0).matrix();
         if self.aggregator == SageAggregator::Gcn {
-            let degrees = ops::aggregate(topology, Reduce::Sum, ones(&out, topology.num_src()))?;
+            let degrees = ops::aggregate(topology, Reduce::Sum, filled(&out, [topology.num_src(), 1], 1.0)?)?;
             out = map(out, |out| out / (degrees + 1.0));
         }
         let out = with_bias(out, &self.bias)?;
@@ -138,7 +137,7 @@ impl SageConv {
         }
         // The bound is put on the square, so that a row of zeros has a finite gradient.
         let least = if out.dtype() == burn::tensor::DType::F16 { 1e-7 } else { 1e-24 };
-        let squares = ops::matmul(map(out.clone(), |x| x.square()), ones(&out, d_output))?;
+        let squares = ops::matmul(map(out.clone(), |x| x.square()), filled(&out, [d_output, 1], 1.0)?)?;
         zip(out, widened(map(squares, |squares| squares.clamp_min(least).sqrt()), d_output)?, Tensor::div)
     }
 }

@@ -12,7 +12,7 @@ use embergraph_kernels::{Edges, Target, Topology};
 use crate::{
     AttentionWeights, LayerInput, NodeInput, Result, RowNetwork,
     attention::Heads,
-    input::edge_rows,
+    input::projected_edges,
     math::{add, blend, d_input, map, side_by_side, widened, zip},
     random::Source,
 };
@@ -122,9 +122,7 @@ impl TransformerConv {
     ) -> Result<(Tensor<2>, AttentionWeights)> {
         self.heads.check()?;
         let [src, dst] = x.ends(NAME, topology, [&self.key, &self.query].map(d_input))?;
-        let features = features.map(|features| edge_rows(NAME, topology, features, self.edge.as_ref().map(d_input)));
-        let of_edges =
-            features.transpose()?.zip(self.edge.as_ref()).map(|(rows, edge)| rows.through(edge)).transpose()?;
+        let of_edges = projected_edges(NAME, topology, features, self.edge.as_ref())?;
 
         let queries = (Target::Dst, map(dst.through(&self.query)?, |rows| rows / (self.heads.width as f64).sqrt()));
         let mut scores = self.heads.dots(topology, (Target::Src, src.through(&self.key)?), queries.clone())?;
