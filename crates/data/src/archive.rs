@@ -3,7 +3,7 @@
 use std::{
     fs::File,
     io::{BufReader, Read},
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use zip::ZipArchive;
@@ -31,6 +31,11 @@ impl<'a> Archive<'a> {
         DataError::format(self.path, reason)
     }
 
+    /// What an error calls the array `name`.
+    pub fn path_of(&self, name: &str) -> PathBuf {
+        self.path.join(format!("{name}.npy"))
+    }
+
     pub fn has(&self, name: &str) -> bool {
         self.zip.index_for_name(&format!("{name}.npy")).is_some()
     }
@@ -45,7 +50,7 @@ impl<'a> Archive<'a> {
 
     /// Reads a member to its end, where its checksum is tested.
     pub fn with_array<T>(&mut self, name: &str, read: impl FnOnce(Array<&mut dyn Read>) -> Result<T>) -> Result<T> {
-        let path = self.path.join(format!("{name}.npy"));
+        let path = self.path_of(name);
         let (mut member, length) = self.member(name)?;
         let found = read(Array::new(path.clone(), &mut member as &mut dyn Read, length)?)?;
         match member.read(&mut [0]).map_err(DataError::io(&path))? {

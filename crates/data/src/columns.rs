@@ -34,13 +34,17 @@ pub(crate) fn feature_tensor(values: Vec<f32>, shape: [usize; 2], device: &Devic
     Ok(tensor.map_err(Error::from)?)
 }
 
-pub(crate) fn value_targets(path: &Path, width: usize, values: &[f64]) -> Result<Targets> {
-    Targets::values(width, values.iter().map(|&value| value as f32)).map_err(|cause| DataError::format(path, cause))
-}
-
-/// One column of whole numbers is classes, with a negative one for none. Several of 0 and 1 are
-/// labels, or classes if no row has two. Anything else is values. NaN is unknown.
-pub(crate) fn infer_targets(path: &Path, width: usize, values: &[f64]) -> Result<Targets> {
+/// Unless they `are_values`, the numbers tell the kind. One column of whole numbers is classes, with a
+/// negative one for none. Several of 0 and 1 are labels, or classes if no row has two. Anything else
+/// is values. NaN is unknown.
+pub(crate) fn targets_of(path: &Path, width: usize, values: &[f64], are_values: bool) -> Result<Targets> {
+    let dense = |kind: TargetKind| {
+        let narrowed = values.iter().map(|&value| value as f32).collect();
+        Targets::dense(kind, width, narrowed).map_err(|cause| DataError::format(path, cause))
+    };
+    if are_values {
+        return dense(TargetKind::Values);
+    }
     let mut known = values.iter().filter(|value| !value.is_nan());
     if width == 1 && known.clone().all(|value| value.fract() == 0.0) {
         if let Some(row) = values.iter().position(|&class| class >= CLASS_LIMIT) {
@@ -50,13 +54,12 @@ pub(crate) fn infer_targets(path: &Path, width: usize, values: &[f64]) -> Result
         return Ok(Targets::classes(values.iter().map(|&class| (class >= 0.0).then_some(class as usize))));
     }
     if width <= 1 || !known.all(|&value| value == 0.0 || value == 1.0) {
-        return value_targets(path, width, values);
+        return dense(TargetKind::Values);
     }
     if values.chunks(width).all(|row| row.iter().sum::<f64>() <= 1.0) {
         return Ok(Targets::classes(values.chunks(width).map(|row| row.iter().position(|&value| value == 1.0))));
     }
-    let labels = values.iter().map(|&value| value as f32).collect();
-    Targets::dense(TargetKind::Labels, width, labels).map_err(|cause| DataError::format(path, cause))
+    dense(TargetKind::Labels)
 }
 
 /// A split from the training, validation and test nodes, each with the file that lists them.

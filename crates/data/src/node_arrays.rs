@@ -4,7 +4,7 @@ use std::io::Read;
 
 use crate::{
     Targets,
-    columns::{check_finite, infer_targets, value_targets},
+    columns::{check_finite, targets_of},
     error::Result,
     npy_array::Array,
 };
@@ -31,7 +31,7 @@ impl<R: Read> Array<R> {
             }
         };
         let (path, values) = (self.path.clone(), self.row_major(|value| value)?);
-        if are_values { value_targets(&path, width, &values) } else { infer_targets(&path, width, &values) }
+        targets_of(&path, width, &values, are_values)
     }
 
     /// The nodes that each mask chooses. Several masks are rows, or else columns.

@@ -22,14 +22,14 @@ fn graph_of(path: &Path, nodes: usize, src: &[i64], dst: &[i64]) -> Result<Graph
 
 fn sparse_features(archive: &mut Archive) -> Result<(Vec<f32>, [usize; 2])> {
     let Entries { shape: shape @ [_, width], rows, cols, values } = read_csr(archive, "attr_")?;
-    let mut dense = expanded(&archive.path.join("attr_shape.npy"), shape)?;
+    let mut dense = expanded(&archive.path_of("attr_shape"), shape)?;
     for ((row, col), value) in rows.into_iter().zip(cols).zip(values) {
         if !(0..width as i64).contains(&col) {
             return Err(archive.error(format!("attr_indices has the column {col}, but there are {width}")));
         }
         dense[row as usize * width + col as usize] += value as f32;
     }
-    check_finite(&archive.path.join("attr_data.npy"), &dense, width)?;
+    check_finite(&archive.path_of("attr_data"), &dense, width)?;
     Ok((dense, shape))
 }
 
@@ -43,7 +43,7 @@ fn read_compressed(archive: &mut Archive, device: &Device) -> Result<NodeDataset
         return Err(archive.error(format!("has an adjacency of {:?} and features of {shape:?}", [nodes, columns])));
     }
     let targets = archive.with_array("labels", |array| array.targets(nodes, false))?;
-    let graph = graph_of(&archive.path.join("adj_indices.npy"), nodes, &rows, &cols)?;
+    let graph = graph_of(&archive.path_of("adj_indices"), nodes, &rows, &cols)?;
     Ok(NodeDataset::new(graph, feature_tensor(values, shape, device)?, targets))
 }
 
@@ -56,7 +56,7 @@ fn splits(archive: &mut Archive, targets: &Targets) -> Result<Vec<Split>> {
     if train.len() != val.len() || train.len() != test.len() {
         return Err(archive.error(format!("has {:?} of {MASKS:?}", [train.len(), val.len(), test.len()])));
     }
-    let [first, second, third] = MASKS.map(|name| archive.path.join(format!("{name}.npy")));
+    let [first, second, third] = MASKS.map(|name| archive.path_of(name));
     let split = |((train, val), test)| checked_split([(&first, train), (&second, val), (&third, test)], targets);
     train.into_iter().zip(val).zip(test).map(split).collect()
 }

@@ -9,7 +9,7 @@ use embergraph_kernels::DynTensor;
 
 use crate::{
     DataError, GraphDataset, Targets,
-    columns::{check_finite, expanded, feature_tensor, infer_targets, value_targets},
+    columns::{check_finite, expanded, feature_tensor, targets_of},
     error::Result,
     folder::Folder,
     text::for_each_row_of_numbers,
@@ -112,10 +112,7 @@ impl Files<'_> {
             distinct.dedup();
             values.iter_mut().for_each(|label| *label = distinct.partition_point(|other| other < label) as f64);
         }
-        Ok((
-            if are_values { value_targets(&path, width, &values) } else { infer_targets(&path, width, &values) }?,
-            path,
-        ))
+        Ok((targets_of(&path, width, &values, are_values)?, path))
     }
 
     /// The attributes and then the one-hot labels. With neither, the one-hot degrees.
