@@ -26,10 +26,10 @@ pub use queries::Queries;
 pub use readout::Readout;
 pub use relation::{Relation, RelationKey, RelationMut};
 pub use structure::Structure;
+pub use typed_edges::TypedEdges;
 
 /// The int field in which a derived graph keeps the ids that its nodes or edges had before.
 pub const ORIGINAL_ID: &str = "_ID";
 
 /// The int field in which [`Graph::to_homogeneous`] keeps the position of each node's or edge's type.
 pub const ORIGINAL_TYPE: &str = "_TYPE";
-pub use typed_edges::TypedEdges;

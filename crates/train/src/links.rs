@@ -100,9 +100,9 @@ impl<M: Model, S: LinkScorer> Task<(M, S)> for Links<'_> {
 
     fn evaluate(&self, (encoder, scorer): &(M, S), part: HeldOut) -> Result<(f64, Metrics)> {
         let (embeddings, both) = (self.embed(encoder, &self.input)?, &self.held_out[part as usize]);
-        let scores = self.scores(scorer, &both.concat(), &embeddings)?;
-        let auc = roc_auc(to_host(scores.clone()).into_iter().zip(truth(both).into_iter().map(|truth| truth == 1.0)));
-        let loss = logistic(scores, truth(both))?.into_scalar::<f64>();
+        let (scores, truth) = (self.scores(scorer, &both.concat(), &embeddings)?, truth(both));
+        let auc = roc_auc(to_host(scores.clone()).into_iter().zip(truth.iter().map(|&truth| truth == 1.0)));
+        let loss = logistic(scores, truth)?.into_scalar::<f64>();
 
         let is_affordable = part == HeldOut::Test && both[0].len().saturating_mul(2 * self.nodes) <= AFFORDABLE_SCORES;
         if !(self.is_ranked() || is_affordable || matches!(self.config.metric, Some(Metric::Mrr | Metric::HitsAt(_)))) {

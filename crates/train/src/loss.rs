@@ -8,11 +8,16 @@ use crate::{Metric, Metrics};
 
 type Result<T> = std::result::Result<T, KernelError>;
 
+/// A column with each row's sum, taken in a fixed order.
+pub(crate) fn row_sums(x: Tensor<2>) -> Result<Tensor<2>> {
+    let ones = Tensor::ones([x.dims()[1], 1], (&x.device(), x.dtype()));
+    ops::matmul(x, ones)
+}
+
 /// The mean of all elements, summed in a fixed order.
 fn mean(x: Tensor<2>) -> Result<Tensor<1>> {
-    let ([rows, width], options) = (x.dims(), (&x.device(), x.dtype()));
-    let sums = ops::matmul(x, Tensor::ones([width, 1], options))?.reshape([1, rows]);
-    Ok(ops::matmul(sums, Tensor::ones([rows, 1], options))?.reshape([1]) / (rows * width) as f64)
+    let [rows, width] = x.dims();
+    Ok(row_sums(row_sums(x)?.reshape([1, rows]))?.reshape([1]) / (rows * width) as f64)
 }
 
 fn beside(outputs: &Tensor<2>, values: Vec<f32>) -> Tensor<2> {

@@ -5,7 +5,9 @@ use std::sync::OnceLock;
 use burn::{module::Module, tensor::Tensor};
 use embergraph_data::{GraphDataset, LinkDataset, NodeDataset, Split};
 use embergraph_graph_core::{Graph, Result, TypedEdges};
-use embergraph_kernels::{DynTensor, Edges, checked_ids, ops};
+use embergraph_kernels::{DynTensor, Edges, checked_ids};
+
+use crate::loss::row_sums;
 
 /// A module that a task can train.
 pub trait Model: Module {
@@ -27,8 +29,7 @@ pub struct ModelInput {
 
 /// Divides each row that is not all 0 by its sum.
 fn as_frequencies(counts: Tensor<2>) -> Result<Tensor<2>> {
-    let [_, width] = counts.dims();
-    let sums = ops::matmul(counts.clone(), Tensor::ones([width, 1], (&counts.device(), counts.dtype())))?;
+    let sums = row_sums(counts.clone())?;
     Ok(counts / sums.clone().mask_fill(sums.equal_scalar(0.0), 1.0))
 }
 
