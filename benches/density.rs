@@ -13,6 +13,9 @@ use timing::{Machine, Outcome, first_and_median_ms};
 const DENSITIES: [f64; 7] = [0.01, 0.05, 0.1, 0.25, 0.5, 0.75, 1.0];
 const ROUNDS: usize = 5;
 
+#[global_allocator]
+static ALLOCATOR: embergraph::Allocator = embergraph::Allocator::new();
+
 #[derive(Parser)]
 struct Arguments {
     /// The rows and the columns of the sparse matrix

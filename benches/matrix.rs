@@ -8,6 +8,9 @@ use clap::Parser;
 use embergraph::{burn::tensor::Distribution, data::read_matrix, prelude::*};
 use timing::{Machine, Outcome, first_and_median_ms};
 
+#[global_allocator]
+static ALLOCATOR: embergraph::Allocator = embergraph::Allocator::new();
+
 #[derive(Parser)]
 struct Arguments {
     /// Matrix Market, SciPy or MATLAB files, such as those of the SuiteSparse collection

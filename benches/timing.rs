@@ -4,9 +4,6 @@ use std::{error::Error, time::Instant};
 
 use embergraph::{DeviceName, open_device, prelude::Device};
 
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 pub type Outcome<T> = Result<T, Box<dyn Error>>;
 
 #[derive(clap::Args)]
@@ -16,7 +13,7 @@ pub struct Machine {
     threads: Option<usize>,
     /// cpu, ndarray, wgpu or cuda
     #[arg(long, default_value = "cpu")]
-    device: DeviceName,
+    pub device: DeviceName,
     /// Cargo passes this.
     #[arg(long, hide = true)]
     bench: bool,

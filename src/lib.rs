@@ -8,8 +8,8 @@ pub use embergraph_graph_core::{
     RelationKey, RelationMut, Result, Structure, TypedEdges,
 };
 pub use embergraph_kernels::{
-    Activation, Binary, DeviceName, DropoutMask, DynTensor, Edges, Endpoint, Features, Id, KernelError, Labels, Reduce,
-    Target, Topology, open_device, ops,
+    Activation, Allocator, Binary, DeviceName, DropoutMask, DynTensor, Edges, Endpoint, Features, Id, KernelError,
+    Labels, Reduce, Target, Topology, open_device, ops,
 };
 pub use embergraph_message::{
     ApplyNodes, Cross, CrossReducer, EdgeBatch, Message, MessagePassing, MultiMessagePassing, NodeBatch, Plan, Reducer,

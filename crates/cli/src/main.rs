@@ -9,9 +9,8 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-// Keeps freed buffers for the next operation, which saves the page faults of fresh ones.
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: embergraph::Allocator = embergraph::Allocator::new();
 
 /// Graph neural networks with fused, exactly repeatable kernels.
 #[derive(Parser)]

@@ -150,6 +150,14 @@ pub(crate) fn run(kernel: Kernel, inputs: Vec<DynTensor>, shape: &[usize]) -> Re
     launch(kernel, inputs, [output]).map(|[result]| result)
 }
 
+pub(crate) fn is_on_gpu(_tensor: &DynTensor) -> bool {
+    #[cfg(feature = "gpu")]
+    if let DispatchTensorKind::Cube(_) = _tensor.0.kind {
+        return true;
+    }
+    false
+}
+
 /// Reads back the edge that each of the `winners` of a reduction over `rows` stands for. What a row
 /// without edges has is unspecified.
 pub(crate) fn winning_edges(rows: &Adjacency, winners: DynTensor) -> Vec<u32> {
@@ -157,7 +165,7 @@ pub(crate) fn winning_edges(rows: &Adjacency, winners: DynTensor) -> Vec<u32> {
         return vec![0; winners.elements()];
     }
     #[cfg(feature = "gpu")]
-    if let DispatchTensorKind::Cube(_) = winners.0.kind {
+    if is_on_gpu(&winners) {
         return crate::gpu::winning_edges(&winners.into_data());
     }
     crate::cpu::winning_edges(rows, &winners.into_data())

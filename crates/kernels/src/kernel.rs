@@ -80,6 +80,9 @@ pub(crate) enum Kernel {
     /// `values, narrow weights?, row scales?` to `reduced`, and `winners` for max and min.
     /// Only the backend that wrote `winners` knows what is in it.
     Spmm(Spmm),
+    /// `grad, narrow weights, values` to the gradients of the values and of the weights of a sum of
+    /// their products. It walks the edges from their sources.
+    SpmmGrad(Arc<Adjacency>),
     /// `grad, winners, narrow weights?` to the gradient of the neighbours' values.
     WinnerNodeGrad { incoming: Arc<Adjacency>, outgoing: Arc<Adjacency>, op: Option<Binary> },
     /// `grad, winners, values?` to the narrow sums, per edge, of `grad * values` where it won.
@@ -101,7 +104,7 @@ pub(crate) enum Kernel {
     /// `values, source scores, destination scores` to `out, statistics`. The statistics are four
     /// numbers for each destination and head, laid out as the backend likes.
     Attention(Attention),
-    /// `grad, out, values, source scores, statistics` to the gradients of the three inputs.
+    /// `grad, values, source scores, statistics`, and on a GPU `out`, to the gradients of the three inputs.
     AttentionGrad { attention: Attention, outgoing: Arc<Adjacency> },
     /// `neighbours, own rows, a vector per head` to each edge's dot products with the activated sum.
     LeakyScores(LeakySum),
@@ -135,6 +138,7 @@ impl Kernel {
             Self::Spmm(Spmm { rows, .. })
             | Self::WinnerNodeGrad { incoming: rows, .. }
             | Self::WinnerEdgeGrad { incoming: rows }
+            | Self::SpmmGrad(rows)
             | Self::EdgeDot(rows)
             | Self::Softmax { rows, .. }
             | Self::Attention(Attention { incoming: rows, .. })

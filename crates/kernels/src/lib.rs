@@ -20,6 +20,7 @@ mod mask;
 pub mod ops;
 mod tensor;
 
+pub use cpu::Allocator;
 pub use device::{DeviceName, open_device};
 pub use error::KernelError;
 #[doc(hidden)]

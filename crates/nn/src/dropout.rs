@@ -6,7 +6,11 @@ use burn::{
 use embergraph_kernels::{Activation, DropoutMask, KernelError, ops};
 use embergraph_sparse::SparseMatrix;
 
-use crate::random::{Masks, Source};
+use crate::{
+    LayerInput, NodeInput,
+    input::Rows,
+    random::{Masks, Source},
+};
 
 /// The settings of a [`FusedDropout`].
 #[derive(Config, Debug)]
@@ -56,6 +60,14 @@ impl FusedDropout {
     /// [`Self::forward`] on the stored values of a sparse matrix. A dropped entry stays, as 0.
     pub fn forward_sparse<const D: usize>(&self, x: &SparseMatrix<D>) -> Result<SparseMatrix<D>, KernelError> {
         x.with_values(self.forward(x.values())?)
+    }
+
+    /// [`Self::forward`] or [`Self::forward_sparse`], whichever fits a layer's input.
+    pub fn forward_input(&self, x: impl LayerInput) -> Result<NodeInput, KernelError> {
+        x.into().map(|rows| match rows {
+            Rows::Dense(x) => self.forward(x).map(Rows::Dense),
+            Rows::Sparse(x) => self.forward_sparse(&x).map(Rows::Sparse),
+        })
     }
 
     pub(crate) fn next_mask(&self, device: &Device) -> Result<DropoutMask, KernelError> {

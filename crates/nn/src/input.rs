@@ -1,7 +1,7 @@
 //! Node features: dense or sparse, for one set of nodes or for two.
 
 use burn::{nn::Linear, tensor::Tensor};
-use embergraph_kernels::{KernelError, Topology, ops};
+use embergraph_kernels::{DynTensor, KernelError, Selection, Topology, ops};
 use embergraph_sparse::SparseMatrix;
 
 use crate::{
@@ -47,6 +47,29 @@ impl From<(Tensor<2>, Tensor<2>)> for NodeInput {
 }
 
 impl NodeInput {
+    /// Prepares features that stay the same over many calls: as a sparse matrix if a sample of their rows
+    /// is more than nine tenths zeros, as word counts are, and else as they are.
+    pub fn compact(features: Tensor<2>) -> Result<Self> {
+        const SAMPLED_ROWS: usize = 256;
+        let ([rows, width], table) = (features.dims(), DynTensor::from(features.clone()));
+        if !(1..=u32::MAX as usize).contains(&(rows * width)) || table.clone().is_tracked() {
+            return Ok(features.into());
+        }
+        let sample = Selection::new("row", (0..rows).step_by(rows.div_ceil(SAMPLED_ROWS)), rows)?;
+        let sample = ops::rows::gather(table, &sample)?.into_data();
+        let stored = sample.iter::<f64>().filter(|&value| value != 0.0).count();
+        Ok(if 10 * stored < sample.num_elements() {
+            SparseMatrix::from_dense(features)?.into()
+        } else {
+            features.into()
+        })
+    }
+
+    /// Applies `function` to the sources' rows, and then to those of the destinations.
+    pub(crate) fn map(self, function: impl Fn(Rows) -> Result<Rows>) -> Result<Self> {
+        Ok(Self { src: function(self.src)?, dst: self.dst.map(function).transpose()? })
+    }
+
     /// The width of the sources' rows.
     pub(crate) fn width(&self) -> usize {
         self.src.shape()[1]

@@ -6,6 +6,7 @@ use burn::{module::Module, tensor::Tensor};
 use embergraph_data::{GraphDataset, LinkDataset, NodeDataset, Split};
 use embergraph_graph_core::{Graph, Result, TypedEdges};
 use embergraph_kernels::{DynTensor, Edges, checked_ids};
+use embergraph_nn::NodeInput;
 
 use crate::loss::row_sums;
 
@@ -25,6 +26,17 @@ pub struct ModelInput {
     /// `[nodes, features]`. For links it may have no columns.
     pub features: Tensor<2>,
     typed_edges: OnceLock<TypedEdges>,
+    compact: Compact,
+}
+
+/// A clone starts empty, because its owner can replace the features.
+#[derive(Debug)]
+struct Compact(Option<OnceLock<NodeInput>>);
+
+impl Clone for Compact {
+    fn clone(&self) -> Self {
+        Self(None)
+    }
 }
 
 /// Divides each row that is not all 0 by its sum.
@@ -36,7 +48,7 @@ fn as_frequencies(counts: Tensor<2>) -> Result<Tensor<2>> {
 impl ModelInput {
     /// An input from its parts.
     pub fn new(graph: Graph, features: Tensor<2>) -> Self {
-        Self { graph, features, typed_edges: OnceLock::new() }
+        Self { graph, features, typed_edges: OnceLock::new(), compact: Compact(None) }
     }
 
     /// What [`train_nodes`](crate::train_nodes) gives a model.
@@ -62,7 +74,7 @@ impl ModelInput {
     pub fn of_links(data: &LinkDataset, split: &Split) -> Result<Self> {
         let edges = data.message_edges(split)?;
         let graph = Graph::of_topology(edges.topology()?.clone());
-        Ok(Self { graph, features: data.features.clone().without_autodiff(), typed_edges: edges.into() })
+        Ok(Self { typed_edges: edges.into(), ..Self::new(graph, data.features.clone().without_autodiff()) })
     }
 
     /// The edges of `graph` with the dataset's types, or else with their relations as types.
@@ -71,6 +83,21 @@ impl ModelInput {
             Some(edges) => Ok(edges),
             None => self.graph.typed_edges().map(|edges| self.typed_edges.get_or_init(|| edges)),
         }
+    }
+
+    /// The features for a first layer. In [`train_nodes`](crate::train_nodes), which gives a model the same
+    /// ones in every epoch, they are [compact](NodeInput::compact).
+    pub fn node_input(&self) -> Result<NodeInput> {
+        let Some(kept) = &self.compact.0 else { return Ok(self.features.clone().into()) };
+        match kept.get() {
+            Some(input) => Ok(input.clone()),
+            None => Ok(NodeInput::compact(self.features.clone()).map(|input| kept.get_or_init(|| input).clone())?),
+        }
+    }
+
+    /// For a task that lends the same input to a model many times.
+    pub(crate) fn reused(self) -> Self {
+        Self { compact: Compact(Some(OnceLock::new())), ..self }
     }
 
     /// The same input on the autodiff device, where dropout is on.

@@ -58,16 +58,22 @@ impl Layer {
         }
     }
 
-    fn forward(&self, input: &ModelInput, x: Tensor<2>) -> Result<Tensor<2>> {
+    /// Without `x`, the input is the features.
+    fn forward(&self, input: &ModelInput, dropout: &FusedDropout, x: Option<Tensor<2>>) -> Result<Tensor<2>> {
+        let dense = |x: Option<Tensor<2>>| dropout.forward(x.unwrap_or_else(|| input.features.clone()));
+        // For the layers that multiply sparse features without making them dense again.
+        let compact = |x: Option<Tensor<2>>| -> Result<NodeInput> {
+            Ok(dropout.forward_input(x.map_or_else(|| input.node_input(), |x| Ok(x.into()))?)?)
+        };
         match self {
-            Self::Gcn(layer) => layer.forward(&input.graph, x),
-            Self::Gat(layer) => layer.forward(&input.graph, x),
-            Self::Sage(layer) => layer.forward(&input.graph, x),
-            Self::Gin(layer) => layer.forward(&input.graph, x),
-            Self::Gatv2(layer) => layer.forward(&input.graph, x),
-            Self::Transformer(layer) => layer.forward(&input.graph, x),
-            Self::Dense(layer) => Ok(layer.forward(x)?),
-            Self::Rgcn(layer) => Ok(layer.forward(input.typed_edges()?, x)?),
+            Self::Gcn(layer) => layer.forward(&input.graph, compact(x)?),
+            Self::Gat(layer) => layer.forward(&input.graph, compact(x)?),
+            Self::Sage(layer) => layer.forward(&input.graph, compact(x)?),
+            Self::Gin(layer) => layer.forward(&input.graph, dense(x)?),
+            Self::Gatv2(layer) => layer.forward(&input.graph, compact(x)?),
+            Self::Transformer(layer) => layer.forward(&input.graph, compact(x)?),
+            Self::Dense(layer) => Ok(layer.forward(dense(x)?)?),
+            Self::Rgcn(layer) => Ok(layer.forward(input.typed_edges()?, dense(x)?)?),
         }
     }
 }
@@ -173,10 +179,11 @@ impl Network {
 
 impl Model for Network {
     fn forward(&self, input: &ModelInput) -> Result<Tensor<2>> {
-        let mut x = self.embeddings.as_ref().map_or_else(|| input.features.clone(), Param::val);
+        let mut x = self.embeddings.as_ref().map(Param::val);
         for (dropout, layer) in self.dropouts.iter().zip(&self.layers) {
-            x = layer.forward(input, dropout.forward(x)?)?;
+            x = Some(layer.forward(input, dropout, x)?);
         }
+        let mut x = x.unwrap_or_else(|| input.features.clone());
         if let Some(propagation) = &self.propagation {
             x = propagation.forward(&input.graph, x)?;
         }

@@ -56,6 +56,7 @@ pub fn train_nodes<M: Model>(
         [split.train, split.val, split.test].map(|nodes| Truth::of_rows(&data.targets, &nodes));
     let (training, held_out) = (training?, [validation?, test?]);
     let objective = Objective::new(&training.targets, &held_out[0].targets);
-    let task = Nodes { training_input: input.clone().for_training(), input, objective, training, held_out };
+    let (training_input, input) = (input.clone().for_training().reused(), input.reused());
+    let task = Nodes { training_input, input, objective, training, held_out };
     fit(model, &task, config, &mut on_epoch)
 }

@@ -1,7 +1,9 @@
 //! New graphs derived from a graph. Each keeps the gradients of the fields that it carries along.
 
+mod communities;
 mod edges;
 mod kept;
+mod reorder;
 mod subgraph;
 mod types;
 

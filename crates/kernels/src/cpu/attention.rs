@@ -1,154 +1,204 @@
-//! Fused attention. A node's weights live in a scratch buffer, with the heads across the lanes.
+//! Fused attention. A task keeps the weights of its own edges, packed so that a vector holds several edges.
 //!
-//! With weights `a`, mask `m`, the leaky ReLU's slope `d` and `delta = <grad, out>` at the
-//! destination, an edge adds `a d (m <grad, value> - delta)` to the gradients of both its scores.
-//! Summing `a d m` times the gathered rows first leaves one dot product per node, not per edge.
+//! With weights `a`, mask `m`, the leaky ReLU's slope `d` and `c = m <grad, value>`, an edge adds
+//! `a d (c - delta)` to the gradients of both its scores, where `delta` is its destination's sum of `a c`.
+//! One walk from the sources gathers the gradient's rows, for the values' gradient and for `c` at once.
 
-use std::ops::Range;
+use std::{
+    cell::Cell,
+    collections::BTreeMap,
+    ops::Range,
+    sync::{Mutex, PoisonError},
+};
 
 use pulp::Simd;
 
 use super::{
     Matrix, Real,
-    memory::{ahead, prefetch_run},
-    row_sum::{Gathered, PIECE, Scaled},
-    simd::{Vector, dot},
-    softmax::exponentiate,
-    tasks::{Task, by_edges, by_rows, fill},
+    memory::{FAR, ahead, prefetch},
+    row_sum::{Gathered, PIECE, Scaled, WithDots},
+    simd::Vector,
+    softmax::{inverse_of, shift_of},
+    tasks::{Task, by_edges, by_rows, fill, fill_with, revise, zeros},
 };
 use crate::{index::Adjacency, kernel::Attention};
 
 /// A destination's statistics are these four runs of one number per head.
 const SCORE: usize = 0;
 const SHIFT: usize = 1;
-const INVERSE_SUM: usize = 2;
-const DELTA: usize = 3;
+/// What the exponentials are multiplied by.
+const FACTOR: usize = 2;
+/// The sum of `a d`.
+const SLOPE: usize = 3;
 
 /// One walk over the edges grouped by either end.
 #[derive(Clone, Copy)]
 struct Walk<'a, T> {
     attention: &'a Attention,
     rows: &'a Adjacency,
-    negative_slope: T,
     heads: usize,
-    /// The head of each column.
-    head_of: &'a [u32],
-    /// What is gathered from the neighbours.
-    table: Matrix<'a, T>,
+    src_scores: Matrix<'a, T>,
+}
+
+/// `a` and `a d`, or their products with something, for each head of the edges at `span`.
+struct Weights<T> {
+    span: Range<usize>,
+    both: [Vec<T>; 2],
+}
+
+impl<T: Real> Weights<T> {
+    #[inline(always)]
+    fn multiply(&mut self, factors: &[T]) {
+        for weights in &mut self.both {
+            weights.iter_mut().zip(factors).for_each(|(weight, &factor)| *weight = *weight * factor);
+        }
+    }
+
+    /// Both sums over the edges at `span`, for the heads from `first` on.
+    #[inline(always)]
+    fn sums<S: Simd>(&self, simd: S, span: Range<usize>, first: usize, heads: usize) -> [Vector<T, S>; 2] {
+        let mut totals = [Vector::zero(simd); 2];
+        for start in span.clone().step_by(PIECE) {
+            let mut sums = [Vector::zero(simd); 2];
+            for position in start..span.end.min(start + PIECE) {
+                for (sum, weights) in sums.iter_mut().zip(&self.both) {
+                    *sum = *sum + Vector::load(simd, weights, (position - self.span.start) * heads + first);
+                }
+            }
+            totals = [totals[0] + sums[0], totals[1] + sums[1]];
+        }
+        totals
+    }
 }
 
 impl<T: Real> Walk<'_, T> {
-    /// Applies dropout to the weights of the heads from `first` on.
+    /// A number for each head of `edges`, and room for a vector to spill into.
     #[inline(always)]
-    fn dropped<S: Simd>(&self, position: usize, first: usize, weights: Vector<T, S>) -> Vector<T, S> {
-        let mask = self.attention.mask;
-        if !mask.drops_any() {
-            return weights;
+    fn scratch<S: Simd>(&self, edges: usize) -> Vec<T> {
+        vec![T::zero(); edges * self.heads + Vector::<T, S>::LANES]
+    }
+
+    /// `starts` gives, from a row and a position, where the edge's source score and statistics are.
+    #[inline(always)]
+    fn weights<S: Simd>(
+        &self,
+        simd: S,
+        rows: Range<usize>,
+        statistics: &[T],
+        starts: impl Fn(usize, usize) -> [usize; 2],
+    ) -> Weights<T> {
+        let (heads, lanes) = (self.heads, Vector::<T, S>::LANES);
+        let span = self.rows.offsets()[rows.start]..self.rows.offsets()[rows.end];
+        let [mut sums, mut shifts, mut factors] = [span.len(); 3].map(|edges| self.scratch::<S>(edges));
+        for row in rows {
+            for position in self.rows.span(row) {
+                let [src, dst] = starts(row, position);
+                // Lanes past the last head are overwritten by the next edge.
+                for first in (0..heads).step_by(lanes) {
+                    let (at, dst) = ((position - span.start) * heads + first, dst + first);
+                    let own = Vector::load(simd, statistics, dst + SCORE * heads);
+                    (own + Vector::load(simd, self.src_scores.data, src + first)).store(&mut sums[at..at + lanes]);
+                    Vector::load(simd, statistics, dst + SHIFT * heads).store(&mut shifts[at..at + lanes]);
+                    Vector::load(simd, statistics, dst + FACTOR * heads).store(&mut factors[at..at + lanes]);
+                }
+            }
         }
-        let (start, scale) = ((self.rows.edge_ids()[position] as usize * self.heads + first) as u32, T::of(mask.scale));
-        weights.map(
+        for at in (0..span.len() * heads).step_by(lanes) {
+            let sum = Vector::load(simd, &sums, at);
+            let slope = sum.leaky_slope(T::of(self.attention.negative_slope));
+            let exponential = (sum * slope - Vector::load(simd, &shifts, at)).exp_nonpositive();
+            let weight = exponential * Vector::load(simd, &factors, at);
+            weight.store(&mut sums[at..at + lanes]);
+            (weight * slope).store(&mut shifts[at..at + lanes]);
+        }
+        Weights { span, both: [sums, shifts] }
+    }
+
+    /// [`Self::weights`] where the rows are sources.
+    #[inline(always)]
+    fn outgoing_weights<S: Simd>(&self, simd: S, rows: Range<usize>, statistics: Matrix<T>) -> Weights<T> {
+        let gathered = Gathered::new(statistics, self.rows.neighbors());
+        self.weights(
+            simd,
+            rows,
+            statistics.data,
             #[inline(always)]
-            |lane, weight| if mask.keeps(start.wrapping_add(lane as u32)) { weight * scale } else { T::zero() },
+            |row, position| [row * self.heads, gathered.start(position)],
         )
     }
 
-    /// Where the neighbour's row of `per_node` starts. Asks for a later one.
     #[inline(always)]
-    fn neighbor_row(&self, per_node: Matrix<T>, position: usize) -> usize {
-        let ids = &self.rows.neighbors()[..];
-        prefetch_run(per_node.data, ahead(ids, position) * per_node.width, per_node.width);
-        ids[position] as usize * per_node.width
-    }
-
-    /// Sums the neighbours' columns of the heads from `first` on into their part of `out`, each
-    /// weighted by its lane of `weights`.
-    #[inline(always)]
-    fn weighted_sums<S: Simd>(
-        &self,
-        simd: S,
-        span: Range<usize>,
-        first: usize,
-        weights: &[Vector<T, S>],
-        out: &mut [T],
-    ) {
-        let (start, lanes, length) = (span.start, Vector::<T, S>::LANES, self.length());
-        let (heads, rows) =
-            (first..self.heads.min(first + lanes), Gathered { table: self.table, ids: self.rows.neighbors() });
-        // Where no vector straddles two heads, one pass over the neighbours serves them all.
-        let together = if length % lanes == 0 { heads.len() } else { 1 };
-        for head in heads.step_by(together) {
-            let (column, lane) = (head * length, head - first);
-            let out = &mut out[column..][..together * length];
-            if together == 1 {
-                let factor = Scaled(
+    fn apply_dropout<S: Simd>(&self, simd: S, weights: &mut Weights<T>) {
+        let mask = self.attention.mask;
+        if !mask.drops_any() {
+            return;
+        }
+        let mut factors = self.scratch::<S>(weights.span.len());
+        for (index, &edge) in self.rows.edge_ids()[weights.span.clone()].iter().enumerate() {
+            for first in (0..self.heads).step_by(Vector::<T, S>::LANES) {
+                let start = (edge as usize * self.heads + first) as u32;
+                let kept = Vector::splat(simd, T::of(mask.scale)).map(
                     #[inline(always)]
-                    |position: usize| Vector::splat(simd, weights[position - start].lane(lane)),
+                    |lane, scale| if mask.keeps(start.wrapping_add(lane as u32)) { scale } else { T::zero() },
                 );
-                rows.sum_into(simd, span.clone(), column, out, factor);
-            } else {
-                rows.sum_into(
-                    simd,
-                    span.clone(),
-                    column,
-                    out,
-                    #[inline(always)]
-                    |position: usize, column: usize, value: Vector<T, S>, total| {
-                        value.mul_add(
-                            Vector::splat(simd, weights[position - start].lane(self.head_of[column] as usize % lanes)),
-                            total,
-                        )
-                    },
-                );
+                kept.store(&mut factors[index * self.heads + first..]);
             }
         }
+        weights.multiply(&factors);
     }
-
-    #[inline(always)]
-    fn length(&self) -> usize {
-        self.table.width / self.heads
-    }
-}
-
-pub(super) fn head_of_columns(width: usize, heads: usize) -> Vec<u32> {
-    (0..width).map(|column| (column * heads / width) as u32).collect()
 }
 
 struct Forward<'a, T> {
     walk: Walk<'a, T>,
-    src_scores: Matrix<'a, T>,
+    values: Matrix<'a, T>,
     dst_scores: Matrix<'a, T>,
 }
 
 impl<T: Real> Task<T, 2> for Forward<'_, T> {
     #[inline(always)]
     fn run<S: Simd>(&self, simd: S, rows: Range<usize>, [out, statistics]: [&mut [T]; 2]) {
-        let (walk, lanes) = (self.walk, Vector::<T, S>::LANES);
-        let (heads, width) = (walk.heads, walk.table.width);
-        let mut weights = Vec::new();
-        for (row, (out, statistics)) in
-            rows.zip(out.chunks_exact_mut(width).zip(statistics.chunks_exact_mut(4 * heads)))
-        {
-            let span = walk.rows.span(row);
+        let (walk, lanes, top) = (self.walk, Vector::<T, S>::LANES, rows.start);
+        let (heads, ids, length) = (walk.heads, &walk.rows.neighbors()[..], self.values.width / walk.heads);
+        let (values, src_scores) = (Gathered::new(self.values, ids), Gathered::new(walk.src_scores, ids));
+        let run = |part: usize, first: usize| part * heads + first..(part + 1) * heads;
+        for (row, statistics) in rows.clone().zip(statistics.chunks_exact_mut(4 * heads)) {
             for first in (0..heads).step_by(lanes) {
                 let own = Vector::load(simd, self.dst_scores.data, row * heads + first);
-                weights.clear();
-                for position in span.clone() {
-                    let sum = own
-                        + Vector::load(
-                            simd,
-                            self.src_scores.data,
-                            walk.neighbor_row(self.src_scores, position) + first,
-                        );
-                    weights.push(sum * sum.leaky_slope(walk.negative_slope));
+                let mut largest = Vector::splat(simd, T::neg_infinity());
+                for position in walk.rows.span(row) {
+                    let sum = own + src_scores.load::<S, 1>(simd, position, first)[0];
+                    largest = largest.max(sum * sum.leaky_slope(T::of(walk.attention.negative_slope)));
                 }
-                let [shift, inverse] = exponentiate(simd, &mut weights);
-                for (part, vector) in [(SCORE, own), (SHIFT, shift), (INVERSE_SUM, inverse)] {
-                    vector.store(&mut statistics[part * heads + first..(part + 1) * heads]);
-                }
-                for (position, weight) in span.clone().zip(&mut weights) {
-                    *weight = walk.dropped(position, first, *weight * inverse);
-                }
-                walk.weighted_sums(simd, span.clone(), first, &weights, out);
+                own.store(&mut statistics[run(SCORE, first)]);
+                shift_of(simd, largest).store(&mut statistics[run(SHIFT, first)]);
+                Vector::splat(simd, T::one()).store(&mut statistics[run(FACTOR, first)]);
+            }
+        }
+        let mut weights = walk.weights(
+            simd,
+            rows.clone(),
+            statistics,
+            #[inline(always)]
+            |row, position| [ids[position] as usize * heads, (row - top) * 4 * heads],
+        );
+        for (row, statistics) in rows.clone().zip(statistics.chunks_exact_mut(4 * heads)) {
+            for first in (0..heads).step_by(lanes) {
+                let [total, sloped] = weights.sums(simd, walk.rows.span(row), first, heads);
+                let inverse = inverse_of(simd, total);
+                inverse.store(&mut statistics[run(FACTOR, first)]);
+                (sloped * inverse).store(&mut statistics[run(SLOPE, first)]);
+            }
+        }
+        walk.apply_dropout(simd, &mut weights);
+        let (start, kept) = (weights.span.start, &weights.both[0][..]);
+        for (row, out) in rows.zip(out.chunks_exact_mut(self.values.width)) {
+            for (head, out) in out.chunks_exact_mut(length).enumerate() {
+                let inverse = statistics[((row - top) * 4 + FACTOR) * heads + head];
+                let factor = Scaled(
+                    #[inline(always)]
+                    |position: usize| Vector::splat(simd, kept[(position - start) * heads + head] * inverse),
+                );
+                values.sum_into(simd, walk.rows.span(row), head * length, out, factor);
             }
         }
     }
@@ -156,111 +206,131 @@ impl<T: Real> Task<T, 2> for Forward<'_, T> {
 
 pub(super) fn forward<T: Real>(
     attention: &Attention,
-    table: Matrix<T>,
+    values: Matrix<T>,
     src_scores: Matrix<T>,
     dst_scores: Matrix<T>,
 ) -> [Vec<T>; 2] {
-    let head_of = &head_of_columns(table.width, src_scores.width);
-    let negative_slope = T::of(attention.negative_slope);
-    let walk = Walk { attention, rows: &attention.incoming, negative_slope, heads: src_scores.width, head_of, table };
-    fill(by_edges(walk.rows, table.width), [table.width, 4 * walk.heads], &Forward { walk, src_scores, dst_scores })
+    let walk = Walk { attention, rows: &attention.incoming, heads: src_scores.width, src_scores };
+    fill(walk.tasks(values.width), [values.width, 4 * walk.heads], &Forward { walk, values, dst_scores })
 }
 
-/// Copies the statistics and fills in `DELTA`.
-struct Deltas<'a, T> {
-    grad: Matrix<'a, T>,
-    out: Matrix<'a, T>,
-    statistics: Matrix<'a, T>,
+impl<T> Walk<'_, T> {
+    /// Short enough for their weights to stay in the second cache.
+    fn tasks(&self, width: usize) -> Vec<Range<usize>> {
+        by_edges(self.rows, width.max(32 * self.heads))
+    }
 }
 
-impl<T: Real> Task<T, 1> for Deltas<'_, T> {
+/// Each destination's sums of `a c` and of `a d c`. Tasks finish in any order, but their terms are
+/// added in the order of the edges.
+struct AtDestinations<T> {
+    /// In f64, since a hub's terms are added one by one.
+    sums: Vec<f64>,
+    next: usize,
+    waiting: BTreeMap<usize, Weights<T>>,
+}
+
+impl<T: Real> AtDestinations<T> {
     #[inline(always)]
-    fn run<S: Simd>(&self, simd: S, rows: Range<usize>, [filled]: [&mut [T]; 1]) {
-        let heads = self.statistics.width / 4;
-        let length = self.grad.width / heads;
-        for (row, filled) in rows.zip(filled.chunks_exact_mut(4 * heads)) {
-            filled.copy_from_slice(self.statistics.row(row));
-            for head in 0..heads {
-                let start = row * self.grad.width + head * length;
-                filled[DELTA * heads + head] = dot(simd, length, (self.grad.data, start), (self.out.data, start));
+    fn add(&mut self, walk: Walk<T>, terms: Weights<T>) {
+        let (ids, heads) = (&walk.rows.neighbors()[..], walk.heads);
+        self.waiting.insert(terms.span.start, terms);
+        while let Some(Weights { span, both: [plain, sloped] }) = self.waiting.remove(&self.next) {
+            self.next = span.end;
+            for (position, (plain, sloped)) in span.zip(plain.chunks_exact(heads).zip(sloped.chunks_exact(heads))) {
+                prefetch(&self.sums, ahead(ids, position, FAR) * 2 * heads);
+                let sums = self.sums[ids[position] as usize * 2 * heads..][..2 * heads].as_chunks_mut::<2>().0;
+                for (sums, (plain, sloped)) in sums.iter_mut().zip(plain.iter().zip(sloped)) {
+                    *sums = [sums[0] + plain.widened(), sums[1] + sloped.widened()];
+                }
             }
         }
     }
 }
 
-/// The gradients at one end: of its scores and, at the sources, of the values.
+/// The values' gradient, and each source's sum of `a d c`.
 struct Backward<'a, T> {
     walk: Walk<'a, T>,
-    at_sources: bool,
-    /// The row's own side of the dot product: the values at a source, the gradient at a destination.
-    own: Matrix<'a, T>,
-    src_scores: Matrix<'a, T>,
+    grad: Matrix<'a, T>,
+    values: Matrix<'a, T>,
     statistics: Matrix<'a, T>,
+    at_destinations: Mutex<AtDestinations<T>>,
 }
 
 impl<T: Real> Task<T, 2> for Backward<'_, T> {
     #[inline(always)]
     fn run<S: Simd>(&self, simd: S, rows: Range<usize>, [values_grad, scores_grad]: [&mut [T]; 2]) {
-        let (walk, lanes) = (self.walk, Vector::<T, S>::LANES);
-        let (heads, width) = (walk.heads, walk.table.width);
-        let length = width / heads;
-        let (mut plain, mut sloped, mut sums) = (Vec::new(), Vec::new(), vec![T::zero(); width + lanes]);
-        for (index, row) in rows.enumerate().filter(|&(_, row)| !walk.rows.span(row).is_empty()) {
-            let span = walk.rows.span(row);
-            for first in (0..heads).step_by(lanes) {
-                plain.clear();
-                sloped.clear();
-                let (mut deltas, mut earlier_deltas) = (Vector::zero(simd), Vector::zero(simd));
-                for position in span.clone() {
-                    if (position - span.start) % PIECE == PIECE - 1 {
-                        earlier_deltas = earlier_deltas + std::mem::replace(&mut deltas, Vector::zero(simd));
-                    }
-                    let (src, dst) = match self.at_sources {
-                        true => (row * heads, walk.neighbor_row(self.statistics, position)),
-                        false => (walk.neighbor_row(self.src_scores, position), row * 4 * heads),
-                    };
-                    let (statistics, dst) = (self.statistics.data, dst + first);
-                    let sum = Vector::load(simd, self.src_scores.data, src + first)
-                        + Vector::load(simd, statistics, dst + SCORE * heads);
-                    let slope = sum.leaky_slope(walk.negative_slope);
-                    let shifted = sum * slope - Vector::load(simd, statistics, dst + SHIFT * heads);
-                    let weight = shifted.exp_nonpositive() * Vector::load(simd, statistics, dst + INVERSE_SUM * heads);
-                    deltas = (weight * slope).mul_add(Vector::load(simd, statistics, dst + DELTA * heads), deltas);
-                    let kept = walk.dropped(position, first, weight);
-                    plain.push(kept);
-                    sloped.push(kept * slope);
-                }
-                if self.at_sources {
-                    walk.weighted_sums(simd, span.clone(), first, &plain, &mut values_grad[index * width..]);
-                }
-                walk.weighted_sums(simd, span.clone(), first, &sloped, &mut sums);
-                for head in first..heads.min(first + lanes) {
-                    let product =
-                        dot(simd, length, (&sums, head * length), (self.own.data, row * width + head * length));
-                    scores_grad[index * heads + head] = product - (earlier_deltas + deltas).lane(head - first);
-                }
+        let (walk, width) = (self.walk, self.values.width);
+        let (heads, length, grad) = (walk.heads, width / walk.heads, Gathered::new(self.grad, walk.rows.neighbors()));
+        let mut weights = walk.outgoing_weights(simd, rows.clone(), self.statistics);
+        walk.apply_dropout(simd, &mut weights);
+        let mut products = walk.scratch::<S>(weights.span.len());
+        let (start, kept) = (weights.span.start, &weights.both[0][..]);
+        let dots = Cell::from_mut(&mut products[..]).as_slice_of_cells();
+        for (row, out) in rows.clone().zip(values_grad.chunks_exact_mut(width)) {
+            for (head, out) in out.chunks_exact_mut(length).enumerate() {
+                let at = |position: usize| (position - start) * heads + head;
+                let terms = WithDots {
+                    scaled: Scaled(
+                        #[inline(always)]
+                        |position| Vector::splat(simd, kept[at(position)]),
+                    ),
+                    own: &self.values.data[row * width..],
+                    end: (head + 1) * length,
+                    add_dot: |position, dot| dots[at(position)].update(|sum| sum + dot),
+                };
+                grad.sum_into(simd, walk.rows.span(row), head * length, out, terms);
+            }
+        }
+        weights.multiply(&products);
+        for (row, out) in rows.zip(scores_grad.chunks_exact_mut(heads)) {
+            for first in (0..heads).step_by(Vector::<T, S>::LANES) {
+                weights.sums(simd, walk.rows.span(row), first, heads)[1].store(&mut out[first..]);
+            }
+        }
+        if !weights.span.is_empty() {
+            self.at_destinations.lock().unwrap_or_else(PoisonError::into_inner).add(walk, weights);
+        }
+    }
+}
+
+/// Subtracts each source's sum of `a d delta`, given statistics whose factors include `delta`.
+struct Deltas<'a, T>(Walk<'a, T>, Matrix<'a, T>);
+
+impl<T: Real> Task<T, 1> for Deltas<'_, T> {
+    #[inline(always)]
+    fn run<S: Simd>(&self, simd: S, rows: Range<usize>, [scores_grad]: [&mut [T]; 1]) {
+        let Self(walk, statistics) = *self;
+        let weights = walk.outgoing_weights(simd, rows.clone(), statistics);
+        for (row, out) in rows.zip(scores_grad.chunks_exact_mut(walk.heads)) {
+            for first in (0..walk.heads).step_by(Vector::<T, S>::LANES) {
+                let [_, sloped] = weights.sums(simd, walk.rows.span(row), first, walk.heads);
+                (Vector::load(simd, out, first) - sloped).store(&mut out[first..]);
             }
         }
     }
 }
 
 pub(super) fn backward<T: Real>(attention: &Attention, outgoing: &Adjacency, inputs: &[Matrix<T>]) -> [Vec<T>; 3] {
-    let &[grad, out, values, src_scores, statistics] = inputs else { unreachable!("the kernel has five inputs") };
+    let &[grad, values, src_scores, statistics] = inputs else { unreachable!("the output is not kept") };
     let (heads, width) = (src_scores.width, values.width);
-    let [filled] = fill(by_rows(grad.rows(), width), [4 * heads], &Deltas { grad, out, statistics });
-    let statistics = Matrix { data: &filled, ..statistics };
-    let (head_of, negative_slope) = (&head_of_columns(width, heads), T::of(attention.negative_slope));
-    let at = |at_sources: bool, rows: &Adjacency, table: Matrix<T>, own: Matrix<T>| {
-        let task = Backward {
-            walk: Walk { attention, rows, negative_slope, heads, head_of, table },
-            at_sources,
-            own,
-            src_scores,
-            statistics,
-        };
-        fill(by_edges(rows, width), [if at_sources { width } else { 0 }, heads], &task)
-    };
-    let [values_grad, src_grad] = at(true, outgoing, grad, values);
-    let [_, dst_grad] = at(false, &attention.incoming, values, grad);
+    let walk = Walk { attention, rows: outgoing, heads, src_scores };
+    let sums = zeros(2 * heads * grad.rows());
+    let at_destinations = Mutex::new(AtDestinations { sums, next: 0, waiting: BTreeMap::new() });
+    let task = Backward { walk, grad, values, statistics, at_destinations };
+    let [values_grad, mut src_grad] = fill(walk.tasks(width), [width, heads], &task);
+
+    let sums = task.at_destinations.into_inner().unwrap_or_else(PoisonError::into_inner).sums;
+    let ranges = by_rows(grad.rows(), 4 * heads);
+    let [with_deltas, dst_grad] = fill_with(ranges, [4 * heads, heads], &|rows, [changed, out]| {
+        for (row, (changed, out)) in rows.zip(changed.chunks_exact_mut(4 * heads).zip(out.chunks_exact_mut(heads))) {
+            changed.copy_from_slice(statistics.row(row));
+            for (head, &[delta, sloped]) in sums[row * 2 * heads..][..2 * heads].as_chunks().0.iter().enumerate() {
+                out[head] = T::of(sloped - delta * changed[SLOPE * heads + head].widened());
+                changed[FACTOR * heads + head] = changed[FACTOR * heads + head] * T::of(delta);
+            }
+        }
+    });
+    revise(walk.tasks(0), heads, &mut src_grad, &Deltas(walk, Matrix { data: &with_deltas, ..statistics }));
     [values_grad, src_grad, dst_grad]
 }

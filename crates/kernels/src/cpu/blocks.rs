@@ -12,6 +12,7 @@ use super::{
     memory::prefetch,
     simd::Vector,
     tasks::{Task, by_rows, fill, ranges_of},
+    tile::{Left, multiply_add},
 };
 use crate::kernel::BlockProducts;
 
@@ -107,20 +108,9 @@ impl<T: Real> Multiply<'_, T> {
         let (share, pace) = (panel + stride * inner * (rows + row) / rows, (stride * ROWS).div_ceil(rows));
         for term in pass.terms.clone() {
             let [left, right] = ids_at.map(|start| sums.words[start + term] as usize);
-            let a = &self.lhs.row(left)[row * down..][..(ROWS - 1) * down + (inner - 1) * along + 1];
-            let b = &self.rhs.data[right * self.rhs.width + panel..][..(inner - 1) * stride + VECTORS * lanes];
-            for step in 0..inner {
-                prefetch(self.rhs.data, right * self.rhs.width + share + step * pace);
-                // SAFETY: `b` was cut to hold these vectors at the last step.
-                let factors: [_; VECTORS] = unsafe { Vector::load_unchecked(simd, b, step * stride) };
-                for (at, totals) in totals.iter_mut().enumerate() {
-                    // SAFETY: `a` was cut to hold the last row at the last step.
-                    let scale = Vector::splat(simd, unsafe { *a.get_unchecked(at * down + step * along) });
-                    for (total, factor) in totals.iter_mut().zip(factors) {
-                        *total = factor.mul_add(scale, *total);
-                    }
-                }
-            }
+            let (lhs, start) = (Left { data: self.lhs.row(left), down, along }.below(row), right * self.rhs.width);
+            let next_panel = |step: usize| prefetch(self.rhs.data, start + share + step * pace);
+            multiply_add(simd, lhs, (&self.rhs.data[start + panel..], stride), inner, &mut totals, next_panel);
         }
         for (at, totals) in totals.into_iter().enumerate() {
             let out = &mut out[at * columns + pass.first_column..][..pass.width];

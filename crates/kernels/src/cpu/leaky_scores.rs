@@ -6,10 +6,8 @@ use pulp::Simd;
 
 use super::{
     Matrix, Real,
-    attention::head_of_columns,
-    memory::{Scattered, ahead, prefetch},
+    memory::{FAR, Scattered, ahead, prefetch},
     row_sum::Gathered,
-    sddmm::Operand,
     simd::{Vector, dot},
     tasks::{Task, by_edges, fill, zeros},
 };
@@ -40,13 +38,13 @@ impl<T: Real> Task<T, 0> for Scores<'_, T> {
     #[inline(always)]
     fn run<S: Simd>(&self, simd: S, range: Range<usize>, _: [&mut [T]; 0]) {
         let Walk { rows, negative_slope, heads, neighbors: table, own } = self.walk;
-        let (neighbors, edge_ids) = (Operand { table, ids: Some(rows.neighbors()) }, &rows.edge_ids()[..]);
+        let (neighbors, edge_ids) = (Gathered::new(table, rows.neighbors()), &rows.edge_ids()[..]);
         let (lanes, length) = (Vector::<T, S>::LANES, own.width / heads);
         let mut activated = vec![T::zero(); own.width + lanes];
         for row in range {
             for position in rows.span(row) {
                 let start = neighbors.start(position);
-                self.out.prefetch(ahead(edge_ids, position) * heads);
+                self.out.prefetch(ahead(edge_ids, position, FAR) * heads);
                 for column in (0..own.width).step_by(lanes) {
                     let sum = Vector::load(simd, table.data, start + column)
                         + Vector::load(simd, own.data, row * own.width + column);
@@ -55,7 +53,7 @@ impl<T: Real> Task<T, 0> for Scores<'_, T> {
                 for head in 0..heads {
                     let score = dot(simd, length, (&activated, head * length), (self.vectors, head * length));
                     // SAFETY: the edge ids are a permutation, and each row is visited by one task.
-                    unsafe { self.out.add(edge_ids[position] as usize * heads + head, score) };
+                    unsafe { *self.out.at(edge_ids[position] as usize * heads + head) = score };
                 }
             }
         }
@@ -81,12 +79,12 @@ impl<T: Real> Task<T, 1> for SlopeSums<'_, T> {
     fn run<S: Simd>(&self, simd: S, range: Range<usize>, [out]: [&mut [T]; 1]) {
         let Walk { rows, negative_slope, heads, neighbors: table, own } = self.walk;
         let (gathered, edge_ids, length) =
-            (Gathered { table, ids: rows.neighbors() }, &rows.edge_ids()[..], own.width / heads);
+            (Gathered::new(table, rows.neighbors()), &rows.edge_ids()[..], own.width / heads);
         // Where no vector straddles two heads, one pass over the neighbours serves them all.
         let together = if length % Vector::<T, S>::LANES == 0 { own.width } else { length };
         for (row, out) in range.zip(out.chunks_exact_mut(own.width)) {
             for position in rows.span(row) {
-                prefetch(self.grad, ahead(edge_ids, position) * heads);
+                prefetch(self.grad, ahead(edge_ids, position, FAR) * heads);
             }
             for (part, out) in out.chunks_exact_mut(together).enumerate() {
                 gathered.sum_into(
@@ -107,7 +105,8 @@ impl<T: Real> Task<T, 1> for SlopeSums<'_, T> {
 }
 
 pub(super) fn slope_sums<T: Real>(sum: &LeakySum, neighbors: Matrix<T>, own: Matrix<T>, grad: Matrix<T>) -> Vec<T> {
-    let (walk, head_of) = (Walk::new(sum, grad.width, neighbors, own), &head_of_columns(own.width, grad.width));
+    let walk = Walk::new(sum, grad.width, neighbors, own);
+    let head_of = &Vec::from_iter((0..own.width).map(|column| (column * walk.heads / own.width) as u32));
     let [out] = fill(by_edges(walk.rows, own.width), [own.width], &SlopeSums { walk, head_of, grad: grad.data });
     out
 }

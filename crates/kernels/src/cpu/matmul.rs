@@ -1,89 +1,110 @@
-//! Matrix products with one long axis. The long axis is cut by the shapes alone, and each piece is
-//! a single-threaded product, so the sums do not depend on the number of threads.
+//! Matrix products with one long axis, which is cut by the shapes alone, so that the sums do not
+//! depend on the number of threads.
+
+use std::ops::Range;
+
+use pulp::Simd;
 
 use super::{
     Matrix, Real,
     dense::column_sum,
-    mostly_zero,
-    tasks::{fill_with, ranges_of},
+    memory::Lookahead,
+    panel::{Block, Panels, SIDE},
+    tasks::{Task, fill, ranges_of},
+    tile::Left,
 };
 
-/// A matrix with any strides.
-#[derive(Clone, Copy)]
-struct Strided<'a, T> {
-    data: &'a [T],
-    row_stride: usize,
-    column_stride: usize,
+/// The rows that meet each panel together. They and their results stay in the second cache.
+const CHUNK: usize = 48;
+/// The multiply-adds that pay for waking a thread.
+const TASK_WORK: usize = 1 << 21;
+
+/// The time that `factor` takes as the left one when its zeros are skipped, as a share of the time
+/// when they are not. A sample of the data decides, and the answer changes only rounding.
+fn skipping_cost<T: Real>(factor: Matrix<T>, columns: usize) -> f64 {
+    const SAMPLE: u64 = 256;
+    let length = factor.data.len() as u64;
+    if length < 64 * SAMPLE {
+        return 1.0;
+    }
+    let others = (0..SAMPLE).filter(|draw| !factor.data[(draw * 0x9e37_79b9 % length) as usize].is_zero()).count();
+    // An element that is not skipped takes as long as a whole panel's row, however narrow the panel.
+    (1.5 * others as f64 / SAMPLE as f64 * SIDE as f64 + 4.0) / columns.min(SIDE) as f64
 }
 
-impl<'a, T> Strided<'a, T> {
-    fn new(data: &'a [T], width: usize, transposed: bool) -> Self {
-        let (row_stride, column_stride) = if transposed { (1, width) } else { (width, 1) };
-        Self { data, row_stride, column_stride }
-    }
-
-    fn holds(&self, rows: usize, columns: usize) -> bool {
-        (rows - 1) * self.row_stride + (columns - 1) * self.column_stride < self.data.len()
-    }
+struct Tall<'a, T> {
+    lhs: Matrix<'a, T>,
+    rhs: Panels<T>,
+    skip_zeros: bool,
 }
 
-fn product<T: Real>([rows, inner, columns]: [usize; 3], lhs: Strided<T>, rhs: Strided<T>, out: &mut [T]) {
-    assert!(lhs.holds(rows, inner) && rhs.holds(inner, columns) && out.len() == rows * columns);
-    // SAFETY: the assertion puts every element of the three matrices inside its slice.
-    unsafe {
-        gemm::gemm(
-            rows,
-            columns,
-            inner,
-            out.as_mut_ptr(),
-            1,
-            columns as isize,
-            false,
-            lhs.data.as_ptr(),
-            lhs.column_stride as isize,
-            lhs.row_stride as isize,
-            rhs.data.as_ptr(),
-            rhs.column_stride as isize,
-            rhs.row_stride as isize,
-            T::zero(),
-            T::one(),
-            false,
-            false,
-            false,
-            gemm::Parallelism::None,
-        );
+impl<T: Real> Task<T, 1> for Tall<'_, T> {
+    #[inline(always)]
+    fn run<S: Simd>(&self, simd: S, rows: Range<usize>, [out]: [&mut [T]; 1]) {
+        let (Matrix { data, width }, columns) = (self.lhs, self.rhs.columns);
+        let passes = width.div_ceil(SIDE) * columns.div_ceil(SIDE);
+        for (top, out) in rows.step_by(CHUNK).zip(out.chunks_mut(CHUNK * columns)) {
+            let rows = out.len() / columns;
+            let mut next = Lookahead::new([self.lhs], top + CHUNK..top + 2 * CHUNK, CHUNK * passes);
+            for step in (0..width).step_by(SIDE) {
+                let lhs = Left { data: &data[top * width + step..], down: width, along: 1 };
+                let block = Block { lhs, rows, steps: SIDE.min(width - step) };
+                block.add_product(simd, (&self.rhs, step), self.skip_zeros, out, &mut next);
+            }
+        }
     }
 }
 
 /// `lhs * rhs` or `lhs * rhsᵀ`, where `lhs` has many rows.
 pub(super) fn tall<T: Real>(lhs: Matrix<T>, rhs: Matrix<T>, transpose_rhs: bool) -> Vec<T> {
-    const PIECE_ROWS: usize = 384;
-    if !transpose_rhs && mostly_zero::is_worth_skipping(lhs, rhs) {
-        return mostly_zero::product(lhs, rhs);
-    }
-    let columns = if transpose_rhs { rhs.rows() } else { rhs.width };
-    let rhs = Strided::new(rhs.data, rhs.width, transpose_rhs);
-    let [out] = fill_with(ranges_of(lhs.rows(), PIECE_ROWS), [columns], &|rows, [out]| {
-        let piece = Strided::new(&lhs.data[rows.start * lhs.width..], lhs.width, false);
-        product([rows.len(), lhs.width, columns], piece, rhs, out);
-    });
+    let rhs = Panels::of(rhs, transpose_rhs);
+    let (columns, skip_zeros) = (rhs.columns, skipping_cost(lhs, rhs.columns) < 1.0 && rhs.is_finite());
+    let chunks = TASK_WORK.div_ceil(CHUNK * lhs.width * columns.max(16)).max((lhs.rows() / CHUNK / 64).clamp(1, 8));
+    let [out] = fill(ranges_of(lhs.rows(), chunks * CHUNK), [columns], &Tall { lhs, rhs, skip_zeros });
     out
+}
+
+/// The product over each of `pieces` of the rows.
+struct Transposed<'a, T> {
+    factors: [Matrix<'a, T>; 2],
+    pieces: &'a [Range<usize>],
+    skip_zeros: bool,
+}
+
+impl<T: Real> Task<T, 1> for Transposed<'_, T> {
+    #[inline(always)]
+    fn run<S: Simd>(&self, simd: S, piece: Range<usize>, [out]: [&mut [T]; 1]) {
+        let ([lhs, rhs], piece) = (self.factors, &self.pieces[piece.start]);
+        let (mut left, mut right) = (Panels::new(SIDE, lhs.width.min(SIDE)), Panels::new(SIDE, rhs.width));
+        for top in piece.clone().step_by(SIDE) {
+            let rows = top..piece.end.min(top + SIDE);
+            let mut next =
+                Lookahead::new(self.factors, rows.end..rows.end + SIDE, lhs.width * rhs.width.div_ceil(SIDE));
+            right.copy(simd, rhs, rows.clone(), 0);
+            let skip_zeros = self.skip_zeros && right.is_finite();
+            for (first, out) in (0..).step_by(SIDE).zip(out.chunks_mut(SIDE * rhs.width)) {
+                left.copy(simd, lhs, rows.clone(), first);
+                let lhs = Left { data: left.at(0, 0), down: 1, along: left.stride };
+                let block = Block { lhs, rows: out.len() / rhs.width, steps: rows.len() };
+                block.add_product(simd, (&right, 0), skip_zeros, out, &mut next);
+            }
+        }
+    }
 }
 
 /// `lhsᵀ * rhs`, where both have many rows.
 pub(super) fn transposed_lhs<T: Real>(lhs: Matrix<T>, rhs: Matrix<T>) -> Vec<T> {
-    const PARTIAL_ELEMENTS: usize = 1 << 22;
-    let width = lhs.width * rhs.width;
-    let pieces = (PARTIAL_ELEMENTS / width).clamp(4, 64);
-    let pieces = ranges_of(lhs.rows(), lhs.rows().div_ceil(pieces).max(384));
-    if mostly_zero::is_worth_skipping(lhs, rhs) {
-        return column_sum(Matrix { data: &mostly_zero::transposed_products(lhs, rhs, &pieces), width });
+    const PARTIAL_ELEMENTS: usize = 1 << 21;
+    let (cost, swapped_cost) = (skipping_cost(lhs, rhs.width), skipping_cost(rhs, lhs.width));
+    let (swapped, width) = (swapped_cost < cost.min(1.0), lhs.width * rhs.width);
+    let length = lhs.rows().div_ceil((PARTIAL_ELEMENTS / width).clamp(4, 64)).max(TASK_WORK / width).max(6 * SIDE);
+    let pieces = &ranges_of(lhs.rows(), length.next_multiple_of(SIDE));
+    let factors = if swapped { [rhs, lhs] } else { [lhs, rhs] };
+    let task = Transposed { factors, pieces, skip_zeros: swapped || cost < 1.0 };
+    let [partials] = fill(ranges_of(pieces.len(), 1), [width], &task);
+    let sums = column_sum(Matrix { data: &partials, width });
+    match swapped {
+        true => (0..lhs.width).flat_map(|row| sums[row..].iter().step_by(lhs.width).copied()).collect(),
+        false => sums,
     }
-    let [partials] = fill_with(ranges_of(pieces.len(), 1), [width], &|piece, [out]| {
-        let rows = &pieces[piece.start];
-        let left = Strided::new(&lhs.data[rows.start * lhs.width..], lhs.width, true);
-        let right = Strided::new(&rhs.data[rows.start * rhs.width..], rhs.width, false);
-        product([lhs.width, rows.len(), rhs.width], left, right, out);
-    });
-    column_sum(Matrix { data: &partials, width })
 }

@@ -1,9 +1,16 @@
 //! Allocation, prefetching and writes from several threads.
 
-use std::marker::PhantomData;
+use std::{marker::PhantomData, ops::Range};
 
-/// How many edges ahead a kernel asks for the rows that it will gather.
-pub(super) const AHEAD: usize = 16;
+use super::Matrix;
+
+/// The bytes of a cache line.
+pub(super) const LINE: usize = 64;
+
+#[cfg(target_os = "linux")]
+pub(super) const HUGE_PAGE: usize = 2 << 20;
+/// The [`distance`] for rows of one cache line.
+pub(super) const FAR: usize = 64;
 
 /// An empty vector whose buffer, if large, asks for huge pages: they make both first touch and
 /// random reads cheaper.
@@ -11,7 +18,6 @@ pub(crate) fn with_capacity<T>(capacity: usize) -> Vec<T> {
     let buffer = Vec::<T>::with_capacity(capacity);
     #[cfg(target_os = "linux")]
     {
-        const HUGE_PAGE: usize = 2 << 20;
         let start = buffer.as_ptr() as usize;
         let (first, last) =
             (start.next_multiple_of(HUGE_PAGE), (start + capacity * size_of::<T>()) / HUGE_PAGE * HUGE_PAGE);
@@ -25,7 +31,7 @@ pub(crate) fn with_capacity<T>(capacity: usize) -> Vec<T> {
 
 /// Asks for the cache line of `data[index]`. The index may be out of range.
 #[inline(always)]
-pub(crate) fn prefetch<T>(data: &[T], index: usize) {
+pub(super) fn prefetch<T>(data: &[T], index: usize) {
     prefetch_address(data.as_ptr().wrapping_add(index));
 }
 
@@ -49,14 +55,63 @@ pub(super) fn prefetch_run<T>(data: &[T], start: usize, length: usize) {
     let mut offset = 0;
     while offset < length {
         prefetch(data, start + offset);
-        offset += 64 / size_of::<T>();
+        offset += LINE / size_of::<T>();
     }
 }
 
-/// The id `AHEAD` places after `position`, or the last one.
+/// How many edges ahead a kernel asks for rows of `width` that it will gather or scatter. Narrow rows go
+/// by faster, so that more of them fit into the wait for memory.
 #[inline(always)]
-pub(super) fn ahead(ids: &[u32], position: usize) -> usize {
-    ids[(position + AHEAD).min(ids.len() - 1)] as usize
+pub(super) fn distance<T>(width: usize) -> usize {
+    (tune(0, 96) / (width * size_of::<T>()).div_ceil(LINE)).max(tune(1, 8))
+}
+
+/// The id `distance` places after `position`, or the last one.
+#[inline(always)]
+pub(super) fn ahead(ids: &[u32], position: usize, distance: usize) -> usize {
+    ids[(position + distance).min(ids.len() - 1)] as usize
+}
+
+pub(super) fn tune(index: usize, default: usize) -> usize {
+    static VALUES: std::sync::LazyLock<Vec<Option<usize>>> = std::sync::LazyLock::new(|| {
+        (0..8).map(|index| std::env::var(format!("T{index}")).ok().map(|text| text.parse().unwrap())).collect()
+    });
+    VALUES[index].unwrap_or(default)
+}
+
+/// The first position in `buffer` at which a cache line starts.
+#[inline(always)]
+pub(super) fn aligned<T>(buffer: &[T]) -> usize {
+    buffer.as_ptr().addr().wrapping_neg() % LINE / size_of::<T>()
+}
+
+/// Asks for some rows of one or two matrices bit by bit, while the rows before them are worked on.
+pub(super) struct Lookahead<'a, T> {
+    rest: [&'a [T]; 2],
+    /// The elements to ask for with each unit of work.
+    pace: usize,
+}
+
+impl<'a, T> Lookahead<'a, T> {
+    /// Spreads `rows`, which may pass the end, over `units` of work.
+    #[inline(always)]
+    pub fn new<const N: usize>(matrices: [Matrix<'a, T>; N], rows: Range<usize>, units: usize) -> Self {
+        let mut rest: [&[T]; 2] = [&[]; 2];
+        for (rest, Matrix { data, width }) in rest.iter_mut().zip(matrices) {
+            *rest = &data[data.len().min(rows.start * width)..data.len().min(rows.end * width)];
+        }
+        Self { rest, pace: (rest[0].len() + rest[1].len()).div_ceil(units).next_multiple_of(LINE / size_of::<T>()) }
+    }
+
+    #[inline(always)]
+    pub fn advance(&mut self, units: usize) {
+        if self.rest[0].is_empty() {
+            self.rest = [self.rest[1], &[]];
+        }
+        let (now, later) = self.rest[0].split_at(self.rest[0].len().min(units * self.pace));
+        prefetch_run(now, 0, now.len());
+        self.rest[0] = later;
+    }
 }
 
 /// A buffer whose elements are shared out among threads in a pattern that slices cannot express.
@@ -66,10 +121,10 @@ pub(super) struct Scattered<'a, T> {
     buffer: PhantomData<&'a mut [T]>,
 }
 
-// SAFETY: elements are reached only through `add`, whose callers keep the threads apart.
+// SAFETY: elements are reached only through `at`, whose callers keep the threads apart.
 unsafe impl<T: Send> Sync for Scattered<'_, T> {}
 
-impl<'a, T: std::ops::AddAssign> Scattered<'a, T> {
+impl<'a, T> Scattered<'a, T> {
     pub fn new(buffer: &'a mut [T]) -> Self {
         Self { start: buffer.as_mut_ptr(), length: buffer.len(), buffer: PhantomData }
     }
@@ -80,11 +135,12 @@ impl<'a, T: std::ops::AddAssign> Scattered<'a, T> {
     }
 
     /// # Safety
-    /// No other thread may use the element at `index` while this value lives.
+    /// No other thread may use the element at `index` at the same time, and the result must be used at once.
     #[inline(always)]
-    pub unsafe fn add(&self, index: usize, value: T) {
+    #[allow(clippy::mut_from_ref, reason = "the callers keep the threads apart")]
+    pub unsafe fn at(&self, index: usize) -> &mut T {
         assert!(index < self.length);
         // SAFETY: the index is in range, and the caller has the element to itself.
-        unsafe { *self.start.add(index) += value };
+        unsafe { &mut *self.start.add(index) }
     }
 }

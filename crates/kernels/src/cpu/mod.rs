@@ -4,6 +4,10 @@
 //! do not depend on the number of threads.
 #![allow(unsafe_code)]
 
+#[macro_use]
+mod simd;
+
+mod allocator;
 mod attention;
 mod blocks;
 mod dense;
@@ -11,17 +15,20 @@ mod host;
 mod leaky_scores;
 mod matmul;
 mod memory;
-mod mostly_zero;
+mod panel;
 mod row_sum;
 mod sddmm;
-mod simd;
 mod softmax;
+mod sort;
 mod sparse_product;
 mod spmm;
 mod tasks;
+mod tile;
 mod winners;
 
-pub(crate) use memory::{prefetch, with_capacity};
+pub use allocator::Allocator;
+pub(crate) use memory::with_capacity;
+pub(crate) use sort::{Sorted, offsets_of_sorted, sort_by_key};
 pub(crate) use sparse_product::product_pattern;
 pub(crate) use winners::winning_edges;
 
@@ -66,6 +73,7 @@ fn run<T: Real>(kernel: &Kernel, mut inputs: Vec<Host<T>>, outputs: &[Output]) -
     match kernel {
         Kernel::Spmm(spmm) if spmm.reduce.picks_a_winner() => winners::reduce(spmm, x, optional(1)).into(),
         Kernel::Spmm(spmm) => vec![spmm::sum(spmm, x, optional(1), optional(2))],
+        Kernel::SpmmGrad(outgoing) => spmm::both_gradients(outgoing, &inputs).into(),
         Kernel::WinnerNodeGrad { incoming, outgoing, op } => {
             vec![winners::node_grad(incoming, outgoing.num_rows(), x, inputs[1], op.zip(optional(2)))]
         }

@@ -6,23 +6,26 @@ use pulp::Simd;
 
 use super::{
     Matrix, Real,
-    memory::{AHEAD, ahead, prefetch_run},
-    simd::Vector,
+    memory::{LINE, ahead, distance, prefetch, prefetch_run},
+    simd::{TILE, Vector},
 };
 
 /// A hub is summed in pieces of this many edges, which bounds the rounding error.
 pub(super) const PIECE: usize = 1024;
 /// A row too wide for the registers takes several passes. They share pieces this short, so that
 /// each pass finds the rows in the cache and its prefetches fetch the next piece.
-const WIDE_PIECE: usize = AHEAD;
-/// The most vectors of columns in one pass.
-const TILE: usize = 8;
+const WIDE_PIECE: usize = 16;
+/// No more than this much of a whole row is asked for ahead; the processor follows the rest.
+const PREFETCHED_ELEMENTS: usize = 128;
 
 /// The rows `table[ids[position]]`.
 #[derive(Clone, Copy)]
 pub(super) struct Gathered<'a, T> {
     pub table: Matrix<'a, T>,
     pub ids: &'a [u32],
+    distance: usize,
+    /// Whether rows start inside cache lines, and so can reach into one more.
+    straddles: bool,
 }
 
 /// How the gathered rows are added up. The methods must be `#[inline(always)]`.
@@ -72,17 +75,64 @@ impl<T: Real, S: Simd, F: Fn(usize) -> Vector<T, S>> Terms<T, S> for Scaled<F> {
     }
 }
 
-impl<T: Real> Gathered<'_, T> {
+/// [`Scaled`], and also each row's dot product with `own`, over the columns up to `end`.
+pub(super) struct WithDots<'a, T, F, D> {
+    pub scaled: Scaled<F>,
+    pub own: &'a [T],
+    pub end: usize,
+    /// Takes a position, and a part of its dot product.
+    pub add_dot: D,
+}
+
+impl<T: Real, S: Simd, F: Fn(usize) -> Vector<T, S>, D: Fn(usize, T)> Terms<T, S> for WithDots<'_, T, F, D> {
+    #[inline(always)]
+    fn add<const K: usize>(
+        &self,
+        position: usize,
+        column: usize,
+        values: [Vector<T, S>; K],
+        totals: &mut [Vector<T, S>; K],
+    ) {
+        self.scaled.add(position, column, values, totals);
+        let own: [_; K] = Vector::load_many(values[0].1, self.own, column);
+        let mut dot = (values[K - 1] * own[K - 1]).first(self.end - column - (K - 1) * Vector::<T, S>::LANES);
+        for k in 0..K - 1 {
+            dot = values[k].mul_add(own[k], dot);
+        }
+        (self.add_dot)(position, dot.sum());
+    }
+}
+
+impl<'a, T: Real> Gathered<'a, T> {
+    #[inline(always)]
+    pub fn new(table: Matrix<'a, T>, ids: &'a [u32]) -> Self {
+        let (address, bytes) = (table.data.as_ptr().addr(), table.width * size_of::<T>());
+        let straddles = !(address | bytes).is_multiple_of(bytes.next_power_of_two().min(LINE));
+        Self { table, ids, distance: distance::<T>(table.width), straddles }
+    }
+
+    /// Where the row for `position` starts. Asks for a later row.
+    #[inline(always)]
+    pub fn start(&self, position: usize) -> usize {
+        let Matrix { data, width } = self.table;
+        prefetch_run(data, ahead(self.ids, position, self.distance) * width, width.min(PREFETCHED_ELEMENTS));
+        self.ids[position] as usize * width
+    }
+
     /// `K` vectors of the row at `position`, from `column` on. Asks for the same of a later row.
     #[inline(always)]
     pub fn load<S: Simd, const K: usize>(&self, simd: S, position: usize, column: usize) -> [Vector<T, S>; K] {
-        self.load_row(simd, self.ids[position] as usize, ahead(self.ids, position), column)
+        self.load_row(simd, self.ids[position] as usize, ahead(self.ids, position, self.distance), column)
     }
 
     #[inline(always)]
     fn load_row<S: Simd, const K: usize>(&self, simd: S, row: usize, later: usize, column: usize) -> [Vector<T, S>; K] {
         let Matrix { data, width } = self.table;
-        prefetch_run(data, later * width + column, K * Vector::<T, S>::LANES);
+        let (start, length) = (later * width + column, K * Vector::<T, S>::LANES);
+        prefetch_run(data, start, length);
+        if self.straddles {
+            prefetch(data, start + length.min(width - column) - 1);
+        }
         Vector::load_many(simd, data, row * width + column)
     }
 
@@ -106,44 +156,32 @@ impl<T: Real> Gathered<'_, T> {
             while done < out.len() {
                 let (piece, column, out) = (piece.clone(), first + done, &mut out[done..]);
                 let fresh = start == positions.start;
-                done += match out.len().div_ceil(Vector::<T, S>::LANES) {
-                    1 => self.tile::<S, 1>(simd, piece, column, out, fresh, &terms),
-                    2 => self.tile::<S, 2>(simd, piece, column, out, fresh, &terms),
-                    3 => self.tile::<S, 3>(simd, piece, column, out, fresh, &terms),
-                    4 | 7 => self.tile::<S, 4>(simd, piece, column, out, fresh, &terms),
-                    5 => self.tile::<S, 5>(simd, piece, column, out, fresh, &terms),
-                    6 => self.tile::<S, 6>(simd, piece, column, out, fresh, &terms),
-                    _ => self.tile::<S, TILE>(simd, piece, column, out, fresh, &terms),
-                };
+                done += with_vectors!(out.len().div_ceil(Vector::<T, S>::LANES), K => {
+                    let totals = self.tile::<S, K>(simd, piece, column, &terms);
+                    if fresh { Vector::store_all(totals, out) } else { Vector::add_all(totals, out) }
+                    K * Vector::<T, S>::LANES
+                });
             }
             start = piece.end;
         }
     }
 
-    /// Sums `K` vectors' worth of columns, and returns how many that is.
+    /// The sums of `K` vectors' worth of columns.
     #[inline(always)]
     fn tile<S: Simd, const K: usize>(
         &self,
         simd: S,
         positions: Range<usize>,
         column: usize,
-        out: &mut [T],
-        fresh: bool,
         terms: &impl Terms<T, S>,
-    ) -> usize {
-        let (lanes, ids) = (Vector::<T, S>::LANES, &self.ids[positions.clone()]);
-        // Narrow rows go by faster, so they are asked for earlier.
-        let distance = if K <= 2 { 2 * AHEAD } else { AHEAD };
-        let later = self.ids.get(positions.start + distance..positions.end + distance).unwrap_or(ids);
+    ) -> [Vector<T, S>; K] {
+        let ids = &self.ids[positions.clone()];
+        let later = self.ids.get(positions.start + self.distance..positions.end + self.distance).unwrap_or(ids);
         let mut totals = [Vector::zero(simd); K];
         for (step, (&row, &later)) in ids.iter().zip(later).enumerate() {
             let values = self.load_row::<S, K>(simd, row as usize, later as usize, column);
             terms.add(positions.start + step, column, values, &mut totals);
         }
-        for (k, total) in totals.into_iter().enumerate() {
-            let total = if fresh { total } else { total + Vector::load(simd, out, k * lanes) };
-            total.store(&mut out[k * lanes..]);
-        }
-        K * lanes
+        totals
     }
 }

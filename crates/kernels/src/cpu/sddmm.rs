@@ -6,39 +6,36 @@ use pulp::Simd;
 
 use super::{
     Matrix, Real,
-    memory::{AHEAD, Scattered, ahead, prefetch_run},
+    memory::{FAR, Scattered, ahead},
     row_sum::Gathered,
     simd::{Vector, dot as dot_product},
     tasks::{Task, by_edges, by_rows, fill, zeros},
 };
 use crate::{Binary, index::Adjacency, kernel::RowIds};
 
-/// No more than this much of a gathered row is asked for ahead; the processor follows the rest.
-const PREFETCHED_ELEMENTS: usize = 128;
-
+/// The rows of a table, all in order or the listed ones.
 #[derive(Clone, Copy)]
-pub(super) struct Operand<'a, T> {
-    pub table: Matrix<'a, T>,
-    pub ids: Option<&'a [u32]>,
+struct Operand<'a, T> {
+    table: Matrix<'a, T>,
+    listed: Option<Gathered<'a, T>>,
 }
 
 impl<'a, T: Real> Operand<'a, T> {
     fn new((ids, table): (&'a RowIds, Matrix<'a, T>)) -> Self {
-        Self { table, ids: ids.as_ref().map(|ids| &ids[..]) }
+        Self { table, listed: ids.as_ref().map(|ids| Gathered::new(table, ids)) }
     }
 
-    /// Where the row for `position` starts. Asks for a later row.
     #[inline(always)]
-    pub fn start(&self, position: usize) -> usize {
-        let Matrix { data, width } = self.table;
-        let Some(ids) = self.ids else { return position * width };
-        prefetch_run(data, ahead(ids, position) * width, width.min(PREFETCHED_ELEMENTS));
-        ids[position] as usize * width
+    fn start(&self, position: usize) -> usize {
+        match self.listed {
+            Some(rows) => rows.start(position),
+            None => position * self.table.width,
+        }
     }
 }
 
 pub(super) fn gather<T: Real>(table: Matrix<T>, ids: &[u32]) -> Vec<T> {
-    struct Gather<'a, T>(Operand<'a, T>);
+    struct Gather<'a, T>(Gathered<'a, T>);
 
     impl<T: Real> Task<T, 1> for Gather<'_, T> {
         #[inline(always)]
@@ -54,7 +51,7 @@ pub(super) fn gather<T: Real>(table: Matrix<T>, ids: &[u32]) -> Vec<T> {
         }
     }
 
-    let [out] = fill(by_rows(ids.len(), table.width), [table.width], &Gather(Operand { table, ids: Some(ids) }));
+    let [out] = fill(by_rows(ids.len(), table.width), [table.width], &Gather(Gathered::new(table, ids)));
     out
 }
 
@@ -121,7 +118,7 @@ pub(super) fn dot<T: Real>(rows: usize, groups: usize, lhs: (&RowIds, Matrix<T>)
 struct EdgeDot<'a, T> {
     rows: &'a Adjacency,
     groups: usize,
-    neighbors: Operand<'a, T>,
+    neighbors: Gathered<'a, T>,
     own: Matrix<'a, T>,
     out: Scattered<'a, T>,
 }
@@ -144,19 +141,18 @@ impl<T: Real> EdgeDot<'_, T> {
     /// One group of exactly `K` vectors, so that a row is loaded once for all its edges.
     #[inline(always)]
     fn in_registers<S: Simd, const K: usize>(&self, simd: S, rows: Range<usize>) {
-        let (ids, edge_ids) = (&self.rows.neighbors()[..], &self.rows.edge_ids()[..]);
-        let (gathered, out) = (Gathered { table: self.neighbors.table, ids }, &self.out);
+        let (gathered, edge_ids, out) = (self.neighbors, &self.rows.edge_ids()[..], &self.out);
         for row in rows {
             let own: [_; K] = Vector::load_many(simd, self.own.data, row * self.own.width);
             for position in self.rows.span(row) {
                 let values = gathered.load::<S, K>(simd, position, 0);
-                out.prefetch(ahead(edge_ids, position + AHEAD));
+                out.prefetch(ahead(edge_ids, position, FAR));
                 let mut totals = [Vector::zero(simd); 2];
                 for k in 0..K {
                     totals[k % 2] = values[k].mul_add(own[k], totals[k % 2]);
                 }
                 // SAFETY: the edge ids are a permutation, and each row is visited by one task.
-                unsafe { out.add(edge_ids[position] as usize, (totals[0] + totals[1]).sum()) };
+                unsafe { *out.at(edge_ids[position] as usize) = (totals[0] + totals[1]).sum() };
             }
         }
     }
@@ -168,13 +164,13 @@ impl<T: Real> EdgeDot<'_, T> {
         for row in rows {
             for position in self.rows.span(row) {
                 let (left, right) = (neighbors.start(position), row * own.width);
-                self.out.prefetch(ahead(edge_ids, position) * groups);
+                self.out.prefetch(ahead(edge_ids, position, FAR) * groups);
                 for group in 0..groups {
                     let skipped = group * length;
                     let sum =
                         dot_product(simd, length, (neighbors.table.data, left + skipped), (own.data, right + skipped));
                     // SAFETY: the edge ids are a permutation, and each row is visited by one task.
-                    unsafe { self.out.add(edge_ids[position] as usize * groups + group, sum) };
+                    unsafe { *self.out.at(edge_ids[position] as usize * groups + group) = sum };
                 }
             }
         }
@@ -183,7 +179,7 @@ impl<T: Real> EdgeDot<'_, T> {
 
 pub(super) fn edge_dot<T: Real>(rows: &Adjacency, groups: usize, table: Matrix<T>, own: Matrix<T>) -> Vec<T> {
     let mut out = zeros(rows.num_edges() * groups);
-    let neighbors = Operand { table, ids: Some(rows.neighbors()) };
+    let neighbors = Gathered::new(table, rows.neighbors());
     let [] =
         fill(by_edges(rows, own.width), [], &EdgeDot { rows, groups, neighbors, own, out: Scattered::new(&mut out) });
     out

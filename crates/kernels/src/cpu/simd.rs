@@ -9,11 +9,30 @@ use pulp::Simd;
 
 use crate::Binary;
 
+/// The most vectors of one row that are summed in registers at once.
+pub(super) const TILE: usize = 8;
+
+/// Evaluates `$body` with the constant `$k` as the vectors to take next, of `$left` that remain in a row.
+macro_rules! with_vectors {
+    ($left:expr, $k:ident => $body:expr) => {
+        with_vectors!($left, $k => $body; 1 => 1, 2 => 2, 3 => 3, 4 | 7 => 4, 5 => 5, 6 => 6, _ => super::simd::TILE)
+    };
+    ($left:expr, $k:ident => $body:expr; $($when:pat => $count:expr),*) => {
+        match $left {
+            $($when => {
+                const $k: usize = $count;
+                $body
+            })*
+        }
+    };
+}
+
 /// The types that the kernels compute in.
 pub(super) trait Real: num_traits::Float + burn::tensor::Element + Pod + AddAssign + Send + Sync {
     type Register<S: Simd>: Pod;
 
     fn of(value: f64) -> Self;
+    fn widened(self) -> f64;
     /// An index carried in the bits of a float, which selects and stores leave as they are.
     fn from_index(index: usize) -> Self;
     fn to_index(self) -> usize;
@@ -22,7 +41,6 @@ pub(super) trait Real: num_traits::Float + burn::tensor::Element + Pod + AddAssi
 
     fn splat<S: Simd>(simd: S, value: Self) -> Self::Register<S>;
     fn load_partial<S: Simd>(simd: S, values: &[Self]) -> Self::Register<S>;
-    fn store_partial<S: Simd>(simd: S, values: &mut [Self], register: Self::Register<S>);
     fn binary<S: Simd>(simd: S, op: Binary, lhs: Self::Register<S>, rhs: Self::Register<S>) -> Self::Register<S>;
     fn multiply_add<S: Simd>(simd: S, operands: [Self::Register<S>; 3]) -> Self::Register<S>;
     fn if_at_most<S: Simd>(simd: S, operands: [Self::Register<S>; 4]) -> Self::Register<S>;
@@ -30,7 +48,7 @@ pub(super) trait Real: num_traits::Float + burn::tensor::Element + Pod + AddAssi
 }
 
 macro_rules! real {
-    ($float:ty, $register:ident, $exp:path, $splat:ident, $load:ident, $store:ident, $add:ident, $sub:ident,
+    ($float:ty, $register:ident, $exp:path, $splat:ident, $load:ident, $add:ident, $sub:ident,
      $mul:ident, $div:ident, $fma:ident, $at_most:ident, $select:ident, $sum:ident) => {
         impl Real for $float {
             type Register<S: Simd> = S::$register;
@@ -38,6 +56,10 @@ macro_rules! real {
             #[inline(always)]
             fn of(value: f64) -> Self {
                 value as Self
+            }
+            #[inline(always)]
+            fn widened(self) -> f64 {
+                self.into()
             }
             #[inline(always)]
             fn from_index(index: usize) -> Self {
@@ -58,10 +80,6 @@ macro_rules! real {
             #[inline(always)]
             fn load_partial<S: Simd>(simd: S, values: &[Self]) -> S::$register {
                 simd.$load(values)
-            }
-            #[inline(always)]
-            fn store_partial<S: Simd>(simd: S, values: &mut [Self], register: S::$register) {
-                simd.$store(values, register)
             }
             #[inline(always)]
             fn binary<S: Simd>(simd: S, op: Binary, lhs: S::$register, rhs: S::$register) -> S::$register {
@@ -88,9 +106,9 @@ macro_rules! real {
     };
 }
 
-real! { f32, f32s, exp_f32, splat_f32s, partial_load_f32s, partial_store_f32s, add_f32s, sub_f32s,
+real! { f32, f32s, exp_f32, splat_f32s, partial_load_f32s, add_f32s, sub_f32s,
 mul_f32s, div_f32s, mul_add_e_f32s, less_than_or_equal_f32s, select_f32s, reduce_sum_f32s }
-real! { f64, f64s, f64::exp, splat_f64s, partial_load_f64s, partial_store_f64s, add_f64s, sub_f64s,
+real! { f64, f64s, f64::exp, splat_f64s, partial_load_f64s, add_f64s, sub_f64s,
 mul_f64s, div_f64s, mul_add_e_f64s, less_than_or_equal_f64s, select_f64s, reduce_sum_f64s }
 
 /// `2^n` times a Taylor polynomial of the remainder. Results below the normal range are 0.
@@ -121,7 +139,7 @@ pub(super) fn apply<T: Real>(op: Binary, lhs: T, rhs: T) -> T {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Vector<T: Real, S: Simd>(T::Register<S>, S);
+pub(super) struct Vector<T: Real, S: Simd>(T::Register<S>, pub S);
 
 impl<T: Real, S: Simd> Vector<T, S> {
     pub const LANES: usize = size_of::<T::Register<S>>() / size_of::<T>();
@@ -174,10 +192,50 @@ impl<T: Real, S: Simd> Vector<T, S> {
     /// Writes as many lanes as `out` has room for.
     #[inline(always)]
     pub fn store(self, out: &mut [T]) {
-        match out.get_mut(..Self::LANES) {
-            Some(out) => out.copy_from_slice(bytemuck::cast_slice(&[self.0])),
-            None => T::store_partial(self.1, out, self.0),
+        let register = [self.0];
+        let lanes: &[T] = bytemuck::cast_slice(&register);
+        if let Some(out) = out.get_mut(..Self::LANES) {
+            return out.copy_from_slice(lanes);
         }
+        // In pieces of fixed lengths, because AVX2's masked store is slow on AMD's processors.
+        let mut done = 0;
+        for length in [8, 4, 2, 1] {
+            if length < Self::LANES && out.len() & length != 0 {
+                out[done..done + length].copy_from_slice(&lanes[done..done + length]);
+                done += length;
+            }
+        }
+    }
+
+    /// Adds consecutive vectors, each of which starts inside `out`, to it.
+    #[inline(always)]
+    pub fn add_all<const K: usize>(vectors: [Self; K], out: &mut [T]) {
+        let earlier: [_; K] = Self::load_many(vectors[0].1, out, 0);
+        let mut sums = vectors;
+        for k in 0..K {
+            sums[k] = earlier[k] + vectors[k];
+        }
+        Self::store_all(sums, out);
+    }
+
+    #[inline(always)]
+    pub fn store_all<const K: usize>(vectors: [Self; K], out: &mut [T]) {
+        let (whole, last) = out.split_at_mut((K - 1) * Self::LANES);
+        for k in 0..K - 1 {
+            vectors[k].store(&mut whole[k * Self::LANES..]);
+        }
+        vectors[K - 1].store(last);
+    }
+
+    /// The first `count` lanes, which are at least one, and zeros in the others.
+    #[inline(always)]
+    pub fn first(self, count: usize) -> Self {
+        let (zero, last) = (Self::zero(self.1), Self::splat(self.1, T::of((count - 1) as u32 as f64)));
+        let numbers = zero.map(
+            #[inline(always)]
+            |lane, _| T::of(lane as f64),
+        );
+        numbers.if_at_most(last, self, zero)
     }
 
     #[inline(always)]
@@ -197,6 +255,12 @@ impl<T: Real, S: Simd> Vector<T, S> {
         Self(T::if_at_most(self.1, [self.0, bound.0, then.0, otherwise.0]), self.1)
     }
 
+    /// A NaN may be passed over.
+    #[inline(always)]
+    pub fn max(self, other: Self) -> Self {
+        other.if_at_most(self, self, other)
+    }
+
     /// The leaky ReLU's slope in each lane.
     #[inline(always)]
     pub fn leaky_slope(self, negative_slope: T) -> Self {
@@ -206,11 +270,6 @@ impl<T: Real, S: Simd> Vector<T, S> {
     #[inline(always)]
     pub fn sum(self) -> T {
         T::sum(self.1, self.0)
-    }
-
-    #[inline(always)]
-    pub fn lane(&self, lane: usize) -> T {
-        bytemuck::cast_slice(std::slice::from_ref(&self.0))[lane]
     }
 
     /// Applies a branch-free function of the lane's number and value.
@@ -255,8 +314,7 @@ pub(super) fn dot<T: Real, S: Simd>(
     (rhs, right): (&[T], usize),
 ) -> T {
     let lanes = Vector::<T, S>::LANES;
-    let zero = Vector::zero(simd);
-    let (mut total, mut done) = (zero, 0);
+    let (mut total, mut done) = (Vector::zero(simd), 0);
     while done + 4 * lanes <= length {
         let a: [_; 4] = Vector::load_many(simd, lhs, left + done);
         let b: [_; 4] = Vector::load_many(simd, rhs, right + done);
@@ -265,12 +323,7 @@ pub(super) fn dot<T: Real, S: Simd>(
     }
     while done < length {
         let product = Vector::load(simd, lhs, left + done) * Vector::load(simd, rhs, right + done);
-        let last_lane = Vector::splat(simd, T::of((length - done - 1) as u32 as f64));
-        let lane_numbers = zero.map(
-            #[inline(always)]
-            |lane, _| T::of(lane as f64),
-        );
-        total = total + lane_numbers.if_at_most(last_lane, product, zero);
+        total = total + product.first(length - done);
         done += lanes;
     }
     total.sum()

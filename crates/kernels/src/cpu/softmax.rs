@@ -6,33 +6,21 @@ use pulp::Simd;
 
 use super::{
     Matrix, Real,
-    row_sum::Gathered,
-    sddmm::Operand,
+    row_sum::{Gathered, PIECE},
     simd::Vector,
     tasks::{Task, by_edges, by_rows, fill},
 };
 use crate::index::Adjacency;
 
-/// Replaces a node's scores by `exp(score - shift)`. Returns the shift, and the inverse of their sum.
+/// What a node's scores are lowered by. Where all are minus infinity, their weights are 0 and not NaN.
 #[inline(always)]
-pub(super) fn exponentiate<T: Real, S: Simd>(simd: S, scores: &mut [Vector<T, S>]) -> [Vector<T, S>; 2] {
-    let (zero, lowest) = (Vector::zero(simd), Vector::splat(simd, T::neg_infinity()));
-    let mut top = lowest;
-    for &score in &*scores {
-        top = score.if_at_most(top, top, score);
-    }
-    // A node whose edges are all masked gets weights of 0, not NaN.
-    let shift = top.if_at_most(lowest, zero, top);
-    let mut total = zero;
-    for piece in scores.chunks_mut(1024) {
-        let mut sum = zero;
-        for score in piece {
-            *score = (*score - shift).exp_nonpositive();
-            sum = sum + *score;
-        }
-        total = total + sum;
-    }
-    [shift, total.if_at_most(zero, zero, Vector::splat(simd, T::one()) / total)]
+pub(super) fn shift_of<T: Real, S: Simd>(simd: S, largest: Vector<T, S>) -> Vector<T, S> {
+    largest.if_at_most(Vector::splat(simd, T::neg_infinity()), Vector::zero(simd), largest)
+}
+
+#[inline(always)]
+pub(super) fn inverse_of<T: Real, S: Simd>(simd: S, total: Vector<T, S>) -> Vector<T, S> {
+    total.if_at_most(Vector::zero(simd), Vector::zero(simd), Vector::splat(simd, T::one()) / total)
 }
 
 /// For each node the shifts of all columns, then their inverse sums.
@@ -45,13 +33,23 @@ impl<T: Real> Task<T, 1> for Statistics<'_, T> {
         let mut scores = Vec::new();
         for (row, out) in rows.zip(out.chunks_exact_mut(2 * width)) {
             for column in (0..width).step_by(Vector::<T, S>::LANES) {
+                let (mut largest, mut total) = (Vector::splat(simd, T::neg_infinity()), Vector::zero(simd));
                 scores.clear();
                 for position in self.0.span(row) {
-                    scores.push(self.1.load::<S, 1>(simd, position, column)[0]);
+                    let [score] = self.1.load(simd, position, column);
+                    largest = largest.max(score);
+                    scores.push(score);
                 }
-                let [shift, inverse] = exponentiate(simd, &mut scores);
+                let shift = shift_of(simd, largest);
+                for piece in scores.chunks(PIECE) {
+                    let mut sum = Vector::zero(simd);
+                    for &score in piece {
+                        sum = sum + (score - shift).exp_nonpositive();
+                    }
+                    total = total + sum;
+                }
                 shift.store(&mut out[column..width]);
-                inverse.store(&mut out[width + column..]);
+                inverse_of(simd, total).store(&mut out[width + column..]);
             }
         }
     }
@@ -61,7 +59,7 @@ impl<T: Real> Task<T, 1> for Statistics<'_, T> {
 struct PerEdge<'a, T> {
     edges: Matrix<'a, T>,
     grad: Option<Matrix<'a, T>>,
-    nodes: Operand<'a, T>,
+    nodes: Gathered<'a, T>,
 }
 
 impl<T: Real> Task<T, 1> for PerEdge<'_, T> {
@@ -85,15 +83,14 @@ impl<T: Real> Task<T, 1> for PerEdge<'_, T> {
 }
 
 fn per_edge<T: Real>(ends: &[u32], edges: Matrix<T>, grad: Option<Matrix<T>>, table: Matrix<T>) -> Vec<T> {
-    let task = PerEdge { edges, grad, nodes: Operand { table, ids: Some(ends) } };
+    let task = PerEdge { edges, grad, nodes: Gathered::new(table, ends) };
     let [out] = fill(by_rows(ends.len(), edges.width), [edges.width], &task);
     out
 }
 
 pub(super) fn forward<T: Real>(rows: &Adjacency, ends: &[u32], scores: Matrix<T>) -> Vec<T> {
     let width = 2 * scores.width;
-    let [statistics] =
-        fill(by_edges(rows, width), [width], &Statistics(rows, Gathered { table: scores, ids: rows.edge_ids() }));
+    let [statistics] = fill(by_edges(rows, width), [width], &Statistics(rows, Gathered::new(scores, rows.edge_ids())));
     per_edge(ends, scores, None, Matrix { data: &statistics, width })
 }
 

@@ -100,7 +100,7 @@ fn per_edge<T: Real>(
             load(row, scratch);
             for (&neighbor, &edge) in row_of(wanted, row).iter().zip(&wanted.edge_ids()[wanted.span(row)]) {
                 // SAFETY: the edge ids are a permutation, and each row is visited by one task.
-                unsafe { results.add(edge as usize, pick(neighbor as usize, scratch)) };
+                unsafe { *results.at(edge as usize) = pick(neighbor as usize, scratch) };
             }
         }
     };

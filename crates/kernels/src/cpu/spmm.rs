@@ -3,16 +3,19 @@
 use std::ops::Range;
 
 use pulp::Simd;
-use rayon::prelude::*;
 
 use super::{
     Matrix, Real,
-    memory::{ahead, prefetch},
-    row_sum::{Gathered, Scaled},
+    memory::{FAR, LINE, Scattered, ahead, aligned, prefetch, tune},
+    row_sum::{Gathered, Scaled, WithDots},
     simd::Vector,
-    tasks::{Task, by_edges, by_rows, fill, fill_with, ranges_of},
+    tasks::{Task, by_edges, by_rows, fill, ranges_of, revise, zeros},
 };
-use crate::{Binary, Reduce, kernel::Spmm};
+use crate::{
+    Binary, Reduce,
+    index::Adjacency,
+    kernel::{Lookup, Spmm},
+};
 
 /// An edge's narrow operand.
 #[derive(Clone, Copy)]
@@ -26,11 +29,7 @@ pub(super) struct Weights<'a, T> {
 impl<'a, T: Real> Weights<'a, T> {
     pub fn of(spmm: &'a Spmm, table: Option<Matrix<'a, T>>, width: usize) -> Option<Self> {
         let ((op, lookup), table) = spmm.weights.zip(table)?;
-        Some(Self {
-            op,
-            rows: Gathered { table, ids: lookup.ids(&spmm.rows) },
-            full: table.width == width && width > 1,
-        })
+        Some(Self { op, rows: Gathered::new(table, lookup.ids(&spmm.rows)), full: table.width == width && width > 1 })
     }
 
     /// The number of runs of columns that share a weight; a full operand counts as one run.
@@ -41,8 +40,8 @@ impl<'a, T: Real> Weights<'a, T> {
 
     #[inline(always)]
     fn shared<S: Simd>(&self, simd: S, position: usize, run: usize) -> Vector<T, S> {
-        let Gathered { table: Matrix { data, width }, ids } = self.rows;
-        prefetch(data, ahead(ids, position) * width + run);
+        let Gathered { table: Matrix { data, width }, ids, .. } = self.rows;
+        prefetch(data, ahead(ids, position, FAR) * width + run);
         Vector::splat(simd, data[ids[position] as usize * width + run])
     }
 
@@ -58,6 +57,9 @@ struct Sum<'a, T, const MODE: u8> {
     values: Gathered<'a, T>,
     weights: Option<Weights<'a, T>>,
     row_scales: Option<&'a [T]>,
+    /// The width of the output, and those of its columns that `values` start with.
+    width: usize,
+    columns: Range<usize>,
 }
 
 const COPY: u8 = 0;
@@ -67,11 +69,11 @@ const GENERAL: u8 = 2;
 impl<T: Real, const MODE: u8> Task<T, 1> for Sum<'_, T, MODE> {
     #[inline(always)]
     fn run<S: Simd>(&self, simd: S, rows: Range<usize>, [out]: [&mut [T]; 1]) {
-        let (values, width) = (self.values, self.values.table.width);
+        let (values, width) = (self.values, self.width);
         let runs = self.weights.map_or(1, |weights| weights.runs());
-        let length = width / runs;
+        let length = self.columns.len() / runs;
         for (row, out) in rows.zip(out.chunks_exact_mut(width)) {
-            let span = self.spmm.rows.span(row);
+            let (span, out) = (self.spmm.rows.span(row), &mut out[self.columns.clone()]);
             if MODE == COPY {
                 values.sum_into(
                     simd,
@@ -115,54 +117,129 @@ impl<T: Real, const MODE: u8> Task<T, 1> for Sum<'_, T, MODE> {
     }
 }
 
-fn sum_all_columns<T: Real>(
+/// How much of a gathered table can be expected to stay in the last cache, which other programs share.
+const CACHED_BYTES: usize = 8 << 20;
+/// With fewer reads of each row than this, copying a band costs more than it saves.
+const READS_PER_ROW: usize = 48;
+
+/// Copies some columns of each row, times the row's scale if there are any.
+struct Band<'a, T> {
+    table: Matrix<'a, T>,
+    scales: Option<Matrix<'a, T>>,
+    columns: Range<usize>,
+    stride: usize,
+}
+
+impl<T: Real> Task<T, 1> for Band<'_, T> {
+    #[inline(always)]
+    fn run<S: Simd>(&self, _: S, rows: Range<usize>, [band]: [&mut [T]; 1]) {
+        for (row, band) in rows.zip(band.chunks_exact_mut(self.stride)) {
+            let scale = self.scales.map_or(T::one(), |scales| scales.data[row]);
+            band.iter_mut().zip(&self.table.row(row)[self.columns.clone()]).for_each(|(to, &from)| *to = from * scale);
+        }
+    }
+}
+
+/// Where each row is read often, it sums band by band, from aligned copies that stay in the cache.
+fn in_bands<T: Real>(sum: &Sum<T, COPY>, scales: Option<Matrix<T>>) -> Option<Vec<T>> {
+    let (rows, table, line) = (&sum.spmm.rows, sum.values.table, LINE / size_of::<T>());
+    let lines = (tune(2, CACHED_BYTES) / LINE / table.rows()).max(2);
+    let reread = rows.num_edges() >= READS_PER_ROW * table.rows().max(rows.num_rows());
+    let as_it_is = scales.is_none() && table.width <= lines * line && table.width.is_power_of_two();
+    if !reread || as_it_is || table.rows() * lines * LINE > 2 * tune(2, CACHED_BYTES) {
+        return None;
+    }
+    let mut out = zeros(rows.num_rows() * table.width);
+    let stride_of = |columns: usize| columns.next_multiple_of(line).min(columns.next_power_of_two());
+    let mut buffer = zeros(table.rows() * stride_of(table.width.min(lines * line)) + line);
+    for columns in ranges_of(table.width, lines * line) {
+        let (start, stride) = (aligned(&buffer), stride_of(columns.len()));
+        let band = &mut buffer[start..][..table.rows() * stride];
+        revise(by_rows(table.rows(), stride), stride, band, &Band { table, scales, columns: columns.clone(), stride });
+        let values = Gathered::new(Matrix { data: band, width: stride }, sum.values.ids);
+        revise(
+            by_edges(rows, stride),
+            table.width,
+            &mut out,
+            &Sum::<T, COPY> { values, columns, weights: None, ..*sum },
+        );
+    }
+    Some(out)
+}
+
+pub(super) fn sum<T: Real>(
     spmm: &Spmm,
     table: Matrix<T>,
-    weights: Option<Matrix<T>>,
+    weight_table: Option<Matrix<T>>,
     row_scales: Option<Matrix<T>>,
 ) -> Vec<T> {
-    let values = Gathered { table, ids: spmm.values.ids(&spmm.rows) };
-    let (weights, row_scales) = (Weights::of(spmm, weights, table.width), row_scales.map(|scales| scales.data));
-    let (ranges, widths) = (by_edges(&spmm.rows, table.width), [table.width]);
+    let (values, width) = (Gathered::new(table, spmm.values.ids(&spmm.rows)), table.width);
+    let (weights, row_scales) = (Weights::of(spmm, weight_table, width), row_scales.map(|scales| scales.data));
+    let plain = Sum::<T, COPY> { spmm, values, weights, row_scales, width, columns: 0..width };
+    let scales_rows = spmm.weights == Some((Binary::Mul, spmm.values)) && weight_table.is_some_and(|w| w.width == 1);
+    if spmm.values == Lookup::Neighbor
+        && (weights.is_none() || scales_rows)
+        && let Some(out) = in_bands(&plain, weight_table)
+    {
+        return out;
+    }
+    let (ranges, columns) = (by_edges(&spmm.rows, width), 0..width);
     let [out] = match weights {
-        None => fill(ranges, widths, &Sum::<T, COPY> { spmm, values, weights, row_scales }),
+        None => fill(ranges, [width], &plain),
         Some(Weights { op: Binary::Mul, full: false, .. }) => {
-            fill(ranges, widths, &Sum::<T, SCALED> { spmm, values, weights, row_scales })
+            fill(ranges, [width], &Sum::<T, SCALED> { spmm, values, weights, row_scales, width, columns })
         }
-        Some(_) => fill(ranges, widths, &Sum::<T, GENERAL> { spmm, values, weights, row_scales }),
+        Some(_) => fill(ranges, [width], &Sum::<T, GENERAL> { spmm, values, weights, row_scales, width, columns }),
     };
     out
 }
 
-/// How much of a gathered table can be expected to stay in the last cache.
-const CACHED_BYTES: usize = 16 << 20;
-/// The columns in a band.
-const BAND: usize = 64;
-/// With fewer reads of each row than this, copying a band costs more than it saves.
-const READS_PER_ROW: usize = 48;
+struct BothGradients<'a, T> {
+    outgoing: &'a Adjacency,
+    grad: Gathered<'a, T>,
+    weights: Weights<'a, T>,
+    values: Matrix<'a, T>,
+    weights_grad: Scattered<'a, T>,
+}
 
-/// Where the table is larger than the cache and a band of its columns is not, it sums band by band.
-pub(super) fn sum<T: Real>(
-    spmm: &Spmm,
-    table: Matrix<T>,
-    weights: Option<Matrix<T>>,
-    row_scales: Option<Matrix<T>>,
-) -> Vec<T> {
-    let fits = |columns: usize| table.rows() * columns * size_of::<T>() <= CACHED_BYTES;
-    let reread = spmm.rows.num_edges() >= READS_PER_ROW * table.rows().max(spmm.rows.num_rows());
-    if fits(table.width) || !fits(BAND) || !reread || weights.is_some_and(|weights| weights.width > 1) {
-        return sum_all_columns(spmm, table, weights, row_scales);
+impl<T: Real> Task<T, 1> for BothGradients<'_, T> {
+    #[inline(always)]
+    fn run<S: Simd>(&self, simd: S, rows: Range<usize>, [out]: [&mut [T]; 1]) {
+        let Self { outgoing, grad, weights, values, ref weights_grad } = *self;
+        let (edge_ids, runs) = (weights.rows.ids, weights.runs());
+        let length = values.width / runs;
+        for (row, out) in rows.zip(out.chunks_exact_mut(values.width)) {
+            for (run, out) in out.chunks_exact_mut(length).enumerate() {
+                let terms = WithDots {
+                    scaled: Scaled(
+                        #[inline(always)]
+                        |position| weights.shared(simd, position, run),
+                    ),
+                    own: &values.data[row * values.width..],
+                    end: (run + 1) * length,
+                    add_dot: |position: usize, dot: T| {
+                        weights_grad.prefetch(ahead(edge_ids, position, FAR) * runs + run);
+                        // SAFETY: the edge ids are a permutation, and each row is visited by one task.
+                        unsafe { *weights_grad.at(edge_ids[position] as usize * runs + run) += dot };
+                    },
+                };
+                grad.sum_into(simd, outgoing.span(row), run * length, out, terms);
+            }
+        }
     }
-    let [mut out] = fill_with(by_rows(spmm.rows.num_rows(), table.width), [table.width], &|_, _| {});
-    for columns in ranges_of(table.width, BAND) {
-        let width = columns.len();
-        let [band] = fill_with(by_rows(table.rows(), width), [width], &|rows, [band]| {
-            rows.zip(band.chunks_exact_mut(width))
-                .for_each(|(row, band)| band.copy_from_slice(&table.row(row)[columns.clone()]))
-        });
-        let sums = sum_all_columns(spmm, Matrix { data: &band, width }, weights, row_scales);
-        let rows = out.par_chunks_exact_mut(table.width).zip(sums.par_chunks_exact(width));
-        rows.for_each(|(out, sums)| out[columns.clone()].copy_from_slice(sums));
-    }
-    out
+}
+
+/// Each row of `grad` is gathered once, for the gradients of both the values and their narrow weights.
+pub(super) fn both_gradients<T: Real>(outgoing: &Adjacency, inputs: &[Matrix<T>]) -> [Vec<T>; 2] {
+    let &[grad, weights, values] = inputs else { unreachable!("the kernel has three inputs") };
+    let mut weights_grad = zeros(weights.data.len());
+    let task = BothGradients {
+        outgoing,
+        grad: Gathered::new(grad, outgoing.neighbors()),
+        weights: Weights { op: Binary::Mul, rows: Gathered::new(weights, outgoing.edge_ids()), full: false },
+        values,
+        weights_grad: Scattered::new(&mut weights_grad),
+    };
+    let [values_grad] = fill(by_edges(outgoing, values.width), [values.width], &task);
+    [values_grad, weights_grad]
 }

@@ -1,15 +1,39 @@
 //! Cuts work into ranges of rows, and runs each on rayon with the best instruction set.
 
-use std::{mem::MaybeUninit, ops::Range};
+use std::{
+    mem::MaybeUninit,
+    ops::Range,
+    sync::{LazyLock, Mutex, PoisonError},
+};
 
 use pulp::{Arch, Simd, WithSimd};
-use rayon::prelude::*;
 
 use super::{Host, Matrix, Real, with_capacity};
 use crate::index::Adjacency;
 
 /// The elements that a task touches: enough to pay for waking a thread, few enough to stay cached.
 const TASK_ELEMENTS: usize = 1 << 16;
+
+/// The processor's best instructions, short of AVX-512 where `EMBERGRAPH_NO_AVX512` is set.
+static ARCH: LazyLock<Arch> = LazyLock::new(|| {
+    #[cfg(target_arch = "x86_64")]
+    if std::env::var_os("EMBERGRAPH_NO_AVX512").is_some() {
+        return pulp::x86::V3::try_new().map_or(Arch::Scalar, Arch::V3);
+    }
+    Arch::new()
+});
+
+/// Hands out `parts` in order. The calling thread takes its share, so that a small job does not wait
+/// for rayon's threads to wake.
+pub(super) fn share_out<P: Send>(parts: Vec<P>, work: &(dyn Fn(P) + Sync)) {
+    let helpers = parts.len().min(rayon::current_num_threads()).saturating_sub(1);
+    let parts = Mutex::new(parts.into_iter());
+    let drain = || std::iter::from_fn(|| parts.lock().unwrap_or_else(PoisonError::into_inner).next()).for_each(work);
+    rayon::in_place_scope(|scope| {
+        (0..helpers).for_each(|_| scope.spawn(|_| drain()));
+        drain();
+    });
+}
 
 /// Ranges of `length` rows.
 pub(super) fn ranges_of(rows: usize, length: usize) -> Vec<Range<usize>> {
@@ -68,8 +92,13 @@ pub(super) fn fill<T: Real, const N: usize>(
     widths: [usize; N],
     task: &impl Task<T, N>,
 ) -> [Vec<T>; N] {
-    let arch = Arch::new();
-    fill_with(ranges, widths, &|rows, out| arch.dispatch(Call(task, rows, out)))
+    fill_with(ranges, widths, &|rows, out| ARCH.dispatch(Call(task, rows, out)))
+}
+
+/// Runs `task` on `ranges`, which cover the rows from 0 in order, of an output that exists already.
+pub(super) fn revise<T: Real>(ranges: Vec<Range<usize>>, width: usize, mut out: &mut [T], task: &impl Task<T, 1>) {
+    let part = |rows: Range<usize>| (out.split_off_mut(..rows.len() * width).expect("the buffer holds all rows"), rows);
+    share_out(ranges.into_iter().map(part).collect(), &|(out, rows)| ARCH.dispatch(Call(task, rows, [out])));
 }
 
 pub(super) fn fill_plain<T: Real, const N: usize>(
@@ -106,7 +135,7 @@ fn fill_from<T: Real, const N: usize>(
     };
     let parts: Vec<_> =
         ranges.into_iter().map(|range| (std::array::from_fn(|output| cut(output, range.len())), range)).collect();
-    parts.into_par_iter().for_each(|(out, range): ([&mut [MaybeUninit<T>]; N], _)| {
+    share_out(parts, &|(out, range): ([&mut [MaybeUninit<T>]; N], _)| {
         let ready = out.map(|part| {
             if let Some(Matrix { data, width }) = start {
                 return part.write_copy_of_slice(&data[range.start * width..range.end * width]);
@@ -136,17 +165,15 @@ pub(super) fn update<T: Real>(
     width: usize,
     change: impl Fn(Range<usize>, [&mut [T]; 1]) + Sync,
 ) -> Vec<T> {
-    let (arch, change) = (Arch::new(), Plain(change));
-    let ranges = by_rows(input.matrix().data.len() / width, width);
-    let run = |rows: Range<usize>, part: &mut [T]| arch.dispatch(Call(&change, rows, [part]));
+    let (change, ranges) = (Plain(change), by_rows(input.matrix().data.len() / width, width));
     match input.into_vec() {
         Ok(mut values) => {
-            values.par_chunks_mut(ranges[0].len() * width).zip(ranges).for_each(|(part, rows)| run(rows, part));
+            revise(ranges, width, &mut values, &change);
             values
         }
         Err(shared) => {
-            let data = shared.matrix().data;
-            let [copy] = fill_from(Some(Matrix { data, width }), ranges, [width], &|rows, [part]| run(rows, part));
+            let start = Some(Matrix { data: shared.matrix().data, width });
+            let [copy] = fill_from(start, ranges, [width], &|rows, out| ARCH.dispatch(Call(&change, rows, out)));
             copy
         }
     }

@@ -87,7 +87,7 @@ impl<T: Real, const WEIGHTED: bool> Task<T, 2> for Extreme<'_, T, WEIGHTED> {
 }
 
 pub(super) fn reduce<T: Real>(spmm: &Spmm, table: Matrix<T>, weights: Option<Matrix<T>>) -> [Vec<T>; 2] {
-    let (rows, values) = (&*spmm.rows, Gathered { table, ids: spmm.values.ids(&spmm.rows) });
+    let (rows, values) = (&*spmm.rows, Gathered::new(table, spmm.values.ids(&spmm.rows)));
     let sign = if spmm.reduce == Reduce::Min { -T::one() } else { T::one() };
     let (ranges, widths) = (by_edges(rows, table.width), [table.width; 2]);
     match Weights::of(spmm, weights, table.width) {
@@ -134,7 +134,7 @@ pub(super) fn node_grad<T: Real>(
                     apply(op, grad, weights.row(edge_ids[position] as usize)[column * weights.width / width])
                 });
                 // SAFETY: this column belongs to this thread alone.
-                unsafe { sums.add(neighbors[position] as usize * width + column, term) };
+                unsafe { *sums.at(neighbors[position] as usize * width + column) += term };
             }
         }
     });
@@ -159,7 +159,7 @@ pub(super) fn edge_grad<T: Real>(
                 assert!(incoming.span(row).contains(&position));
                 let term = values.map_or(grad, |values| grad * values.row(neighbors[position] as usize)[column]);
                 // SAFETY: the winner is an edge of this row, and an edge belongs to one row only.
-                unsafe { sums.add(edge_ids[position] as usize * groups + column / length, term) };
+                unsafe { *sums.at(edge_ids[position] as usize * groups + column / length) += term };
             }
         }
     });

@@ -3,7 +3,7 @@
 use super::{sddmm::combine, tape::Tape};
 use crate::{
     Binary, DropoutMask, DynTensor, Endpoint, Reduce, Topology,
-    backend::{Output, launch, run},
+    backend::{Output, is_on_gpu, launch, run},
     error::Result,
     index::Ids,
     kernel::{Attention, Kernel, LeakySum, Lookup, Spmm},
@@ -41,10 +41,10 @@ pub(crate) fn attention(
     ];
     let inputs = vec![values.clone(), src_scores.clone(), dst_scores];
     let [out, statistics] = launch(Kernel::Attention(attention.clone()), inputs, outputs)?;
-    let topology = topology.clone();
-    tape.close(out.clone(), move |grad, _| {
-        let outgoing = topology.adjacency(Endpoint::Src).clone();
-        let inputs = vec![grad, out.clone(), values.clone(), src_scores.clone(), statistics.clone()];
+    let (topology, mut kept) = (topology.clone(), vec![values, src_scores, statistics]);
+    kept.extend(is_on_gpu(&out).then(|| out.clone()));
+    tape.close(out, move |grad, _| {
+        let (outgoing, inputs) = (topology.adjacency(Endpoint::Src).clone(), [vec![grad], kept.clone()].concat());
         Ok(launch(Kernel::AttentionGrad { attention: attention.clone(), outgoing }, inputs, grads.clone())?.map(Some))
     })
 }

@@ -28,6 +28,12 @@ pub(crate) fn constant_of(input: DynTensor, shape: &[usize]) -> DynTensor {
     attached.unwrap_or(zeros)
 }
 
+/// A scalar whose backward pass gives `output` the gradient `upstream`.
+pub(crate) fn seeded(output: DynTensor, upstream: DynTensor) -> crate::error::Result<DynTensor> {
+    let ((tape, [output]), (_, [upstream])) = (Tape::open([output])?, Tape::open([upstream])?);
+    tape.close(output.full_like(&[1], 0.0), move |_, _| Ok([Some(upstream.clone())]))
+}
+
 pub(crate) fn is_tracked(input: DynTensor) -> bool {
     Tape::open([input]).is_ok_and(|(tape, _)| tape.tracks(0))
 }

@@ -27,6 +27,12 @@ pub(super) fn sum_over(
     run(Kernel::Spmm(spmm), [values].into_iter().chain(weights).collect(), &shape)
 }
 
+/// Sums at `end` the neighbours' rows, each times its neighbour's scale.
+fn scaled_at(topology: &Topology, end: Endpoint) -> Kernel {
+    let (rows, weights) = (topology.adjacency(end).clone(), Some((Binary::Mul, Lookup::Neighbor)));
+    Kernel::Spmm(Spmm { rows, values: Lookup::Neighbor, weights, reduce: Reduce::Sum })
+}
+
 /// What the backward pass of a reduction at the destinations needs.
 struct Reduction {
     topology: Topology,
@@ -115,10 +121,13 @@ pub(crate) fn aggregate_with_winners(
     let (reduction, out) = Reduction::forward(topology, reduce, (lookup, values), None)?;
     let winners = reduction.winners.clone();
     let out = tape.close(out, move |grad, _| {
-        let grad = reduction.message_grad(grad)?;
-        Ok([Some(match lookup {
-            Lookup::Neighbor => reduction.source_grad(grad, None)?,
-            Lookup::Edge => reduction.edge_grad(grad, None, &shape)?,
+        Ok([Some(match (lookup, reduce) {
+            (Lookup::Neighbor, Reduce::Mean) => {
+                let scales = reduction.topology.degree_scale((DegreeScale::Inverse, Endpoint::Dst), &grad)?;
+                run(scaled_at(&reduction.topology, Endpoint::Src), vec![grad, scales], &shape)?
+            }
+            (Lookup::Neighbor, _) => reduction.source_grad(grad, None)?,
+            (Lookup::Edge, _) => reduction.edge_grad(reduction.message_grad(grad)?, None, &shape)?,
         })])
     })?;
     Ok((out, winners))
@@ -134,12 +143,18 @@ pub(crate) fn weighted(
 ) -> Result<DynTensor> {
     let (tape, [values, weights]) = Tape::open([values, weights])?;
     let scales = matches!(op, Binary::Mul | Binary::Div);
-    let shape = weights.shape();
+    let (shape, groups) = (weights.shape(), weights.width());
     let kept_values = (scales && tape.tracks(1)).then(|| values.clone());
     let kept_weights = scales.then(|| weights.clone());
     let (reduction, out) = Reduction::forward(topology, reduce, (Lookup::Neighbor, values), Some((op, weights)))?;
     tape.close(out, move |grad, [of_values, of_weights]| {
         let grad = reduction.message_grad(grad)?;
+        if op == Binary::Mul && !reduce.picks_a_winner() && of_values && of_weights && groups < grad.width() {
+            let (weights, values) = (saved(&kept_weights), saved(&kept_values));
+            let (outgoing, outputs) =
+                (reduction.topology.adjacency(Endpoint::Src), [&values, &weights].map(Output::like));
+            return Ok(launch(Kernel::SpmmGrad(outgoing.clone()), vec![grad, weights, values], outputs)?.map(Some));
+        }
         let weights = kept_weights.clone().map(|weights| (op, weights));
         Ok([
             when(of_values, || reduction.source_grad(grad.clone(), weights))?,
@@ -165,11 +180,9 @@ pub(crate) fn scaled_sum(
     let scales = [topology.degree_scale(of_src, &values)?, topology.degree_scale(of_dst, &values)?];
     let topology = topology.clone();
     let sum_at = move |end: Endpoint, values: DynTensor| {
-        let (rows, shape) = (topology.adjacency(end).clone(), values.shape_with_rows(topology.count(end)));
-        let weights = Some((Binary::Mul, Lookup::Neighbor));
-        let spmm = Spmm { rows, values: Lookup::Neighbor, weights, reduce: Reduce::Sum };
+        let shape = values.shape_with_rows(topology.count(end));
         let [of_neighbors, of_rows] = [end.opposite(), end].map(|end| scales[end as usize].clone());
-        run(Kernel::Spmm(spmm), vec![values, of_neighbors, of_rows], &shape)
+        run(scaled_at(&topology, end), vec![values, of_neighbors, of_rows], &shape)
     };
     tape.close(sum_at(Endpoint::Dst, values)?, move |grad, _| Ok([Some(sum_at(Endpoint::Src, grad)?)]))
 }

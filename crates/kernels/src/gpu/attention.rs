@@ -236,7 +236,7 @@ pub(super) fn forward(gpu: &Gpu, attention: &Attention, inputs: &[Buffer], outpu
 }
 
 pub(super) fn backward(gpu: &Gpu, attention: &Attention, outgoing: &Adjacency, inputs: &[Buffer], outputs: &[Buffer]) {
-    let ([grad, out, values, src_scores, saved], [values_grad, src_grad, dst_grad]) = (inputs, outputs) else {
+    let ([grad, values, src_scores, saved, out], [values_grad, src_grad, dst_grad]) = (inputs, outputs) else {
         unreachable!("see `Kernel`")
     };
     let statistics = &gpu.empty(saved.rows, saved.width, saved.dtype);

@@ -66,6 +66,12 @@ fn run(gpu: &Gpu, kernel: &Kernel, inputs: &[Buffer], outputs: &[Buffer]) {
                 None => spmm::sum(gpu, &gpu.index(&spmm.rows), sum, out),
             }
         }
+        Kernel::SpmmGrad(rows) => {
+            let weights = Some(((Binary::Mul, Lookup::Edge), &inputs[1]));
+            spmm::sum(gpu, &gpu.index(rows), Sum { weights, ..Sum::of(Lookup::Neighbor, x) }, out);
+            let [neighbors, own, edges] = Rows::of_edges(gpu, rows);
+            sddmm::dot(gpu, (own, &inputs[2]), Some((neighbors, x)), None, (edges, &outputs[1]))
+        }
         Kernel::WinnerNodeGrad { outgoing, op, .. } => {
             let weights = op.map(|op| (op, Lookup::Edge)).zip(inputs.get(2));
             spmm::sum(

@@ -1,9 +1,7 @@
 use std::{ops::Range, sync::Arc};
 
-use super::{
-    Ids,
-    sort::{Sorted, offsets_of_sorted, sort_by_key},
-};
+use super::Ids;
+use crate::cpu::{Sorted, offsets_of_sorted, sort_by_key};
 
 /// Edges grouped by one of their ends: CSR or CSC. Within a row they are in id order.
 #[derive(Debug)]

@@ -9,7 +9,6 @@ mod labels;
 mod pattern;
 #[allow(missing_docs, reason = "hidden from the documentation")]
 mod selection;
-mod sort;
 #[allow(missing_docs, reason = "hidden from the documentation")]
 mod terms;
 mod topology;

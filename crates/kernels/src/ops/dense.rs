@@ -1,7 +1,7 @@
-use burn::tensor::Tensor;
+use burn::tensor::{Gradients, Tensor};
 
 use super::check;
-use crate::{Activation, DropoutMask, DynTensor, Features, Labels, diff, error::Result};
+use crate::{Activation, DropoutMask, DynTensor, Features, KernelError, Labels, diff, error::Result};
 
 /// `x` times `weight`, tuned for a row per node and a small weight, and summed in a fixed order.
 pub fn matmul(x: Tensor<2>, weight: Tensor<2>) -> Result<Tensor<2>> {
@@ -47,4 +47,20 @@ pub fn cross_entropy(logits: Tensor<2>, labels: &Labels) -> Result<Tensor<1>> {
     let logits = check::float("cross_entropy", logits)?;
     check::shape("cross_entropy", "the tensor of logits", &logits, &[labels.classes.len(), labels.num_classes])?;
     diff::dense::cross_entropy(logits, labels)?.typed()
+}
+
+/// The backward pass from an `output` of any shape whose own gradient is `upstream`, as torch's
+/// `output.backward(upstream)`. It saves the products of `(output * upstream).sum().backward()`.
+pub fn backward<T: Features>(output: T, upstream: T) -> Result<Gradients> {
+    let (output, upstream) = (check::float("backward", output)?, check::float("backward", upstream)?);
+    check::shape("backward", "the upstream gradient", &upstream, &output.shape())?;
+    output.check_compatible("backward", &upstream)?;
+    if !output.clone().is_tracked() {
+        return Err(KernelError::setting(
+            "the output",
+            "a constant",
+            "computed from a tensor that requires a gradient",
+        ));
+    }
+    Ok(diff::seeded(output, upstream)?.unranked().backward())
 }

@@ -13,7 +13,7 @@ pub mod rows;
 mod sparse;
 
 pub use attention::{AdditiveScores, attention, edge_softmax};
-pub use dense::{activate, add_bias, cross_entropy, matmul};
+pub use dense::{activate, add_bias, backward, cross_entropy, matmul};
 pub use sparse::{aggregate, aggregate_edges, aggregate_normalized, gather, sddmm, spmm};
 #[doc(hidden)]
 pub use {
