@@ -11,7 +11,7 @@ use crate::{plain, support::*};
 
 /// Runs `fused` on every device and `oracle` on the CPU.
 #[track_caller]
-fn check<const D: usize, const O: usize, const N: usize>(
+pub fn check<const D: usize, const O: usize, const N: usize>(
     context: impl std::fmt::Debug,
     inputs: [Tensor<D>; N],
     fused: impl Fn([Tensor<D>; N]) -> Tensor<O>,
@@ -34,7 +34,7 @@ fn flat(x: Tensor<3>) -> Tensor<2> {
 #[test]
 fn spmm_matches_plain_ops() {
     let mut random = Random::new(1);
-    for (width, weights) in [(1, [1, 1]), (7, [3, 1]), (20, [3, 20]), (72, [1, 1]), (150, [3, 1])] {
+    for (width, weights) in [(1, [1, 1]), (7, [3, 1]), (20, [3, 20]), (72, [1, 1]), (150, [3, 1]), (16, [3, 1])] {
         let g = random.graph(12, 30, 140);
         for (op, how) in OPS.into_iter().flat_map(|op| REDUCERS.map(|how| (op, how))) {
             let inputs = [random.tensor([12, 3, width]), random.tensor([g.num_edges(), weights[0], weights[1]])];
@@ -79,7 +79,9 @@ fn dots_of_whole_registers_match_plain_ops() {
 #[test]
 fn softmax_and_attention_match_plain_ops() {
     let mut random = Random::new(3);
-    for (heads, width, dropout) in [(1, 1, 0.0), (4, 32, 0.0), (3, 7, 0.4), (19, 2, 0.6), (2, 140, 0.0)] {
+    for (heads, width, dropout) in
+        [(1, 1, 0.0), (4, 32, 0.0), (3, 7, 0.4), (19, 2, 0.6), (2, 140, 0.0), (9, 16, 0.3), (2, 128, 0.0)]
+    {
         let (g, mask) = (random.graph(15, 40, 200), DropoutMask::new(dropout, 5).unwrap());
         let fused = |[scores]: [_; 1]| ops::edge_softmax(&g, Endpoint::Dst, scores).unwrap();
         check(heads, [random.tensor([g.num_edges(), heads]) * 4.0], fused, |[scores]| plain::softmax(&g, scores));
@@ -153,6 +155,27 @@ fn a_table_larger_than_the_cache_gives_the_sums_of_its_columns() {
 }
 
 #[test]
+fn rows_that_are_read_often_match_plain_ops() {
+    let mut random = Random::new(14);
+    let g = random.graph(20, 1200, 0);
+    for (width, how) in [(3, Reduce::Sum), (41, Reduce::Mean), (100, Reduce::Sum)] {
+        let oracle = |[x]: [_; 1]| plain::reduce(&g, how, plain::at(&g, Target::Src, x));
+        check(width, [random.tensor([20, width])], |[x]| ops::aggregate(&g, how, x).unwrap(), oracle);
+    }
+}
+
+#[test]
+fn backward_starts_from_the_given_gradient() {
+    for device in devices() {
+        let x = column([1.0, 2.0, 3.0], &device).require_grad();
+        let gradients = ops::backward(x.clone() * x.clone(), column([1.0, 10.0, 100.0], &device)).unwrap();
+        assert_eq!(values(x.grad(&gradients).unwrap()), [2.0, 40.0, 600.0]);
+        assert_refused(ops::backward(x.clone() * 2.0, column([1.0], &device)), &["upstream", "[3]", "[1]"]);
+        assert_refused(ops::backward(column([1.0], &device), column([1.0], &device)), &["a constant"]);
+    }
+}
+
+#[test]
 fn dense_steps_match_plain_ops() {
     let mut random = Random::new(6);
     for [rows, inner, columns] in [[1, 1, 1], [5, 300, 7], [1100, 70, 130], [200, 129, 64]] {
@@ -187,16 +210,6 @@ fn dense_steps_match_plain_ops() {
             chosen.gather(1, index(classes.clone(), &cpu()).unsqueeze_dim(1)).mean() * -100.0
         },
     );
-}
-
-#[test]
-fn a_product_with_mostly_zeros_matches_plain_ops_and_keeps_nan() {
-    let mut random = Random::new(10);
-    let thinned = |x: Tensor<2>| x.clone().mask_fill(x.lower_scalar(1.47), 0.0);
-    let (x, w) = (thinned(random.tensor([900, 107])), random.tensor([107, 5]));
-    check("zeros", [x.clone(), w.clone()], |[x, w]| ops::matmul(x, w).unwrap(), |[x, w]| x.matmul(w));
-    let out = values(ops::matmul(x, w.slice_fill([3..4, 0..1], f32::NAN)).unwrap());
-    assert!(out.iter().enumerate().all(|(at, value)| value.is_nan() == (at % 5 == 0)));
 }
 
 #[test]
@@ -316,6 +329,8 @@ fn results_have_the_same_bits_at_any_thread_count_and_on_every_run() {
         let (g, x, w) = (random.graph(3000, 70_000, 3000), random.tensor([3000, 48]), random.tensor([48, 48]));
         let [x, w] = [x, w].map(|input| leaf(&input, device));
         let h = ops::aggregate(&g, Reduce::Max, ops::matmul(x.clone(), w.clone()).unwrap()).unwrap();
+        let weights = ops::gather(&g, Endpoint::Dst, x.clone().narrow(1, 0, 1)).unwrap();
+        let h = ops::spmm(&g, Binary::Mul, Reduce::Sum, h, weights).unwrap();
         let scores = AdditiveScores::new(x.clone().narrow(1, 0, 3), x.clone().narrow(1, 3, 3));
         with_gradients(ops::attention(&g, scores, h.reshape([3000, 3, 16])).unwrap(), &[x, w])
     };

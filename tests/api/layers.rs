@@ -16,6 +16,28 @@ fn dropout_draws_new_masks_only_in_training() {
 }
 
 #[test]
+fn compact_features_give_the_same_results() {
+    let mut random = Random::new(2);
+    let (g, x) = (random.graph(30, 80, 0), random.tensor([30, 40]));
+    for (device, below) in devices().flat_map(|device| [(device.clone(), 0.0), (device, 1.42)]) {
+        let x = Tensor::<2>::from_data(x.clone().mask_fill(x.clone().lower_scalar(below), 0.0).into_data(), &device);
+        let (layer, compact) = (GcnConvConfig::new(40, 3).init(&device), nn::NodeInput::compact(x.clone()).unwrap());
+        assert_eq!(format!("{compact:?}").contains("Sparse"), below > 0.0);
+        let relu = FusedDropoutConfig::new(0.0).with_activation(Activation::Relu).init(&device);
+        let out = layer.forward(&g, relu.forward_input(compact).unwrap()).unwrap();
+        assert_close(&[values(out)], &[values(layer.forward(&g, x).unwrap())], (below, &device));
+    }
+}
+
+#[test]
+fn features_that_are_learned_stay_dense() {
+    let (g, x) = (Random::new(0).graph(5, 9, 0), Tensor::<2>::zeros([5, 4], &cpu()).require_grad());
+    let layer = GcnConvConfig::new(4, 2).init(&cpu());
+    let gradients = |input: nn::NodeInput| with_gradients(layer.forward(&g, input).unwrap(), std::slice::from_ref(&x));
+    assert_eq!(gradients(nn::NodeInput::compact(x.clone()).unwrap()), gradients(x.clone().into()));
+}
+
+#[test]
 fn an_added_loop_has_the_mean_of_the_edge_features() {
     for device in devices() {
         let config = GatConvConfig::new(3, 2).with_heads(2).with_d_edge(Some(1)).with_seed(Some(2));

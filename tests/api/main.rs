@@ -14,6 +14,8 @@ mod matrix_files;
 mod messages;
 mod metrics;
 mod plain;
+mod products;
+mod reorder;
 mod scatter;
 mod sparse_matrices;
 mod support;

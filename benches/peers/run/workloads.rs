@@ -77,9 +77,10 @@ pub fn bsr_mm(width: usize, device: &Device) -> Result<(Step, Work)> {
     Ok((discarding(move || Ok(a.matmul(x.clone())?)), Work::new(2 * stored * width, stored + 2 * 4096 * width)))
 }
 
-fn spgemm(input: &Input) -> Result<(Step, Work)> {
+fn spgemm(input: Input) -> Result<(Step, Work)> {
     let a = SparseMatrix::from_coo([input.nodes(); 2], &input.dst, &input.src, input.random([input.src.len()]))?;
     let square = a.spspmm(&a)?;
+    drop(input);
     // The pattern is symmetric, so a row meets as many columns as it has entries.
     let terms: usize = square.csr().indptr.windows(2).map(|bounds| (bounds[1] - bounds[0]).pow(2)).sum();
     let work = Work::new(2 * terms, 2 * (square.nnz() + square.spspmm(&square)?.nnz()));
@@ -159,7 +160,7 @@ pub fn make(kind: &str, input: Input, width: usize) -> Result<(Step, Work)> {
             let step = discarding(move || Ok(sparse::segment_csr(rows.clone(), &offsets, Reduction::Max)?));
             (step, per_edge + Work::new(0, nodes * width))
         }
-        "spgemm" => spgemm(&input)?,
+        "spgemm" => spgemm(input)?,
         "build_csr" => {
             let step = discarding(move || {
                 let Input { src, dst, .. } = &input;

@@ -55,6 +55,15 @@ fn without_arguments_it_learns_the_karate_club() {
 }
 
 #[test]
+fn without_avx_512_the_results_differ_only_by_rounding() {
+    let arguments = ["train", "--model", "gat", "--epochs", "5", "--json"];
+    let mut command = Command::new(env!("CARGO_BIN_EXE_embergraph"));
+    let output = command.env("EMBERGRAPH_NO_AVX512", "1").args(arguments).output().unwrap();
+    let narrow: Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert_eq!(narrow["test_accuracy_mean"].as_f64().unwrap(), report(&arguments[1..5])["test_accuracy_mean"]);
+}
+
+#[test]
 fn each_setting_changes_the_weights() {
     let weights =
         |extra: &[&str]| report(&[&["--model", "gat", "--epochs", "3"], extra].concat())["weights_sha256"].clone();

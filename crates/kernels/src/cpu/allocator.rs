@@ -13,9 +13,11 @@ const ALIGNED_BYTES: usize = 4096;
 /// program's peak, and else kept until it ends. Smaller blocks, and all of them outside Linux, come from
 /// the system's allocator.
 ///
-/// ```ignore
+/// ```
+/// # use embergraph_kernels as embergraph;
 /// #[global_allocator]
 /// static ALLOCATOR: embergraph::Allocator = embergraph::Allocator::new();
+/// # fn main() {}
 /// ```
 #[derive(Debug, Default)]
 pub struct Allocator {
@@ -33,8 +35,25 @@ impl Allocator {
     }
 }
 
-fn for_system(layout: Layout) -> Layout {
-    if layout.size() < ALIGNED_BYTES { layout } else { layout.align_to(LINE).unwrap_or(layout) }
+/// With room to align the block by hand: glibc's own way leaves scraps that keep freed blocks from joining.
+fn padded(layout: Layout) -> Option<Layout> {
+    let is_worth_it = layout.size() >= ALIGNED_BYTES && layout.align() < LINE;
+    Layout::from_size_align(layout.size() + LINE, 1).ok().filter(|_| is_worth_it)
+}
+
+/// A block from `allocate`. If it is [`padded`], the byte before it says how much was skipped.
+fn from_system(layout: Layout, allocate: impl Fn(Layout) -> *mut u8) -> *mut u8 {
+    let Some(padded) = padded(layout) else { return allocate(layout) };
+    let start = allocate(padded);
+    if start.is_null() {
+        return start;
+    }
+    let skipped = LINE - start.addr() % LINE;
+    // SAFETY: between 1 and `LINE` bytes are skipped, which the padding holds.
+    unsafe {
+        start.add(skipped - 1).write(skipped as u8);
+        start.add(skipped)
+    }
 }
 
 // SAFETY: a layout alone decides where its block comes from, so each block returns there, and both sources
@@ -45,8 +64,8 @@ unsafe impl GlobalAlloc for Allocator {
         if let Some(bytes) = pages::whole(layout) {
             return self.pages.reuse(bytes).unwrap_or_else(|| pages::map(bytes));
         }
-        // SAFETY: the size is the caller's, which is not zero.
-        unsafe { System.alloc(for_system(layout)) }
+        // SAFETY: the size is at least the caller's, which is not zero.
+        from_system(layout, |layout| unsafe { System.alloc(layout) })
     }
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
@@ -57,7 +76,7 @@ unsafe impl GlobalAlloc for Allocator {
             return self.pages.reuse(bytes).inspect(clear).unwrap_or_else(|| pages::map(bytes));
         }
         // SAFETY: as in `alloc`.
-        unsafe { System.alloc_zeroed(for_system(layout)) }
+        from_system(layout, |layout| unsafe { System.alloc_zeroed(layout) })
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
@@ -66,8 +85,13 @@ unsafe impl GlobalAlloc for Allocator {
             // SAFETY: the block came from `pages` with this length, and the caller is done with it.
             return unsafe { self.pages.keep(block, bytes) };
         }
-        // SAFETY: the block came from the system with this layout.
-        unsafe { System.dealloc(block, for_system(layout)) }
+        // SAFETY: the block came from `from_system` with this layout.
+        unsafe {
+            match padded(layout) {
+                Some(padded) => System.dealloc(block.sub(block.sub(1).read().into()), padded),
+                None => System.dealloc(block, layout),
+            }
+        }
     }
 }
 
@@ -80,14 +104,17 @@ mod pages {
         sync::{Mutex, PoisonError},
     };
 
-    use crate::cpu::memory::HUGE_PAGE;
+    use crate::cpu::memory::{HUGE_PAGE, LINE};
 
     /// Keeps the list short to search, and its own buffer out of these pages.
     const MOST_RUNS: usize = 256;
 
+    /// The largest size of an ordinary page. A block's end stays on those, and so wastes little.
+    const PAGE: usize = 64 << 10;
+
     /// The bytes of the pages for a block that is to have some.
     pub fn whole(layout: Layout) -> Option<usize> {
-        (layout.size() >= HUGE_PAGE && layout.align() <= HUGE_PAGE).then(|| layout.size().next_multiple_of(HUGE_PAGE))
+        (layout.size() >= HUGE_PAGE && layout.align() <= LINE).then(|| layout.size().next_multiple_of(PAGE))
     }
 
     /// Fresh pages, which are zeros, or null.

@@ -5,7 +5,6 @@
 //! One walk from the sources gathers the gradient's rows, for the values' gradient and for `c` at once.
 
 use std::{
-    cell::Cell,
     collections::BTreeMap,
     ops::Range,
     sync::{Mutex, PoisonError},
@@ -16,7 +15,8 @@ use pulp::Simd;
 use super::{
     Matrix, Real,
     memory::{FAR, ahead, prefetch},
-    row_sum::{Gathered, PIECE, Scaled, WithDots},
+    row_sum::{Gathered, PIECE},
+    scaled_sum::Scaled,
     simd::Vector,
     softmax::{inverse_of, shift_of},
     tasks::{Task, by_edges, by_rows, fill, fill_with, revise, zeros},
@@ -54,6 +54,12 @@ impl<T: Real> Weights<T> {
         }
     }
 
+    /// `rows` times the first of both.
+    #[inline(always)]
+    fn scale<'a, S: Simd>(&'a self, rows: Gathered<'a, T>, heads: usize) -> Scaled<'a, T> {
+        Scaled::new::<S>(rows, Matrix { data: &self.both[0], width: heads }, self.span.start)
+    }
+
     /// Both sums over the edges at `span`, for the heads from `first` on.
     #[inline(always)]
     fn sums<S: Simd>(&self, simd: S, span: Range<usize>, first: usize, heads: usize) -> [Vector<T, S>; 2] {
@@ -88,7 +94,7 @@ impl<T: Real> Walk<'_, T> {
         starts: impl Fn(usize, usize) -> [usize; 2],
     ) -> Weights<T> {
         let (heads, lanes) = (self.heads, Vector::<T, S>::LANES);
-        let span = self.rows.offsets()[rows.start]..self.rows.offsets()[rows.end];
+        let span = self.rows.spans(&rows);
         let [mut sums, mut shifts, mut factors] = [span.len(); 3].map(|edges| self.scratch::<S>(edges));
         for row in rows {
             for position in self.rows.span(row) {
@@ -128,21 +134,22 @@ impl<T: Real> Walk<'_, T> {
     }
 
     #[inline(always)]
-    fn apply_dropout<S: Simd>(&self, simd: S, weights: &mut Weights<T>) {
+    fn apply_dropout<S: Simd>(&self, weights: &mut Weights<T>) {
         let mask = self.attention.mask;
         if !mask.drops_any() {
             return;
         }
-        let mut factors = self.scratch::<S>(weights.span.len());
-        for (index, &edge) in self.rows.edge_ids()[weights.span.clone()].iter().enumerate() {
-            for first in (0..self.heads).step_by(Vector::<T, S>::LANES) {
-                let start = (edge as usize * self.heads + first) as u32;
-                let kept = Vector::splat(simd, T::of(mask.scale)).map(
-                    #[inline(always)]
-                    |lane, scale| if mask.keeps(start.wrapping_add(lane as u32)) { scale } else { T::zero() },
-                );
-                kept.store(&mut factors[index * self.heads + first..]);
+        let mut positions = vec![0; weights.span.len() * self.heads];
+        for (&edge, positions) in
+            self.rows.edge_ids()[weights.span.clone()].iter().zip(positions.chunks_mut(self.heads))
+        {
+            for (head, position) in positions.iter_mut().enumerate() {
+                *position = (edge as usize * self.heads + head) as u32;
             }
+        }
+        let mut factors = self.scratch::<S>(weights.span.len());
+        for (factor, &position) in factors.iter_mut().zip(&positions) {
+            *factor = if mask.keeps(position) { T::of(mask.scale) } else { T::zero() };
         }
         weights.multiply(&factors);
     }
@@ -189,16 +196,15 @@ impl<T: Real> Task<T, 2> for Forward<'_, T> {
                 (sloped * inverse).store(&mut statistics[run(SLOPE, first)]);
             }
         }
-        walk.apply_dropout(simd, &mut weights);
-        let (start, kept) = (weights.span.start, &weights.both[0][..]);
+        walk.apply_dropout::<S>(&mut weights);
+        let scaled = weights.scale::<S>(values, heads);
         for (row, out) in rows.zip(out.chunks_exact_mut(self.values.width)) {
-            for (head, out) in out.chunks_exact_mut(length).enumerate() {
-                let inverse = statistics[((row - top) * 4 + FACTOR) * heads + head];
-                let factor = Scaled(
-                    #[inline(always)]
-                    |position: usize| Vector::splat(simd, kept[(position - start) * heads + head] * inverse),
-                );
-                values.sum_into(simd, walk.rows.span(row), head * length, out, factor);
+            scaled.sum_into(simd, walk.rows.span(row), out);
+            let inverses = &statistics[((row - top) * 4 + FACTOR) * heads..];
+            for (out, &inverse) in out.chunks_exact_mut(length).zip(inverses) {
+                for column in (0..length).step_by(lanes) {
+                    (Vector::load(simd, out, column) * Vector::splat(simd, inverse)).store(&mut out[column..]);
+                }
             }
         }
     }
@@ -261,26 +267,13 @@ impl<T: Real> Task<T, 2> for Backward<'_, T> {
     #[inline(always)]
     fn run<S: Simd>(&self, simd: S, rows: Range<usize>, [values_grad, scores_grad]: [&mut [T]; 2]) {
         let (walk, width) = (self.walk, self.values.width);
-        let (heads, length, grad) = (walk.heads, width / walk.heads, Gathered::new(self.grad, walk.rows.neighbors()));
+        let (heads, grad) = (walk.heads, Gathered::new(self.grad, walk.rows.neighbors()));
         let mut weights = walk.outgoing_weights(simd, rows.clone(), self.statistics);
-        walk.apply_dropout(simd, &mut weights);
+        walk.apply_dropout::<S>(&mut weights);
         let mut products = walk.scratch::<S>(weights.span.len());
-        let (start, kept) = (weights.span.start, &weights.both[0][..]);
-        let dots = Cell::from_mut(&mut products[..]).as_slice_of_cells();
+        let scaled = weights.scale::<S>(grad, heads);
         for (row, out) in rows.clone().zip(values_grad.chunks_exact_mut(width)) {
-            for (head, out) in out.chunks_exact_mut(length).enumerate() {
-                let at = |position: usize| (position - start) * heads + head;
-                let terms = WithDots {
-                    scaled: Scaled(
-                        #[inline(always)]
-                        |position| Vector::splat(simd, kept[at(position)]),
-                    ),
-                    own: &self.values.data[row * width..],
-                    end: (head + 1) * length,
-                    add_dot: |position, dot| dots[at(position)].update(|sum| sum + dot),
-                };
-                grad.sum_into(simd, walk.rows.span(row), head * length, out, terms);
-            }
+            scaled.sum_with_dots(simd, walk.rows.span(row), out, &self.values.data[row * width..], &mut products);
         }
         weights.multiply(&products);
         for (row, out) in rows.zip(scores_grad.chunks_exact_mut(heads)) {

@@ -9,7 +9,9 @@ pub(super) const LINE: usize = 64;
 
 #[cfg(target_os = "linux")]
 pub(super) const HUGE_PAGE: usize = 2 << 20;
-/// The [`distance`] for rows of one cache line.
+/// The gathered cache lines that go by in the wait for memory. Half and twice as many measure the same.
+const LINES_AHEAD: usize = 96;
+/// How many edges ahead a kernel asks for a single number.
 pub(super) const FAR: usize = 64;
 
 /// An empty vector whose buffer, if large, asks for huge pages: they make both first touch and
@@ -63,20 +65,13 @@ pub(super) fn prefetch_run<T>(data: &[T], start: usize, length: usize) {
 /// by faster, so that more of them fit into the wait for memory.
 #[inline(always)]
 pub(super) fn distance<T>(width: usize) -> usize {
-    (tune(0, 96) / (width * size_of::<T>()).div_ceil(LINE)).max(tune(1, 8))
+    (LINES_AHEAD / (width * size_of::<T>()).div_ceil(LINE)).max(8)
 }
 
 /// The id `distance` places after `position`, or the last one.
 #[inline(always)]
 pub(super) fn ahead(ids: &[u32], position: usize, distance: usize) -> usize {
     ids[(position + distance).min(ids.len() - 1)] as usize
-}
-
-pub(super) fn tune(index: usize, default: usize) -> usize {
-    static VALUES: std::sync::LazyLock<Vec<Option<usize>>> = std::sync::LazyLock::new(|| {
-        (0..8).map(|index| std::env::var(format!("T{index}")).ok().map(|text| text.parse().unwrap())).collect()
-    });
-    VALUES[index].unwrap_or(default)
 }
 
 /// The first position in `buffer` at which a cache line starts.

@@ -56,53 +56,6 @@ impl<T: Real, S: Simd, F: Fn(usize, usize, Vector<T, S>, Vector<T, S>) -> Vector
     }
 }
 
-/// Each row times one factor, which is a function of its position.
-pub(super) struct Scaled<F>(pub F);
-
-impl<T: Real, S: Simd, F: Fn(usize) -> Vector<T, S>> Terms<T, S> for Scaled<F> {
-    #[inline(always)]
-    fn add<const K: usize>(
-        &self,
-        position: usize,
-        _: usize,
-        values: [Vector<T, S>; K],
-        totals: &mut [Vector<T, S>; K],
-    ) {
-        let factor = self.0(position);
-        for k in 0..K {
-            totals[k] = values[k].mul_add(factor, totals[k]);
-        }
-    }
-}
-
-/// [`Scaled`], and also each row's dot product with `own`, over the columns up to `end`.
-pub(super) struct WithDots<'a, T, F, D> {
-    pub scaled: Scaled<F>,
-    pub own: &'a [T],
-    pub end: usize,
-    /// Takes a position, and a part of its dot product.
-    pub add_dot: D,
-}
-
-impl<T: Real, S: Simd, F: Fn(usize) -> Vector<T, S>, D: Fn(usize, T)> Terms<T, S> for WithDots<'_, T, F, D> {
-    #[inline(always)]
-    fn add<const K: usize>(
-        &self,
-        position: usize,
-        column: usize,
-        values: [Vector<T, S>; K],
-        totals: &mut [Vector<T, S>; K],
-    ) {
-        self.scaled.add(position, column, values, totals);
-        let own: [_; K] = Vector::load_many(values[0].1, self.own, column);
-        let mut dot = (values[K - 1] * own[K - 1]).first(self.end - column - (K - 1) * Vector::<T, S>::LANES);
-        for k in 0..K - 1 {
-            dot = values[k].mul_add(own[k], dot);
-        }
-        (self.add_dot)(position, dot.sum());
-    }
-}
-
 impl<'a, T: Real> Gathered<'a, T> {
     #[inline(always)]
     pub fn new(table: Matrix<'a, T>, ids: &'a [u32]) -> Self {

@@ -7,6 +7,7 @@ use std::ops::{Add, AddAssign, Div, Mul, Sub};
 use bytemuck::Pod;
 use pulp::Simd;
 
+use super::exp;
 use crate::Binary;
 
 /// The most vectors of one row that are summed in registers at once.
@@ -36,8 +37,11 @@ pub(super) trait Real: num_traits::Float + burn::tensor::Element + Pod + AddAssi
     /// An index carried in the bits of a float, which selects and stores leave as they are.
     fn from_index(index: usize) -> Self;
     fn to_index(self) -> usize;
-    /// `exp` for arguments up to 0, in a form that the compiler can vectorise.
-    fn exp_nonpositive(self) -> Self;
+    /// [`Vector::exp_nonpositive`] of one number, for loops that the compiler vectorises.
+    #[inline(always)]
+    fn exp_nonpositive(self) -> Self {
+        Vector::splat(pulp::Scalar::new(), self).exp_nonpositive().sum()
+    }
 
     fn splat<S: Simd>(simd: S, value: Self) -> Self::Register<S>;
     fn load_partial<S: Simd>(simd: S, values: &[Self]) -> Self::Register<S>;
@@ -45,6 +49,7 @@ pub(super) trait Real: num_traits::Float + burn::tensor::Element + Pod + AddAssi
     fn multiply_add<S: Simd>(simd: S, operands: [Self::Register<S>; 3]) -> Self::Register<S>;
     fn if_at_most<S: Simd>(simd: S, operands: [Self::Register<S>; 4]) -> Self::Register<S>;
     fn sum<S: Simd>(simd: S, register: Self::Register<S>) -> Self;
+    fn exp_of_lanes<S: Simd>(vector: Vector<Self, S>) -> Vector<Self, S>;
 }
 
 macro_rules! real {
@@ -70,8 +75,8 @@ macro_rules! real {
                 self.to_bits() as usize
             }
             #[inline(always)]
-            fn exp_nonpositive(self) -> Self {
-                $exp(self)
+            fn exp_of_lanes<S: Simd>(vector: Vector<Self, S>) -> Vector<Self, S> {
+                $exp(vector)
             }
             #[inline(always)]
             fn splat<S: Simd>(simd: S, value: Self) -> S::$register {
@@ -106,27 +111,10 @@ macro_rules! real {
     };
 }
 
-real! { f32, f32s, exp_f32, splat_f32s, partial_load_f32s, add_f32s, sub_f32s,
+real! { f32, f32s, exp::of_f32, splat_f32s, partial_load_f32s, add_f32s, sub_f32s,
 mul_f32s, div_f32s, mul_add_e_f32s, less_than_or_equal_f32s, select_f32s, reduce_sum_f32s }
-real! { f64, f64s, f64::exp, splat_f64s, partial_load_f64s, add_f64s, sub_f64s,
+real! { f64, f64s, exp::of_f64, splat_f64s, partial_load_f64s, add_f64s, sub_f64s,
 mul_f64s, div_f64s, mul_add_e_f64s, less_than_or_equal_f64s, select_f64s, reduce_sum_f64s }
-
-/// `2^n` times a Taylor polynomial of the remainder. Results below the normal range are 0.
-#[inline(always)]
-fn exp_f32(x: f32) -> f32 {
-    // Adding this rounds to an integer and leaves it in the low bits.
-    const ROUNDER: f32 = 12_582_912.0;
-    // ln 2 in two parts, so that `n * LN_2_HIGH` is exact.
-    const LN_2_HIGH: f32 = 355.0 / 512.0;
-    const LN_2_LOW: f32 = (std::f64::consts::LN_2 - LN_2_HIGH as f64) as f32;
-    let shifted = x * std::f32::consts::LOG2_E + ROUNDER;
-    let n = shifted - ROUNDER;
-    let r = x - n * LN_2_HIGH - n * LN_2_LOW;
-    let tail = 1.0 / 24.0 + r * (1.0 / 120.0 + r * (1.0 / 720.0 + r * (1.0 / 5040.0)));
-    let series = 1.0 + r * (1.0 + r * (0.5 + r * (1.0 / 6.0 + r * tail)));
-    let power = f32::from_bits(shifted.to_bits().wrapping_add(127) << 23);
-    if x < -87.0 { 0.0 } else { series * power }
-}
 
 #[inline(always)]
 pub(super) fn apply<T: Real>(op: Binary, lhs: T, rhs: T) -> T {
@@ -139,7 +127,7 @@ pub(super) fn apply<T: Real>(op: Binary, lhs: T, rhs: T) -> T {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Vector<T: Real, S: Simd>(T::Register<S>, pub S);
+pub(super) struct Vector<T: Real, S: Simd>(pub T::Register<S>, pub S);
 
 impl<T: Real, S: Simd> Vector<T, S> {
     pub const LANES: usize = size_of::<T::Register<S>>() / size_of::<T>();
@@ -282,12 +270,10 @@ impl<T: Real, S: Simd> Vector<T, S> {
         Self(register[0], self.1)
     }
 
+    /// `exp` for arguments up to 0.
     #[inline(always)]
     pub fn exp_nonpositive(self) -> Self {
-        self.map(
-            #[inline(always)]
-            |_, value| value.exp_nonpositive(),
-        )
+        T::exp_of_lanes(self)
     }
 }
 
@@ -327,20 +313,4 @@ pub(super) fn dot<T: Real, S: Simd>(
         done += lanes;
     }
     total.sum()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::exp_f32;
-
-    #[test]
-    fn exp_is_within_a_few_roundings() {
-        for step in 0..=870_000 {
-            let x = step as f32 / -10_000.0;
-            let exact = f64::from(x).exp();
-            assert!((f64::from(exp_f32(x)) - exact).abs() <= 2e-7 * exact, "exp({x})");
-        }
-        assert_eq!([exp_f32(0.0), exp_f32(-1e30), exp_f32(f32::NEG_INFINITY)], [1.0, 0.0, 0.0]);
-        assert!(exp_f32(f32::NAN).is_nan());
-    }
 }

@@ -5,7 +5,7 @@
 use rayon::prelude::*;
 
 use super::{
-    memory::{Scattered, tune, with_capacity},
+    memory::{Scattered, with_capacity},
     tasks::share_out,
 };
 
@@ -88,7 +88,7 @@ fn within_band(bounds: &[usize], offsets: &mut [usize], [positions, others]: [&m
 
 /// The positions of `keys`, which are below `rows`, and the `others` beside them, in the order of the keys.
 pub(crate) fn sort_by_key(keys: &[u32], rows: usize, others: Option<&[u32]>) -> Sorted {
-    let band_bits = if keys.len() < PART { 0 } else { tune(3, BAND_BITS as usize) as u32 };
+    let band_bits = if keys.len() < PART { 0 } else { BAND_BITS };
     let shift = rows.next_power_of_two().ilog2().saturating_sub(band_bits).min(u16::BITS);
     let ([mut positions, mut others], starts) = into_bands(keys, rows.div_ceil(1 << shift), shift, others);
 

@@ -6,8 +6,9 @@ use pulp::Simd;
 
 use super::{
     Matrix, Real,
-    memory::{FAR, LINE, Scattered, ahead, aligned, prefetch, tune},
-    row_sum::{Gathered, Scaled, WithDots},
+    memory::{FAR, LINE, Scattered, ahead, aligned, prefetch},
+    row_sum::Gathered,
+    scaled_sum::{Scaled, pack, unpack},
     simd::Vector,
     tasks::{Task, by_edges, by_rows, fill, ranges_of, revise, zeros},
 };
@@ -39,15 +40,13 @@ impl<'a, T: Real> Weights<'a, T> {
     }
 
     #[inline(always)]
-    fn shared<S: Simd>(&self, simd: S, position: usize, run: usize) -> Vector<T, S> {
+    pub fn load<S: Simd>(&self, simd: S, position: usize, run: usize, column: usize) -> Vector<T, S> {
+        if self.full {
+            return self.rows.load::<S, 1>(simd, position, column)[0];
+        }
         let Gathered { table: Matrix { data, width }, ids, .. } = self.rows;
         prefetch(data, ahead(ids, position, FAR) * width + run);
         Vector::splat(simd, data[ids[position] as usize * width + run])
-    }
-
-    #[inline(always)]
-    pub fn load<S: Simd>(&self, simd: S, position: usize, run: usize, column: usize) -> Vector<T, S> {
-        if self.full { self.rows.load::<S, 1>(simd, position, column)[0] } else { self.shared(simd, position, run) }
     }
 }
 
@@ -71,7 +70,12 @@ impl<T: Real, const MODE: u8> Task<T, 1> for Sum<'_, T, MODE> {
     fn run<S: Simd>(&self, simd: S, rows: Range<usize>, [out]: [&mut [T]; 1]) {
         let (values, width) = (self.values, self.width);
         let runs = self.weights.map_or(1, |weights| weights.runs());
-        let length = self.columns.len() / runs;
+        let (length, edges) = (self.columns.len() / runs, self.spmm.rows.spans(&rows));
+        let factors = match self.weights {
+            Some(weights) if MODE == SCALED => pack(weights.rows.table, &weights.rows.ids[edges.clone()]),
+            _ => Vec::new(),
+        };
+        let scaled = Scaled::new::<S>(values, Matrix { data: &factors, width: runs }, edges.start);
         for (row, out) in rows.zip(out.chunks_exact_mut(width)) {
             let (span, out) = (self.spmm.rows.span(row), &mut out[self.columns.clone()]);
             if MODE == COPY {
@@ -83,27 +87,20 @@ impl<T: Real, const MODE: u8> Task<T, 1> for Sum<'_, T, MODE> {
                     #[inline(always)]
                     |_, _, value, total: Vector<T, S>| total + value,
                 );
+            } else if MODE == SCALED {
+                scaled.sum_into(simd, span.clone(), out);
             } else if let Some(weights) = self.weights {
-                for run in 0..runs {
-                    let out = &mut out[run * length..][..length];
-                    if MODE == SCALED {
-                        let factor = Scaled(
-                            #[inline(always)]
-                            |position| weights.shared(simd, position, run),
-                        );
-                        values.sum_into(simd, span.clone(), run * length, out, factor);
-                    } else {
-                        values.sum_into(
-                            simd,
-                            span.clone(),
-                            run * length,
-                            out,
-                            #[inline(always)]
-                            |position, column, value: Vector<T, S>, total| {
-                                total + value.apply(weights.op, weights.load(simd, position, run, column))
-                            },
-                        );
-                    }
+                for (run, out) in out.chunks_exact_mut(length).enumerate() {
+                    values.sum_into(
+                        simd,
+                        span.clone(),
+                        run * length,
+                        out,
+                        #[inline(always)]
+                        |position, column, value: Vector<T, S>, total| {
+                            total + value.apply(weights.op, weights.load(simd, position, run, column))
+                        },
+                    );
                 }
             }
             if let Some(scales) = self.row_scales {
@@ -143,10 +140,10 @@ impl<T: Real> Task<T, 1> for Band<'_, T> {
 /// Where each row is read often, it sums band by band, from aligned copies that stay in the cache.
 fn in_bands<T: Real>(sum: &Sum<T, COPY>, scales: Option<Matrix<T>>) -> Option<Vec<T>> {
     let (rows, table, line) = (&sum.spmm.rows, sum.values.table, LINE / size_of::<T>());
-    let lines = (tune(2, CACHED_BYTES) / LINE / table.rows()).max(2);
+    let lines = (CACHED_BYTES / LINE / table.rows()).max(2);
     let reread = rows.num_edges() >= READS_PER_ROW * table.rows().max(rows.num_rows());
     let as_it_is = scales.is_none() && table.width <= lines * line && table.width.is_power_of_two();
-    if !reread || as_it_is || table.rows() * lines * LINE > 2 * tune(2, CACHED_BYTES) {
+    if !reread || as_it_is || table.rows() * lines * LINE > 2 * CACHED_BYTES {
         return None;
     }
     let mut out = zeros(rows.num_rows() * table.width);
@@ -197,7 +194,7 @@ pub(super) fn sum<T: Real>(
 struct BothGradients<'a, T> {
     outgoing: &'a Adjacency,
     grad: Gathered<'a, T>,
-    weights: Weights<'a, T>,
+    weights: Matrix<'a, T>,
     values: Matrix<'a, T>,
     weights_grad: Scattered<'a, T>,
 }
@@ -206,26 +203,15 @@ impl<T: Real> Task<T, 1> for BothGradients<'_, T> {
     #[inline(always)]
     fn run<S: Simd>(&self, simd: S, rows: Range<usize>, [out]: [&mut [T]; 1]) {
         let Self { outgoing, grad, weights, values, ref weights_grad } = *self;
-        let (edge_ids, runs) = (weights.rows.ids, weights.runs());
-        let length = values.width / runs;
+        let edges = outgoing.spans(&rows);
+        let edge_ids = &outgoing.edge_ids()[edges.clone()];
+        let (factors, mut dots) = (pack(weights, edge_ids), vec![T::zero(); edges.len() * weights.width]);
+        let scaled = Scaled::new::<S>(grad, Matrix { data: &factors, ..weights }, edges.start);
         for (row, out) in rows.zip(out.chunks_exact_mut(values.width)) {
-            for (run, out) in out.chunks_exact_mut(length).enumerate() {
-                let terms = WithDots {
-                    scaled: Scaled(
-                        #[inline(always)]
-                        |position| weights.shared(simd, position, run),
-                    ),
-                    own: &values.data[row * values.width..],
-                    end: (run + 1) * length,
-                    add_dot: |position: usize, dot: T| {
-                        weights_grad.prefetch(ahead(edge_ids, position, FAR) * runs + run);
-                        // SAFETY: the edge ids are a permutation, and each row is visited by one task.
-                        unsafe { *weights_grad.at(edge_ids[position] as usize * runs + run) += dot };
-                    },
-                };
-                grad.sum_into(simd, outgoing.span(row), run * length, out, terms);
-            }
+            scaled.sum_with_dots(simd, outgoing.span(row), out, &values.data[row * values.width..], &mut dots);
         }
+        // SAFETY: the edge ids are a permutation, and each row is visited by one task.
+        unsafe { unpack(Matrix { data: &dots, ..weights }, edge_ids, weights_grad) };
     }
 }
 
@@ -236,7 +222,7 @@ pub(super) fn both_gradients<T: Real>(outgoing: &Adjacency, inputs: &[Matrix<T>]
     let task = BothGradients {
         outgoing,
         grad: Gathered::new(grad, outgoing.neighbors()),
-        weights: Weights { op: Binary::Mul, rows: Gathered::new(weights, outgoing.edge_ids()), full: false },
+        weights,
         values,
         weights_grad: Scattered::new(&mut weights_grad),
     };

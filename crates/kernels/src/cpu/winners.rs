@@ -125,7 +125,12 @@ pub(super) fn node_grad<T: Real>(
     ranges_of(width, whole_cache_lines).into_par_iter().for_each(|columns| {
         for row in (0..grad.rows()).filter(|&row| !incoming.span(row).is_empty()) {
             for matrix in [grad, winners] {
-                prefetch_run(matrix.data, (row + ROWS_AHEAD) * width + columns.start, columns.len());
+                prefetch_run(matrix.data, (row + 2 * ROWS_AHEAD) * width + columns.start, columns.len());
+            }
+            // The winners of a row without edges are 0, which is as harmless to ask for as any.
+            let later = &winners.row((row + ROWS_AHEAD).min(grad.rows() - 1))[columns.clone()];
+            for (column, winner) in columns.clone().zip(later) {
+                sums.prefetch(neighbors[winner.to_index()] as usize * width + column);
             }
             let (grad, winners) = (&grad.row(row)[columns.clone()], &winners.row(row)[columns.clone()]);
             for (column, (&grad, winner)) in columns.clone().zip(grad.iter().zip(winners)) {

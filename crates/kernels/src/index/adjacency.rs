@@ -53,6 +53,12 @@ impl Adjacency {
         self.offsets[row]..self.offsets[row + 1]
     }
 
+    /// [`Self::span`] of all of `rows`.
+    #[inline(always)]
+    pub fn spans(&self, rows: &Range<usize>) -> Range<usize> {
+        self.offsets[rows.start]..self.offsets[rows.end]
+    }
+
     #[inline(always)]
     pub fn neighbors(&self) -> &Ids {
         &self.neighbors

@@ -1,0 +1,61 @@
+//! The exponential of each lane, for arguments up to 0.
+
+use pulp::Simd;
+
+use super::simd::Vector;
+
+/// `2^n` times a Taylor polynomial of the remainder. Results below the normal range are 0.
+///
+/// It is spelled out in vectors, because the compiler leaves a function of single lanes partly scalar.
+#[inline(always)]
+pub(super) fn of_f32<S: Simd>(x: Vector<f32, S>) -> Vector<f32, S> {
+    // Adding this rounds to an integer, and leaves it in the low bits with the exponent's bias.
+    const ROUNDER: f32 = 12_582_912.0 + 127.0;
+    // ln 2 in two parts, so that `n * LN_2_HIGH` is exact.
+    const LN_2_HIGH: f32 = 355.0 / 512.0;
+    const LN_2_LOW: f32 = (std::f64::consts::LN_2 - LN_2_HIGH as f64) as f32;
+    const LOWEST: f32 = -87.25;
+    let simd = x.1;
+    let shifted = x.mul_add(Vector::splat(simd, std::f32::consts::LOG2_E), Vector::splat(simd, ROUNDER));
+    let n = shifted - Vector::splat(simd, ROUNDER);
+    let remainder = n.mul_add(Vector::splat(simd, -LN_2_LOW), n.mul_add(Vector::splat(simd, -LN_2_HIGH), x));
+    let mut series = Vector::splat(simd, 1.0 / 5040.0);
+    for factorial in [720.0, 120.0, 24.0, 6.0, 2.0, 1.0, 1.0] {
+        series = series.mul_add(remainder, Vector::splat(simd, 1.0 / factorial));
+    }
+    let bits = simd.wrapping_dyn_shl_u32s(simd.transmute_u32s_f32s(shifted.0), simd.splat_u32s(23));
+    let result = series * Vector(simd.transmute_f32s_u32s(bits), simd);
+    x.if_at_most(Vector::splat(simd, LOWEST), Vector::zero(simd), result)
+}
+
+#[inline(always)]
+pub(super) fn of_f64<S: Simd>(x: Vector<f64, S>) -> Vector<f64, S> {
+    x.map(|_, value| value.exp())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn check<S: Simd>(simd: S) {
+        let exp = |x: f32| {
+            let mut first = [0.0];
+            of_f32(Vector::splat(simd, x)).store(&mut first);
+            first[0]
+        };
+        for step in 0..=870_000 {
+            let x = step as f32 / -10_000.0;
+            let exact = f64::from(x).exp();
+            assert!((f64::from(exp(x)) - exact).abs() <= 2e-7 * exact, "exp({x})");
+        }
+        assert_eq!([exp(0.0), exp(-1e30), exp(f32::NEG_INFINITY)], [1.0, 0.0, 0.0]);
+        assert!(exp(f32::NAN).is_nan());
+    }
+
+    #[test]
+    fn exp_is_within_a_few_roundings() {
+        check(pulp::Scalar::new());
+        #[cfg(target_arch = "x86_64")]
+        pulp::x86::V3::try_new().map(check);
+    }
+}
