@@ -24,16 +24,15 @@ fn the_nodes_of_a_community_end_up_side_by_side() {
 #[test]
 fn results_and_gradients_move_with_their_nodes() {
     let mut random = Random::new(1);
-    let (mut g, x) = (random.graph(40, 90, 5), random.tensor([40, 3]));
+    let (g, x) = (random.graph(40, 90, 5), random.tensor([40, 3]));
     for device in devices() {
-        let x = leaf(&x, &device);
+        let (mut g, x) = (g.clone(), leaf(&x, &device));
         g.ndata_mut().set("x", x.clone()).unwrap();
         let moved = g.reorder_nodes().unwrap();
         let sums = |g: &Graph| ops::aggregate(g, Reduce::Sum, g.ndata().get::<2>("x").unwrap()).unwrap();
         let expected = sums(&g).select(0, index(old_ids(moved.ndata()), &device));
         let leaves = [x];
         assert_close(&with_gradients(sums(&moved), &leaves), &with_gradients(expected, &leaves), &device);
-        g.ndata_mut().remove("x");
     }
 }
 

@@ -56,6 +56,8 @@ mod tests {
     fn exp_is_within_a_few_roundings() {
         check(pulp::Scalar::new());
         #[cfg(target_arch = "x86_64")]
-        pulp::x86::V3::try_new().map(check);
+        if let Some(simd) = pulp::x86::V3::try_new() {
+            check(simd);
+        }
     }
 }
