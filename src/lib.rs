@@ -30,7 +30,7 @@ pub mod prelude {
     pub use crate::{
         Activation, ApplyNodes, Binary, Cross, DynTensor, EdgeBatch, Edges, Endpoint, Frame, Graph, Labels, Message,
         MessagePassing, MultiMessagePassing, NodeBatch, Queries, Reduce, Reducer, Target,
-        data::NodeDataset,
+        data::{GraphFile, NodeDataset},
         message,
         nn::{self, FusedDropout, FusedDropoutConfig, GatConv, GatConvConfig, GcnConv, GcnConvConfig},
         ops, reduce,

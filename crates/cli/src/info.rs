@@ -1,37 +1,109 @@
 //! `embergraph info`
 
-use std::{error::Error, io::Write, path::PathBuf};
+use std::{io::Write, path::PathBuf};
 
 use embergraph::{
     burn::tensor::DType,
     data::{Dataset, read_matrix},
     prelude::Device,
 };
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::summary::Summary;
+use crate::{
+    shared::{Outcome, aligned, column_json, column_lines, shown},
+    source::{Source, located},
+    stats::Stats,
+    summary::Summary,
+};
+
+/// The most classes, types or relations that the text lists.
+const LISTED: usize = 30;
 
 #[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("input").args(["path", "data", "edges"]).required(true))]
 pub struct Arguments {
-    /// A dataset as `train --data` takes it, a Matrix Market file (also .gz or .bz2), a SciPy sparse
-    /// .npz, or a MATLAB 5 .mat
-    path: PathBuf,
+    /// What --data takes, or a Matrix Market file (also .gz or .bz2), a SciPy sparse .npz, or a MATLAB 5 .mat
+    path: Option<PathBuf>,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    source: Source,
 }
 
-pub fn run(Arguments { path, json }: &Arguments) -> Result<(), Box<dyn Error>> {
-    let counts = if Dataset::is_at(path) {
-        Summary::of(&Dataset::open(path, &Device::flex())?)?.counts()
-    } else {
-        let matrix = read_matrix(path, (&Device::flex(), DType::F64))?;
-        vec![("rows", matrix.shape()[0]), ("cols", matrix.shape()[1]), ("nnz", matrix.nnz())]
+/// The same facts for a person and for a program.
+struct Facts {
+    rows: Vec<(String, String)>,
+    notes: Vec<String>,
+    object: Value,
+}
+
+impl Facts {
+    fn of_counts(counts: Vec<(&str, usize)>) -> Self {
+        let rows = counts.iter().map(|(name, count)| (name.to_string(), count.to_string())).collect();
+        Self { rows, notes: Vec::new(), object: Value::from_iter(counts) }
+    }
+
+    fn add(&mut self, key: &str, value: impl Into<Value>, text: String) {
+        self.object[key] = value.into();
+        self.rows.push((key.replace('_', " "), text));
+    }
+
+    fn add_shares(&mut self, key: &str, each: &str, counts: &[(String, usize)]) {
+        self.object[key] = Value::from_iter(counts.iter().cloned());
+        let all = counts.iter().map(|(_, count)| count).sum::<usize>().max(1) as f64;
+        for (name, count) in counts.iter().take(LISTED) {
+            self.rows.push((format!("{each} {name:?}"), format!("{count} ({:.1}%)", 100.0 * *count as f64 / all)));
+        }
+        self.rows.extend(
+            (counts.len() > LISTED).then(|| (format!("{each} ..."), format!("{} more", counts.len() - LISTED))),
+        );
+    }
+
+    fn of_dataset(data: &Dataset) -> Outcome<Self> {
+        let (summary, mut stats) = (Summary::of(data)?, Stats::of(data)?);
+        let mut facts = Self::of_counts(summary.counts());
+        for (key, each, counts) in
+            [("node_types", "node type", &stats.node_types), ("relation_edges", "relation", &stats.relations)]
+        {
+            facts.add_shares(key, each, if counts.len() > 1 { counts } else { &[] });
+        }
+        for (key, degrees) in ["in_degree", "out_degree"].into_iter().zip(&mut stats.degrees) {
+            degrees.sort_unstable();
+            let [min, median, max] =
+                [0, degrees.len() / 2, degrees.len().saturating_sub(1)].map(|at| degrees.get(at).copied().unwrap_or(0));
+            let mean = degrees.iter().map(|&degree| f64::from(degree)).sum::<f64>() / degrees.len().max(1) as f64;
+            let value = json!({"min": min, "median": median, "mean": mean, "max": max});
+            facts.add(key, value, format!("min {min}, median {median}, mean {mean:.2}, max {max}"));
+        }
+        let counts =
+            [("isolated_nodes", stats.isolated), ("self_loops", stats.self_loops), ("repeated_edges", stats.repeated)];
+        for (key, count) in counts.into_iter().chain(stats.labelled.map(|count| ("labelled", count))) {
+            facts.add(key, count, count.to_string());
+        }
+        facts.add_shares("class_counts", "class", &stats.classes);
+        if let Some([share, chance]) = stats.homophily {
+            facts.add("homophily", share, format!("{share:.3} ({chance:.3} by chance)"));
+        }
+        let warnings = stats.warnings(summary.features);
+        facts.notes =
+            [column_lines(data), warnings.iter().map(|warning| format!("warning: {}", shown(warning))).collect()]
+                .concat();
+        (facts.object["columns"], facts.object["warnings"]) = (column_json(data), warnings.into());
+        Ok(facts)
+    }
+}
+
+pub fn run(Arguments { path, json, source }: &Arguments) -> Outcome {
+    let device = Device::flex();
+    let facts = match path.as_deref().map(located).transpose()? {
+        None => Facts::of_dataset(&source.open(&device, None)?)?,
+        Some(path) if Dataset::is_at(&path) => Facts::of_dataset(&Dataset::open(path, &device)?)?,
+        Some(path) => {
+            let matrix = read_matrix(path, (&device, DType::F64))?;
+            Facts::of_counts(vec![("rows", matrix.shape()[0]), ("cols", matrix.shape()[1]), ("nnz", matrix.nnz())])
+        }
     };
-    let width = counts.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
-    let report = match json {
-        true => Value::from_iter(counts).to_string(),
-        false => Vec::from_iter(counts.iter().map(|(name, count)| format!("{name:width$} {count}"))).join("\n"),
-    };
+    let report = if *json { facts.object.to_string() } else { [aligned(facts.rows), facts.notes].concat().join("\n") };
     Ok(writeln!(std::io::stdout(), "{report}")?)
 }

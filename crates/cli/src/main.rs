@@ -1,7 +1,13 @@
 //! The `embergraph` command.
 
+mod convert;
 mod info;
+mod page;
+mod predict;
 mod report;
+mod shared;
+mod source;
+mod stats;
 mod summary;
 mod train;
 
@@ -24,13 +30,22 @@ struct Cli {
 enum Command {
     /// Train a network on nodes, links or whole graphs.
     Train(train::Arguments),
-    /// Print the size of a dataset or of a sparse matrix.
+    /// Write a saved model's prediction for each node or graph.
+    Predict(predict::Arguments),
+    /// Write a saved model's embedding of each node or graph.
+    Embed(predict::Arguments),
+    /// Store tables or a dataset as one file that opens quickly.
+    Convert(convert::Arguments),
+    /// Describe a dataset and warn of what will hurt training, or print the size of a sparse matrix.
     Info(info::Arguments),
 }
 
 fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Train(arguments) => train::run(&arguments),
+        Command::Predict(arguments) => predict::predict(&arguments),
+        Command::Embed(arguments) => predict::embed(&arguments),
+        Command::Convert(arguments) => convert::run(&arguments),
         Command::Info(arguments) => info::run(&arguments),
     };
     match outcome {

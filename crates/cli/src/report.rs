@@ -23,23 +23,17 @@ pub struct Report {
     /// A metric's value in each run that defines it.
     tests: BTreeMap<Metric, Vec<f64>>,
     milliseconds: Vec<f64>,
-    /// Those of the run in progress.
-    losses: Vec<f64>,
 }
 
 impl Report {
-    pub fn add_epoch(&mut self, epoch: &Epoch) {
-        self.losses.push(epoch.train_loss);
-        self.milliseconds.push(epoch.duration.as_secs_f64() * 1e3);
-    }
-
     /// Returns the run's line of text.
-    pub fn add_run(&mut self, seed: u64, trained: &Trained<Network>) -> String {
+    pub fn add_run(&mut self, seed: u64, trained: &Trained<Network>, epochs: &[Epoch]) -> String {
+        self.milliseconds.extend(epochs.iter().map(|epoch| epoch.duration.as_secs_f64() * 1e3));
         let (Epoch { number, criterion: (metric, value), validation, .. }, test) = (&trained.best, &trained.test);
         let mut run = json!({
             "seed": seed,
             "best_epoch": number,
-            "train_loss": std::mem::take(&mut self.losses),
+            "train_loss": Vec::from_iter(epochs.iter().map(|epoch| epoch.train_loss)),
             "weights_sha256": trained.weights_sha256(),
         });
         let mut add = |part: &str, metrics: &Metrics| {
@@ -75,7 +69,7 @@ impl Report {
         format!("test {figures}, {:.2} ms per epoch on {device}", self.epoch_ms())
     }
 
-    pub fn into_json(mut self) -> String {
+    pub fn into_json(mut self, columns: Value) -> String {
         let mut object = Map::new();
         for (metric, mean, deviation) in self.summary() {
             object.insert(format!("test_{metric}_mean"), mean.into());
@@ -83,6 +77,7 @@ impl Report {
         }
         object.insert("epoch_ms".into(), self.epoch_ms().into());
         object.insert("weights_sha256".into(), self.runs[0]["weights_sha256"].clone());
+        object.insert("columns".into(), columns);
         object.insert("runs".into(), self.runs.into());
         Value::from(object).to_string()
     }

@@ -12,7 +12,7 @@ pub struct Summary {
     edges: usize,
     graphs: usize,
     relations: usize,
-    features: usize,
+    pub features: usize,
     /// The kind and width of the targets. Links have none.
     targets: Option<(TargetKind, usize)>,
 }
@@ -20,13 +20,14 @@ pub struct Summary {
 impl Summary {
     pub fn of(data: &Dataset) -> embergraph::Result<Self> {
         let of_targets = |targets: &Targets| Some((targets.kind(), targets.width()));
+        let width = data.encoding(0).width();
         Ok(match data {
             Dataset::Nodes(data) => Self {
                 nodes: data.graph.num_nodes(),
                 edges: data.graph.num_edges(),
                 graphs: 1,
                 relations: data.graph.relations().len(),
-                features: data.features.dims()[1],
+                features: width,
                 targets: of_targets(&data.targets),
             },
             Dataset::Graphs(data) => Self {
@@ -38,8 +39,8 @@ impl Summary {
                 targets: of_targets(&data.targets),
             },
             Dataset::Links(data) => {
-                let ([nodes, features], edges) = (data.features.dims(), data.links.triples().len());
-                Self { nodes, edges, graphs: 1, relations: data.links.num_types(), features, targets: None }
+                let ([nodes, _], edges) = (data.features.dims(), data.links.triples().len());
+                Self { nodes, edges, graphs: 1, relations: data.links.num_types(), features: width, targets: None }
             }
             _ => unreachable!("the crates are released together"),
         })
@@ -70,6 +71,7 @@ impl fmt::Display for Summary {
         }
         write!(f, "{} features, ", self.features)?;
         match self.targets {
+            Some((_, 0)) => f.write_str("no labels"),
             Some((TargetKind::Class, width)) => write!(f, "{width} classes"),
             Some((TargetKind::Labels, width)) => write!(f, "{width} labels"),
             Some((_, width)) => write!(f, "regression of width {width}"),

@@ -1,18 +1,19 @@
 //! `embergraph train`
 
-use std::{error::Error, io::Write, path::PathBuf};
+use std::{io::Write, path::PathBuf};
 
 use clap::{Args, ValueEnum, value_parser};
 use embergraph::{
-    DeviceName,
-    data::{Dataset, LinkDataset, NodeDataset},
-    open_device,
+    data::Dataset,
     train::{Architecture, Recipe},
 };
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::{
+    page,
     report::{Report, label},
+    shared::{Outcome, Running, check_outputs, column_json, column_lines},
+    source::Source,
     summary::Summary,
 };
 
@@ -51,15 +52,14 @@ enum Task {
 }
 
 #[derive(Args)]
-#[command(after_help = "Settings without a default here depend on the task and the model.")]
+#[command(
+    after_help = "Settings without a default here depend on the task and the model. Without data, it learns Zachary's karate club."
+)]
 pub struct Arguments {
-    /// A folder of Planetoid, .npy, TUDataset or triples files, or an .npz [default: Zachary's karate club]
-    #[arg(long, value_name = "PATH")]
-    data: Option<PathBuf>,
     /// What to predict [default: what the data is for]
     #[arg(long, ignore_case = true)]
     task: Option<Task>,
-    /// The kind of layer [default: gin for graphs, rgcn for triples, and else gcn]
+    /// The kind of layer [default: gin for graphs, rgcn for several relations, and else gcn]
     #[arg(long, ignore_case = true)]
     model: Option<Model>,
     /// Leave edges that are stored in one direction without their reverses
@@ -92,34 +92,41 @@ pub struct Arguments {
     /// Decides the initial weights, the dropout masks, the batches, and the split of data that has none
     #[arg(long, value_name = "S", default_value_t = 0)]
     seed: u64,
-    /// The number of threads; it does not change the result [default: all cores]
-    #[arg(long, value_name = "T", value_parser = value_parser!(u16).range(1..=1024))]
-    threads: Option<u16>,
-    /// cpu, ndarray, wgpu or cuda
-    #[arg(long, default_value = "cpu")]
-    device: DeviceName,
-    /// Print one JSON object
-    #[arg(long)]
-    json: bool,
+    /// Store the first run's model, for predict and embed
+    #[arg(long, value_name = "FILE")]
+    save: Option<PathBuf>,
+    /// Write a page about the first run: curves, confusion matrix, degrees and embeddings
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
+    /// Keep a file in this folder that the run can go on from
+    #[arg(long, value_name = "DIR")]
+    checkpoint: Option<PathBuf>,
+    /// Go on from the checkpoint, if there is one yet
+    #[arg(long, requires = "checkpoint")]
+    resume: bool,
+    #[command(flatten)]
+    source: Source,
+    #[command(flatten)]
+    running: Running,
 }
 
 impl Arguments {
-    fn dataset(&self) -> Result<Dataset, Box<dyn Error>> {
-        let device = open_device(self.device)?;
-        let stored = match &self.data {
-            Some(path) => Dataset::open(path, &device)?,
-            None => Dataset::Nodes(NodeDataset::karate_club(&device)),
+    /// The data for the task, and whether its edges had weights.
+    fn dataset(&self) -> Outcome<(Dataset, bool)> {
+        let stored = self.source.open(&self.running.start()?, None)?;
+        let (has_labels, has_weights) = match &stored {
+            Dataset::Nodes(data) => (data.targets.width() > 0, data.has_weights()),
+            other => (matches!(other, Dataset::Graphs(_)), false),
         };
         let data = match (self.task, stored) {
-            (Some(Task::Link), Dataset::Nodes(data)) => {
-                Dataset::Links(LinkDataset::new(data.graph.typed_edges()?, data.features).with_directed(true))
-            }
             (Some(Task::Graph), Dataset::Nodes(_)) => Err("the data is one graph, so --task is node or link")?,
             (Some(Task::Node | Task::Link), Dataset::Graphs(_)) => Err("the data is many graphs, so --task is graph")?,
-            (Some(Task::Node | Task::Graph), Dataset::Links(_)) => Err("the data has no labels, so --task is link")?,
+            (Some(Task::Node | Task::Graph), _) if !has_labels => Err("the data has no labels, so --task is link")?,
+            (None, _) if !has_labels && self.source.names_a_label() => Err("the column of --label is empty")?,
+            (task, data) if matches!(task, Some(Task::Link)) || !has_labels => data.into_links()?,
             (_, data) => data,
         };
-        Ok(if self.directed { data } else { data.undirected()? })
+        Ok((if self.directed { data } else { data.undirected()? }, has_weights))
     }
 
     fn recipe(&self, data: &Dataset) -> Recipe {
@@ -133,34 +140,47 @@ impl Arguments {
         training.patience = self.patience.or(training.patience.filter(|_| self.epochs.is_none()));
         training.learning_rate = self.lr.unwrap_or(training.learning_rate);
         training.batch_size = self.batch_size.or(training.batch_size);
-        recipe
+        recipe.with_checkpoint(self.checkpoint.clone()).with_resume(self.resume)
     }
 }
 
-pub fn run(arguments: &Arguments) -> Result<(), Box<dyn Error>> {
-    rayon::ThreadPoolBuilder::new().num_threads(arguments.threads.map_or(0, usize::from)).build_global()?;
-    let data = arguments.dataset()?;
+pub fn run(arguments: &Arguments) -> Outcome {
+    check_outputs(arguments.save.iter().chain(&arguments.report), arguments.source.files())?;
+    let ((data, has_weights), json) = (arguments.dataset()?, arguments.running.json);
     let (mut recipe, mut report, mut out) = (arguments.recipe(&data), Report::default(), std::io::stdout());
     let style = ProgressStyle::with_template("{prefix} {bar:30} epoch {pos}/{len} {msg}")?;
-    if !arguments.json {
-        writeln!(out, "{}", Summary::of(&data)?)?;
+    if !json {
+        writeln!(out, "{}", [column_lines(&data), vec![Summary::of(&data)?.to_string()]].concat().join("\n"))?;
+    }
+    if has_weights && (recipe.architecture.attends() || matches!(data, Dataset::Links(_))) {
+        eprintln!("warning: attention and link prediction do not use the edges' weights");
     }
     for run in 1..=arguments.runs {
         recipe.training.seed = arguments.seed.wrapping_add(u64::from(run - 1));
         let bar = ProgressBar::new(recipe.training.epochs as u64)
             .with_style(style.clone())
             .with_prefix(format!("run {run}/{}", arguments.runs));
+        let mut epochs = Vec::new();
         let outcome = recipe.train(&data, |epoch| {
             let (metric, value) = epoch.criterion;
             bar.set_message(format!("loss {:.3}, validation {} {value:.3}", epoch.train_loss, label(metric)));
             bar.inc(1);
-            report.add_epoch(epoch);
+            epochs.push(epoch.clone());
         });
         bar.finish_and_clear();
-        let line = report.add_run(recipe.training.seed, &outcome?);
-        if !arguments.json {
+        let trained = outcome?;
+        if run == 1 {
+            arguments.save.iter().try_for_each(|path| trained.model.save(path))?;
+            arguments.report.iter().try_for_each(|path| page::write(path, &data, &recipe, &trained, &epochs))?;
+        }
+        let line = report.add_run(recipe.training.seed, &trained, &epochs);
+        if !json {
             writeln!(out, "{line}")?;
         }
     }
-    Ok(writeln!(out, "{}", if arguments.json { report.into_json() } else { report.into_text(arguments.device) })?)
+    Ok(writeln!(
+        out,
+        "{}",
+        if json { report.into_json(column_json(&data)) } else { report.into_text(arguments.running.device) }
+    )?)
 }

@@ -3,15 +3,14 @@
 use std::path::Path;
 
 use burn::tensor::{Device, Tensor, TensorData};
-use embergraph_graph_core::Error;
-use embergraph_kernels::DynTensor;
+use embergraph_kernels::{DynTensor, KernelError};
 
 use crate::{DataError, Split, TargetKind, Targets, error::Result};
 
 /// A larger class is a sign of ids in place of classes, and would need a huge output layer.
-const CLASS_LIMIT: f64 = 65_536.0;
+pub(crate) const CLASS_LIMIT: f64 = 65_536.0;
 /// The most values that sparse or categorical columns are expanded to.
-const EXPANDED_LIMIT: usize = 1 << 30;
+pub(crate) const EXPANDED_LIMIT: usize = 1 << 30;
 
 /// Zeros to expand the columns of the file at `path` into.
 pub(crate) fn expanded(path: &Path, [rows, width]: [usize; 2]) -> Result<Vec<f32>> {
@@ -29,9 +28,12 @@ pub(crate) fn check_finite(path: &Path, values: &[f32], width: usize) -> Result<
     })
 }
 
-pub(crate) fn feature_tensor(values: Vec<f32>, shape: [usize; 2], device: &Device) -> Result<Tensor<2>> {
-    let tensor = DynTensor::from_data(TensorData::new(values, shape), device).and_then(DynTensor::typed);
-    Ok(tensor.map_err(Error::from)?)
+pub(crate) fn feature_tensor(
+    values: Vec<f32>,
+    shape: [usize; 2],
+    device: &Device,
+) -> std::result::Result<Tensor<2>, KernelError> {
+    DynTensor::from_data(TensorData::new(values, shape), device)?.typed()
 }
 
 /// Unless they `are_values`, the numbers tell the kind. One column of whole numbers is classes, with a

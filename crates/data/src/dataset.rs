@@ -4,10 +4,11 @@ use std::{collections::BTreeSet, path::Path};
 
 use burn::tensor::Device;
 use embergraph_graph_core::Graph;
+use embergraph_kernels::KernelError;
 
 use crate::{
-    DataError, GraphDataset, LinkDataset, NodeDataset, archive::Archive, folder::Folder, npy, npz, planetoid, triples,
-    tu,
+    Columns, DataError, Encoding, GraphDataset, LinkDataset, NodeDataset, archive::Archive, folder::Folder, npy, npz,
+    ogb, planetoid, store, tables::splits::split_of, triples, tu,
 };
 
 /// Data for one of the kinds of task.
@@ -23,15 +24,30 @@ pub enum Dataset {
     Links(LinkDataset),
 }
 
+/// With several node types, a name is `source:name:destination`.
+fn relation_names(graph: &Graph) -> Vec<String> {
+    let name = |(from, name, to): (&str, &str, &str)| match graph.node_types().len() {
+        1 => name.into(),
+        _ => format!("{from}:{name}:{to}"),
+    };
+    graph.relations().map(|relation| name(relation.name())).collect()
+}
+
 impl Dataset {
-    /// Reads a folder of Planetoid, NumPy, TUDataset or triples files, or an `.npz` file, with its
-    /// edges as they are stored.
+    /// Reads a stored graph, an `.npz` file, or a folder of Planetoid, NumPy, TUDataset, Open Graph
+    /// Benchmark or triples files, with its edges as they are stored.
     pub fn open(path: impl AsRef<Path>, device: &Device) -> Result<Self, DataError> {
         let path = path.as_ref();
+        if store::is_container(path) {
+            return store::read(path, device);
+        }
         if path.is_file() {
             return npz::read(path, device).map(Self::Nodes);
         }
         let folder = Folder::list(path)?;
+        if ogb::is_in(&folder) {
+            return ogb::read(path, &folder, device);
+        }
         let [planetoids, tus] = [planetoid::dataset_name, tu::dataset_name]
             .map(|dataset_name| Vec::from_iter(BTreeSet::from_iter(folder.names().filter_map(dataset_name))));
         let (has_npy, has_triples) = (folder.names().any(|name| name.ends_with(".npy")), triples::is_in(&folder));
@@ -40,9 +56,10 @@ impl Dataset {
             ([], [name], false, false) => tu::read(&folder, name, device).map(Self::Graphs),
             ([], [], true, false) => npy::read(&folder, device).map(Self::Nodes),
             ([], [], false, true) => triples::read(&folder, device).map(Self::Links),
-            ([], [], false, false) => {
-                Err(DataError::format(path, "has no dataset: no ind.NAME.*, .npy, NAME_A.txt or train.txt files"))
-            }
+            ([], [], false, false) => Err(DataError::format(
+                path,
+                "has no dataset: no ind.NAME.*, .npy, NAME_A.txt, raw/edge.csv.gz or train.txt files",
+            )),
             _ => {
                 let others = [(has_npy, ".npy files"), (has_triples, "triples")].map(|(has, name)| has.then_some(name));
                 let names = Vec::from_iter(planetoids.into_iter().chain(tus).chain(others.into_iter().flatten()));
@@ -52,20 +69,97 @@ impl Dataset {
     }
 
     /// Whether `path` is for [`Self::open`] and not for [`read_matrix`](crate::read_matrix): a
-    /// folder, or an archive that is not SciPy's of one matrix.
+    /// folder, a stored graph, or an archive that is not SciPy's of one matrix.
     pub fn is_at(path: impl AsRef<Path>) -> bool {
-        path.as_ref().is_dir() || Archive::open(path.as_ref(), "").is_ok_and(|archive| !archive.has("format"))
+        path.as_ref().is_dir()
+            || store::is_container(path.as_ref())
+            || Archive::open(path.as_ref(), "").is_ok_and(|archive| !archive.has("format"))
     }
 
     /// The same data with the reverse of each edge that has none.
     pub fn undirected(self) -> embergraph_graph_core::Result<Self> {
         Ok(match self {
-            Self::Nodes(data) => Self::Nodes(NodeDataset { graph: data.graph.add_missing_reverse_edges()?, ..data }),
+            Self::Nodes(data) => {
+                Self::Nodes(NodeDataset { graph: data.graph.add_missing_reverse_edges()?, directed: false, ..data })
+            }
             Self::Graphs(data) => {
                 let graphs = data.graphs.iter().map(Graph::add_missing_reverse_edges).collect::<Result<_, _>>()?;
-                Self::Graphs(GraphDataset { graphs, ..data })
+                Self::Graphs(GraphDataset { graphs, directed: false, ..data })
             }
             Self::Links(data) => Self::Links(data.with_directed(false)),
         })
+    }
+
+    /// Whether [`Self::undirected`] has yet to be called.
+    pub fn is_directed(&self) -> bool {
+        match self {
+            Self::Nodes(NodeDataset { directed, .. })
+            | Self::Graphs(GraphDataset { directed, .. })
+            | Self::Links(LinkDataset { directed, .. }) => *directed,
+        }
+    }
+
+    /// The edges of one graph as links to predict, with its relations as their types. The edge field
+    /// [`NodeDataset::SPLIT`] gives their split, if it is there. Weights and targets are dropped.
+    pub fn into_links(self) -> embergraph_graph_core::Result<Self> {
+        let NodeDataset { graph, features, directed, node_names, columns, .. } = match self {
+            Self::Nodes(data) => data,
+            Self::Links(_) => return Ok(self),
+            Self::Graphs(_) => {
+                return Err(KernelError::setting("the data", "many graphs", "one graph to predict links").into());
+            }
+        };
+        let parts =
+            graph.relations().map(|relation| relation.edata().field(NodeDataset::SPLIT).map(|field| field.into_data()));
+        let parts = parts.collect::<Result<Vec<_>, _>>().ok();
+        let split =
+            parts.map(|parts| split_of(parts.iter().flat_map(|part| part.iter::<f64>()).map(|part| part as i32)));
+        let data = LinkDataset::new(graph.typed_edges()?, features).with_splits(split);
+        Ok(Self::Links(LinkDataset { directed, node_names, columns, type_names: relation_names(&graph), ..data }))
+    }
+
+    /// The columns of a node table that have yet to join the features.
+    pub fn columns(&self) -> &Columns {
+        static NONE: Columns = Columns(None);
+        match self {
+            Self::Nodes(NodeDataset { columns, .. }) | Self::Links(LinkDataset { columns, .. }) => columns,
+            Self::Graphs(_) => &NONE,
+        }
+    }
+
+    /// The names of the relations or edge types, in their order. Types without names have their numbers.
+    pub fn relation_names(&self) -> Vec<String> {
+        let numbered = |count: usize| (0..count).map(|kind| kind.to_string()).collect();
+        match self {
+            Self::Nodes(data) => relation_names(&data.graph),
+            Self::Graphs(GraphDataset { num_edge_types: Some(count), .. }) => numbered(*count),
+            Self::Graphs(data) => data.graphs.first().map(relation_names).unwrap_or_default(),
+            Self::Links(data) if data.type_names.len() == data.links.num_types() => data.type_names.clone(),
+            Self::Links(data) => numbered(data.links.num_types()),
+        }
+    }
+
+    /// How the columns become features in the run with `seed`. Numbers are standardised on its training
+    /// nodes, or for links on all nodes.
+    pub fn encoding(&self, seed: u64) -> Encoding {
+        match self {
+            Self::Nodes(data) => {
+                let rows = (!data.columns.is_empty()).then(|| data.split(seed).train);
+                Encoding::fit(&data.columns, data.features.dims()[1], rows.as_deref())
+            }
+            Self::Links(data) => Encoding::fit(&data.columns, data.features.dims()[1], None),
+            Self::Graphs(_) => Encoding::default(),
+        }
+    }
+
+    /// The same data with its columns behind its features. A recipe does this itself; a model of your own
+    /// needs it done first.
+    pub fn encoded(mut self, encoding: &Encoding) -> embergraph_graph_core::Result<Self> {
+        if let Self::Nodes(NodeDataset { features, columns, .. }) | Self::Links(LinkDataset { features, columns, .. }) =
+            &mut self
+        {
+            (*features, *columns) = (encoding.apply(columns, features.clone())?, columns.spent());
+        }
+        Ok(self)
     }
 }

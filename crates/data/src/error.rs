@@ -19,8 +19,18 @@ pub enum DataError {
     #[non_exhaustive]
     Format { path: PathBuf, reason: String },
 
+    #[error("cannot download {file}: {cause}; without a connection, {advice}")]
+    #[non_exhaustive]
+    Download { file: String, cause: std::io::Error, advice: String },
+
     #[error(transparent)]
     Graph(#[from] embergraph_graph_core::Error),
+}
+
+impl From<embergraph_kernels::KernelError> for DataError {
+    fn from(cause: embergraph_kernels::KernelError) -> Self {
+        Self::Graph(cause.into())
+    }
 }
 
 impl DataError {
@@ -28,11 +38,17 @@ impl DataError {
         move |cause| Self::Io { path: path.into(), cause }
     }
 
+    #[doc(hidden)]
+    pub fn write(path: &Path) -> impl FnOnce(std::io::Error) -> Self {
+        move |cause| Self::Write { path: path.into(), cause }
+    }
+
     pub(crate) fn complex(path: &Path) -> Self {
         Self::format(path, "has complex values, for which Burn has no dtype")
     }
 
-    pub(crate) fn format(path: &Path, reason: impl ToString) -> Self {
+    #[doc(hidden)]
+    pub fn format(path: &Path, reason: impl ToString) -> Self {
         Self::Format { path: path.into(), reason: reason.to_string().replace(char::is_control, " ") }
     }
 }

@@ -14,6 +14,10 @@ pub struct GraphDataset {
     pub num_edge_types: Option<usize>,
     /// The splits that come with the data. There may be none.
     pub splits: Vec<Split>,
+    /// False once [`Dataset::undirected`](crate::Dataset::undirected) has added the reverse edges.
+    pub directed: bool,
+    /// Each class's name, if the data has names.
+    pub class_names: Vec<String>,
 }
 
 impl GraphDataset {
@@ -24,7 +28,7 @@ impl GraphDataset {
 
     /// A dataset without edge types or a split.
     pub fn new(graphs: Vec<Graph>, targets: Targets) -> Self {
-        Self { graphs, targets, num_edge_types: None, splits: Vec::new() }
+        Self { graphs, targets, num_edge_types: None, splits: Vec::new(), directed: true, class_names: Vec::new() }
     }
 
     /// Sets [`Self::splits`].

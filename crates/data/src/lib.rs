@@ -5,30 +5,52 @@
 mod archive;
 mod columns;
 mod dataset;
+#[cfg(feature = "download")]
+mod download;
 mod error;
 mod folder;
 mod graphs;
 mod karate;
 mod links;
 mod matrix;
+mod names;
 mod node_arrays;
 mod nodes;
 mod npy;
 mod npy_array;
 mod npz;
+mod ogb;
+mod output;
 mod pickle;
 mod planetoid;
 mod split;
+mod store;
+mod table;
+mod tables;
 mod targets;
 mod text;
 mod triples;
 mod tu;
 
 pub use dataset::Dataset;
+#[cfg(feature = "download")]
+pub use download::{Download, Progress};
 pub use error::DataError;
 pub use graphs::GraphDataset;
 pub use links::LinkDataset;
 pub use matrix::{MarketField, MarketLayout, MatrixMarket, Symmetry, read_matrix};
+pub use names::Names;
 pub use nodes::NodeDataset;
 pub use split::Split;
+pub use store::GraphFile;
+pub use tables::{Columns, Encoding, FeatureOrder, Tables};
 pub use targets::{TargetKind, Targets};
+
+/// For the other crates of Embergraph. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::{
+        output::write_whole,
+        store::{Format, Reader, Writer},
+    };
+}

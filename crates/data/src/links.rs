@@ -2,7 +2,7 @@ use burn::tensor::Tensor;
 use embergraph_graph_core::{Result, TypedEdges};
 use embergraph_kernels::{Edges, KernelError, Topology, checked_ids};
 
-use crate::Split;
+use crate::{Columns, Names, Split};
 
 /// Links between one set of nodes, some of which are held out and predicted from the others.
 ///
@@ -20,15 +20,25 @@ pub struct LinkDataset {
     /// The splits of the links' ids that come with the data. There may be none.
     pub splits: Vec<Split>,
     /// Each node's name, if the data has names.
-    pub node_names: Vec<String>,
+    pub node_names: Names,
     /// Each link type's name, if the data has names.
     pub type_names: Vec<String>,
+    /// The columns of a node table that have yet to join the features.
+    pub columns: Columns,
 }
 
 impl LinkDataset {
     /// An undirected dataset without a split. `Graph::typed_edges` gives the links of a graph.
     pub fn new(links: TypedEdges, features: Tensor<2>) -> Self {
-        Self { links, features, directed: false, splits: Vec::new(), node_names: Vec::new(), type_names: Vec::new() }
+        Self {
+            links,
+            features,
+            directed: false,
+            splits: Vec::new(),
+            node_names: Names::default(),
+            type_names: Vec::new(),
+            columns: Columns::default(),
+        }
     }
 
     /// Sets [`Self::splits`].

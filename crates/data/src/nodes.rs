@@ -3,13 +3,14 @@ use std::path::Path;
 use burn::tensor::{Device, Tensor};
 use embergraph_graph_core::Graph;
 
-use crate::{DataError, Dataset, Split, Targets};
+use crate::{Columns, DataError, Dataset, Names, Split, Targets};
 
 /// One graph whose nodes have features and targets.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct NodeDataset {
-    /// The edges. With several node types, the features and targets are those of one of them.
+    /// The edges. With several node types, the features and targets are those of one of them, or of
+    /// all of them in order.
     pub graph: Graph,
     /// `[nodes, features]`, in f32 from a file.
     pub features: Tensor<2>,
@@ -19,12 +20,35 @@ pub struct NodeDataset {
     pub targets: Targets,
     /// The splits that come with the data. There may be none.
     pub splits: Vec<Split>,
+    /// False once [`Dataset::undirected`] has added the reverse edges.
+    pub directed: bool,
+    /// Each node's id, if the data has ids.
+    pub node_names: Names,
+    /// Each class's name, if the data has names.
+    pub class_names: Vec<String>,
+    /// The columns of a node table that have yet to join the features; see [`Dataset::encoded`].
+    pub columns: Columns,
 }
 
 impl NodeDataset {
+    /// The float edge field with a weight for each edge, if they have weights.
+    pub const WEIGHT: &str = "weight";
+    /// The int edge field that puts an edge in a link split: 0 for training, 1 for validation, 2 for the test.
+    pub const SPLIT: &str = "split";
+
     /// A dataset without a split.
     pub fn new(graph: Graph, features: Tensor<2>, targets: Targets) -> Self {
-        Self { graph, features, bag_of_words: false, targets, splits: Vec::new() }
+        Self {
+            graph,
+            features,
+            bag_of_words: false,
+            targets,
+            splits: Vec::new(),
+            directed: true,
+            node_names: Names::default(),
+            class_names: Vec::new(),
+            columns: Columns::default(),
+        }
     }
 
     /// Sets [`Self::splits`].
@@ -39,6 +63,11 @@ impl NodeDataset {
             Dataset::Nodes(data) => Ok(data),
             _ => Err(DataError::format(path.as_ref(), "has no targets for nodes; read it with Dataset::open")),
         }
+    }
+
+    /// Whether the edges have the field [`Self::WEIGHT`].
+    pub fn has_weights(&self) -> bool {
+        self.graph.relations().any(|relation| relation.edata().contains(Self::WEIGHT))
     }
 
     /// The split for the run with `seed`: one of those given, in turn, or else a random one of the

@@ -9,7 +9,7 @@ use embergraph_graph_core::Graph;
 use crate::{
     DataError, NodeDataset, Split, Targets,
     archive::Archive,
-    columns::{check_finite, checked_split, expanded, feature_tensor},
+    columns::{checked_split, feature_tensor},
     error::Result,
     matrix::{Entries, read_csr},
 };
@@ -20,24 +20,11 @@ fn graph_of(path: &Path, nodes: usize, src: &[i64], dst: &[i64]) -> Result<Graph
     Graph::new(nodes, src, dst).map_err(|cause| DataError::format(path, cause))
 }
 
-fn sparse_features(archive: &mut Archive) -> Result<(Vec<f32>, [usize; 2])> {
-    let Entries { shape: shape @ [_, width], rows, cols, values } = read_csr(archive, "attr_")?;
-    let mut dense = expanded(&archive.path_of("attr_shape"), shape)?;
-    for ((row, col), value) in rows.into_iter().zip(cols).zip(values) {
-        if !(0..width as i64).contains(&col) {
-            return Err(archive.error(format!("attr_indices has the column {col}, but there are {width}")));
-        }
-        dense[row as usize * width + col as usize] += value as f32;
-    }
-    check_finite(&archive.path_of("attr_data"), &dense, width)?;
-    Ok((dense, shape))
-}
-
 fn read_compressed(archive: &mut Archive, device: &Device) -> Result<NodeDataset> {
     let Entries { shape: [nodes, columns], rows, cols, .. } = read_csr(archive, "adj_")?;
     let (values, shape) = match archive.has("attr_matrix") {
         true => archive.with_array("attr_matrix", |array| array.features()),
-        false => sparse_features(archive),
+        false => read_csr(archive, "attr_")?.into_dense(&archive.path.join("attr_*")),
     }?;
     if columns != nodes || shape[0] != nodes {
         return Err(archive.error(format!("has an adjacency of {:?} and features of {shape:?}", [nodes, columns])));
@@ -80,7 +67,8 @@ fn read_listed(archive: &mut Archive, device: &Device) -> Result<NodeDataset> {
 }
 
 pub(crate) fn read(path: &Path, device: &Device) -> Result<NodeDataset> {
-    let mut archive = Archive::open(path, "a dataset's folder or .npz file")?;
+    let mut archive =
+        Archive::open(path, "a dataset's folder, a stored graph or an .npz file (a table goes to --edges)")?;
     match (archive.has("adj_indptr"), archive.has("edges")) {
         (true, _) => read_compressed(&mut archive, device),
         (_, true) => read_listed(&mut archive, device),

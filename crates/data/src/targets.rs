@@ -1,7 +1,8 @@
 use embergraph_kernels::{KernelError, Labels, checked_ids};
 
 /// What kind of thing is predicted for each node or graph.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum TargetKind {
     /// One of several classes.
@@ -54,6 +55,15 @@ impl Targets {
             }
             None => Ok(Self { width, rows: Rows::Dense(kind, values) }),
         }
+    }
+
+    pub(crate) fn unknown(rows: usize) -> Self {
+        Self::classes(vec![None; rows])
+    }
+
+    /// All labels or values, row after row.
+    pub(crate) fn dense_values(&self) -> Option<&[f32]> {
+        if let Rows::Dense(_, values) = &self.rows { Some(values) } else { None }
     }
 
     /// The kind of all rows.

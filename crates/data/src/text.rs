@@ -4,18 +4,11 @@ use std::path::Path;
 
 use csv::{ReaderBuilder, StringRecord, Trim};
 
-use crate::{DataError, error::Result};
-
-const SAMPLED_LINES: usize = 200;
-
-/// A tab, semicolon or comma where most lines have it, and else a space.
-fn separator(text: &str) -> u8 {
-    let sample: Vec<&str> =
-        text.split(['\r', '\n']).filter(|line| !line.trim().is_empty()).take(SAMPLED_LINES).collect();
-    let is_common =
-        |&mark: &u8| 2 * sample.iter().filter(|line| line.contains(char::from(mark))).count() >= sample.len();
-    [b'\t', b';', b','].into_iter().find(is_common).unwrap_or(b' ')
-}
+use crate::{
+    DataError,
+    error::Result,
+    table::rows::{Dialect, is_spreadsheet_error},
+};
 
 /// Calls `read` with each row that has a field, without the empty fields at its end. The error gets
 /// the file and the line.
@@ -24,7 +17,7 @@ pub(crate) fn for_each_row(
     mut read: impl FnMut(&[&str]) -> std::result::Result<(), String>,
 ) -> Result<()> {
     let text = std::fs::read_to_string(path).map_err(DataError::io(path))?;
-    let (separator, mut record) = (separator(&text), StringRecord::new());
+    let (separator, mut record) = (Dialect::of(&text).separator, StringRecord::new());
     let mut reader = ReaderBuilder::new()
         .has_headers(false)
         .flexible(true)
@@ -50,12 +43,6 @@ pub(crate) fn for_each_row(
     Ok(())
 }
 
-/// A spreadsheet's errors, such as `#REF!`, start with `#` too.
-fn starts_comment(field: &str) -> bool {
-    let is_error = field == "#N/A" || field.ends_with(['!', '?']) && !field.contains(char::is_lowercase);
-    field.starts_with('#') && !is_error
-}
-
 /// Calls `read` with each row of a table of numbers, and returns its width. Titles and headers above
 /// the numbers, and lines that start with `#`, are passed over.
 pub(crate) fn for_each_row_of_numbers(
@@ -65,7 +52,7 @@ pub(crate) fn for_each_row_of_numbers(
     let (mut width, mut numbers) = (None, Vec::new());
     for_each_row(path, |fields| {
         let is_heading = || 2 * fields.iter().filter(|field| field.parse::<f64>().is_ok()).count() < fields.len();
-        if starts_comment(fields[0]) || width.is_none() && is_heading() {
+        if fields[0].starts_with('#') && !is_spreadsheet_error(fields[0]) || width.is_none() && is_heading() {
             return Ok(());
         }
         numbers.clear();

@@ -1,13 +1,14 @@
 //! A knowledge graph as `train`, `valid` and `test` files of head, relation and tail.
 
-use std::{collections::HashMap, path::Path};
+use std::path::Path;
 
 use burn::tensor::Device;
 use embergraph_graph_core::{Error, TypedEdges};
 use embergraph_kernels::Topology;
 
 use crate::{
-    DataError, LinkDataset, Split, columns::feature_tensor, error::Result, folder::Folder, text::for_each_row,
+    DataError, LinkDataset, Split, columns::feature_tensor, error::Result, folder::Folder, names::Numbering,
+    text::for_each_row,
 };
 
 const STEMS: [&[&str]; 3] = [&["train"], &["valid", "val", "dev"], &["test"]];
@@ -26,28 +27,11 @@ pub(crate) fn is_in(folder: &Folder) -> bool {
     STEMS.iter().any(|stems| !files_of(folder, stems).is_empty())
 }
 
-/// Ids in the order of first appearance.
-#[derive(Default)]
-struct Names {
-    ids: HashMap<String, usize>,
-    names: Vec<String>,
-}
-
-impl Names {
-    fn id(&mut self, name: &str) -> usize {
-        self.ids.get(name).copied().unwrap_or_else(|| {
-            self.ids.insert(name.into(), self.names.len());
-            self.names.push(name.into());
-            self.names.len() - 1
-        })
-    }
-}
-
 #[derive(Default)]
 struct Triples {
-    nodes: Names,
-    types: Names,
-    links: Vec<[usize; 3]>,
+    nodes: Numbering,
+    types: Numbering,
+    links: Vec<[u32; 3]>,
 }
 
 impl Triples {
@@ -77,7 +61,7 @@ impl Triples {
                 let found = triple.iter().filter(|field| !field.is_empty()).count();
                 return Err(format!("has {found} of 3 fields filled, but needs head, relation and tail"));
             }
-            self.links.push([self.nodes.id(head), self.types.id(relation), self.nodes.id(tail)]);
+            self.links.push([self.nodes.number(head), self.types.number(relation), self.nodes.number(tail)]);
             Ok(())
         })?;
         if self.links.len() == first {
@@ -99,9 +83,10 @@ pub(crate) fn read(folder: &Folder, device: &Device) -> Result<LinkDataset> {
 
     let (Triples { nodes, types, .. }, part) =
         (&triples, |part: usize| triples.links.iter().map(move |link| link[part]));
-    let count = nodes.names.len();
+    let count = nodes.len();
     let edges = Topology::new(count, count, part(0), part(2));
-    let edges = edges.and_then(|edges| TypedEdges::new(&edges, part(1), types.names.len())).map_err(Error::from)?;
+    let edges = edges.and_then(|edges| TypedEdges::new(&edges, part(1), types.len())).map_err(Error::from)?;
     let data = LinkDataset::new(edges, feature_tensor(Vec::new(), [count, 0], device)?).with_splits(split);
-    Ok(LinkDataset { directed: true, node_names: triples.nodes.names, type_names: triples.types.names, ..data })
+    let type_names = types.texts.iter().map(String::from).collect();
+    Ok(LinkDataset { directed: true, node_names: triples.nodes.texts.into(), type_names, ..data })
 }

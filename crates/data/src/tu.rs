@@ -99,20 +99,22 @@ impl Files<'_> {
         }
     }
 
-    fn targets(&self) -> Result<(Targets, PathBuf)> {
+    fn targets(&self) -> Result<(Targets, Vec<String>, PathBuf)> {
         let are_values = self.has("graph_attributes") && !self.has("graph_labels");
         let Table { path, width, mut values } =
             self.read(if are_values { "graph_attributes" } else { "graph_labels" }, |_| Ok(()))?;
         if values.is_empty() {
             return Err(DataError::format(&path, "has no rows"));
         }
+        let mut class_names = Vec::new();
         if !are_values && width == 1 && values.iter().all(|label| label.fract() == 0.0) {
             let mut distinct = values.clone();
             distinct.sort_by(f64::total_cmp);
             distinct.dedup();
+            class_names.extend(distinct.iter().map(f64::to_string));
             values.iter_mut().for_each(|label| *label = distinct.partition_point(|other| other < label) as f64);
         }
-        Ok((targets_of(&path, width, &values, are_values)?, path))
+        Ok((targets_of(&path, width, &values, are_values)?, class_names, path))
     }
 
     /// The attributes and then the one-hot labels. With neither, the one-hot degrees.
@@ -146,7 +148,7 @@ fn ids_of<const N: usize>(row: &[f64], count: usize, source: &str) -> std::resul
 
 pub(crate) fn read(folder: &Folder, name: &str, device: &Device) -> Result<GraphDataset> {
     let files = Files(folder, name);
-    let (targets, targets_path) = files.targets()?;
+    let (targets, class_names, targets_path) = files.targets()?;
     let source = targets_path.file_name().unwrap_or_default().to_string_lossy();
     // For each graph its nodes and its edges, and for each node its graph and its id there.
     let (mut nodes_of, mut edges_of) = (vec![Vec::new(); targets.num_rows()], vec![Vec::new(); targets.num_rows()]);
@@ -189,5 +191,9 @@ pub(crate) fn read(folder: &Folder, name: &str, device: &Device) -> Result<Graph
         Ok(graph)
     };
     let graphs = nodes_of.iter().zip(&edges_of).map(graph_of).collect::<Result<_>>()?;
-    Ok(GraphDataset { num_edge_types: types.map(|(_, count)| count), ..GraphDataset::new(graphs, targets) })
+    Ok(GraphDataset {
+        num_edge_types: types.map(|(_, count)| count),
+        class_names,
+        ..GraphDataset::new(graphs, targets)
+    })
 }

@@ -108,6 +108,28 @@ impl Graph {
         self.batch_size.unwrap_or(1)
     }
 
+    /// In a batch, for each node type the graph that each node is in.
+    #[doc(hidden)]
+    pub fn batch_membership(&self) -> Option<Vec<&[u32]>> {
+        self.batch_size.map(|_| (0..self.nodes.len()).map(|index| self.node_membership(index).dst()).collect())
+    }
+
+    /// The reverse of [`Self::batch_membership`].
+    #[doc(hidden)]
+    pub fn into_batch(mut self, size: usize, graph_of: &[&[u32]]) -> Result<Self> {
+        for (set, graph_of) in self.nodes.iter_mut().zip(graph_of) {
+            set.membership = Topology::new(set.count(), size, 0..set.count(), *graph_of)?.into();
+        }
+        for set in &mut self.edges {
+            let [from, to] = set.types.map(|index| graph_of[index]);
+            if let Some(edge) = set.topology.edges().position(|(src, dst)| from[src] != to[dst]) {
+                return Err(KernelError::setting("an edge of a batch", edge, "within one graph").into());
+            }
+            set.membership.take();
+        }
+        Ok(Self::assemble(self.nodes, self.edges, Some(size)))
+    }
+
     pub(crate) fn node_membership(&self, index: usize) -> &Topology {
         let set = &self.nodes[index];
         set.membership.get_or_init(|| membership(1, std::iter::repeat_n(0, set.count())))

@@ -85,6 +85,11 @@ impl<'g> Relation<'g> {
         &self.graph.nodes[self.set().types[1]].frame
     }
 
+    #[doc(hidden)]
+    pub fn edge_list(&self) -> &'g Topology {
+        &self.set().topology
+    }
+
     pub(crate) fn set(&self) -> &'g EdgeSet {
         &self.graph.edges[self.index]
     }

@@ -1,3 +1,5 @@
+use std::sync::atomic::AtomicU64;
+
 use burn::{
     config::Config,
     module::{Flag, Module, Param},
@@ -68,6 +70,12 @@ impl FusedDropout {
             Rows::Dense(x) => self.forward(x).map(Rows::Dense),
             Rows::Sparse(x) => self.forward_sparse(&x).map(Rows::Sparse),
         })
+    }
+
+    /// The seed of the next mask, for a checkpoint to store and restore.
+    #[doc(hidden)]
+    pub fn position(&self) -> &AtomicU64 {
+        &self.masks.0
     }
 
     pub(crate) fn next_mask(&self, device: &Device) -> Result<DropoutMask, KernelError> {

@@ -60,7 +60,7 @@ pub(crate) fn constant<const D: usize>(shape: [usize; D], value: f64, device: &D
 
 /// A stream of dropout masks. Clones of a module draw from the same one.
 #[derive(Debug, Clone)]
-pub(crate) struct Masks(Arc<AtomicU64>);
+pub(crate) struct Masks(pub Arc<AtomicU64>);
 
 impl Masks {
     pub fn next_seed(&self) -> u64 {

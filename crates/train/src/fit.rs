@@ -2,18 +2,14 @@
 
 use std::time::{Duration, Instant};
 
-use burn::{
-    module::{Module, ModuleVisitor, Param},
-    optim::{AdamConfig, GradientsParams, decay::WeightDecayConfig},
-    tensor::Tensor,
-};
+use burn::{module::Module, optim::GradientsParams, tensor::Tensor};
 use embergraph_data::Split;
-use embergraph_graph_core::Result;
+use embergraph_graph_core::{Error, Result};
 use embergraph_kernels::{KernelError, checked_ids};
 use rand::{SeedableRng, seq::SliceRandom};
 use sha2::{Digest, Sha256};
 
-use crate::{Metric, Metrics, Random, TrainConfig};
+use crate::{Metric, Metrics, Random, TrainConfig, adam::Adam, checkpoint::Checkpoint, weights::parameters};
 
 /// What one epoch measured.
 #[derive(Debug, Clone, PartialEq)]
@@ -56,17 +52,11 @@ pub struct Trained<M> {
 impl<M: Module> Trained<M> {
     /// The SHA-256, in hex, of all parameters as little-endian f32, layer after layer.
     pub fn weights_sha256(&self) -> String {
-        struct Hasher(Sha256);
-
-        impl ModuleVisitor for Hasher {
-            fn visit_float<const D: usize>(&mut self, param: &Param<Tensor<D>>) {
-                param.val().into_data().iter::<f32>().for_each(|value| self.0.update(value.to_le_bytes()));
-            }
+        let mut hasher = Sha256::new();
+        for (_, tensor) in parameters(&self.model) {
+            tensor.into_data().iter::<f32>().for_each(|value| hasher.update(value.to_le_bytes()));
         }
-
-        let mut hasher = Hasher(Sha256::new());
-        self.model.visit(&mut hasher);
-        format!("{:x}", hasher.0.finalize())
+        format!("{:x}", hasher.finalize())
     }
 }
 
@@ -104,22 +94,70 @@ pub(crate) fn check_split(what: &'static str, split: &Split, count: usize) -> Re
     Ok(())
 }
 
-pub(crate) fn fit<M: Module>(
-    model: M,
-    task: &impl Task<M>,
-    config: &TrainConfig,
-    on_epoch: &mut dyn FnMut(&Epoch),
-) -> Result<Trained<M>> {
-    let decay = (config.weight_decay > 0.0).then(|| WeightDecayConfig::new(config.weight_decay as f32));
-    let mut optimizer = AdamConfig::new().with_epsilon(1e-8).with_weight_decay(decay).init();
-    // The split is drawn from the seed itself.
-    let (mut model, mut random) = (model.train(), Random::seed_from_u64(!config.seed));
+/// The epochs so far, and what early stopping needs of them.
+#[derive(Default)]
+pub(crate) struct History {
+    pub epochs: Vec<Epoch>,
+    best: Option<Epoch>,
+    lowest_loss: Option<f64>,
+    last_improved: usize,
+}
+
+impl History {
+    /// Returns whether it is the best so far.
+    pub fn push(&mut self, epoch: Epoch) -> bool {
+        let is_best = self.best.as_ref().is_none_or(|best| epoch.merit() > best.merit());
+        if is_best {
+            (self.best, self.last_improved) = (Some(epoch.clone()), epoch.number);
+        }
+        if self.lowest_loss.is_none_or(|lowest| epoch.val_loss < lowest) {
+            (self.lowest_loss, self.last_improved) = (Some(epoch.val_loss), epoch.number);
+        }
+        self.epochs.push(epoch);
+        is_best
+    }
+
+    fn is_over(&self, config: &TrainConfig) -> bool {
+        let done = self.epochs.len();
+        done >= config.epochs || config.patience.is_some_and(|patience| done - self.last_improved >= patience)
+    }
+}
+
+/// All that changes from one epoch to the next, apart from the dropout masks.
+pub(crate) struct State<M> {
+    pub model: M,
+    /// The model after the best epoch, in evaluation mode.
+    pub best: Option<M>,
+    pub adam: Adam,
+    pub random: Random,
+    pub order: Vec<usize>,
+    pub history: History,
+}
+
+/// Who hears of a run's epochs, and where it is kept.
+pub(crate) struct Watch<'w> {
+    pub on_epoch: &'w mut dyn FnMut(&Epoch),
+    pub checkpoint: Option<Checkpoint>,
+}
+
+pub(crate) fn fit<M: Module>(model: M, task: &impl Task<M>, config: &TrainConfig, watch: Watch) -> Result<Trained<M>> {
+    let Watch { on_epoch, mut checkpoint } = watch;
     let ((count, batch_size), metric) = (task.batching(), config.metric.unwrap_or_else(|| task.default_metric()));
-    let mut order: Vec<usize> = (0..count).collect();
-    let mut best: Option<(Epoch, M)> = None;
-    let (mut lowest_loss, mut last_improved) = (f64::INFINITY, 0);
-    for number in 1..=config.epochs {
-        let (start, mut train_loss) = (Instant::now(), 0.0);
+    let mut state = State {
+        model: model.train(),
+        best: None,
+        adam: Adam::new(config),
+        // The split is drawn from the seed itself.
+        random: Random::seed_from_u64(!config.seed),
+        order: (0..count).collect(),
+        history: History::default(),
+    };
+    if let Some(checkpoint) = &checkpoint {
+        state = checkpoint.restore(state, metric, config.epochs).map_err(Error::user)?;
+        state.history.epochs.iter().for_each(&mut *on_epoch);
+    }
+    while !state.history.is_over(config) {
+        let (number, start, mut train_loss) = (state.history.epochs.len() + 1, Instant::now(), 0.0);
         let finite = |loss: f64| match loss.is_finite() {
             true => Ok(loss),
             false => Err(KernelError::setting(
@@ -129,15 +167,15 @@ pub(crate) fn fit<M: Module>(
             )),
         };
         if batch_size < count {
-            order.shuffle(&mut random);
+            state.order.shuffle(&mut state.random);
         }
-        for batch in order.chunks(batch_size) {
-            let loss = task.loss(&model, batch, &mut random)?;
-            let gradients = GradientsParams::from_grads(loss.backward(), &model);
-            model = optimizer.step(config.learning_rate, model, gradients);
+        for batch in state.order.chunks(batch_size) {
+            let loss = task.loss(&state.model, batch, &mut state.random)?;
+            let gradients = GradientsParams::from_grads(loss.backward(), &state.model);
+            state.model = state.adam.step(state.model, gradients);
             train_loss += finite(loss.into_scalar::<f64>())? * (batch.len() as f64 / count as f64);
         }
-        let (duration, candidate) = (start.elapsed(), model.valid());
+        let (duration, candidate) = (start.elapsed(), state.model.valid());
 
         let (val_loss, validation) = task.evaluate(&candidate, HeldOut::Validation)?;
         finite(val_loss)?;
@@ -145,16 +183,13 @@ pub(crate) fn fit<M: Module>(
         let criterion = (metric, validation.get(metric).ok_or_else(unmeasured)?);
         let epoch = Epoch { number, train_loss, val_loss, validation, criterion, duration };
         on_epoch(&epoch);
-        if best.as_ref().is_none_or(|(best, _)| epoch.merit() > best.merit()) {
-            (best, last_improved) = (Some((epoch, candidate)), number);
+        if state.history.push(epoch) {
+            state.best = Some(candidate);
         }
-        if val_loss < lowest_loss {
-            (lowest_loss, last_improved) = (val_loss, number);
-        }
-        if config.patience.is_some_and(|patience| number - last_improved >= patience) {
-            break;
+        if let Some(checkpoint) = checkpoint.as_mut().filter(|it| it.is_due() || state.history.is_over(config)) {
+            checkpoint.write(&state).map_err(Error::user)?;
         }
     }
-    let (best, model) = best.expect("there is at least one epoch");
+    let (best, model) = state.history.best.zip(state.best).expect("there is at least one epoch");
     Ok(Trained { test: task.evaluate(&model, HeldOut::Test)?.1, model, best })
 }

@@ -7,7 +7,7 @@ use embergraph_kernels::KernelError;
 
 use crate::{
     Epoch, Metric, Metrics, Model, ModelInput, Random, TrainConfig, Trained,
-    fit::{HeldOut, Task, check_split, fit},
+    fit::{HeldOut, Task, Watch, check_split, fit},
     loss::{Objective, Truth, check_outputs},
 };
 
@@ -55,6 +55,15 @@ pub fn train_graphs<M: Model>(
     config: &TrainConfig,
     mut on_epoch: impl FnMut(&Epoch),
 ) -> Result<Trained<M>> {
+    fit_graphs(model, data, config, Watch { on_epoch: &mut on_epoch, checkpoint: None })
+}
+
+pub(crate) fn fit_graphs<M: Model>(
+    model: M,
+    data: &GraphDataset,
+    config: &TrainConfig,
+    watch: Watch,
+) -> Result<Trained<M>> {
     config.check()?;
     let (count, rows) = (data.graphs.len(), data.targets.num_rows());
     if count != rows {
@@ -68,5 +77,5 @@ pub fn train_graphs<M: Model>(
     };
     let held_out = [batched(&split.val)?, batched(&split.test)?];
     let objective = Objective::new(&data.targets.select(&split.train)?, &held_out[0].1.targets);
-    fit(model, &Graphs { data, batch_size, objective, training: split.train, held_out }, config, &mut on_epoch)
+    fit(model, &Graphs { data, batch_size, objective, training: split.train, held_out }, config, watch)
 }

@@ -2,19 +2,29 @@
 //!
 //! Use these through the `embergraph` crate.
 
+mod adam;
+mod blueprint;
+mod checkpoint;
 mod config;
+mod csv_file;
+mod embeddings;
 mod fit;
 mod graphs;
+mod inference;
 mod links;
 mod loss;
 mod metrics;
 mod model;
+mod model_file;
 mod network;
 mod nodes;
+mod predictions;
 mod ranking;
 mod recipe;
+mod weights;
 
 pub use config::{Negatives, TrainConfig};
+pub use embeddings::Embeddings;
 pub use fit::{Epoch, Trained};
 pub use graphs::train_graphs;
 pub use links::train_links;
@@ -22,6 +32,7 @@ pub use metrics::{Metric, Metrics, roc_auc};
 pub use model::{Model, ModelInput};
 pub use network::Network;
 pub use nodes::train_nodes;
+pub use predictions::Predictions;
 pub use ranking::filtered_rank;
 pub use recipe::{Architecture, Recipe};
 

@@ -9,7 +9,7 @@ use rand::{RngExt, SeedableRng, seq::index};
 
 use crate::{
     Epoch, Metric, Metrics, Model, ModelInput, Negatives, Random, TrainConfig, Trained,
-    fit::{HeldOut, Task, check_split, fit},
+    fit::{HeldOut, Task, Watch, check_split, fit},
     loss::{check_outputs, logistic, to_host},
     ranking::{rank_all, rows_of, scores_against, softmax_loss},
     roc_auc,
@@ -129,6 +129,15 @@ pub fn train_links<M: Model, S: LinkScorer>(
     config: &TrainConfig,
     mut on_epoch: impl FnMut(&Epoch),
 ) -> Result<Trained<(M, S)>> {
+    fit_links((encoder, scorer), data, config, Watch { on_epoch: &mut on_epoch, checkpoint: None })
+}
+
+pub(crate) fn fit_links<M: Model, S: LinkScorer>(
+    model: (M, S),
+    data: &LinkDataset,
+    config: &TrainConfig,
+    watch: Watch,
+) -> Result<Trained<(M, S)>> {
     config.check()?;
     let (split, count) = (data.split(config.seed), data.links.triples().len());
     check_split("link", &split, count)?;
@@ -162,5 +171,5 @@ pub fn train_links<M: Model, S: LinkScorer>(
     if task.held_out[0][1].is_empty() && !task.is_ranked() {
         return Err(KernelError::setting("the graph", "all but complete", "one with pairs that are no links").into());
     }
-    fit((encoder, scorer), &task, config, &mut on_epoch)
+    fit(model, &task, config, watch)
 }

@@ -61,6 +61,10 @@ pub fn roc_auc(scored: impl IntoIterator<Item = (f32, bool)>) -> Option<f64> {
     (positives * negatives > 0.0).then(|| wins / (positives * negatives))
 }
 
+pub(crate) fn first_highest(logits: &[f32]) -> usize {
+    (1..logits.len()).fold(0, |best, other| if logits[other] > logits[best] { other } else { best })
+}
+
 fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {
     let (sum, count) = values.into_iter().fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
     (count > 0.0).then(|| sum / count)
@@ -92,30 +96,39 @@ impl Metrics {
             let value = format!("NaN in row {row}");
             return Err(KernelError::setting("the model's output", value, "a number; try a lower learning rate"));
         }
-        let dense = || known().filter_map(|(row, own)| Some((own, targets.row(row)?)));
-        Ok(match targets.kind() {
+        Ok(Self::of_rows(known(), targets, width))
+    }
+
+    /// Measures the outputs of those of some rows that are known. There may be more classes than outputs.
+    pub(crate) fn of_rows<'o>(rows: impl Iterator<Item = (usize, &'o [f32])>, targets: &Targets, width: usize) -> Self {
+        let rows = Vec::from_iter(rows);
+        let dense = || rows.iter().filter_map(|&(row, own)| Some((own, targets.row(row)?)));
+        match targets.kind() {
             TargetKind::Class => Self::of_classes(
-                &Vec::from_iter(known().filter_map(|(row, own)| Some((own, targets.class(row)?)))),
-                width,
+                &Vec::from_iter(rows.iter().filter_map(|&(row, own)| Some((own, targets.class(row)?)))),
+                width.max(targets.width()),
             ),
             TargetKind::Labels => Self::of_labels(&Vec::from_iter(dense()), width),
             _ => {
                 let errors = dense().flat_map(|(own, truth)| own.iter().zip(truth));
                 Self::default().with(Metric::Mae, mean(errors.map(|(&a, &b)| (f64::from(a) - f64::from(b)).abs())))
             }
-        })
+        }
     }
 
     fn of_classes(rows: &[(&[f32], usize)], classes: usize) -> Self {
         let mut tallies = vec![Tally::default(); classes];
         for &(logits, class) in rows {
-            let predicted = (1..classes).fold(0, |best, other| if logits[other] > logits[best] { other } else { best });
+            let predicted = first_highest(logits);
             tallies[class].actual += 1;
             tallies[predicted].predicted += 1;
             tallies[class].both += usize::from(predicted == class);
         }
         let right: usize = tallies.iter().map(|tally| tally.both).sum();
-        let margins = rows.iter().filter(|_| classes == 2).map(|&(logits, class)| (logits[1] - logits[0], class == 1));
+        let margins = rows
+            .iter()
+            .filter(|(logits, _)| classes == 2 && logits.len() == 2)
+            .map(|&(logits, class)| (logits[1] - logits[0], class == 1));
         Self::default()
             .with(Metric::Accuracy, (!rows.is_empty()).then(|| right as f64 / rows.len() as f64))
             .with(Metric::MacroF1, macro_f1(&tallies))

@@ -3,9 +3,9 @@
 use std::sync::OnceLock;
 
 use burn::{module::Module, tensor::Tensor};
-use embergraph_data::{GraphDataset, LinkDataset, NodeDataset, Split};
-use embergraph_graph_core::{Graph, Result, TypedEdges};
-use embergraph_kernels::{DynTensor, Edges, checked_ids};
+use embergraph_data::{Columns, GraphDataset, LinkDataset, NodeDataset, Split};
+use embergraph_graph_core::{Graph, Relation, Result, TypedEdges};
+use embergraph_kernels::{DynTensor, Edges, KernelError, Topology, checked_ids};
 use embergraph_nn::NodeInput;
 
 use crate::loss::row_sums;
@@ -25,6 +25,8 @@ pub struct ModelInput {
     pub graph: Graph,
     /// `[nodes, features]`. For links it may have no columns.
     pub features: Tensor<2>,
+    /// For nodes, the edge field [`NodeDataset::WEIGHT`] of all relations in turn, if they have it.
+    pub edge_weights: Option<Tensor<1>>,
     typed_edges: OnceLock<TypedEdges>,
     compact: Compact,
 }
@@ -45,16 +47,32 @@ fn as_frequencies(counts: Tensor<2>) -> Result<Tensor<2>> {
     Ok(counts / sums.clone().mask_fill(sums.equal_scalar(0.0), 1.0))
 }
 
+fn encoded_features(features: &Tensor<2>, columns: &Columns) -> Result<Tensor<2>> {
+    if !columns.is_empty() {
+        return Err(KernelError::setting("a column of the data", "not encoded", "encoded by Dataset::encoded").into());
+    }
+    Ok(features.clone().without_autodiff())
+}
+
 impl ModelInput {
     /// An input from its parts.
     pub fn new(graph: Graph, features: Tensor<2>) -> Self {
-        Self { graph, features, typed_edges: OnceLock::new(), compact: Compact(None) }
+        Self { graph, features, edge_weights: None, typed_edges: OnceLock::new(), compact: Compact(None) }
     }
 
     /// What [`train_nodes`](crate::train_nodes) gives a model.
     pub fn of_nodes(data: &NodeDataset) -> Result<Self> {
-        let features = data.features.clone().without_autodiff();
-        Ok(Self::new(data.graph.clone(), if data.bag_of_words { as_frequencies(features)? } else { features }))
+        let features = encoded_features(&data.features, &data.columns)?;
+        let input = Self::new(data.graph.clone(), if data.bag_of_words { as_frequencies(features)? } else { features });
+        if !data.has_weights() {
+            return Ok(input);
+        }
+        let of_relation = |relation: Relation| {
+            let weights = DynTensor::from(relation.edata().get::<1>(NodeDataset::WEIGHT)?.without_autodiff());
+            Ok(weights.to_device(&input.features.device())?.cast(input.features.dtype())?)
+        };
+        let weights = DynTensor::cat(data.graph.relations().map(of_relation).collect::<Result<_>>()?);
+        Ok(Self { edge_weights: Some(weights.typed()?), ..input })
     }
 
     /// What [`train_graphs`](crate::train_graphs) gives a model for the graphs `ids`.
@@ -74,7 +92,7 @@ impl ModelInput {
     pub fn of_links(data: &LinkDataset, split: &Split) -> Result<Self> {
         let edges = data.message_edges(split)?;
         let graph = Graph::of_topology(edges.topology()?.clone());
-        Ok(Self { typed_edges: edges.into(), ..Self::new(graph, data.features.clone().without_autodiff()) })
+        Ok(Self { typed_edges: edges.into(), ..Self::new(graph, encoded_features(&data.features, &data.columns)?) })
     }
 
     /// The edges of `graph` with the dataset's types, or else with their relations as types.
@@ -95,6 +113,18 @@ impl ModelInput {
         }
     }
 
+    /// All edges between all nodes, whatever their types.
+    pub(crate) fn all_edges(&self) -> Result<&Topology> {
+        match (self.graph.node_types().len(), self.graph.relations().len()) {
+            (1, 1) => self.graph.topology(),
+            _ => Ok(self.typed_edges()?.topology()?),
+        }
+    }
+
+    pub(crate) fn with_typed_edges(self, edges: TypedEdges) -> Self {
+        Self { typed_edges: edges.into(), ..self }
+    }
+
     /// For a task that lends the same input to a model many times.
     pub(crate) fn reused(self) -> Self {
         Self { compact: Compact(Some(OnceLock::new())), ..self }
@@ -102,6 +132,6 @@ impl ModelInput {
 
     /// The same input on the autodiff device, where dropout is on.
     pub(crate) fn for_training(self) -> Self {
-        Self { features: self.features.autodiff(), ..self }
+        Self { features: self.features.autodiff(), edge_weights: self.edge_weights.map(Tensor::autodiff), ..self }
     }
 }

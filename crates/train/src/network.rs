@@ -1,5 +1,7 @@
 //! The network that a recipe builds.
 
+use std::sync::Arc;
+
 use burn::{
     module::{Module, Param},
     tensor::{Device, Tensor, TensorData},
@@ -9,7 +11,10 @@ use embergraph_kernels::{Activation, KernelError, Reduce};
 use embergraph_nn::*;
 use rand::{RngExt, SeedableRng};
 
-use crate::{Architecture, Model, ModelInput, Random, Recipe};
+use crate::{
+    Architecture, Model, ModelInput, Random,
+    blueprint::{Blueprint, Purpose},
+};
 
 #[derive(Module, Debug)]
 #[allow(clippy::large_enum_variant, reason = "a network has a few of them")]
@@ -25,15 +30,9 @@ enum Layer {
 }
 
 impl Layer {
-    fn new(
-        recipe: &Recipe,
-        [input, output, heads]: [usize; 3],
-        sizes: &Sizes,
-        seed: Option<u64>,
-        device: &Device,
-    ) -> Self {
+    fn new(recipe: &Blueprint, [input, output, heads]: [usize; 3], seed: Option<u64>, device: &Device) -> Self {
         // A batch's statistics are noise in the output, which a class bears and a predicted value does not.
-        let batch_norm = sizes.moments.is_none();
+        let batch_norm = recipe.sizes.moments.is_none();
         let mlp = |widths: Vec<usize>| MlpConfig::new(widths).with_batch_norm(batch_norm).with_seed(seed).init(device);
         macro_rules! attention {
             ($config:ident) => {
@@ -53,27 +52,51 @@ impl Layer {
             Architecture::Transformer => Self::Transformer(attention!(TransformerConvConfig)),
             Architecture::Appnp => Self::Dense(mlp(vec![input, output])),
             Architecture::Rgcn => {
-                Self::Rgcn(RgcnConvConfig::new(input, output, sizes.relations).with_seed(seed).init(device))
+                Self::Rgcn(RgcnConvConfig::new(input, output, recipe.sizes.relations).with_seed(seed).init(device))
             }
         }
     }
 
     /// Without `x`, the input is the features.
-    fn forward(&self, input: &ModelInput, dropout: &FusedDropout, x: Option<Tensor<2>>) -> Result<Tensor<2>> {
+    fn forward(
+        &self,
+        input: &ModelInput,
+        dropout: &FusedDropout,
+        x: Option<Tensor<2>>,
+        weights: Option<Tensor<1>>,
+    ) -> Result<Tensor<2>> {
         let dense = |x: Option<Tensor<2>>| dropout.forward(x.unwrap_or_else(|| input.features.clone()));
         // For the layers that multiply sparse features without making them dense again.
         let compact = |x: Option<Tensor<2>>| -> Result<NodeInput> {
             Ok(dropout.forward_input(x.map_or_else(|| input.node_input(), |x| Ok(x.into()))?)?)
         };
+        macro_rules! weighted {
+            ($layer:ident, $edges:expr, $x:expr) => {
+                match weights {
+                    Some(weights) => $layer.forward_weighted($edges, $x, weights),
+                    None => $layer.forward($edges, $x),
+                }
+            };
+        }
+        let edges = input.all_edges()?;
+        Ok(match self {
+            Self::Gcn(layer) => weighted!(layer, edges, compact(x)?),
+            Self::Gat(layer) => layer.forward(edges, compact(x)?),
+            Self::Sage(layer) => weighted!(layer, edges, compact(x)?),
+            Self::Gin(layer) => weighted!(layer, edges, dense(x)?),
+            Self::Gatv2(layer) => layer.forward(edges, compact(x)?),
+            Self::Transformer(layer) => layer.forward(edges, compact(x)?),
+            Self::Dense(layer) => layer.forward(dense(x)?),
+            Self::Rgcn(layer) => weighted!(layer, input.typed_edges()?, dense(x)?),
+        }?)
+    }
+
+    fn attention_dropout(&self) -> Option<&FusedDropout> {
         match self {
-            Self::Gcn(layer) => layer.forward(&input.graph, compact(x)?),
-            Self::Gat(layer) => layer.forward(&input.graph, compact(x)?),
-            Self::Sage(layer) => layer.forward(&input.graph, compact(x)?),
-            Self::Gin(layer) => layer.forward(&input.graph, dense(x)?),
-            Self::Gatv2(layer) => layer.forward(&input.graph, compact(x)?),
-            Self::Transformer(layer) => layer.forward(&input.graph, compact(x)?),
-            Self::Dense(layer) => Ok(layer.forward(dense(x)?)?),
-            Self::Rgcn(layer) => Ok(layer.forward(input.typed_edges()?, dense(x)?)?),
+            Self::Gat(layer) => Some(layer.attention_dropout()),
+            Self::Gatv2(layer) => Some(layer.attention_dropout()),
+            Self::Transformer(layer) => Some(layer.attention_dropout()),
+            _ => None,
         }
     }
 }
@@ -105,22 +128,10 @@ impl LinkScorer for Scorer {
     }
 }
 
-/// What a dataset decides of a network.
-pub(crate) struct Sizes {
-    pub nodes: usize,
-    /// With none, each of the nodes gets an embedding.
-    pub features: usize,
-    pub relations: usize,
-    pub outputs: usize,
-    pub pools: bool,
-    /// The means and deviations of values that are predicted.
-    pub moments: Option<[Vec<f32>; 2]>,
-}
-
-/// A stack of graph layers, as a [`Recipe`] makes it.
+/// A stack of graph layers, as a [`Recipe`](crate::Recipe) makes it.
 #[derive(Module, Debug)]
 pub struct Network {
-    embeddings: Option<Param<Tensor<2>>>,
+    pub(crate) embeddings: Option<Param<Tensor<2>>>,
     /// What comes before each of `layers`.
     dropouts: Vec<FusedDropout>,
     layers: Vec<Layer>,
@@ -130,11 +141,15 @@ pub struct Network {
     /// Rows of means and of deviations, so that the layers work with values near 1.
     moments: Option<[Tensor<2>; 2]>,
     pub(crate) scorer: Option<Scorer>,
+    #[module(skip)]
+    pub(crate) blueprint: Arc<Blueprint>,
 }
 
 impl Network {
-    pub(crate) fn new(recipe: &Recipe, sizes: Sizes, device: &Device) -> Self {
-        let (mut random, hidden) = (Random::seed_from_u64(recipe.training.seed), recipe.hidden);
+    pub(crate) fn new(blueprint: Blueprint, device: &Device) -> Self {
+        let (recipe, sizes) = (&blueprint, &blueprint.sizes);
+        let pools = matches!(sizes.purpose, Purpose::Graphs(_));
+        let (mut random, hidden) = (Random::seed_from_u64(recipe.seed), recipe.hidden);
         let activation = if recipe.architecture.attends() { Activation::Elu } else { Activation::Relu };
         let dropout = |activation: Activation, random: &mut Random| {
             FusedDropoutConfig::new(recipe.dropout)
@@ -144,9 +159,9 @@ impl Network {
         };
         let layer = |depth: usize| {
             let input = if depth == 0 && sizes.features > 0 { sizes.features } else { hidden };
-            let is_output = depth + 1 == recipe.layers && !sizes.pools;
+            let is_output = depth + 1 == recipe.layers && !pools;
             let widths = if is_output { [input, sizes.outputs, 1] } else { [input, hidden, recipe.heads] };
-            let layer = Layer::new(recipe, widths, &sizes, Some(random.random()), device);
+            let layer = Layer::new(recipe, widths, Some(random.random()), device);
             (dropout(if depth == 0 { Activation::Identity } else { activation }, &mut random), layer)
         };
         let (dropouts, layers) = (0..recipe.layers).map(layer).unzip();
@@ -154,20 +169,27 @@ impl Network {
             let values: Vec<f32> = (0..sizes.nodes * hidden).map(|_| random.random_range(-0.5..0.5)).collect();
             Param::from_tensor(Tensor::from_data(TensorData::new(values, [sizes.nodes, hidden]), device))
         });
-        let readout = sizes.pools.then(|| {
+        let readout = pools.then(|| {
             let head = MlpConfig::new(vec![hidden, hidden, sizes.outputs]).with_seed(Some(random.random()));
             (dropout(activation, &mut random), head.init(device))
         });
         let row = |values: Vec<f32>| Tensor::from_data(TensorData::new(values, [1, sizes.outputs]), device);
         let propagation = (recipe.architecture == Architecture::Appnp).then(|| AppnpConfig::new().init());
+        let scorer = (sizes.purpose == Purpose::Links).then(|| match recipe.origin.relation_names.len() {
+            1 => Scorer::Dot(DotScorer::new()),
+            _ => {
+                Scorer::DistMult(DistMultConfig::new(hidden, sizes.relations).with_seed(Some(recipe.seed)).init(device))
+            }
+        });
         Self {
             embeddings,
             dropouts,
             layers,
             propagation,
             readout,
-            moments: sizes.moments.map(|both| both.map(row)),
-            scorer: None,
+            moments: sizes.moments.clone().map(|both| both.map(row)),
+            scorer,
+            blueprint: Arc::new(blueprint),
         }
     }
 
@@ -175,21 +197,43 @@ impl Network {
     pub fn scorer(&self) -> Option<&impl LinkScorer> {
         self.scorer.as_ref()
     }
+
+    /// All that draw masks in training.
+    pub(crate) fn dropouts(&self) -> Vec<FusedDropout> {
+        let attention = self.layers.iter().filter_map(Layer::attention_dropout);
+        self.dropouts.iter().chain(attention).chain(self.readout.iter().map(|(dropout, _)| dropout)).cloned().collect()
+    }
+
+    /// The output of the first `depth` layers, propagated if the network does that apart from them.
+    fn through(&self, depth: usize, input: &ModelInput) -> Result<Tensor<2>> {
+        let weights = input.edge_weights.clone().filter(|_| self.blueprint.origin.weighted);
+        let mut x = self.embeddings.as_ref().map(Param::val);
+        for (dropout, layer) in self.dropouts.iter().zip(&self.layers).take(depth) {
+            x = Some(layer.forward(input, dropout, x, weights.clone())?);
+        }
+        let x = x.unwrap_or_else(|| input.features.clone());
+        let x = if let Some(next) = self.dropouts.get(depth) { next.forward(x)? } else { x };
+        let x = match (&self.propagation, weights) {
+            (Some(propagation), Some(weights)) => propagation.forward_weighted(input.all_edges()?, x, weights)?,
+            (Some(propagation), None) => propagation.forward(input.all_edges()?, x)?,
+            (None, _) => x,
+        };
+        match &self.readout {
+            Some((dropout, _)) => global_pool(&input.graph, Reduce::Sum, dropout.forward(x)?),
+            None => Ok(x),
+        }
+    }
+
+    pub(crate) fn embedding(&self, input: &ModelInput) -> Result<Tensor<2>> {
+        let ends_in_targets = matches!(self.blueprint.sizes.purpose, Purpose::Nodes(_)) && self.layers.len() > 1;
+        self.through(self.layers.len() - usize::from(ends_in_targets), input)
+    }
 }
 
 impl Model for Network {
     fn forward(&self, input: &ModelInput) -> Result<Tensor<2>> {
-        let mut x = self.embeddings.as_ref().map(Param::val);
-        for (dropout, layer) in self.dropouts.iter().zip(&self.layers) {
-            x = Some(layer.forward(input, dropout, x)?);
-        }
-        let mut x = x.unwrap_or_else(|| input.features.clone());
-        if let Some(propagation) = &self.propagation {
-            x = propagation.forward(&input.graph, x)?;
-        }
-        if let Some((dropout, head)) = &self.readout {
-            x = head.forward(global_pool(&input.graph, Reduce::Sum, dropout.forward(x)?)?)?;
-        }
+        let x = self.through(self.layers.len(), input)?;
+        let x = if let Some((_, head)) = &self.readout { head.forward(x)? } else { x };
         Ok(self.moments.clone().into_iter().fold(x, |x, [means, deviations]| x * deviations + means))
     }
 }

@@ -7,7 +7,7 @@ use embergraph_kernels::KernelError;
 
 use crate::{
     Epoch, Metric, Metrics, Model, ModelInput, Random, TrainConfig, Trained,
-    fit::{HeldOut, Task, check_split, fit},
+    fit::{HeldOut, Task, Watch, check_split, fit},
     loss::{Objective, Truth},
 };
 
@@ -44,6 +44,15 @@ pub fn train_nodes<M: Model>(
     config: &TrainConfig,
     mut on_epoch: impl FnMut(&Epoch),
 ) -> Result<Trained<M>> {
+    fit_nodes(model, data, config, Watch { on_epoch: &mut on_epoch, checkpoint: None })
+}
+
+pub(crate) fn fit_nodes<M: Model>(
+    model: M,
+    data: &NodeDataset,
+    config: &TrainConfig,
+    watch: Watch,
+) -> Result<Trained<M>> {
     config.check()?;
     if let Some(size) = config.batch_size {
         return Err(
@@ -58,5 +67,5 @@ pub fn train_nodes<M: Model>(
     let objective = Objective::new(&training.targets, &held_out[0].targets);
     let (training_input, input) = (input.clone().for_training().reused(), input.reused());
     let task = Nodes { training_input, input, objective, training, held_out };
-    fit(model, &task, config, &mut on_epoch)
+    fit(model, &task, config, watch)
 }

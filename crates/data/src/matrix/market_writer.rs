@@ -13,7 +13,7 @@ use embergraph_sparse::SparseMatrix;
 use flate2::{Compression, write::GzEncoder};
 
 use super::market::{BANNER, FIELDS, LAYOUTS, MarketField, MarketLayout, MatrixMarket, SYMMETRIES, Symmetry};
-use crate::DataError;
+use crate::{DataError, output::write_whole};
 
 /// A row and a column from 0, and the value there.
 type Entry = ([usize; 2], f64);
@@ -36,20 +36,14 @@ impl MatrixMarket {
         let matrix = if as_given { matrix.clone() } else { matrix.coalesce().map_err(Error::from)? };
         let listed =
             self.listed(matrix.shape(), entries_of(&matrix)).map_err(|reason| DataError::format(path, reason))?;
-        let save = || -> io::Result<()> {
-            let folder = path.parent().unwrap_or(path);
-            // Created as any other file is, since a temporary file would be private to its owner.
-            let mut file = tempfile::Builder::new().make_in(folder, |name| std::fs::File::create_new(name))?;
-            if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz")) {
-                let mut encoder = GzEncoder::new(&mut file, Compression::default());
-                self.print(&mut encoder, &matrix, listed)?;
-                encoder.finish()?;
-            } else {
-                self.print(&mut file, &matrix, listed)?;
+        write_whole(path, |file| {
+            if !path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz")) {
+                return self.print(file, &matrix, listed);
             }
-            Ok(file.persist(path).map(drop)?)
-        };
-        save().map_err(|cause| DataError::Write { path: path.into(), cause })
+            let mut encoder = GzEncoder::new(file, Compression::default());
+            self.print(&mut encoder, &matrix, listed)?;
+            encoder.finish().map(drop)
+        })
     }
 
     /// The entries that the file lists, or why the matrix does not fit this variant.

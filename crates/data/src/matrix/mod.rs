@@ -17,9 +17,13 @@ use embergraph_graph_core::Error;
 use embergraph_kernels::{DynTensor, KernelError};
 use embergraph_sparse::SparseMatrix;
 
-use crate::{DataError, error::Result};
+use crate::{
+    DataError,
+    columns::{check_finite, expanded},
+    error::Result,
+};
 pub use market::{MarketField, MarketLayout, MatrixMarket, Symmetry};
-pub(crate) use scipy::read_csr;
+pub(crate) use scipy::{read as read_scipy, read_csr};
 
 /// What a reader found. The ids have yet to be checked against the shape.
 #[derive(Default)]
@@ -35,6 +39,26 @@ impl Entries {
         self.rows.push(row);
         self.cols.push(col);
         self.values.push(value);
+    }
+
+    /// Features row after row, with repeated entries summed, and their shape.
+    pub fn into_dense(self, path: &Path) -> Result<(Vec<f32>, [usize; 2])> {
+        let Self { shape: shape @ [height, width], rows, cols, values } = self;
+        if shape.contains(&0) {
+            return Err(DataError::format(path, format!("has shape {shape:?}, but [nodes, features] is needed")));
+        }
+        let mut dense = expanded(path, shape)?;
+        for ((row, col), value) in rows.into_iter().zip(cols).zip(values) {
+            if !(0..height as i64).contains(&row) || !(0..width as i64).contains(&col) {
+                return Err(DataError::format(
+                    path,
+                    format!("has an entry in row {row}, column {col}, but its shape is {shape:?}"),
+                ));
+            }
+            dense[row as usize * width + col as usize] += value as f32;
+        }
+        check_finite(path, &dense, width)?;
+        Ok((dense, shape))
     }
 
     fn transposed(self) -> Self {

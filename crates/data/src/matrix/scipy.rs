@@ -110,7 +110,7 @@ pub(crate) fn read_csr(archive: &mut Archive, prefix: &str) -> Result<Entries> {
     parts.shape().and_then(|shape| parts.by_rows(shape))
 }
 
-pub(super) fn read(path: &Path) -> Result<Entries> {
+pub(crate) fn read(path: &Path) -> Result<Entries> {
     let mut parts = Parts { archive: &mut Archive::open(path, "a sparse matrix from SciPy's save_npz")?, prefix: "" };
     let (format, shape) = (parts.format()?, parts.shape()?);
     match format.as_str() {

@@ -17,25 +17,38 @@ fn simplified(topology: &Topology) -> Result<(Topology, Vec<usize>)> {
     Ok((Topology::new(topology.num_src(), topology.num_dst(), src, dst)?, runs.map(<[_]>::len).collect()))
 }
 
-/// The edges and then the reverses of the chosen ones, with the ids of those.
-fn both_ways(topology: &Topology, chosen: impl IntoIterator<Item = u32>) -> Result<(Topology, Selection)> {
-    let (mut both, reversed) = (topology.clone(), Selection::new("edge", chosen, topology.num_edges())?);
-    both.append(&topology.select_edges(&reversed).reversed())?;
+/// The edges and then the reverses of the chosen ones of `source`, with the ids of those.
+fn appended(
+    topology: &Topology,
+    source: &Topology,
+    chosen: impl IntoIterator<Item = u32>,
+) -> Result<(Topology, Selection)> {
+    let (mut both, reversed) = (topology.clone(), Selection::new("edge", chosen, source.num_edges())?);
+    both.append(&source.select_edges(&reversed).reversed())?;
     Ok((both, reversed))
 }
 
-/// The edges whose reverse is not among the edges.
-fn one_way(topology: &Topology) -> Vec<u32> {
+/// The edges whose reverse is not among `opposite`, which go the other way between the same nodes.
+fn one_way(topology: &Topology, opposite: &Topology) -> Vec<u32> {
     let mut found = Vec::new();
     // `points_to[u] == v` marks an edge from `u` to the node `v` that is being looked at.
-    let mut points_to = vec![usize::MAX; topology.num_src()];
+    let mut points_to = vec![usize::MAX; topology.num_dst()];
     for node in 0..topology.num_src() {
-        topology.neighbors_at(Endpoint::Dst, node).iter().for_each(|&from| points_to[from as usize] = node);
+        opposite.neighbors_at(Endpoint::Dst, node).iter().for_each(|&from| points_to[from as usize] = node);
         let outgoing = topology.edges_at(Endpoint::Src, node).iter().zip(topology.neighbors_at(Endpoint::Src, node));
         found.extend(outgoing.filter(|&(_, &to)| points_to[to as usize] != node).map(|(&edge, _)| edge));
     }
     found.sort_unstable();
     found
+}
+
+/// The edges of `set`, and then the reverses of the chosen ones of `source` with their fields.
+fn with_reverses(set: &EdgeSet, source: &EdgeSet, chosen: Vec<u32>) -> Result<EdgeSet> {
+    if chosen.is_empty() {
+        return Ok(set.clone());
+    }
+    let (topology, reversed) = appended(&set.topology, &source.topology, chosen)?;
+    Ok(set.with_edges(topology, Frame::concat(&[&set.frame, &source.frame.select(&reversed)?], "the edges")?))
 }
 
 /// Each of these is O(nodes + edges), apart from the sort in `to_simple` and `to_bidirected`.
@@ -73,24 +86,26 @@ impl Graph {
     /// Appends the reverse of every edge that is no loop, with a copy of its fields. Every relation
     /// must be within one node type.
     pub fn add_reverse_edges(&self) -> Result<Self> {
-        self.with_reverses("add_reverse_edges", |topology| topology.non_loops().collect())
+        self.relations().try_for_each(|relation| relation.check_within_a_type("add_reverse_edges"))?;
+        self.with_each_relation(|set| with_reverses(set, set, set.topology.non_loops().collect()))
     }
 
-    /// [`Self::add_reverse_edges`] for those edges alone whose reverse the graph lacks.
+    /// [`Self::add_reverse_edges`] for those edges alone whose reverse the graph lacks. Between two node
+    /// types, the reverses are in the relation of the same name that goes back, which is added if need be.
     pub fn add_missing_reverse_edges(&self) -> Result<Self> {
-        self.with_reverses("add_missing_reverse_edges", one_way)
-    }
-
-    fn with_reverses(&self, op: &'static str, choose: fn(&Topology) -> Vec<u32>) -> Result<Self> {
-        self.relations().try_for_each(|relation| relation.check_within_a_type(op))?;
-        self.with_each_relation(|set| {
-            let chosen = choose(&set.topology);
-            if chosen.is_empty() {
-                return Ok(set.clone());
+        let mut edges = self.edges.clone();
+        for set in &self.edges {
+            let back = [set.types[1], set.types[0]];
+            match self.edges.iter().position(|other| other.name == set.name && other.types == back) {
+                Some(at) => {
+                    edges[at] = with_reverses(&self.edges[at], set, one_way(&set.topology, &self.edges[at].topology))?
+                }
+                None => {
+                    edges.push(EdgeSet { types: back, ..set.with_edges(set.topology.reversed(), set.frame.clone()) })
+                }
             }
-            let (topology, reversed) = both_ways(&set.topology, chosen)?;
-            Ok(set.with_edges(topology, Frame::concat(&[&set.frame, &set.frame.select(&reversed)?], "the edges")?))
-        })
+        }
+        Ok(Self::assemble(self.nodes.clone(), edges, self.batch_size))
     }
 
     /// One edge each way between all nodes that have an edge, sorted by source and destination.
@@ -98,7 +113,7 @@ impl Graph {
     pub fn to_bidirected(&self) -> Result<Self> {
         self.relations().try_for_each(|relation| relation.check_within_a_type("to_bidirected"))?;
         self.with_each_relation(|set| {
-            let (topology, counts) = simplified(&both_ways(&set.topology, set.topology.non_loops())?.0)?;
+            let (topology, counts) = simplified(&appended(&set.topology, &set.topology, set.topology.non_loops())?.0)?;
             Ok(set.with_edges(topology, set.frame.emptied(counts.len())))
         })
     }

@@ -98,6 +98,11 @@ pub struct GatConv {
 }
 
 impl GatConv {
+    #[doc(hidden)]
+    pub fn attention_dropout(&self) -> &crate::FusedDropout {
+        &self.heads.dropout
+    }
+
     /// From `[nodes, d_input]` to `[nodes, heads * d_output]`, or `[nodes, d_output]` without
     /// `concat`. It allocates nothing per edge.
     pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>, G::Error> {

@@ -93,6 +93,11 @@ pub struct Gatv2Conv {
 }
 
 impl Gatv2Conv {
+    #[doc(hidden)]
+    pub fn attention_dropout(&self) -> &crate::FusedDropout {
+        &self.heads.dropout
+    }
+
     /// From `[nodes, d_input]` to `[nodes, heads * d_output]`, or `[nodes, d_output]` without `concat`. Its
     /// tensors per edge have one number for each head.
     pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>, G::Error> {

@@ -1,0 +1,34 @@
+//! `embergraph convert`
+
+use std::{io::Write, path::PathBuf};
+
+use serde_json::Value;
+
+use crate::{
+    shared::{Outcome, Running, check_outputs, column_json, column_lines},
+    source::Source,
+    summary::Summary,
+};
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("input").args(["data", "edges"]).required(true))]
+pub struct Arguments {
+    /// The file to write, which --data reads
+    #[arg(long, value_name = "FILE")]
+    out: PathBuf,
+    #[command(flatten)]
+    source: Source,
+    #[command(flatten)]
+    running: Running,
+}
+
+pub fn run(Arguments { out, source, running }: &Arguments) -> Outcome {
+    check_outputs([out], source.files())?;
+    let data = source.open(&running.start()?, None)?;
+    let summary = Summary::of(&data)?;
+    data.save(out)?;
+    let mut object = Value::from_iter(summary.counts());
+    object["columns"] = column_json(&data);
+    let lines = [column_lines(&data), vec![format!("wrote {summary} to {out:?}")]].concat();
+    Ok(writeln!(std::io::stdout(), "{}", if running.json { object.to_string() } else { lines.join("\n") })?)
+}

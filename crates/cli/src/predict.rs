@@ -1,0 +1,75 @@
+//! `embergraph predict` and `embergraph embed`
+
+use std::{io::Write, path::PathBuf};
+
+use embergraph::{data::Dataset, train::Network};
+use serde_json::json;
+
+use crate::{
+    report::label,
+    shared::{Outcome, Running, check_outputs},
+    source::Source,
+};
+
+#[derive(clap::Args)]
+#[command(after_help = "Columns that are not named here are read as they were in training.")]
+pub struct Arguments {
+    /// A file from `train --save`
+    #[arg(long, value_name = "FILE")]
+    model_file: PathBuf,
+    /// The CSV file to write; embeddings can also go to a .npy file
+    #[arg(long, value_name = "FILE")]
+    out: PathBuf,
+    #[command(flatten)]
+    source: Source,
+    #[command(flatten)]
+    running: Running,
+}
+
+impl Arguments {
+    fn open(&self) -> Outcome<(Network, Dataset)> {
+        check_outputs([&self.out], [self.source.files(), vec![&self.model_file]].concat())?;
+        let device = self.running.start()?;
+        let network = Network::load(&self.model_file, &device)?;
+        let data = self.source.open(&device, Some(network.encoding()))?;
+        Ok((network, data))
+    }
+
+    /// A model of the built-in graph needs no data, but for any other that is an oversight.
+    fn explained<T>(&self, outcome: embergraph::Result<T>) -> Outcome<T> {
+        match outcome {
+            Err(_) if !self.source.is_given() => {
+                Err("the model needs its graph; name it with --data or --edges".into())
+            }
+            outcome => Ok(outcome?),
+        }
+    }
+}
+
+pub fn predict(arguments: &Arguments) -> Outcome {
+    let (network, data) = arguments.open()?;
+    let predictions = arguments.explained(network.predict(&data))?;
+    predictions.save(&arguments.out)?;
+    let rows = predictions.num_rows();
+    let (mut object, mut lines) =
+        (json!({"rows": rows}), vec![format!("wrote {rows} predictions to {:?}", arguments.out)]);
+    let test = predictions.split().map(|split| ("test_", "test rows", predictions.metrics(split.test.iter().copied())));
+    for (prefix, name, metrics) in test.into_iter().chain([("", "all labelled rows", predictions.metrics(0..rows))]) {
+        metrics.iter().for_each(|(metric, value)| object[format!("{prefix}{metric}")] = value.into());
+        let figures = Vec::from_iter(metrics.iter().map(|(metric, value)| format!("{} {value:.3}", label(metric))));
+        lines.extend((!figures.is_empty()).then(|| format!("{name}: {}", figures.join(", "))));
+    }
+    Ok(writeln!(std::io::stdout(), "{}", if arguments.running.json { object.to_string() } else { lines.join("\n") })?)
+}
+
+pub fn embed(arguments: &Arguments) -> Outcome {
+    let (network, data) = arguments.open()?;
+    let embeddings = arguments.explained(network.embed(&data))?;
+    embeddings.save(&arguments.out)?;
+    let (rows, width) = (embeddings.rows().len(), embeddings.width);
+    let report = match arguments.running.json {
+        true => json!({"rows": rows, "width": width}).to_string(),
+        false => format!("wrote {rows} embeddings of width {width} to {:?}", arguments.out),
+    };
+    Ok(writeln!(std::io::stdout(), "{report}")?)
+}

@@ -1,0 +1,170 @@
+//! The flags that say where the data is.
+
+use std::{
+    error::Error,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use clap::{Args, ValueEnum};
+use embergraph::{
+    data::{Dataset, Download, Encoding, FeatureOrder, NodeDataset, Tables},
+    prelude::Device,
+};
+use indicatif::{ProgressBar, ProgressStyle};
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Order {
+    Table,
+    Id,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Data")]
+pub struct Source {
+    /// A stored graph, an .npz, a dataset's folder, or one of cora, citeseer, pubmed, mutag and ogbn-arxiv
+    #[arg(long, value_name = "PATH", conflicts_with = "TableFlags")]
+    data: Option<PathBuf>,
+    #[command(flatten)]
+    tables: TableFlags,
+}
+
+#[derive(Args)]
+#[group(requires = "edges")]
+struct TableFlags {
+    /// A table with a row for each edge: CSV, TSV or space-separated, in gzip or not, or Parquet
+    #[arg(long, value_name = "FILE")]
+    edges: Option<PathBuf>,
+    /// A table with a row for each node; its other columns become features
+    #[arg(long, value_name = "FILE")]
+    nodes: Option<PathBuf>,
+    /// The nodes' column of ids [default: id, node_id, node, or else the first]
+    #[arg(long, value_name = "COLUMN")]
+    id: Option<String>,
+    /// The nodes' column to predict [default: label]
+    #[arg(long, value_name = "COLUMN")]
+    label: Option<String>,
+    /// Take labels that are whole numbers for values to predict, not for classes
+    #[arg(long)]
+    regression: bool,
+    /// Node columns to leave out
+    #[arg(long, value_name = "COLUMN,...", value_delimiter = ',', num_args = 1..)]
+    ignore: Vec<String>,
+    /// Node columns that are categories, even if they hold numbers
+    #[arg(long, value_name = "COLUMN,...", value_delimiter = ',', num_args = 1..)]
+    categorical: Vec<String>,
+    /// The nodes' column of types
+    #[arg(long, value_name = "COLUMN")]
+    node_type: Option<String>,
+    /// A column of train, val and test: the nodes', or for links the edges'
+    #[arg(long, value_name = "COLUMN")]
+    split: Option<String>,
+    /// More features: .npy, SciPy's .npz, or JSON from each id to a list of feature numbers
+    #[arg(long, value_name = "FILE")]
+    features: Option<PathBuf>,
+    /// Whether row i of the features is that of the node table, or the node with the id i
+    #[arg(long, value_name = "ORDER", ignore_case = true, requires = "features")]
+    feature_order: Option<Order>,
+    /// The edges' column of sources [default: the first]
+    #[arg(long, value_name = "COLUMN")]
+    src: Option<String>,
+    /// The edges' column of destinations [default: the second]
+    #[arg(long, value_name = "COLUMN")]
+    dst: Option<String>,
+    /// The edges' column of weights
+    #[arg(long, value_name = "COLUMN")]
+    weight: Option<String>,
+    /// The edges' column of relation names
+    #[arg(long, value_name = "COLUMN")]
+    relation: Option<String>,
+    /// The edge table has a header [default: its contents tell]
+    #[arg(long)]
+    header: bool,
+    /// The edge table has none
+    #[arg(long, conflicts_with = "header")]
+    no_header: bool,
+}
+
+fn with<T: Clone>(tables: Tables, value: &Option<T>, set: fn(Tables, T) -> Tables) -> Tables {
+    value.iter().cloned().fold(tables, set)
+}
+
+impl TableFlags {
+    fn tables(&self, edges: &Path) -> Tables {
+        let mut tables = Tables::new(edges).with_regression(self.regression);
+        tables = tables.with_ignored(&self.ignore).with_categorical(&self.categorical);
+        tables = with(tables, &self.nodes, Tables::with_nodes);
+        tables = with(tables, &self.id, Tables::with_id);
+        tables = with(tables, &self.label, Tables::with_label);
+        tables = with(tables, &self.node_type, Tables::with_node_type);
+        tables = with(tables, &self.split, Tables::with_split);
+        tables = with(tables, &self.features, Tables::with_features);
+        tables = with(tables, &self.src, Tables::with_src);
+        tables = with(tables, &self.dst, Tables::with_dst);
+        tables = with(tables, &self.weight, Tables::with_weight);
+        tables = with(tables, &self.relation, Tables::with_relation);
+        tables = with(tables, &(self.header || self.no_header).then_some(self.header), Tables::with_header);
+        match self.feature_order {
+            Some(Order::Table) => tables.with_feature_order(FeatureOrder::Table),
+            Some(Order::Id) => tables.with_feature_order(FeatureOrder::Id),
+            None => tables,
+        }
+    }
+}
+
+/// A path that exists is taken before a dataset of that name.
+pub fn located(path: &Path) -> Result<PathBuf, Box<dyn Error>> {
+    let Some(mut download) = path.to_str().filter(|_| !path.exists()).and_then(Download::named) else {
+        if path.exists() || path.components().count() > 1 || path.extension().is_some() {
+            return Ok(path.into());
+        }
+        let names = Vec::from_iter(Download::names()).join(", ");
+        return Err(format!("{path:?} is no file or folder, and none of the datasets {names}").into());
+    };
+    if let Some(folder) = std::env::var_os("EMBERGRAPH_CACHE") {
+        download = download.with_cache(folder);
+    }
+    if let Ok(address) = std::env::var("EMBERGRAPH_MIRROR") {
+        download = download.with_mirror(address);
+    }
+    if let Ok(text) = std::env::var("EMBERGRAPH_TIMEOUT") {
+        let seconds = text
+            .parse::<std::num::NonZeroU32>()
+            .map_err(|_| format!("EMBERGRAPH_TIMEOUT is {text:?}, but must be whole seconds"))?;
+        download = download.with_timeout(Duration::from_secs(seconds.get().into()));
+    }
+    let bar =
+        ProgressBar::no_length().with_style(ProgressStyle::with_template("{msg} {bar:30} {bytes}/{total_bytes}")?);
+    let folder = download.fetch(|progress| {
+        bar.set_message(progress.file);
+        bar.set_length(progress.total.unwrap_or(progress.received));
+        bar.set_position(progress.received);
+    });
+    bar.finish_and_clear();
+    Ok(folder?)
+}
+
+impl Source {
+    pub fn is_given(&self) -> bool {
+        self.data.is_some() || self.tables.edges.is_some()
+    }
+
+    pub fn names_a_label(&self) -> bool {
+        self.tables.label.is_some()
+    }
+
+    pub fn files(&self) -> Vec<&PathBuf> {
+        [&self.data, &self.tables.edges, &self.tables.nodes, &self.tables.features].into_iter().flatten().collect()
+    }
+
+    /// With the edges as they are stored. With `encoding`, tables are read as those were that it is of.
+    pub fn open(&self, device: &Device, encoding: Option<&Encoding>) -> Result<Dataset, Box<dyn Error>> {
+        Ok(match (&self.data, &self.tables.edges) {
+            (Some(path), _) => Dataset::open(located(path)?, device)?,
+            (_, Some(edges)) => {
+                with(self.tables.tables(edges), &encoding.cloned(), Tables::with_encoding).read(device)?
+            }
+            _ => Dataset::Nodes(NodeDataset::karate_club(device)),
+        })
+    }
+}

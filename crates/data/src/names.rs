@@ -1,0 +1,186 @@
+//! Many short texts in one buffer, and their numbering.
+
+use std::{fmt, hash::BuildHasher, sync::Arc};
+
+use hashbrown::{DefaultHashBuilder, HashTable};
+
+/// A list of texts, such as the ids of nodes. A clone shares them.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Names(pub(crate) Arc<Texts>);
+
+impl Names {
+    /// The number of texts.
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The text at `index`.
+    pub fn get(&self, index: usize) -> Option<&str> {
+        (index < self.len()).then(|| self.0.at(index))
+    }
+
+    /// All texts, in order.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &str> + Clone {
+        self.0.iter()
+    }
+
+    /// The text at `index`, or where there is none the index itself.
+    #[doc(hidden)]
+    pub fn or_number(&self, index: usize) -> String {
+        self.get(index).map_or_else(|| index.to_string(), String::from)
+    }
+}
+
+impl<S: AsRef<str>> FromIterator<S> for Names {
+    fn from_iter<I: IntoIterator<Item = S>>(names: I) -> Self {
+        let mut texts = Texts::default();
+        names.into_iter().for_each(|name| texts.push(name.as_ref()));
+        texts.into()
+    }
+}
+
+impl From<Texts> for Names {
+    fn from(texts: Texts) -> Self {
+        Self(Arc::new(texts))
+    }
+}
+
+impl fmt::Debug for Names {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const SHOWN: usize = 10;
+        let mut list = f.debug_list();
+        list.entries(self.iter().take(SHOWN));
+        if self.len() > SHOWN { list.finish_non_exhaustive() } else { list.finish() }
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub(crate) struct Texts {
+    pub joined: String,
+    /// Where each text ends in `joined`.
+    pub ends: Vec<u64>,
+}
+
+impl Texts {
+    pub fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    #[inline]
+    pub fn push(&mut self, text: &str) {
+        self.joined.push_str(text);
+        self.ends.push(self.joined.len() as u64);
+    }
+
+    pub fn append(&mut self, more: &Self) {
+        self.ends.extend(more.ends.iter().map(|end| end + self.joined.len() as u64));
+        self.joined.push_str(&more.joined);
+    }
+
+    #[inline]
+    pub fn at(&self, index: usize) -> &str {
+        let start = if index == 0 { 0 } else { self.ends[index - 1] };
+        &self.joined[start as usize..self.ends[index] as usize]
+    }
+
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &str> + Clone {
+        (0..self.len()).map(|index| self.at(index))
+    }
+}
+
+/// What a text is looked up by. It can be worked out on another thread than the one that numbers it.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Key {
+    /// A whole number in its shortest spelling, so `007` is none.
+    Small(u32),
+    Hash(u32),
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Keys(DefaultHashBuilder);
+
+impl Keys {
+    /// Numbers below this index a table, whose untouched pages cost nothing.
+    const SMALL: u32 = 1 << 27;
+
+    #[inline]
+    pub fn of(&self, text: &str) -> Key {
+        let small = match text.as_bytes() {
+            digits @ ([b'0'] | [b'1'..=b'9', ..]) if digits.len() <= 9 => digits
+                .iter()
+                .try_fold(0, |number, digit| digit.is_ascii_digit().then(|| number * 10 + u32::from(digit - b'0'))),
+            _ => None,
+        };
+        small.filter(|&number| number < Self::SMALL).map_or_else(|| Key::Hash(self.0.hash_one(text) as u32), Key::Small)
+    }
+}
+
+/// Numbers texts in the order in which they first appear.
+#[derive(Default)]
+pub(crate) struct Numbering {
+    pub texts: Texts,
+    pub keys: Keys,
+    /// One more than the number of each small key, or 0.
+    small: Vec<u32>,
+    /// A hash and a number.
+    hashed: HashTable<(u32, u32)>,
+}
+
+/// The table takes its bucket from the low bits and its tag from the high ones.
+fn spread(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
+}
+
+impl Numbering {
+    pub fn len(&self) -> usize {
+        self.texts.len()
+    }
+
+    pub fn find(&self, text: &str) -> Option<u32> {
+        self.find_by(self.keys.of(text), || text)
+    }
+
+    #[inline]
+    pub fn find_by<'t>(&self, key: Key, text: impl Fn() -> &'t str) -> Option<u32> {
+        match key {
+            Key::Small(value) => self.small.get(value as usize)?.checked_sub(1),
+            Key::Hash(hash) => {
+                let is_it = |&(other, number): &(u32, u32)| other == hash && self.texts.at(number as usize) == text();
+                self.hashed.find(spread(hash), is_it).map(|entry| entry.1)
+            }
+        }
+    }
+
+    pub fn number(&mut self, text: &str) -> u32 {
+        self.number_by(self.keys.of(text), || text)
+    }
+
+    /// Past `u32::MAX` texts the numbers repeat, and the graph refuses that many nodes.
+    #[inline]
+    pub fn number_by<'t>(&mut self, key: Key, text: impl Fn() -> &'t str) -> u32 {
+        self.find_by(key, &text).unwrap_or_else(|| self.add(key, text()))
+    }
+
+    fn add(&mut self, key: Key, text: &str) -> u32 {
+        let number = self.len() as u32;
+        self.texts.push(text);
+        match key {
+            Key::Small(value) => {
+                if value as usize >= self.small.len() {
+                    let mut longer = vec![0; (value as usize + 1).next_power_of_two()];
+                    let taken = longer.iter_mut().zip(&self.small).filter(|(_, old)| **old != 0);
+                    taken.for_each(|(new, old)| *new = *old);
+                    self.small = longer;
+                }
+                self.small[value as usize] = number.wrapping_add(1);
+            }
+            Key::Hash(hash) => drop(self.hashed.insert_unique(spread(hash), (hash, number), |entry| spread(entry.0))),
+        }
+        number
+    }
+}

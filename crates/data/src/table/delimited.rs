@@ -1,0 +1,143 @@
+//! A text table, read in blocks that are parsed on all threads.
+
+use std::{
+    fs::File,
+    io::{BufRead, BufReader, Read},
+    path::Path,
+};
+
+use flate2::bufread::MultiGzDecoder;
+
+use super::{
+    Batch, Header,
+    heading::{Expected, Heading},
+    rows::Row,
+};
+use crate::{DataError, error::Result};
+
+const BLOCK_BYTES: usize = 1 << 20;
+const ROW_LIMIT: usize = 64 << 20;
+
+pub(super) struct Blocks {
+    source: Box<dyn Read + Send + Sync>,
+    /// What has been read and not yet handed out.
+    pending: Vec<u8>,
+    /// The line that `pending` starts on.
+    line: u64,
+    is_drained: bool,
+    pub heading: Heading,
+}
+
+/// Whole rows, and the line that they start on.
+pub(super) struct Block(Vec<u8>, u64);
+
+fn not_utf8(path: &Path, line: u64) -> DataError {
+    DataError::format(path, format!("line {line} is not UTF-8 text; save the table as CSV in UTF-8"))
+}
+
+/// Returns whether the source has ended.
+fn read_more(source: &mut dyn Read, bytes: &mut Vec<u8>, path: &Path) -> Result<bool> {
+    // A row that does not end doubles the block, so it is searched few times.
+    let wanted = BLOCK_BYTES.max(bytes.len());
+    bytes.reserve(wanted);
+    Ok(source.take(wanted as u64).read_to_end(bytes).map_err(DataError::io(path))? < wanted)
+}
+
+impl Blocks {
+    pub fn open(path: &Path, mut file: BufReader<File>, expected: &Expected) -> Result<Self> {
+        let mut source: Box<dyn Read + Send + Sync> = match file.fill_buf().map_err(DataError::io(path))? {
+            [0x1f, 0x8b, ..] => Box::new(MultiGzDecoder::new(file)),
+            _ => Box::new(file),
+        };
+        let mut pending = Vec::new();
+        loop {
+            let is_drained = read_more(&mut source, &mut pending, path)?;
+            let chunk = pending.utf8_chunks().next();
+            let valid = chunk.as_ref().map_or("", |chunk| chunk.valid());
+            if valid.len() + if is_drained { 0 } else { 3 } < pending.len() {
+                return Err(not_utf8(path, 1 + valid.matches('\n').count().max(valid.matches('\r').count()) as u64));
+            }
+            let lines = if is_drained { valid } else { &valid[..valid.rfind(['\r', '\n']).unwrap_or(0)] };
+            let text = lines.trim_start_matches('\u{feff}');
+            match expected.heading(text) {
+                Some(heading) => {
+                    let start = lines.len() - text.len() + heading.offset;
+                    let line = 1 + heading.dialect.count_lines(pending.drain(..start).as_slice());
+                    return Ok(Self { source, pending, line, is_drained, heading });
+                }
+                None if is_drained && text.contains('"') => {
+                    return Err(DataError::format(path, "has no rows, or a quotation mark that is not closed"));
+                }
+                None if is_drained => return Err(DataError::format(path, "has no rows")),
+                None if pending.len() >= ROW_LIMIT => {
+                    return Err(DataError::format(path, format!("has no whole row in its first {ROW_LIMIT} bytes")));
+                }
+                None => {}
+            }
+        }
+    }
+
+    pub fn next(&mut self, path: &Path) -> Result<Option<Block>> {
+        let dialect = self.heading.dialect;
+        let length = loop {
+            self.is_drained = self.is_drained || read_more(&mut self.source, &mut self.pending, path)?;
+            match if self.is_drained { self.pending.len() } else { dialect.complete_length(&self.pending) } {
+                0 if self.is_drained => return Ok(None),
+                0 if self.pending.len() >= ROW_LIMIT => {
+                    let reason = format!("a row has over {ROW_LIMIT} bytes, or a quotation mark that is not closed");
+                    return Err(DataError::format(path, format!("line {} or the next: {reason}", self.line)));
+                }
+                0 => {}
+                length => break length,
+            }
+        };
+        let rest = self.pending.split_off(length);
+        let block = Block(std::mem::replace(&mut self.pending, rest), self.line);
+        self.line += memchr::memchr_iter(dialect.newline, &block.0).count() as u64;
+        Ok(Some(block))
+    }
+}
+
+impl Block {
+    /// The cells of `columns`, which differ.
+    pub fn parse(self, heading: &Heading, header: &Header, columns: &[usize]) -> Result<Batch> {
+        let (Self(bytes, first_line), Heading { dialect, names, has_header, .. }) = (self, heading);
+        let text = str::from_utf8(&bytes)
+            .map_err(|cause| not_utf8(&header.path, first_line + dialect.count_lines(&bytes[..cause.valid_up_to()])))?;
+        let (mut batch, mut places) = (Batch::new(columns.len()), vec![None; names.len()]);
+        (0..).zip(columns).for_each(|(place, &column)| places[column] = Some(place));
+        // Files that were joined have it more than once.
+        let is_header = |row: &Row| *has_header && row.cells().take(names.len()).eq(names);
+        let outcome = dialect.for_each_row(text, |row| {
+            if is_header(&row) || row.starts_with_mark() && row.cells().count() != names.len() {
+                return Ok(true);
+            }
+            let mut count = 0;
+            for cell in row.cells() {
+                match places.get(count) {
+                    Some(&Some(place)) => batch.columns[place].push(cell),
+                    None if !cell.is_empty() => {
+                        let (found, width) = (row.cells().count(), names.len());
+                        return Err(format!(
+                            "has {found} cells, but the table has {width} columns; column {} is {cell:.40?}",
+                            count + 1
+                        ));
+                    }
+                    _ => {}
+                }
+                count += 1;
+            }
+            if let Some(missing) = names.get(count) {
+                let last = row.cells().last().unwrap_or_default();
+                return Err(format!(
+                    "has {count} of {} cells; column {missing:?} is missing after {last:.40?}",
+                    names.len()
+                ));
+            }
+            batch.lines.push(first_line + row.line);
+            Ok(true)
+        });
+        outcome.map_err(|(line, reason)| header.error(format!("line {}: {reason}", first_line + line)))?;
+        Ok(batch)
+    }
+}

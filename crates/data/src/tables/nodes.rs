@@ -1,0 +1,236 @@
+//! The node table: ids, types, labels, the split, and the columns that become features.
+
+use std::path::Path;
+
+use rayon::prelude::*;
+
+use super::{
+    Tables,
+    cells::{Kind, cells_of, labels_of},
+    columns::{Cells, Roles},
+    encoding::Rule,
+    splits::{NO_PART, part_of, split_of},
+};
+use crate::{
+    Split, Targets,
+    error::Result,
+    names::{Numbering, Texts},
+    table::{
+        Batch, Expected, Header, Table,
+        numbers::{Mark, are_numbers},
+    },
+};
+
+const TYPE_LIMIT: usize = 256;
+
+/// Each type's name and number of nodes.
+type Types = Vec<(String, usize)>;
+
+/// Nodes in the order of their types, and within a type in that of the table.
+#[derive(Default)]
+pub(super) struct Nodes {
+    pub ids: Numbering,
+    /// The node that each row of the table is.
+    pub of_row: Vec<usize>,
+    /// Empty without a column of types.
+    pub types: Types,
+    pub targets: Option<Targets>,
+    pub class_names: Vec<String>,
+    pub split: Option<Split>,
+    pub cells: Vec<(String, Cells)>,
+    pub notes: Vec<(String, String)>,
+}
+
+/// What is done with each column.
+struct Plan {
+    id: usize,
+    label: Option<usize>,
+    node_type: Option<usize>,
+    split: Option<usize>,
+    ignored: Vec<usize>,
+    kinds: Vec<(usize, Kind)>,
+}
+
+impl Plan {
+    fn new(tables: &Tables, roles: &Roles, header: &Header) -> Result<Self> {
+        let needed = |name: &Option<String>| name.as_deref().map(|name| header.column(name)).transpose();
+        let optional = |name: Option<&str>| name.map_or(Ok(None), |name| header.find(name));
+        let usual_id = ["id", "node_id", "node"].into_iter().find_map(|name| header.find(name).transpose());
+        let id = match &roles.id {
+            Some(name) => header.column(name)?,
+            None => usual_id.transpose()?.unwrap_or(0),
+        };
+        let mut plan = Self {
+            id,
+            label: match (&tables.roles.label, &tables.encoding) {
+                (Some(name), _) => Some(header.column(name)?),
+                (None, Some(_)) => optional(roles.label.as_deref())?,
+                (None, None) => header.find("label")?.filter(|&column| column != id),
+            },
+            node_type: needed(&roles.node_type)?,
+            split: optional(roles.split.as_deref())?,
+            ignored: tables
+                .ignored
+                .iter()
+                .filter(|name| !header.nested.contains(name))
+                .map(|name| header.column(name))
+                .collect::<Result<_>>()?,
+            kinds: Vec::new(),
+        };
+        plan.label = plan.label.filter(|label| tables.roles.label.is_some() || !plan.ignored.contains(label));
+        let parts = [(Some(id), "id"), (plan.label, "label"), (plan.split, "split"), (plan.node_type, "node type")];
+        for (at, (column, part)) in parts.iter().enumerate() {
+            if let (Some(column), Some((_, other))) = (column, parts[..at].iter().find(|other| other.0 == *column)) {
+                return Err(
+                    header.error(format!("column {:?} is both the {other} and the {part}", header.names[*column]))
+                );
+            }
+        }
+        let forced: Vec<usize> = tables.categorical.iter().map(|name| header.column(name)).collect::<Result<_>>()?;
+        plan.kinds = match &tables.encoding {
+            Some(encoding) => {
+                let kind = |rule: &Rule| if matches!(rule, Rule::OneHot(_)) { Kind::Categories } else { Kind::Numbers };
+                encoding
+                    .columns
+                    .iter()
+                    .map(|(name, rule)| Ok((header.column(name)?, kind(rule))))
+                    .collect::<Result<_>>()?
+            }
+            None => (0..header.names.len())
+                .filter(|&column| ![Some(id), plan.label, plan.split].contains(&Some(column)))
+                .filter(|column| !plan.ignored.contains(column) && !header.names[*column].is_empty())
+                .map(|column| {
+                    let is_forced = forced.contains(&column) || plan.node_type == Some(column);
+                    (column, if is_forced { Kind::Categories } else { Kind::Unknown })
+                })
+                .collect(),
+        };
+        Ok(plan)
+    }
+
+    fn used(&self) -> Vec<usize> {
+        let roles = [Some(self.id), self.label, self.node_type, self.split].into_iter().flatten();
+        let mut used = Vec::from_iter(roles.chain(self.kinds.iter().map(|(column, _)| *column)));
+        used.sort_unstable();
+        used.dedup();
+        used
+    }
+}
+
+/// The cells of one column, with what an error about them needs.
+#[derive(Clone, Copy)]
+pub(super) struct Column<'c> {
+    pub header: &'c Header,
+    pub index: usize,
+    pub lines: &'c [u64],
+    pub cells: &'c Texts,
+}
+
+impl Column<'_> {
+    pub fn error(&self, row: usize, reason: impl std::fmt::Display) -> crate::DataError {
+        self.header.cell_error(self.lines[row], self.index, self.cells.at(row), reason)
+    }
+
+    fn ids(&self) -> Result<Numbering> {
+        let mut ids = Numbering::default();
+        for (row, id) in self.cells.iter().enumerate() {
+            match ids.number(id) as usize {
+                _ if id.is_empty() => return Err(self.error(row, "is empty, but a node needs an id")),
+                first if first < row => {
+                    return Err(self.error(row, format!("is also the id in {}", self.header.place(self.lines[first]))));
+                }
+                _ => {}
+            }
+        }
+        Ok(ids)
+    }
+
+    /// The rows in the order of their types, and those with their counts.
+    fn types(&self) -> Result<(Vec<usize>, Types)> {
+        let mut order = Vec::from_iter(0..self.cells.len());
+        order.par_sort_by_key(|&row| self.cells.at(row));
+        let groups = Vec::from_iter(order.chunk_by(|&a, &b| self.cells.at(a) == self.cells.at(b)));
+        if self.cells.at(order[0]).is_empty() {
+            return Err(self.error(order[0], "is empty, but a node needs a type"));
+        }
+        if let Some(rows) = groups.get(TYPE_LIMIT) {
+            return Err(self.error(rows[0], format!("is one of {} types; the limit is {TYPE_LIMIT}", groups.len())));
+        }
+        let types = groups.iter().map(|rows| (self.cells.at(rows[0]).into(), rows.len())).collect();
+        Ok((order, types))
+    }
+
+    fn split(&self, targets: Option<&Targets>) -> Result<Split> {
+        let part = |(row, cell): (usize, &str)| {
+            let part = part_of(cell).ok_or_else(|| self.error(row, NO_PART))?;
+            Ok(if targets.is_some_and(|targets| targets.is_known(row)) { part } else { -1 })
+        };
+        Ok(split_of(self.cells.iter().enumerate().map(part).collect::<Result<Vec<_>>>()?))
+    }
+}
+
+fn reordered(Batch { lines, columns }: Batch, order: &[usize]) -> Batch {
+    let reorder = |cells: Texts| {
+        let mut moved = Texts::default();
+        order.iter().for_each(|&row| moved.push(cells.at(row)));
+        moved
+    };
+    Batch {
+        lines: order.iter().map(|&row| lines[row]).collect(),
+        columns: columns.into_par_iter().map(reorder).collect(),
+    }
+}
+
+impl Nodes {
+    /// Settles the label and its kind in `roles`.
+    pub fn read(path: &Path, tables: &Tables, roles: &mut Roles) -> Result<(Self, Header)> {
+        let names = [&roles.id, &tables.roles.label, &roles.node_type].into_iter().flatten().map(String::as_str);
+        let table = Table::open(path, &Expected { names: names.collect(), ..Default::default() })?;
+        let (header, mut nodes) = (table.header.clone(), Self::default());
+        let plan = Plan::new(tables, roles, &header)?;
+        let used = plan.used();
+        let mut all = table.collect(&used)?;
+        if all.lines.is_empty() {
+            return Err(header.error("has no rows below its header"));
+        }
+        let place = |index: usize| used.partition_point(|&other| other < index);
+        nodes.of_row = (0..all.lines.len()).collect();
+        if let Some(index) = plan.node_type {
+            let (order, types) =
+                Column { header: &header, index, lines: &all.lines, cells: &all.columns[place(index)] }.types()?;
+            (0..).zip(&order).for_each(|(node, &row)| nodes.of_row[row] = node);
+            (all, nodes.types) = (reordered(all, &order), types);
+        }
+        let column =
+            |index: usize| Column { header: &header, index, lines: &all.lines, cells: &all.columns[place(index)] };
+        let mut notes = vec![String::from("not used"); header.names.len()];
+        plan.ignored.iter().for_each(|&index| notes[index] = "ignored".into());
+        (nodes.ids, notes[plan.id]) = (column(plan.id).ids()?, "the id".into());
+
+        let measured = plan.kinds.iter().filter(|(_, kind)| *kind != Kind::Categories).map(|(index, _)| *index);
+        let mut measured = measured.chain(plan.label).map(|index| column(index).cells);
+        let usual = measured.find_map(|cells| Mark::of(cells).filter(|_| are_numbers(cells)));
+        if let Some(index) = plan.label {
+            let (targets, class_names, note) = labels_of(column(index), roles.regression, usual)?;
+            roles.regression = targets.kind() == crate::TargetKind::Values;
+            roles.label = Some(header.names[index].clone());
+            (nodes.targets, nodes.class_names, notes[index]) = (Some(targets), class_names, note);
+        }
+        if let Some(index) = plan.split {
+            let split = column(index).split(nodes.targets.as_ref())?;
+            let [train, val, test] = [&split.train, &split.val, &split.test].map(Vec::len);
+            (nodes.split, notes[index]) = (Some(split), format!("the split: {train} train, {val} val, {test} test"));
+        }
+        let found: Vec<_> = plan.kinds.par_iter().map(|&(index, kind)| cells_of(column(index), kind, usual)).collect();
+        for (&(index, _), found) in plan.kinds.iter().zip(found) {
+            let (cells, note) = found?;
+            nodes.cells.extend(cells.map(|cells| (header.names[index].clone(), cells)));
+            notes[index] = if plan.node_type == Some(index) { format!("the node type; {note}") } else { note };
+        }
+        // An encoding finds its columns by their names.
+        nodes.cells.iter().try_for_each(|(name, _)| header.find(name).map(drop))?;
+        let nested = header.nested.iter().map(|name| (name.clone(), "left out: it holds lists".into()));
+        nodes.notes = header.names.iter().cloned().zip(notes).chain(nested).collect();
+        Ok((nodes, header))
+    }
+}

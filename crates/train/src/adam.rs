@@ -1,0 +1,67 @@
+//! Burn's Adam, with its state kept by each parameter's position so that it can be stored.
+
+use burn::{
+    module::{Module, ModuleMapper, Param},
+    optim::{AdamConfig, AdamState, AdaptiveMomentumState, GradientsParams, Optimizer, decay::WeightDecayConfig},
+    tensor::Tensor,
+};
+use embergraph_kernels::DynTensor;
+
+use crate::TrainConfig;
+
+#[derive(Clone)]
+pub(crate) struct Moments {
+    pub steps: usize,
+    /// Shaped as the parameter is.
+    pub tensors: [DynTensor; 2],
+}
+
+pub(crate) struct Adam {
+    rule: burn::optim::Adam,
+    learning_rate: f64,
+    /// For each parameter that has had a gradient.
+    pub moments: Vec<Option<Moments>>,
+}
+
+struct Step<'a> {
+    adam: &'a mut Adam,
+    gradients: GradientsParams,
+    position: usize,
+}
+
+impl ModuleMapper for Step<'_> {
+    fn map_float<const D: usize>(&mut self, param: Param<Tensor<D>>) -> Param<Tensor<D>> {
+        let (Adam { rule, learning_rate, moments }, position) = (&mut *self.adam, self.position);
+        self.position += 1;
+        moments.resize(moments.len().max(self.position), None);
+        let Some(gradient) = self.gradients.remove::<D>(param.id) else { return param };
+        let state = moments[position].take().map(|Moments { steps, tensors }| {
+            let [first, second] = tensors.map(|tensor| tensor.typed().expect("moments are shaped as their parameter"));
+            AdamState::new(AdaptiveMomentumState::new(steps, first, second))
+        });
+        param.map(|tensor| {
+            let strategy = tensor.gradient_checkpointing_strategy();
+            let (tensor, state) = rule.step(*learning_rate, tensor.inner(), gradient, state);
+            moments[position] = state.map(|AdamState { momentum }| Moments {
+                steps: momentum.time,
+                tensors: [momentum.moment_1.into(), momentum.moment_2.into()],
+            });
+            strategy
+                .into_iter()
+                .fold(Tensor::from_inner(tensor), Tensor::with_gradient_checkpointing_strategy)
+                .require_grad()
+        })
+    }
+}
+
+impl Adam {
+    pub fn new(config: &TrainConfig) -> Self {
+        let decay = (config.weight_decay > 0.0).then(|| WeightDecayConfig::new(config.weight_decay as f32));
+        let rule = AdamConfig::new().with_epsilon(1e-8).with_weight_decay(decay).build();
+        Self { rule, learning_rate: config.learning_rate, moments: Vec::new() }
+    }
+
+    pub fn step<M: Module>(&mut self, model: M, gradients: GradientsParams) -> M {
+        model.map(&mut Step { adam: self, gradients, position: 0 })
+    }
+}

@@ -1,0 +1,158 @@
+//! All that a run needs to go on after it was stopped.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::atomic::Ordering,
+    time::{Duration, Instant},
+};
+
+use burn::module::Module;
+use embergraph_data::{
+    DataError,
+    internal::{Format, Reader, Writer},
+};
+use embergraph_nn::FusedDropout;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Epoch, Metric, Metrics, Random,
+    adam::Moments,
+    fit::State,
+    weights::{add_weights, parameters, read_like, with_weights},
+};
+
+const FORMAT: Format = Format("checkpoint", 1);
+/// Training goes on for this many times as long as the last checkpoint took to write.
+const WORK_PER_WRITE: u32 = 10;
+/// A row of the tensor `epochs` has the training loss, the validation loss and the seconds, and then
+/// these or NaN.
+const METRICS: [Metric; 8] = {
+    use Metric::*;
+    [Accuracy, MacroF1, RocAuc, Mae, Mrr, HitsAt(1), HitsAt(3), HitsAt(10)]
+};
+
+/// Names with their values, which a run that is resumed must share.
+pub(crate) type Settings = Vec<(String, String)>;
+
+#[derive(Serialize, Deserialize)]
+struct Contents {
+    settings: Settings,
+    random: Random,
+    masks: Vec<u64>,
+    /// Adam's, for each parameter.
+    steps: Vec<usize>,
+}
+
+pub(crate) struct Checkpoint {
+    path: PathBuf,
+    settings: Settings,
+    /// They share their streams of masks with the network.
+    dropouts: Vec<FusedDropout>,
+    due: Instant,
+}
+
+impl Checkpoint {
+    pub fn new(
+        folder: &Path,
+        seed: u64,
+        resume: bool,
+        settings: Settings,
+        dropouts: Vec<FusedDropout>,
+    ) -> Result<Self, DataError> {
+        let path = folder.join(format!("seed-{seed}.checkpoint"));
+        std::fs::create_dir_all(folder).map_err(DataError::write(folder))?;
+        if !resume && path.exists() {
+            return Err(DataError::format(&path, "holds an earlier run; add --resume to go on with it, or delete it"));
+        }
+        Ok(Self { path, settings, dropouts, due: Instant::now() })
+    }
+
+    pub fn is_due(&self) -> bool {
+        Instant::now() >= self.due
+    }
+
+    pub fn write<M: Module>(&mut self, state: &State<M>) -> Result<(), DataError> {
+        let (start, mut writer) = (Instant::now(), Writer::default());
+        add_weights(&mut writer, "weights", &state.model);
+        state.best.iter().for_each(|best| add_weights(&mut writer, "best", best));
+        for (position, moments) in state.adam.moments.iter().enumerate() {
+            for (order, tensor) in (1..).zip(moments.iter().flat_map(|moments| moments.tensors.clone())) {
+                writer.data(format!("adam.{position}.{order}"), tensor.into_data());
+            }
+        }
+        writer.values("order", state.order.iter().map(|&position| position as u64));
+        writer.values(
+            "epochs",
+            state.history.epochs.iter().flat_map(|epoch| {
+                let metrics = METRICS.map(|metric| epoch.validation.get(metric).unwrap_or(f64::NAN));
+                [epoch.train_loss, epoch.val_loss, epoch.duration.as_secs_f64()].into_iter().chain(metrics)
+            }),
+        );
+        let contents = Contents {
+            settings: self.settings.clone(),
+            random: state.random.clone(),
+            masks: self.dropouts.iter().map(|dropout| dropout.position().load(Ordering::Relaxed)).collect(),
+            steps: state
+                .adam
+                .moments
+                .iter()
+                .map(|moments| moments.as_ref().map_or(0, |moments| moments.steps))
+                .collect(),
+        };
+        writer.write(&self.path, FORMAT, &contents)?;
+        self.due = Instant::now() + WORK_PER_WRITE * start.elapsed();
+        Ok(())
+    }
+
+    /// Goes from the state before the first epoch to the stored one, if there is a file.
+    pub fn restore<M: Module>(
+        &self,
+        mut state: State<M>,
+        metric: Metric,
+        most_epochs: usize,
+    ) -> Result<State<M>, DataError> {
+        if !self.path.exists() {
+            return Ok(state);
+        }
+        let (reader, Contents { settings, random, masks, steps }) = Reader::open(&self.path, FORMAT)?;
+        if let Some(((name, stored), (_, now))) =
+            settings.iter().zip(&self.settings).find(|(stored, now)| stored != now)
+        {
+            return Err(DataError::format(&self.path, format!("is of a run whose {name} was {stored}, not {now}")));
+        }
+        let (rows, _) = reader.slice::<f64>("epochs")?.as_chunks::<{ 3 + METRICS.len() }>();
+        if rows.len() > most_epochs {
+            return Err(DataError::format(
+                &self.path,
+                format!("is of a run that has had {} epochs, more than {most_epochs}", rows.len()),
+            ));
+        }
+        for (number, &[train_loss, val_loss, seconds, ref values @ ..]) in (1..).zip(rows) {
+            let known = METRICS
+                .into_iter()
+                .zip(values)
+                .map(|(metric, value)| (metric, Some(*value).filter(|value| !value.is_nan())));
+            let validation = known.fold(Metrics::default(), |all, (metric, value)| all.with(metric, value));
+            let criterion =
+                (metric, validation.get(metric).ok_or_else(|| reader.error(format!("an epoch has no {metric}")))?);
+            let duration = Duration::try_from_secs_f64(seconds).map_err(|cause| reader.error(cause))?;
+            state.history.push(Epoch { number, train_loss, val_loss, validation, criterion, duration });
+        }
+        let order = Vec::from_iter(reader.slice::<u64>("order")?.iter().map(|&position| position as usize));
+        if order.len() != state.order.len() || order.iter().any(|&position| position >= order.len()) || rows.is_empty()
+        {
+            return Err(reader.error("its batches do not fit the data"));
+        }
+        for (position, ((_, like), steps)) in parameters(&state.model).into_iter().zip(steps).enumerate() {
+            let moment = |order: usize| read_like(&reader, &format!("adam.{position}.{order}"), &like);
+            state.adam.moments.push(if steps > 0 {
+                Some(Moments { steps, tensors: [moment(1)?, moment(2)?] })
+            } else {
+                None
+            });
+        }
+        self.dropouts.iter().zip(masks).for_each(|(dropout, next)| dropout.position().store(next, Ordering::Relaxed));
+        let best = Some(with_weights(state.model.valid(), &reader, "best")?);
+        Ok(State { model: with_weights(state.model, &reader, "weights")?, best, random, order, ..state })
+    }
+}

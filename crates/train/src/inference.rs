@@ -1,0 +1,162 @@
+//! Running a trained network on a dataset, which need not be the one it was trained on.
+
+use std::collections::HashMap;
+
+use burn::{
+    module::{Module, Param},
+    tensor::Tensor,
+};
+use embergraph_data::{Dataset, Encoding, GraphDataset, LinkDataset, Names, NodeDataset, Split, Targets};
+use embergraph_graph_core::{Error, Result, TypedEdges};
+use embergraph_kernels::KernelError;
+
+use crate::{
+    Architecture, Embeddings, Model, ModelInput, Network, Predictions,
+    blueprint::{Origin, Purpose},
+    loss::to_host,
+    ranking::rows_of,
+};
+
+/// The graphs that go through the network at once.
+const BATCH_SIZE: usize = 256;
+
+type Forward = fn(&Network, &ModelInput) -> Result<Tensor<2>>;
+
+impl Network {
+    /// How the training data's columns became features. `Tables::with_encoding` reads new tables by it.
+    pub fn encoding(&self) -> &Encoding {
+        &self.blueprint.origin.encoding
+    }
+
+    /// The same edges with the numbers that their relations had in training.
+    fn renumbered(&self, edges: &TypedEdges, names: &[String]) -> Result<TypedEdges> {
+        let known = &self.blueprint.origin.relation_names;
+        let number = |name: &String| {
+            let unknown = || {
+                Error::mismatch("the relations of the model and of the data", format!("{known:?}"), format!("{name:?}"))
+            };
+            known.iter().position(|other| other == name).ok_or_else(unknown)
+        };
+        let numbers: Vec<usize> = names.iter().map(number).collect::<Result<_>>()?;
+        Ok(TypedEdges::new(edges, edges.triples().map(|[_, kind, _]| numbers[kind]), known.len())?)
+    }
+
+    /// The network in evaluation mode, with its learned embeddings in the order of `names`.
+    fn for_nodes(&self, names: &Names) -> Result<Self> {
+        let (mut network, known) = (self.valid(), &self.blueprint.origin.node_names);
+        if let Some(embeddings) = network.embeddings.as_mut().filter(|_| !known.is_empty() && known != names) {
+            let rows: HashMap<&str, usize> = known.iter().zip(0..).collect();
+            let expected = "one of the training graph, since the model has an embedding for each node and no features";
+            let row = |name: &str| {
+                rows.get(name).copied().ok_or_else(|| KernelError::setting("a node", format!("{name:?}"), expected))
+            };
+            let chosen: Vec<usize> = names.iter().map(row).collect::<Result<_, _>>()?;
+            *embeddings = Param::initialized(embeddings.id, rows_of(&embeddings.val(), chosen)?);
+        }
+        Ok(network)
+    }
+
+    fn on_nodes(&self, data: NodeDataset, relations: &[String], forward: Forward) -> Result<Tensor<2>> {
+        let Origin { weighted, bag_of_words, .. } = self.blueprint.origin;
+        if weighted && !data.has_weights() {
+            return Err(KernelError::setting("the graph", "without edge weights", "weighted, as in training").into());
+        }
+        let (network, mut data) = (self.for_nodes(&data.node_names)?, data);
+        data.bag_of_words = bag_of_words;
+        let mut input = ModelInput::of_nodes(&data)?;
+        if self.blueprint.architecture == Architecture::Rgcn {
+            let edges = self.renumbered(input.typed_edges()?, relations)?;
+            input = input.with_typed_edges(edges);
+        }
+        forward(&network, &input.reused())
+    }
+
+    fn on_graphs(&self, mut data: GraphDataset, forward: Forward) -> Result<Tensor<2>> {
+        if self.blueprint.architecture == Architecture::Rgcn {
+            data.num_edge_types = data.num_edge_types.map(|_| self.blueprint.sizes.relations);
+        }
+        let (network, ids) = (self.valid(), Vec::from_iter(0..data.graphs.len().max(1)));
+        let batches = ids.chunks(BATCH_SIZE).map(|batch| forward(&network, &ModelInput::of_graphs(&data, batch)?));
+        Ok(Tensor::cat(batches.collect::<Result<_>>()?, 0))
+    }
+
+    /// Nothing is held out here, so all links carry messages.
+    fn on_links(&self, mut data: LinkDataset, relations: &[String], forward: Forward) -> Result<Tensor<2>> {
+        if self.blueprint.architecture == Architecture::Rgcn {
+            data.links = self.renumbered(&data.links, relations)?;
+        }
+        let all = Split::new((0..data.links.triples().len()).collect(), Vec::new(), Vec::new());
+        let input = ModelInput::of_links(&data.clone().with_directed(self.blueprint.origin.directed), &all)?;
+        forward(&self.for_nodes(&data.node_names)?, &input)
+    }
+
+    /// Prepares `data` as the training data was. Returns the rows' ids, and the outputs with their width.
+    fn run(&self, data: &Dataset, forward: Forward) -> Result<(Names, usize, Vec<f32>)> {
+        let (purpose, origin) = (self.blueprint.sizes.purpose, &self.blueprint.origin);
+        let data = if purpose == Purpose::Links { data.clone().into_links()? } else { data.clone() };
+        let data = if !origin.directed && data.is_directed() { data.undirected()? } else { data };
+        let relations = data.relation_names();
+        let (names, outputs) = match (purpose, data.encoded(&origin.encoding)?) {
+            (Purpose::Nodes(_), Dataset::Nodes(data)) => {
+                (data.node_names.clone(), self.on_nodes(data, &relations, forward)?)
+            }
+            (Purpose::Graphs(_), Dataset::Graphs(data)) => (Names::default(), self.on_graphs(data, forward)?),
+            (Purpose::Links, Dataset::Links(data)) => {
+                (data.node_names.clone(), self.on_links(data, &relations, forward)?)
+            }
+            (Purpose::Graphs(_), _) => {
+                Err(KernelError::setting("the data", "one graph", "many graphs, as in training"))?
+            }
+            _ => Err(KernelError::setting("the data", "for graphs or links", "for nodes, as in training"))?,
+        };
+        let (width, values) = (outputs.dims()[1], to_host(outputs));
+        match values.iter().position(|value| !value.is_finite()) {
+            Some(at) => {
+                let found = format!("{} for {:?}", values[at], names.or_number(at / width));
+                Err(KernelError::setting(
+                    "the model's output",
+                    found,
+                    "finite; are the features far beyond those of training?",
+                )
+                .into())
+            }
+            None => Ok((names, width, values)),
+        }
+    }
+
+    /// A prediction for each node or graph of `data`, with or without a label. The data gets reverse edges
+    /// and encoded columns as the training data did. A network for links has only [`Self::embed`].
+    pub fn predict(&self, data: &Dataset) -> Result<Predictions> {
+        let (Purpose::Nodes(kind) | Purpose::Graphs(kind)) = self.blueprint.sizes.purpose else {
+            return Err(KernelError::setting(
+                "the model",
+                "for links",
+                "for nodes or graphs to predict; embed takes it",
+            )
+            .into());
+        };
+        let ((ids, width, outputs), origin) = (self.run(data, Self::forward)?, &self.blueprint.origin);
+        let is_training_data = data.rows_fingerprint() == origin.rows_crc32;
+        let (targets, names, split): (&Targets, _, _) = match data {
+            Dataset::Nodes(data) => {
+                (&data.targets, &data.class_names, is_training_data.then(|| data.split(self.blueprint.seed)))
+            }
+            Dataset::Graphs(data) => {
+                (&data.targets, &data.class_names, is_training_data.then(|| data.split(self.blueprint.seed)))
+            }
+            _ => unreachable!("the network has run on it"),
+        };
+        let class_names =
+            (0..width).map(|class| origin.class_names.get(class).cloned().unwrap_or_else(|| class.to_string()));
+        let predictions =
+            Predictions { ids, kind, width, outputs, class_names: class_names.collect(), split, truth: None };
+        Ok(predictions.with_truth(targets, names))
+    }
+
+    /// A vector for each node of `data`: what the last layer gets, or for links what the scorer gets.
+    /// A network for graphs gives one for each graph.
+    pub fn embed(&self, data: &Dataset) -> Result<Embeddings> {
+        let (ids, width, values) = self.run(data, Self::embedding)?;
+        Ok(Embeddings { ids, width, values })
+    }
+}
