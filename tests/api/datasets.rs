@@ -136,7 +136,7 @@ fn triples_read_the_same_however_they_are_saved() {
     for resave in WAYS_TO_SAVE.into_iter().chain(headers) {
         let Dataset::Links(data) = open(TRIPLES, &[], resave).unwrap() else { panic!("no links") };
         assert_eq!(
-            (data.node_names.join(" "), data.type_names.join(" ")),
+            (Vec::from_iter(data.node_names.iter()).join(" "), data.type_names.join(" ")),
             ("007 7 Zoë new".into(), "likes knows".into())
         );
         assert_eq!(Vec::from_iter(data.links.triples()), [[0, 0, 1], [1, 1, 2], [2, 0, 0], [3, 1, 1]]);
@@ -145,7 +145,7 @@ fn triples_read_the_same_however_they_are_saved() {
     let alone =
         changed(TRIPLES, &[("Valid.TXT", ""), ("test.tsv", ""), ("train.txt", "New York\tis in\tthe US, east\n")]);
     let Dataset::Links(data) = alone.unwrap() else { panic!("no links") };
-    assert!(data.splits.is_empty() && data.node_names == ["New York", "the US, east"]);
+    assert!(data.splits.is_empty() && data.node_names.iter().eq(["New York", "the US, east"]));
 }
 
 #[test]
@@ -156,7 +156,7 @@ fn a_fault_in_triples_is_named_with_its_line() {
     );
     assert_refused(changed(TRIPLES, &[("train.txt", "a\t\tc\n")]), &["train.txt", "line 1", "2 of 3"]);
     assert_refused(changed(TRIPLES, &[("train.txt", "1\ta\tb\tc\n")]), &["line 1", "4 fields", "header"]);
-    assert_refused(changed(TRIPLES, &[("train.txt", "a|b|c\n")]), &["train.txt", "no triples"]);
+    assert_refused(changed(TRIPLES, &[("train.txt", "a:b:c\n")]), &["train.txt", "no triples"]);
     assert_refused(changed(TRIPLES, &[("Valid.TXT", "")]), &["valid.txt"]);
     assert_refused(changed(TRIPLES, &[("test.txt", "a\tb\tc")]), &["test.txt", "test.tsv"]);
 }

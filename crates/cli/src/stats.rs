@@ -136,11 +136,6 @@ impl Stats {
                 format!("the classes are unbalanced: {common:?} has {many} rows and {rare:?} {few}; watch macro F1"),
             );
         }
-        let mut folded = Vec::from_iter(present.iter().map(|(name, _)| (name.to_lowercase(), name)));
-        folded.sort();
-        if let Some([(_, one), (_, other)]) = folded.array_windows().find(|[one, other]| one.0 == other.0) {
-            warn(true, format!("the classes {one:?} and {other:?} differ only in letter case"));
-        }
         if let Some([share, chance]) = self.homophily.filter(|_| present.len() > 1) {
             let advice = "so averaging over neighbours blurs the classes; try --model sage";
             warn(

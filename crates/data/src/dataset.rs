@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, path::Path};
 
 use burn::tensor::Device;
-use embergraph_graph_core::Graph;
+use embergraph_graph_core::{DEFAULT_NODE_TYPE, Graph};
 use embergraph_kernels::KernelError;
 
 use crate::{
@@ -24,11 +24,11 @@ pub enum Dataset {
     Links(LinkDataset),
 }
 
-/// With several node types, a name is `source:name:destination`.
+/// Where the node types have names, a relation's is `source:name:destination`.
 fn relation_names(graph: &Graph) -> Vec<String> {
-    let name = |(from, name, to): (&str, &str, &str)| match graph.node_types().len() {
-        1 => name.into(),
-        _ => format!("{from}:{name}:{to}"),
+    let name = |relation: (&str, &str, &str)| match relation {
+        (DEFAULT_NODE_TYPE, name, DEFAULT_NODE_TYPE) => name.into(),
+        (from, name, to) => format!("{from}:{name}:{to}"),
     };
     graph.relations().map(|relation| name(relation.name())).collect()
 }

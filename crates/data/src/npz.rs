@@ -24,7 +24,7 @@ fn read_compressed(archive: &mut Archive, device: &Device) -> Result<NodeDataset
     let Entries { shape: [nodes, columns], rows, cols, .. } = read_csr(archive, "adj_")?;
     let (values, shape) = match archive.has("attr_matrix") {
         true => archive.with_array("attr_matrix", |array| array.features()),
-        false => read_csr(archive, "attr_")?.into_dense(&archive.path.join("attr_*")),
+        false => read_csr(archive, "attr_")?.into_dense(|part| archive.path_of(&format!("attr_{part}"))),
     }?;
     if columns != nodes || shape[0] != nodes {
         return Err(archive.error(format!("has an adjacency of {:?} and features of {shape:?}", [nodes, columns])));

@@ -5,7 +5,8 @@ use embergraph_kernels::{Edges, Id, Topology};
 
 use crate::{Error, Frame, FrameMut, GraphBuilder, Relation, RelationKey, RelationMut, Result};
 
-pub(crate) const DEFAULT_NODE_TYPE: &str = "_N";
+#[doc(hidden)]
+pub const DEFAULT_NODE_TYPE: &str = "_N";
 pub(crate) const DEFAULT_RELATION: &str = "_E";
 
 /// A directed multigraph with node types, relations between them, and a [`Frame`] for each.

@@ -80,8 +80,7 @@ impl Origin {
 }
 
 impl Blueprint {
-    /// Not far above the number of parameters, and at times below it.
-    pub fn rough_parameters(&self) -> usize {
+    fn rough_parameters(&self) -> usize {
         let Sizes { nodes, features, relations, outputs, purpose, .. } = self.sizes;
         let copies = if self.architecture == Architecture::Rgcn { relations.saturating_add(1) } else { 1 };
         let rows = features.saturating_add(outputs).saturating_add((self.layers - 1) * self.hidden);

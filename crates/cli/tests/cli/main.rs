@@ -1,6 +1,8 @@
 //! The `embergraph` command as a user runs it.
 
+mod downloads;
 mod npy_folders;
+mod own_files;
 mod real_data;
 mod real_tasks;
 
@@ -18,14 +20,21 @@ fn published(name: &str) -> PathBuf {
     PathBuf::from(std::env::var_os("EMBERGRAPH_DATA").expect("EMBERGRAPH_DATA is set")).join(name)
 }
 
+fn command() -> Command {
+    Command::new(env!("CARGO_BIN_EXE_embergraph"))
+}
+
+/// The sizes that `info` prints.
 fn info(path: &Path) -> Value {
-    let output = Command::new(env!("CARGO_BIN_EXE_embergraph")).args(["info", "--json"]).arg(path).output().unwrap();
+    let output = command().args(["info", "--json"]).arg(path).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    serde_json::from_slice(&output.stdout).unwrap()
+    let mut all: serde_json::Map<String, Value> = serde_json::from_slice(&output.stdout).unwrap();
+    all.retain(|key, _| ["nodes", "edges", "graphs", "relations", "features", "classes", "nnz"].contains(&&**key));
+    all.into()
 }
 
 fn train(arguments: &[impl AsRef<OsStr>]) -> Output {
-    Command::new(env!("CARGO_BIN_EXE_embergraph")).arg("train").args(arguments).output().unwrap()
+    command().arg("train").args(arguments).output().unwrap()
 }
 
 #[track_caller]
@@ -37,7 +46,11 @@ fn report(arguments: &[&str]) -> Value {
 
 #[track_caller]
 fn assert_fails_in_one_line(arguments: &[&str], words: &[&str]) {
-    let output = train(arguments);
+    assert_one_error(train(arguments), words);
+}
+
+#[track_caller]
+fn assert_one_error(output: Output, words: &[&str]) {
     let message = String::from_utf8(output.stderr).unwrap();
     assert_eq!((output.status.code(), message.lines().count()), (Some(1), 1), "{message}");
     assert!(words.iter().all(|word| message.contains(word)), "{message:?} lacks one of {words:?}");
@@ -57,7 +70,7 @@ fn without_arguments_it_learns_the_karate_club() {
 #[test]
 fn without_avx_512_the_results_differ_only_by_rounding() {
     let arguments = ["train", "--model", "gat", "--epochs", "5", "--json"];
-    let mut command = Command::new(env!("CARGO_BIN_EXE_embergraph"));
+    let mut command = command();
     let output = command.env("EMBERGRAPH_NO_AVX512", "1").args(arguments).output().unwrap();
     let narrow: Value = serde_json::from_slice(&output.stdout).unwrap();
     assert_eq!(narrow["test_accuracy_mean"].as_f64().unwrap(), report(&arguments[1..5])["test_accuracy_mean"]);
@@ -104,7 +117,7 @@ fn bad_settings_are_named() {
 #[test]
 #[cfg(all(feature = "wgpu", target_os = "linux"))]
 fn a_missing_adapter_is_one_line() {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_embergraph"));
+    let mut command = command();
     let no_drivers = ["VK_ICD_FILENAMES", "__EGL_VENDOR_LIBRARY_FILENAMES"].map(|variable| (variable, "none.json"));
     let output = command.args(["train", "--device", "wgpu"]).envs(no_drivers).output().unwrap();
     let message = String::from_utf8(output.stderr).unwrap();
@@ -117,8 +130,7 @@ fn info_prints_the_size_of_a_matrix_or_one_error() {
     let file = tempfile::NamedTempFile::new().unwrap();
     let info = |rest: &str, flags: &[&str]| {
         std::fs::write(&file, format!("%%MatrixMarket matrix coordinate {rest}")).unwrap();
-        let output =
-            Command::new(env!("CARGO_BIN_EXE_embergraph")).arg("info").arg(file.path()).args(flags).output().unwrap();
+        let output = command().arg("info").arg(file.path()).args(flags).output().unwrap();
         (output.status.code(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
     };
     assert_eq!(

@@ -9,7 +9,7 @@ mod scipy;
 use std::{
     fs::File,
     io::{BufRead, BufReader},
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use burn::tensor::{DType, TensorCreationOptions, TensorData};
@@ -41,9 +41,11 @@ impl Entries {
         self.values.push(value);
     }
 
-    /// Features row after row, with repeated entries summed, and their shape.
-    pub fn into_dense(self, path: &Path) -> Result<(Vec<f32>, [usize; 2])> {
+    /// Features row after row, with repeated entries summed, and their shape. An error has the path that
+    /// `path_of` gives for `shape`, `indices` or `data`.
+    pub fn into_dense(self, path_of: impl Fn(&str) -> PathBuf) -> Result<(Vec<f32>, [usize; 2])> {
         let Self { shape: shape @ [height, width], rows, cols, values } = self;
+        let path = &path_of("shape");
         if shape.contains(&0) {
             return Err(DataError::format(path, format!("has shape {shape:?}, but [nodes, features] is needed")));
         }
@@ -51,13 +53,13 @@ impl Entries {
         for ((row, col), value) in rows.into_iter().zip(cols).zip(values) {
             if !(0..height as i64).contains(&row) || !(0..width as i64).contains(&col) {
                 return Err(DataError::format(
-                    path,
+                    &path_of("indices"),
                     format!("has an entry in row {row}, column {col}, but its shape is {shape:?}"),
                 ));
             }
             dense[row as usize * width + col as usize] += value as f32;
         }
-        check_finite(path, &dense, width)?;
+        check_finite(&path_of("data"), &dense, width)?;
         Ok((dense, shape))
     }
 

@@ -106,6 +106,11 @@ pub(super) fn labels_of(
     let mut sorted = vec![0; names.len()];
     (0..).zip(&names).for_each(|(class, &(_, code))| sorted[code] = class);
     let targets = Targets::classes(codes.into_iter().map(|code| code.map(|code| sorted[code])));
-    let note = note(format!("{} classes", names.len()), &targets);
+    let mut spellings = hashbrown::HashMap::new();
+    let alike = names.iter().find_map(|&(name, _)| {
+        Some((spellings.insert(name.to_lowercase().trim_end_matches('.').to_owned(), name)?, name))
+    });
+    let doubt = alike.map(|(one, other)| format!(", of which {one:?} and {other:?} look alike")).unwrap_or_default();
+    let note = note(format!("{} classes{doubt}", names.len()), &targets);
     Ok((targets, names.into_iter().map(|(name, _)| name.into()).collect(), note))
 }

@@ -10,7 +10,12 @@ use super::{
 use crate::{
     error::Result,
     names::{Key, Numbering, Texts},
-    table::{Batch, DESTINATIONS, Expected, Header, SOURCES, Table, numbers::numbers, plain_name},
+    table::{
+        Batch, DESTINATIONS, Expected, Header, SOURCES, Table,
+        numbers::{is_missing, numbers},
+        plain_name,
+        rows::is_spreadsheet_error,
+    },
 };
 
 const PARTS: [&str; 5] = ["the source", "the destination", "the weight", "the relation", "the split"];
@@ -97,9 +102,14 @@ impl EdgeList {
             let keys_of = |index: usize| -> Result<Vec<Key>> {
                 let column =
                     Column { header: &header, index, lines: &batch.lines, cells: &batch.columns[place(index)] };
-                match column.cells.iter().position(str::is_empty) {
-                    Some(row) => Err(column.error(row, "is empty, but an edge needs both its ends")),
-                    None => Ok(column.cells.iter().map(|id| keys.of(id)).collect()),
+                let found = Vec::from_iter(column.cells.iter().map(|id| keys.of(id)));
+                let texts = || (0..found.len()).filter(|&row| matches!(found[row], Key::Hash(_)));
+                // Among numbers, NULL or #REF! stands for no id. Among texts, NA may be Namibia.
+                let are_numbers = closed.is_none() && 2 * texts().count() < found.len();
+                let is_none = |id: &str| id.is_empty() || are_numbers && (is_missing(id) || is_spreadsheet_error(id));
+                match texts().find(|&row| is_none(column.cells.at(row))) {
+                    Some(row) => Err(column.error(row, "stands for no node, but an edge needs both its ends")),
+                    None => Ok(found),
                 }
             };
             Ok(([keys_of(src)?, keys_of(dst)?], batch))

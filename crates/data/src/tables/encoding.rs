@@ -111,7 +111,7 @@ impl Encoding {
         let ([rows, found], device) = (given.dims(), given.device());
         let is_open = self.roles.lists_features && columns.roles().lists_features;
         if found != self.given && !is_open {
-            let what = "the numbers of features, apart from columns, of the model and of the data";
+            let what = "the numbers of features that the model and the data have apart from columns (see --features)";
             return Err(Error::mismatch(what, self.given.to_string(), found.to_string()));
         }
         let kept = found.min(self.given);

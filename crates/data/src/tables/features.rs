@@ -51,7 +51,7 @@ impl FeatureFile {
             [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => {
                 Ok(Self::Rows(Array::new(path.into(), file, length)?.features()?))
             }
-            [b'P', b'K', ..] => Ok(Self::Rows(matrix::read_scipy(path)?.into_dense(path)?)),
+            [b'P', b'K', ..] => Ok(Self::Rows(matrix::read_scipy(path)?.into_dense(|_| path.into())?)),
             _ => {
                 let text = std::io::read_to_string(file).map_err(DataError::io(path))?;
                 let mut json = serde_json::Deserializer::from_str(text.trim_start_matches('\u{feff}'));

@@ -3,15 +3,14 @@
 use std::collections::BTreeMap;
 
 use burn::tensor::{Device, Element, TensorData};
-use embergraph_graph_core::{Graph, Result};
+use embergraph_graph_core::{DEFAULT_NODE_TYPE, Graph, Result};
 use embergraph_kernels::{DynTensor, KernelError};
 
 use super::edges::EdgeList;
 use crate::NodeDataset;
 
 const RELATION_LIMIT: usize = 4096;
-/// The names where there is a column of relations but none of node types, and the other way round.
-const ONLY_TYPE: &str = "node";
+/// Its name where there is a column of node types, but none of relations.
 const ONLY_RELATION: &str = "to";
 
 fn field<T: Element>(values: &[T], edges: Option<&[u32]>, device: &Device) -> Result<DynTensor> {
@@ -35,7 +34,7 @@ impl EdgeList {
             graph.edata_mut().update(fields(None)?)?;
             return Ok(graph);
         }
-        let only = [(ONLY_TYPE.into(), nodes)];
+        let only = [(DEFAULT_NODE_TYPE.into(), nodes)];
         let types = if types.is_empty() { &only } else { types };
         let starts =
             Vec::from_iter(types.iter().scan(0, |next, (_, count)| Some(std::mem::replace(next, *next + count))));

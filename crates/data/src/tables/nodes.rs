@@ -160,10 +160,10 @@ impl Column<'_> {
         Ok((order, types))
     }
 
-    fn split(&self, targets: Option<&Targets>) -> Result<Split> {
+    fn split(&self, targets: &Targets) -> Result<Split> {
         let part = |(row, cell): (usize, &str)| {
             let part = part_of(cell).ok_or_else(|| self.error(row, NO_PART))?;
-            Ok(if targets.is_some_and(|targets| targets.is_known(row)) { part } else { -1 })
+            Ok(if targets.is_known(row) { part } else { -1 })
         };
         Ok(split_of(self.cells.iter().enumerate().map(part).collect::<Result<Vec<_>>>()?))
     }
@@ -193,7 +193,19 @@ impl Nodes {
         if all.lines.is_empty() {
             return Err(header.error("has no rows below its header"));
         }
+        let last = all.lines.len() - 1;
         let place = |index: usize| used.partition_point(|&other| other < index);
+        let id = all.columns[place(plan.id)].at(last);
+        if ["total", "grand total", "sum"].contains(&&*id.to_lowercase())
+            && all.columns.iter().any(|cells| cells.at(last).is_empty())
+        {
+            return Err(header.cell_error(
+                all.lines[last],
+                plan.id,
+                id,
+                "looks like a row of totals; delete it, or move it up",
+            ));
+        }
         nodes.of_row = (0..all.lines.len()).collect();
         if let Some(index) = plan.node_type {
             let (order, types) =
@@ -216,8 +228,8 @@ impl Nodes {
             roles.label = Some(header.names[index].clone());
             (nodes.targets, nodes.class_names, notes[index]) = (Some(targets), class_names, note);
         }
-        if let Some(index) = plan.split {
-            let split = column(index).split(nodes.targets.as_ref())?;
+        if let (Some(index), Some(targets)) = (plan.split, &nodes.targets) {
+            let split = column(index).split(targets)?;
             let [train, val, test] = [&split.train, &split.val, &split.test].map(Vec::len);
             (nodes.split, notes[index]) = (Some(split), format!("the split: {train} train, {val} val, {test} test"));
         }
