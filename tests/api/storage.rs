@@ -10,7 +10,7 @@ use embergraph::{
 };
 
 use crate::{
-    support::{Random, assert_close, assert_refused, cpu, devices, field, values},
+    support::{Random, assert_close, assert_refused, cpu, devices, field, is_gpu, values},
     tables::{Files, nodes_of},
 };
 
@@ -214,7 +214,8 @@ fn a_saved_model_gives_the_same_outputs() {
     let files = Files::new();
     let path = files.with("model", "");
     for device in devices() {
-        for (name, architecture, data) in cases(&device) {
+        // The file is the same code for each, and a software GPU takes long to compile their kernels.
+        for (name, architecture, data) in cases(&device).into_iter().step_by(if is_gpu(&device) { 8 } else { 1 }) {
             let trained = recipe(architecture, &data, 2).train(&data.clone().undirected().unwrap(), |_| {}).unwrap();
             trained.model.save(&path).unwrap();
             let loaded = Network::load(&path, &device).unwrap();

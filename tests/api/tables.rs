@@ -74,12 +74,13 @@ fn column(cells: &[&str]) -> Result<NodeDataset, DataError> {
 
 #[test]
 fn every_way_to_save_the_tables_gives_the_same_data() {
-    let ways: [fn(&str) -> Vec<u8>; 13] = [
+    let ways: [fn(&str) -> Vec<u8>; 14] = [
         |text| text.into(),
         gzipped,
         |text| text.replace(',', "\t").into(),
         |text| text.replace(',', ";").replace('.', ",").into(),
         |text| text.replace(',', " , ").into(),
+        |text| String::from_iter(text.lines().map(|line| format!("\"{}\"\n", line.replace(',', "\",\"")))).into(),
         |text| format!("\u{feff}{}", text.replace('\n', "\r\n")).into(),
         |text| text.replace('\n', "\r").into(),
         |text| text.replace('\n', "\n\n,,\n").into(),
@@ -135,6 +136,8 @@ fn headers_titles_and_comments_are_told_from_edges() {
         (",a,b\n0,1,2\n1,2,3\n", "1>2 2>3"),
         ("007,7\n7,+7\n7.0,4294967303\n", "007>7 7>+7 7.0>4294967303"),
         ("ann,bo\nbo,cy\n", "ann>bo bo>cy"),
+        ("start,a\na,b\nb,c\nstart,end\n", "start>a a>b b>c start>end"),
+        ("source,target\nsource,a\n", "source>a"),
         ("From,To\nann,bo\n", "ann>bo"),
         ("who,whom,since\nann,bo,1\n", "ann>bo"),
         ("user,item\nu1,i2\nu3,i4\n", "u1>i2 u3>i4"),

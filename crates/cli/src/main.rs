@@ -40,7 +40,18 @@ enum Command {
     Info(info::Arguments),
 }
 
+/// The parquet crate panics on some damaged files. The reader catches that and returns an error.
+fn silence_parquet_panics() {
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !panic.location().is_some_and(|location| location.file().contains("parquet-")) {
+            report(panic);
+        }
+    }));
+}
+
 fn main() -> ExitCode {
+    silence_parquet_panics();
     let outcome = match Cli::parse().command {
         Command::Train(arguments) => train::run(&arguments),
         Command::Predict(arguments) => predict::predict(&arguments),

@@ -137,6 +137,8 @@ fn spread(hash: u32) -> u64 {
 }
 
 impl Numbering {
+    pub const UNKNOWN: u32 = u32::MAX;
+
     pub fn len(&self) -> usize {
         self.texts.len()
     }
@@ -154,6 +156,12 @@ impl Numbering {
                 self.hashed.find(spread(hash), is_it).map(|entry| entry.1)
             }
         }
+    }
+
+    /// The numbers of those small keys that have one, and else `UNKNOWN`. Without branches, their cache misses overlap.
+    pub fn find_small(&self, keys: &[Key]) -> impl Iterator<Item = u32> {
+        let place = |key: &Key| if let Key::Small(value) = *key { value as usize } else { usize::MAX };
+        keys.iter().map(move |key| self.small.get(place(key)).map_or(Self::UNKNOWN, |number| number.wrapping_sub(1)))
     }
 
     pub fn number(&mut self, text: &str) -> u32 {

@@ -99,6 +99,13 @@ fn a_stored_graph_trains_and_predicts_as_its_tables_do() {
     assert_eq!((&predicted["test_accuracy"], &predicted["rows"]), (&trained["test_accuracy_mean"], &json!(150)));
     project.text("predict --model-file model --data graph --out b.csv --threads 1");
     assert_eq!(project.read("a.csv"), project.read("b.csv"));
+    let unlabelled = project.rows("customers.csv").into_iter().map(|row| row[..5].join(",") + "\n");
+    project.write("customers.csv", &String::from_iter(unlabelled));
+    assert_eq!(
+        project.json(&format!("predict --model-file model {TABLES} --label plan --out b.csv")),
+        json!({"rows": 150})
+    );
+    assert_eq!(project.read("a.csv"), project.read("b.csv"));
 
     project.text("embed --model-file model --data graph --out vectors.csv");
     project.text("embed --model-file model --data graph --out vectors.npy");
@@ -199,6 +206,15 @@ fn faults_are_one_line_and_leave_files_alone() {
     project.assert_fails("predict --model-file model --edges contacts.csv --out out.csv", &["--nodes", "\"age\""]);
     project.assert_fails("predict --model-file model --out out.csv", &["--data or --edges"]);
     assert_eq!(project.read("out.csv"), "old");
+    for line in [
+        "train --data model --edges contacts.csv",
+        "train --nodes customers.csv",
+        "train --resume",
+        "info",
+        "convert --out a",
+    ] {
+        assert_eq!(project.command(line).output().unwrap().status.code(), Some(2), "{line}");
+    }
 }
 
 #[test]

@@ -15,7 +15,10 @@ use super::{
 };
 use crate::{DataError, error::Result};
 
-const BLOCK_BYTES: usize = 1 << 20;
+/// The start of a file that its form is told from.
+const SAMPLE_BYTES: usize = 1 << 20;
+/// A block and its cells stay in a core's own cache.
+const BLOCK_BYTES: usize = 1 << 17;
 const ROW_LIMIT: usize = 64 << 20;
 
 pub(super) struct Blocks {
@@ -36,9 +39,9 @@ fn not_utf8(path: &Path, line: u64) -> DataError {
 }
 
 /// Returns whether the source has ended.
-fn read_more(source: &mut dyn Read, bytes: &mut Vec<u8>, path: &Path) -> Result<bool> {
+fn read_more(source: &mut dyn Read, bytes: &mut Vec<u8>, least: usize, path: &Path) -> Result<bool> {
     // A row that does not end doubles the block, so it is searched few times.
-    let wanted = BLOCK_BYTES.max(bytes.len());
+    let wanted = least.max(bytes.len());
     bytes.reserve(wanted);
     Ok(source.take(wanted as u64).read_to_end(bytes).map_err(DataError::io(path))? < wanted)
 }
@@ -51,7 +54,7 @@ impl Blocks {
         };
         let mut pending = Vec::new();
         loop {
-            let is_drained = read_more(&mut source, &mut pending, path)?;
+            let is_drained = read_more(&mut source, &mut pending, SAMPLE_BYTES, path)?;
             let chunk = pending.utf8_chunks().next();
             let valid = chunk.as_ref().map_or("", |chunk| chunk.valid());
             if valid.len() + if is_drained { 0 } else { 3 } < pending.len() {
@@ -80,7 +83,7 @@ impl Blocks {
     pub fn next(&mut self, path: &Path) -> Result<Option<Block>> {
         let dialect = self.heading.dialect;
         let length = loop {
-            self.is_drained = self.is_drained || read_more(&mut self.source, &mut self.pending, path)?;
+            self.is_drained = self.is_drained || read_more(&mut self.source, &mut self.pending, BLOCK_BYTES, path)?;
             match if self.is_drained { self.pending.len() } else { dialect.complete_length(&self.pending) } {
                 0 if self.is_drained => return Ok(None),
                 0 if self.pending.len() >= ROW_LIMIT => {
@@ -98,42 +101,35 @@ impl Blocks {
     }
 }
 
+/// For a row of another width than the table's: whether it only has empty cells to spare, or else is a comment.
+fn fits(row: &Row, names: &[String]) -> std::result::Result<bool, String> {
+    let (found, width) = (row.cells().len(), names.len());
+    match (names.get(found), row.cells().enumerate().skip(width).find(|(_, cell)| !cell.is_empty())) {
+        (None, None) => Ok(true),
+        _ if row.starts_with_mark() => Ok(false),
+        (Some(name), _) => {
+            Err(format!("has {found} of {width} cells; column {name:?} is missing after {:.40?}", row.cell(found - 1)))
+        }
+        (_, Some((at, cell))) => {
+            Err(format!("has {found} cells, but the table has {width} columns; column {} is {cell:.40?}", at + 1))
+        }
+    }
+}
+
 impl Block {
-    /// The cells of `columns`, which differ.
+    /// The cells of `columns`.
     pub fn parse(self, heading: &Heading, header: &Header, columns: &[usize]) -> Result<Batch> {
         let (Self(bytes, first_line), Heading { dialect, names, has_header, .. }) = (self, heading);
         let text = str::from_utf8(&bytes)
             .map_err(|cause| not_utf8(&header.path, first_line + dialect.count_lines(&bytes[..cause.valid_up_to()])))?;
-        let (mut batch, mut places) = (Batch::new(columns.len()), vec![None; names.len()]);
-        (0..).zip(columns).for_each(|(place, &column)| places[column] = Some(place));
+        let (mut batch, width) = (Batch::new(columns.len()), names.len());
         // Files that were joined have it more than once.
-        let is_header = |row: &Row| *has_header && row.cells().take(names.len()).eq(names);
+        let is_header = |row: &Row| *has_header && row.cell(0) == names[0] && row.cells().take(width).eq(names);
         let outcome = dialect.for_each_row(text, |row| {
-            if is_header(&row) || row.starts_with_mark() && row.cells().count() != names.len() {
+            if is_header(&row) || row.cells().len() != width && !fits(&row, names)? {
                 return Ok(true);
             }
-            let mut count = 0;
-            for cell in row.cells() {
-                match places.get(count) {
-                    Some(&Some(place)) => batch.columns[place].push(cell),
-                    None if !cell.is_empty() => {
-                        let (found, width) = (row.cells().count(), names.len());
-                        return Err(format!(
-                            "has {found} cells, but the table has {width} columns; column {} is {cell:.40?}",
-                            count + 1
-                        ));
-                    }
-                    _ => {}
-                }
-                count += 1;
-            }
-            if let Some(missing) = names.get(count) {
-                let last = row.cells().last().unwrap_or_default();
-                return Err(format!(
-                    "has {count} of {} cells; column {missing:?} is missing after {last:.40?}",
-                    names.len()
-                ));
-            }
+            batch.columns.iter_mut().zip(columns).for_each(|(cells, &column)| cells.push(row.cell(column)));
             batch.lines.push(first_line + row.line);
             Ok(true)
         });

@@ -129,9 +129,18 @@ impl Expected<'_> {
     fn first_row(&self, rows: &[Sampled], is_spaced: bool) -> (usize, Option<bool>) {
         let width = most_common(rows.iter().rev().map(|row| row.width)).map_or(0, |(width, _)| width);
         let is_full = |row: &Sampled| row.width == width && row.cells.len() >= width.min(2);
-        let top = &rows[..rows.iter().take(TITLE_ROWS).take_while(|row| !row.starts_with_number()).count()];
-        let named = |at: &usize| self.header != Some(false) && self.is_named_by(&rows[*at]);
-        let mut candidates = (0..top.len()).filter(named);
+        let is_edge = |row: &Sampled| {
+            let recurs = |id: &String| {
+                rows.iter().any(|other| other.cells != row.cells && other.cells.iter().take(2).any(|end| end == id))
+            };
+            let is_id = |id: &String| !id.is_empty() && self.is_node.map_or_else(|| recurs(id), |is_node| is_node(id));
+            self.has_edges && is_full(row) && row.cells.iter().take(2).any(is_id)
+        };
+        let top =
+            &rows[..rows.iter().take(TITLE_ROWS).take_while(|row| !row.starts_with_number() && !is_edge(row)).count()];
+        let named = |at: &usize| self.header != Some(false) && rows.get(*at).is_some_and(|row| self.is_named_by(row));
+        // A header may have a word that is also an id.
+        let mut candidates = (0..=top.len()).filter(named);
         if let Some(at) = candidates.clone().find(|&at| is_full(&rows[at])).or_else(|| candidates.next()) {
             return (at, Some(true));
         }

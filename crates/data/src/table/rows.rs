@@ -1,6 +1,6 @@
 //! The rows of delimited text.
 
-use std::{cmp::Reverse, collections::BTreeMap};
+use std::{cmp::Reverse, collections::BTreeMap, ops::Range};
 
 use csv::{ByteRecord, ReaderBuilder};
 
@@ -26,20 +26,25 @@ pub(super) struct Row<'r> {
     pub line: u64,
     /// Where it starts in the text.
     pub offset: usize,
-    record: &'r ByteRecord,
     text: &'r str,
-    is_spaced: bool,
+    /// Where each cell is in `text`.
+    cells: &'r [Range<usize>],
 }
 
 impl<'r> Row<'r> {
     #[inline]
-    pub fn cells(&self) -> impl Iterator<Item = &'r str> + '_ {
-        let cell = |index: usize| self.record.range(index).map(|range| self.text[range].trim_ascii());
-        (0..self.record.len()).filter_map(cell).filter(|cell| !(self.is_spaced && cell.is_empty()))
+    pub fn cells(&self) -> impl ExactSizeIterator<Item = &'r str> + use<'r> {
+        let text = self.text;
+        self.cells.iter().map(move |cell| &text[cell.clone()])
+    }
+
+    #[inline]
+    pub fn cell(&self, column: usize) -> &'r str {
+        &self.text[self.cells[column].clone()]
     }
 
     pub fn starts_with_mark(&self) -> bool {
-        self.text.starts_with(['#', '%'])
+        matches!(self.text.as_bytes().get(self.cells[0].start), Some(b'#' | b'%'))
     }
 }
 
@@ -67,7 +72,7 @@ impl Dialect {
             // A fault only ends the sample here. It is reported when the table is read.
             let _ = with(separator).for_each_row(text, |row| {
                 if !row.starts_with_mark() || widths.is_empty() {
-                    widths.push(row.cells().count());
+                    widths.push(row.cells().len());
                     // The commas of `1 2 0,5` are decimal marks.
                     let words = Vec::from_iter(row.cells().take(1).flat_map(str::split_whitespace));
                     split_numbers += usize::from(words.len() > 2 && words.last().copied().is_some_and(is_number));
@@ -86,11 +91,23 @@ impl Dialect {
         text.iter().filter(|&&byte| byte == self.newline).count() as u64
     }
 
+    #[inline]
     fn is_comment(self, line: &str) -> bool {
-        let Some(rest) = line.strip_prefix(['#', '%']) else { return false };
+        let Some(b'#' | b'%') = line.as_bytes().first() else { return false };
+        let rest = &line[1..];
         let first_cell = line.split([char::from(self.separator), '\r', '\n']).next().unwrap_or(line);
         rest.chars().next().is_none_or(|next| next.is_whitespace() || matches!(next, '#' | '%'))
             || self.has_tight_comments && !is_spreadsheet_error(first_cell)
+    }
+
+    /// Notes where a cell is, without the spaces around it.
+    #[inline]
+    fn add_cell(self, cells: &mut Vec<Range<usize>>, bytes: &[u8], Range { start, end }: Range<usize>) {
+        let start = end - bytes[start..end].trim_ascii_start().len();
+        let end = start + bytes[start..end].trim_ascii_end().len();
+        if start < end || self.separator != b' ' {
+            cells.push(start..end);
+        }
     }
 
     /// Calls `visit` with each row that is neither empty nor a comment, until it returns `false`.
@@ -100,6 +117,33 @@ impl Dialect {
         text: &str,
         mut visit: impl FnMut(Row) -> Result<bool, String>,
     ) -> Result<(), Fault> {
+        let visit = |row: Row| match (row.cells.iter().all(Range::is_empty), row.line) {
+            (true, _) => Ok(true),
+            (false, line) => visit(row).map_err(|reason| (line, reason)),
+        };
+        if text.contains('"') { self.parse_rows(text, visit) } else { self.split_rows(text, visit) }
+    }
+
+    /// Without quotation marks there is nothing to parse, and splitting takes a fraction of the time.
+    #[inline]
+    fn split_rows(self, text: &str, mut visit: impl FnMut(Row) -> Result<bool, Fault>) -> Result<(), Fault> {
+        let (bytes, mut cells, mut line, mut offset, mut start) = (text.as_bytes(), Vec::new(), 0, 0, 0);
+        for end in memchr::memchr3_iter(self.separator, b'\n', b'\r', bytes).chain([bytes.len()]) {
+            self.add_cell(&mut cells, bytes, start..end);
+            start = end + 1;
+            if bytes.get(end) != Some(&self.separator) {
+                if !self.is_comment(&text[offset..end]) && !visit(Row { line, offset, text, cells: &cells })? {
+                    break;
+                }
+                cells.clear();
+                (line, offset) = (line + u64::from(bytes.get(end) == Some(&self.newline)), start);
+            }
+        }
+        Ok(())
+    }
+
+    fn parse_rows(self, text: &str, mut visit: impl FnMut(Row) -> Result<bool, Fault>) -> Result<(), Fault> {
+        let mut cells = Vec::new();
         let (bytes, mut record, mut line, mut counted) = (text.as_bytes(), ByteRecord::new(), 0, 0);
         let mut builder = ReaderBuilder::new();
         builder.has_headers(false).flexible(true).delimiter(self.separator);
@@ -108,7 +152,7 @@ impl Dialect {
             let before = base + reader.position().byte() as usize;
             let offset = before + bytes[before..].iter().take_while(|byte| matches!(byte, b'\r' | b'\n')).count();
             line += self.count_lines(&bytes[std::mem::replace(&mut counted, offset)..offset]);
-            if matches!(bytes.get(offset), Some(b'#' | b'%')) && self.is_comment(&text[offset..]) {
+            if self.is_comment(&text[offset..]) {
                 let end = memchr::memchr2(b'\r', b'\n', &bytes[offset..]).map_or(bytes.len(), |length| offset + length);
                 // A quotation mark in a comment opens nothing, so the parser must not see it.
                 if bytes[offset..end].contains(&b'"') {
@@ -126,7 +170,6 @@ impl Dialect {
             }
             let raw = &text[offset..base + reader.position().byte() as usize];
             let joined = str::from_utf8(record.as_slice()).map_err(|cause| (line, cause.to_string()))?;
-            let row = Row { line, offset, record: &record, text: joined, is_spaced: self.separator == b' ' };
             let is_quoted = |cell: &[u8]| {
                 let cell = String::from_utf8_lossy(cell);
                 !cell.contains(['\r', '\n']) || raw.contains(&format!("\"{}\"", cell.replace('"', "\"\"")))
@@ -134,7 +177,11 @@ impl Dialect {
             if joined.bytes().any(|byte| matches!(byte, b'\r' | b'\n')) && !record.iter().all(is_quoted) {
                 return Err((line, "a quotation mark is not closed".into()));
             }
-            if !joined.trim_ascii().is_empty() && !visit(row).map_err(|reason| (line, reason))? {
+            cells.clear();
+            (0..record.len())
+                .filter_map(|cell| record.range(cell))
+                .for_each(|cell| self.add_cell(&mut cells, joined.as_bytes(), cell));
+            if !visit(Row { line, offset, text: joined, cells: &cells })? {
                 return Ok(());
             }
         }

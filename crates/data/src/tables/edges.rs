@@ -124,15 +124,17 @@ impl EdgeList {
                 cells: &batch.columns[place(index)],
             };
             first_line = first_line.or(batch.lines.first().copied());
-            for (row, (&from, &to)) in keys[0].iter().zip(&keys[1]).enumerate() {
-                for (end, (list, key)) in list.ends.iter_mut().zip([from, to]).enumerate() {
-                    let id = || batch.columns[end].at(row);
-                    list.push(match closed {
+            let before = list.ends[0].len();
+            list.ends.iter_mut().zip(&keys).for_each(|(ends, keys)| ends.extend(ids.find_small(keys)));
+            let [sources, destinations] = list.ends.each_mut().map(|ends| &mut ends[before..]);
+            for (row, (from, to)) in sources.iter_mut().zip(destinations).enumerate() {
+                for (end, node) in [from, to].into_iter().enumerate().filter(|(_, node)| **node == Numbering::UNKNOWN) {
+                    let (key, id) = (keys[end][row], || batch.columns[end].at(row));
+                    let unknown = |source: &str| column(columns[end]).error(row, format!("is not {source}"));
+                    *node = match closed {
                         None => ids.number_by(key, id),
-                        Some(source) => ids
-                            .find_by(key, id)
-                            .ok_or_else(|| column(columns[end]).error(row, format!("is not {source}")))?,
-                    });
+                        Some(source) => ids.find_by(key, id).ok_or_else(|| unknown(source))?,
+                    };
                 }
             }
             if let Some(index) = weight {

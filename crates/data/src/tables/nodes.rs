@@ -18,6 +18,7 @@ use crate::{
     table::{
         Batch, Expected, Header, Table,
         numbers::{Mark, are_numbers},
+        plain_name,
     },
 };
 
@@ -63,6 +64,11 @@ impl Plan {
         let mut plan = Self {
             id,
             label: match (&tables.roles.label, &tables.encoding) {
+                (Some(name), Some(trained))
+                    if trained.roles.label.as_deref().map(plain_name) == Some(plain_name(name)) =>
+                {
+                    header.find(name)?
+                }
                 (Some(name), _) => Some(header.column(name)?),
                 (None, Some(_)) => optional(roles.label.as_deref())?,
                 (None, None) => header.find("label")?.filter(|&column| column != id),
@@ -72,7 +78,7 @@ impl Plan {
             ignored: tables
                 .ignored
                 .iter()
-                .filter(|name| !header.nested.contains(name))
+                .filter(|name| tables.encoding.is_none() && !header.nested.contains(name))
                 .map(|name| header.column(name))
                 .collect::<Result<_>>()?,
             kinds: Vec::new(),
