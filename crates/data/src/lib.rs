@@ -19,6 +19,7 @@ mod nodes;
 mod npy;
 mod npy_array;
 mod npz;
+mod numbering;
 mod ogb;
 mod output;
 mod pickle;

@@ -7,7 +7,7 @@ use embergraph_graph_core::{Error, TypedEdges};
 use embergraph_kernels::Topology;
 
 use crate::{
-    DataError, LinkDataset, Split, columns::feature_tensor, error::Result, folder::Folder, names::Numbering,
+    DataError, LinkDataset, Split, columns::feature_tensor, error::Result, folder::Folder, numbering::Numbering,
     text::for_each_row,
 };
 

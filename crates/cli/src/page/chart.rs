@@ -57,6 +57,7 @@ pub fn chart(title: &str, axis_names: [&str; 2], are_logarithmic: bool, series: 
     let points = series.iter().flat_map(|series| &series.points);
     let axes = [0, 1].map(|axis| Axis::new(points.clone().map(|(point, _)| scaled(point[axis])), are_logarithmic));
     let place = |point: &[f64; 2]| [0, 1].map(|axis| axes[axis].pixel(scaled(point[axis]), FRAME[axis]));
+    let radius = if points.clone().count() > 300 && !series.iter().any(|series| series.is_line) { 2 } else { 4 };
     let [[left, right], [bottom, top]] = FRAME;
     html! {
         svg viewBox={ "0 0 " (SIZE[0]) " " (SIZE[1]) } role="img" aria-label=(title) {
@@ -79,7 +80,7 @@ pub fn chart(title: &str, axis_names: [&str; 2], are_logarithmic: bool, series: 
                     g fill=(colour) {
                         @for (point, hint) in points {
                             @let [x, y] = place(point);
-                            circle cx=(x) cy=(y) r=(if points.len() > 100 { 2 } else { 4 }) { @if let Some(hint) = hint { title { (hint) } } }
+                            circle cx=(x) cy=(y) r=(radius) { @if let Some(hint) = hint { title { (hint) } } }
                         }
                     }
                 }

@@ -36,7 +36,7 @@ pub fn write(path: &Path, data: &Dataset, recipe: &Recipe, trained: &Trained<Net
             body {
                 h1 { "Training report" }
                 p {
-                    (summary) ". " (format!("{:?}", recipe.architecture).to_uppercase()) ", " (recipe.layers) " layers of width "
+                    (summary) ". " (format!("{:?}", recipe.architecture).to_uppercase()) " of depth " (recipe.layers) " and width "
                     (recipe.hidden) ", seed " (recipe.training.seed) ". The model is that of epoch " (best.number) " of " (epochs.len()) "."
                 }
                 table.numbers {

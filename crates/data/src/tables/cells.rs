@@ -5,7 +5,7 @@ use crate::{
     TargetKind, Targets,
     columns::CLASS_LIMIT,
     error::Result,
-    names::Numbering,
+    numbering::Numbering,
     table::{
         numbers::{Mark, are_numbers, is_missing, numbers},
         rows::is_spreadsheet_error,

@@ -9,7 +9,8 @@ use super::{
 };
 use crate::{
     error::Result,
-    names::{Key, Numbering, Texts},
+    names::Texts,
+    numbering::{Key, Numbering},
     table::{
         Batch, DESTINATIONS, Expected, Header, SOURCES, Table,
         numbers::{is_missing, numbers},

@@ -14,8 +14,8 @@ use crate::{
     columns::{check_finite, expanded},
     error::Result,
     matrix,
-    names::Numbering,
     npy_array::Array,
+    numbering::Numbering,
 };
 
 /// Values row after row, and their shape.

@@ -7,6 +7,7 @@ mod encoding;
 mod features;
 mod graph;
 mod nodes;
+mod plan;
 pub(crate) mod splits;
 
 use std::{
