@@ -158,6 +158,15 @@ fn headers_titles_and_comments_are_told_from_edges() {
 }
 
 #[test]
+fn a_word_among_numeric_ids_is_no_header() {
+    for (header, cell) in [("key,size", "3"), ("Node ID,colour", "red")] {
+        let rows = String::from_iter((0..30).map(|id| format!("{id},{cell}\n")));
+        let data = read(Files::new().tables("admin,1", format!("{header}\nadmin,{cell}\n{rows}"))).unwrap();
+        assert_eq!((data.node_names.len(), pairs(&data)), (31, "admin>1".into()));
+    }
+}
+
+#[test]
 fn a_fault_names_its_file_line_column_and_value() {
     let files = Files::new();
     let changed = |old: &str, new: &str| {

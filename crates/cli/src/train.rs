@@ -145,6 +145,10 @@ impl Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Outcome {
+    // The outputs may go into this folder.
+    if let Some(folder) = &arguments.checkpoint {
+        std::fs::create_dir_all(folder).map_err(|cause| format!("cannot write {folder:?}: {cause}"))?;
+    }
     check_outputs(arguments.save.iter().chain(&arguments.report), arguments.source.files())?;
     let ((data, has_weights), json) = (arguments.dataset()?, arguments.running.json);
     let (mut recipe, mut report, mut out) = (arguments.recipe(&data), Report::default(), std::io::stdout());

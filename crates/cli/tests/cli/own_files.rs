@@ -221,7 +221,8 @@ fn faults_are_one_line_and_leave_files_alone() {
 fn a_killed_run_resumes_to_the_same_weights() {
     let project = Project::new();
     let line = format!("train {TABLES} --label plan --model gat --hidden 8 --epochs 150");
-    let mut child = project.command(&format!("{line} --checkpoint run")).stdout(Stdio::null()).spawn().unwrap();
+    let mut child =
+        project.command(&format!("{line} --checkpoint run --save run/model")).stdout(Stdio::null()).spawn().unwrap();
     while !project.0.path().join("run/seed-0.checkpoint").exists() && child.try_wait().unwrap().is_none() {
         std::thread::sleep(std::time::Duration::from_millis(1));
     }

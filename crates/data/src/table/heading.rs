@@ -14,6 +14,8 @@ pub(crate) const SOURCES: [&str; 9] =
 pub(crate) const DESTINATIONS: [&str; 12] =
     ["target", "dst", "dest", "destination", "to", "tail", "end", "targetid", "dstid", "destid", "toid", "tonodeid"];
 
+pub(crate) const IDS: [&str; 3] = ["id", "nodeid", "node"];
+
 /// A column's name without letter case, spaces and punctuation.
 pub(crate) fn plain_name(name: &str) -> String {
     name.chars().filter(|letter| letter.is_alphanumeric()).flat_map(char::to_lowercase).collect()
@@ -91,8 +93,11 @@ fn commented_names(above: &str, separator: u8, width: usize) -> Option<Vec<Strin
 impl Expected<'_> {
     fn is_named_by(&self, row: &Sampled) -> bool {
         let mut names = self.names.iter().filter(|name| !is_number(name)).peekable();
-        names.peek().is_some() && names.all(|name| row.has_any(&[&plain_name(name)]))
-            || self.has_edges && row.has_any(&SOURCES) && row.has_any(&DESTINATIONS)
+        let has_usual_names = match self.has_edges {
+            true => row.has_any(&SOURCES) && row.has_any(&DESTINATIONS),
+            false => self.names.is_empty() && IDS.contains(&&*plain_name(&row.cells[0])),
+        };
+        has_usual_names || names.peek().is_some() && names.all(|name| row.has_any(&[&plain_name(name)]))
     }
 
     /// Whether `first` is a header, if the rows below it tell.
@@ -144,8 +149,9 @@ impl Expected<'_> {
         if let Some(at) = candidates.clone().find(|&at| is_full(&rows[at])).or_else(|| candidates.next()) {
             return (at, Some(true));
         }
-        // Above numbers, whatever has the table's width last is the header.
-        let above_numbers = top.iter().rposition(is_full).filter(|_| has_numeric_ids(rows));
+        // Above numbers, the last full row of words is the header.
+        let has_only_words = |row: &Sampled| is_full(row) && !row.cells.iter().any(|cell| is_number(cell));
+        let above_numbers = top.iter().rposition(has_only_words).filter(|_| has_numeric_ids(rows));
         let at = above_numbers.or_else(|| top.iter().position(is_full)).unwrap_or(top.len().min(rows.len() - 1));
         let is_header = self.header.or_else(|| self.is_header(&rows[at], &rows[at + 1..]));
         // A row of bare words that is merely too short or too long is a fault, and no title.

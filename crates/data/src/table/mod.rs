@@ -17,7 +17,7 @@ use rayon::prelude::*;
 
 use crate::{DataError, error::Result, names::Texts};
 use delimited::Blocks;
-pub(crate) use heading::{DESTINATIONS, Expected, SOURCES, plain_name};
+pub(crate) use heading::{DESTINATIONS, Expected, IDS, SOURCES, plain_name};
 
 /// The most names that an error lists.
 const LISTED_NAMES: usize = 50;

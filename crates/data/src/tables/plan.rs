@@ -3,7 +3,7 @@
 use super::{Tables, cells::Kind, columns::Roles, encoding::Rule};
 use crate::{
     error::Result,
-    table::{Header, plain_name},
+    table::{Header, IDS, plain_name},
 };
 
 /// Positions of columns.
@@ -20,7 +20,7 @@ impl Plan {
     pub fn new(tables: &Tables, roles: &Roles, header: &Header) -> Result<Self> {
         let needed = |name: &Option<String>| name.as_deref().map(|name| header.column(name)).transpose();
         let optional = |name: Option<&str>| name.map_or(Ok(None), |name| header.find(name));
-        let usual_id = ["id", "node_id", "node"].into_iter().find_map(|name| header.find(name).transpose());
+        let usual_id = IDS.into_iter().find_map(|name| header.find(name).transpose());
         let id = match &roles.id {
             Some(name) => header.column(name)?,
             None => usual_id.transpose()?.unwrap_or(0),
