@@ -16,6 +16,7 @@ pub use embergraph_message::{
     message, reduce,
 };
 pub use embergraph_nn as nn;
+pub use embergraph_sampling as sampling;
 pub use embergraph_sparse as sparse;
 pub use embergraph_train as train;
 

@@ -5,6 +5,7 @@ mod block_matrix;
 mod input;
 mod models;
 mod probe;
+mod sampled;
 #[path = "../../timing.rs"]
 pub mod timing;
 mod work;
@@ -42,7 +43,7 @@ struct Arguments {
     rates: Vec<f64>,
 }
 
-const LARGEST: &str = "arxiv_times_10";
+const LARGEST: [&str; 2] = ["arxiv_times_10", "products_size"];
 const MEGABYTE: f64 = 1024.0 * 1024.0;
 
 /// A size in `/proc/self/status`; NaN, which prints as null, where there is no such file.
@@ -113,8 +114,9 @@ pub fn main(system: &str) -> Outcome<()> {
         );
         rates = vec!["--rates".into(), read.to_string(), arithmetic.to_string()];
     }
-    // The largest graph is written only on request.
-    let is_there = |name: &str| !name.contains(LARGEST) || arguments.graphs.join(LARGEST).exists();
+    // The largest graphs are written only on request.
+    let is_there =
+        |name: &str| LARGEST.iter().all(|graph| !name.contains(graph) || arguments.graphs.join(graph).exists());
     for name in workloads::NAMES.iter().filter(|name| arguments.only.is_match(name) && is_there(name)) {
         let mut command = Command::new(std::env::current_exe()?);
         let process = command.args(std::env::args_os().skip(1)).args(["--one", name]).args(&rates).status()?;

@@ -4,7 +4,7 @@ use std::hint::black_box;
 
 use embergraph::{Result, Topology, burn::tensor::Distribution, nn::NodeInput, ops::AdditiveScores, prelude::*};
 
-use super::{block_matrix::block_matrix, input::Input, models, work::Work};
+use super::{block_matrix::block_matrix, input::Input, models, sampled, work::Work};
 
 pub const NAMES: &[&str] = &[
     "spmm_sum/arxiv_size/16",
@@ -27,12 +27,15 @@ pub const NAMES: &[&str] = &[
     "build_csr/reddit_quarter/0",
     "spgemm/cora/0",
     "bsr_mm/none/512",
+    "sample/reddit_quarter/0",
     "epoch_gcn/cora/16",
     "epoch_gat/cora/64",
     "epoch_gcn/arxiv_size/256",
     "epoch_sage/arxiv_size/256",
     "epoch_gat/arxiv_size/128",
     "epoch_gcn/reddit_quarter/128",
+    "epoch_sampled_sage/arxiv_size/256",
+    "epoch_sampled_sage/products_size/256",
     "spmm_sum/arxiv_times_10/64",
     "epoch_gcn/arxiv_times_10/256",
     // The rest have no peer. These two keep the features as a dense tensor.
@@ -103,6 +106,11 @@ fn epoch(kind: &str, input: Input, hidden: usize) -> Result<(Step, Work)> {
 pub fn make(kind: &str, input: Input, width: usize) -> Result<(Step, Work)> {
     if let Some(kind) = kind.strip_suffix("_reordered") {
         return make(kind, input.reordered()?, width);
+    }
+    match kind {
+        "sample" => return Ok((sampled::sample(&input)?, Work::default())),
+        "epoch_sampled_sage" => return Ok((sampled::epoch(input, width)?, Work::default())),
+        _ => {}
     }
     if let Some(model) = kind.strip_prefix("epoch_") {
         return epoch(model, input, width);

@@ -5,7 +5,7 @@ use std::{io::Write, path::PathBuf};
 use serde_json::Value;
 
 use crate::{
-    shared::{Outcome, Running, check_outputs, column_json, column_lines},
+    shared::{Outcome, Running, Stored, check_outputs, column_json, column_lines},
     source::Source,
     summary::Summary,
 };
@@ -16,17 +16,24 @@ pub struct Arguments {
     /// The file to write, which --data reads
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
+    /// Store the reverse of each edge that has none, which training would else add in memory
+    #[arg(long)]
+    undirected: bool,
+    #[command(flatten)]
+    stored: Stored,
     #[command(flatten)]
     source: Source,
     #[command(flatten)]
     running: Running,
 }
 
-pub fn run(Arguments { out, source, running }: &Arguments) -> Outcome {
+pub fn run(Arguments { out, undirected, stored, source, running }: &Arguments) -> Outcome {
     check_outputs([out], source.files())?;
-    let data = source.open(&running.start()?, None)?;
+    running.start()?;
+    let data = source.map_verified(None)?;
+    let data = if *undirected { data.undirected()? } else { data };
     let summary = Summary::of(&data)?;
-    data.save(out)?;
+    data.save_as(out, stored.dtype())?;
     let mut object = Value::from_iter(summary.counts());
     object["columns"] = column_json(&data);
     let lines = [column_lines(&data), vec![format!("wrote {summary} to {out:?}")]].concat();

@@ -3,7 +3,10 @@
 mod convert;
 mod info;
 mod page;
+mod partition;
 mod predict;
+mod progress;
+mod ranks;
 mod report;
 mod shared;
 mod source;
@@ -36,6 +39,8 @@ enum Command {
     Embed(predict::Arguments),
     /// Store tables or a dataset as one file that opens quickly.
     Convert(convert::Arguments),
+    /// Cut a graph into parts, to train on several machines.
+    Partition(partition::Arguments),
     /// Describe a dataset and warn of what will hurt training, or print the size of a sparse matrix.
     Info(info::Arguments),
 }
@@ -53,17 +58,13 @@ fn silence_parquet_panics() {
 fn main() -> ExitCode {
     silence_parquet_panics();
     let outcome = match Cli::parse().command {
+        Command::Train(arguments) if ranks::are_needed(&arguments) => return ranks::train(&arguments),
         Command::Train(arguments) => train::run(&arguments),
         Command::Predict(arguments) => predict::predict(&arguments),
         Command::Embed(arguments) => predict::embed(&arguments),
         Command::Convert(arguments) => convert::run(&arguments),
+        Command::Partition(arguments) => partition::run(&arguments),
         Command::Info(arguments) => info::run(&arguments),
     };
-    match outcome {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("error: {error}");
-            ExitCode::FAILURE
-        }
-    }
+    shared::exit_code(outcome)
 }

@@ -31,7 +31,7 @@ impl Arguments {
         check_outputs([&self.out], [self.source.files(), vec![&self.model_file]].concat())?;
         let device = self.running.start()?;
         let network = Network::load(&self.model_file, &device)?;
-        let data = self.source.open(&device, Some(network.encoding()))?;
+        let data = self.source.map_verified(Some(network.encoding()))?;
         Ok((network, data))
     }
 

@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use embergraph::train::{Epoch, Metric, Metrics, Network, Trained};
+use embergraph::train::{Epoch, Metric, Metrics, Network, Recipe, Trained};
 use serde_json::{Map, Value, json};
+
+use crate::progress::History;
 
 /// A metric as a person reads it.
 pub fn label(metric: Metric) -> String {
@@ -23,11 +25,17 @@ pub struct Report {
     /// A metric's value in each run that defines it.
     tests: BTreeMap<Metric, Vec<f64>>,
     milliseconds: Vec<f64>,
+    /// With sampling, those in an epoch, and the mean bytes that this rank sent for one.
+    batches: Option<(usize, u64)>,
 }
 
 impl Report {
     /// Returns the run's line of text.
-    pub fn add_run(&mut self, seed: u64, trained: &Trained<Network>, epochs: &[Epoch]) -> String {
+    pub fn add_run(&mut self, recipe: &Recipe, trained: &Trained<Network>, history: &History) -> String {
+        let (seed, epochs) = (recipe.training.seed, &history.epochs);
+        if recipe.fanouts.is_some() && history.steps > 0 {
+            self.batches = Some((history.steps_per_epoch, history.bytes_sent / history.steps));
+        }
         self.milliseconds.extend(epochs.iter().map(|epoch| epoch.duration.as_secs_f64() * 1e3));
         let (Epoch { number, criterion: (metric, value), validation, .. }, test) = (&trained.best, &trained.test);
         let mut run = json!({
@@ -66,7 +74,12 @@ impl Report {
         let figure =
             |(metric, mean, deviation): (Metric, f64, f64)| format!("{} {mean:.3} ± {deviation:.3}", label(metric));
         let figures = Vec::from_iter(self.summary().map(figure)).join(", ");
-        format!("test {figures}, {:.2} ms per epoch on {device}", self.epoch_ms())
+        let mut text = format!("test {figures}, {:.2} ms per epoch on {device}", self.epoch_ms());
+        if let Some((count, bytes)) = self.batches {
+            text += &format!(", {:.1} batches per second", 1e3 * count as f64 / self.epoch_ms());
+            text.extend((bytes > 0).then(|| format!(", {:.2} MB sent for each by rank 0", bytes as f64 / 1e6)));
+        }
+        text
     }
 
     pub fn into_json(mut self, columns: Value) -> String {
@@ -76,6 +89,10 @@ impl Report {
             object.insert(format!("test_{metric}_std"), deviation.into());
         }
         object.insert("epoch_ms".into(), self.epoch_ms().into());
+        if let Some((count, bytes)) = self.batches {
+            object.insert("batches_per_second".into(), (1e3 * count as f64 / self.epoch_ms()).into());
+            object.insert("bytes_sent_per_batch".into(), bytes.into());
+        }
         object.insert("weights_sha256".into(), self.runs[0]["weights_sha256"].clone());
         object.insert("columns".into(), columns);
         object.insert("runs".into(), self.runs.into());

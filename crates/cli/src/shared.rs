@@ -1,9 +1,9 @@
 //! What the commands have in common.
 
-use std::{error::Error, path::PathBuf};
+use std::{error::Error, path::PathBuf, process::ExitCode};
 
 use clap::{Args, value_parser};
-use embergraph::{DeviceName, data::Dataset, open_device, prelude::Device};
+use embergraph::{DeviceName, burn::tensor::FloatDType, data::Dataset, open_device, prelude::Device};
 use serde_json::{Value, json};
 
 pub type Outcome<T = ()> = Result<T, Box<dyn Error>>;
@@ -27,6 +27,26 @@ impl Running {
         rayon::ThreadPoolBuilder::new().num_threads(self.threads.map_or(0, usize::from)).build_global()?;
         Ok(open_device(self.device)?)
     }
+}
+
+#[derive(Args)]
+pub struct Stored {
+    /// Store the features as 16-bit floats: half the size, three digits, and at most 65,504
+    #[arg(long)]
+    f16: bool,
+}
+
+impl Stored {
+    pub fn dtype(&self) -> FloatDType {
+        if self.f16 { FloatDType::F16 } else { FloatDType::F32 }
+    }
+}
+
+pub fn exit_code(outcome: Outcome) -> ExitCode {
+    let Err(error) = outcome else { return ExitCode::SUCCESS };
+    // In one write, so that the lines of several ranks stay apart.
+    eprint!("{}", format!("error: {error}\n").as_str());
+    ExitCode::FAILURE
 }
 
 /// Refuses, before any work, an output that could not be written or would replace another file of the command.

@@ -157,14 +157,42 @@ impl Source {
         [&self.data, &self.tables.edges, &self.tables.nodes, &self.tables.features].into_iter().flatten().collect()
     }
 
-    /// With the edges as they are stored. With `encoding`, tables are read as those were that it is of.
-    pub fn open(&self, device: &Device, encoding: Option<&Encoding>) -> Result<Dataset, Box<dyn Error>> {
+    pub fn path(&self) -> Option<&Path> {
+        self.data.as_deref()
+    }
+
+    /// The size of the files that hold edges and features as they lie in memory.
+    pub fn binary_bytes(&self) -> u64 {
+        let inside =
+            self.data.iter().flat_map(|path| path.read_dir().into_iter().flatten().flatten()).map(|entry| entry.path());
+        let arrays = inside
+            .chain(self.tables.features.clone())
+            .filter(|path| path.extension().is_some_and(|it| it.eq_ignore_ascii_case("npy")));
+        arrays.chain(self.data.clone()).filter_map(|path| path.metadata().ok()).map(|file| file.len()).sum()
+    }
+
+    /// With the edges as they are stored.
+    pub fn open(&self, device: &Device) -> Result<Dataset, Box<dyn Error>> {
         Ok(match (&self.data, &self.tables.edges) {
             (Some(path), _) => Dataset::open(located(path)?, device)?,
-            (_, Some(edges)) => {
-                with(self.tables.tables(edges), &encoding.cloned(), Tables::with_encoding).read(device)?
-            }
+            (_, Some(edges)) => self.tables.tables(edges).read(device)?,
             _ => Dataset::Nodes(NodeDataset::karate_club(device)),
         })
+    }
+
+    /// [`Self::open`] on the CPU, with what can stay in its file left there. With `encoding`, tables are read
+    /// as those were that it is of.
+    pub fn map(&self, encoding: Option<&Encoding>) -> Result<Dataset, Box<dyn Error>> {
+        Ok(match (&self.data, &self.tables.edges) {
+            (Some(path), _) => Dataset::map(located(path)?)?,
+            (_, Some(edges)) => with(self.tables.tables(edges), &encoding.cloned(), Tables::with_encoding).map()?,
+            _ => self.open(&Device::flex())?,
+        })
+    }
+
+    /// For a command that reads all features anyway.
+    pub fn map_verified(&self, encoding: Option<&Encoding>) -> Result<Dataset, Box<dyn Error>> {
+        self.data.iter().try_for_each(Dataset::verify)?;
+        self.map(encoding)
     }
 }

@@ -5,13 +5,14 @@ use std::{io::Write, path::PathBuf};
 use clap::{Args, ValueEnum, value_parser};
 use embergraph::{
     data::Dataset,
-    train::{Architecture, Recipe},
+    prelude::Device,
+    train::{Architecture, Network, Recipe, Trained, check_full_batch},
 };
-use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::{
     page,
-    report::{Report, label},
+    progress::Progress,
+    report::Report,
     shared::{Outcome, Running, check_outputs, column_json, column_lines},
     source::Source,
     summary::Summary,
@@ -83,7 +84,10 @@ pub struct Arguments {
     /// The chance that an input of a layer is dropped
     #[arg(long, value_name = "X", allow_negative_numbers = true)]
     dropout: Option<f64>,
-    /// The graphs or links in a step
+    /// Train on samples: the most neighbours of a node in each layer, from the input on, or all
+    #[arg(long, value_name = "N,...", value_delimiter = ',', allow_hyphen_values = true, value_parser = fanout)]
+    fanout: Option<Vec<usize>>,
+    /// The graphs, links or sampled nodes in a step [default with --fanout: 1024]
     #[arg(long, value_name = "N")]
     batch_size: Option<usize>,
     /// Train this many times, with the seeds from S on
@@ -105,15 +109,30 @@ pub struct Arguments {
     #[arg(long, requires = "checkpoint")]
     resume: bool,
     #[command(flatten)]
-    source: Source,
+    pub source: Source,
     #[command(flatten)]
-    running: Running,
+    pub running: Running,
+}
+
+/// DGL and PyTorch Geometric write all as -1.
+fn fanout(text: &str) -> Result<usize, &'static str> {
+    match text.trim() {
+        text if text == "-1" || text.eq_ignore_ascii_case("all") => Ok(usize::MAX),
+        text => text.parse().map_err(|_| "a fan-out is a number of neighbours, or all"),
+    }
 }
 
 impl Arguments {
     /// The data for the task, and whether its edges had weights.
-    fn dataset(&self) -> Outcome<(Dataset, bool)> {
-        let stored = self.source.open(&self.running.start()?, None)?;
+    fn dataset(&self, device: &Device) -> Outcome<(Dataset, bool)> {
+        let stored = match self.fanout {
+            Some(_) => self.source.map(None)?,
+            None => {
+                // A step holds the features twice, and more of each edge than its file does.
+                check_full_batch(self.source.binary_bytes().saturating_mul(2))?;
+                self.source.open(device)?
+            }
+        };
         let (has_labels, has_weights) = match &stored {
             Dataset::Nodes(data) => (data.targets.width() > 0, data.has_weights()),
             other => (matches!(other, Dataset::Graphs(_)), false),
@@ -126,11 +145,15 @@ impl Arguments {
             (task, data) if matches!(task, Some(Task::Link)) || !has_labels => data.into_links()?,
             (_, data) => data,
         };
-        Ok((if self.directed { data } else { data.undirected()? }, has_weights))
+        Ok((if self.directed || !data.is_directed() { data } else { data.undirected()? }, has_weights))
     }
 
-    fn recipe(&self, data: &Dataset) -> Recipe {
-        let mut recipe = Recipe::new(self.model.map_or_else(|| Architecture::default_for(data), Into::into), data);
+    pub fn architecture(&self) -> Option<Architecture> {
+        self.model.map(Into::into)
+    }
+
+    pub fn recipe(&self, defaults: Recipe, device: Device) -> Recipe {
+        let mut recipe = self.fanout.clone().into_iter().fold(defaults, Recipe::with_fanouts).with_device(Some(device));
         recipe.hidden = self.hidden.unwrap_or(recipe.hidden);
         recipe.heads = (1..=recipe.heads).rfind(|&heads| recipe.hidden.is_multiple_of(heads)).unwrap_or(1);
         recipe.layers = self.layers.unwrap_or(recipe.layers);
@@ -142,49 +165,71 @@ impl Arguments {
         training.batch_size = self.batch_size.or(training.batch_size);
         recipe.with_checkpoint(self.checkpoint.clone()).with_resume(self.resume)
     }
+
+    /// A flag that was given, and that needs all of the data in one process.
+    #[cfg(feature = "mpi")]
+    pub fn flag_for_whole_graphs(&self) -> Option<&'static str> {
+        let is_other_task = matches!(self.task, Some(Task::Link | Task::Graph));
+        let flags =
+            [("that --task", is_other_task), ("--directed", self.directed), ("--report", self.report.is_some())];
+        flags.into_iter().find_map(|(flag, is_given)| is_given.then_some(flag))
+    }
+
+    pub fn check_outputs(&self) -> Outcome {
+        // The outputs may go into this folder.
+        if let Some(folder) = &self.checkpoint {
+            std::fs::create_dir_all(folder).map_err(|cause| format!("cannot write {folder:?}: {cause}"))?;
+        }
+        check_outputs(self.save.iter().chain(&self.report), self.source.files())
+    }
+
+    /// Calls `train` for each seed. Only a process that `reports` prints and saves.
+    pub fn train_runs(
+        &self,
+        mut recipe: Recipe,
+        data: Option<&Dataset>,
+        reports: bool,
+        train: impl Fn(&Recipe, &mut Progress) -> embergraph::Result<Trained<Network>>,
+    ) -> Outcome {
+        let (mut report, json, mut out) = (Report::default(), self.running.json, std::io::stdout());
+        for run in 1..=self.runs {
+            recipe.training.seed = self.seed.wrapping_add(u64::from(run - 1));
+            let mut progress = Progress::new(&recipe, format!("run {run}/{}", self.runs), reports, !json)?;
+            let (trained, history) = (train(&recipe, &mut progress), progress.finish());
+            let trained = trained?;
+            if run == 1 && reports {
+                self.save.iter().try_for_each(|path| trained.model.save(path))?;
+                let mut pages = self.report.iter().zip(data);
+                pages.try_for_each(|(path, data)| page::write(path, data, &recipe, &trained, &history.epochs))?;
+            }
+            let line = report.add_run(&recipe, &trained, &history);
+            if reports && !json {
+                writeln!(out, "{line}")?;
+            }
+        }
+        let columns = data.map_or_else(|| serde_json::json!([]), column_json);
+        let result = if json { report.into_json(columns) } else { report.into_text(self.running.device) };
+        Ok(if reports { writeln!(out, "{result}") } else { Ok(()) }?)
+    }
 }
 
 pub fn run(arguments: &Arguments) -> Outcome {
-    // The outputs may go into this folder.
-    if let Some(folder) = &arguments.checkpoint {
-        std::fs::create_dir_all(folder).map_err(|cause| format!("cannot write {folder:?}: {cause}"))?;
-    }
-    check_outputs(arguments.save.iter().chain(&arguments.report), arguments.source.files())?;
-    let ((data, has_weights), json) = (arguments.dataset()?, arguments.running.json);
-    let (mut recipe, mut report, mut out) = (arguments.recipe(&data), Report::default(), std::io::stdout());
-    let style = ProgressStyle::with_template("{prefix} {bar:30} epoch {pos}/{len} {msg}")?;
-    if !json {
-        writeln!(out, "{}", [column_lines(&data), vec![Summary::of(&data)?.to_string()]].concat().join("\n"))?;
+    arguments.check_outputs()?;
+    let device = arguments.running.start()?;
+    let (data, has_weights) = arguments.dataset(&device)?;
+    let architecture = arguments.architecture().unwrap_or_else(|| Architecture::default_for(&data));
+    let recipe = arguments.recipe(Recipe::new(architecture, &data), device);
+    if !arguments.running.json {
+        writeln!(
+            std::io::stdout(),
+            "{}",
+            [column_lines(&data), vec![Summary::of(&data)?.to_string()]].concat().join("\n")
+        )?;
     }
     if has_weights && (recipe.architecture.attends() || matches!(data, Dataset::Links(_))) {
         eprintln!("warning: attention and link prediction do not use the edges' weights");
     }
-    for run in 1..=arguments.runs {
-        recipe.training.seed = arguments.seed.wrapping_add(u64::from(run - 1));
-        let bar = ProgressBar::new(recipe.training.epochs as u64)
-            .with_style(style.clone())
-            .with_prefix(format!("run {run}/{}", arguments.runs));
-        let mut epochs = Vec::new();
-        let outcome = recipe.train(&data, |epoch| {
-            let (metric, value) = epoch.criterion;
-            bar.set_message(format!("loss {:.3}, validation {} {value:.3}", epoch.train_loss, label(metric)));
-            bar.inc(1);
-            epochs.push(epoch.clone());
-        });
-        bar.finish_and_clear();
-        let trained = outcome?;
-        if run == 1 {
-            arguments.save.iter().try_for_each(|path| trained.model.save(path))?;
-            arguments.report.iter().try_for_each(|path| page::write(path, &data, &recipe, &trained, &epochs))?;
-        }
-        let line = report.add_run(recipe.training.seed, &trained, &epochs);
-        if !json {
-            writeln!(out, "{line}")?;
-        }
-    }
-    Ok(writeln!(
-        out,
-        "{}",
-        if json { report.into_json(column_json(&data)) } else { report.into_text(arguments.running.device) }
-    )?)
+    arguments.train_runs(recipe, Some(&data), true, |recipe, progress| {
+        recipe.train_with_events(&data, |event| progress.hear(event))
+    })
 }

@@ -23,8 +23,16 @@ pub(crate) fn expanded(path: &Path, [rows, width]: [usize; 2]) -> Result<Vec<f32
 
 /// Refuses values that are not finite. `path` is the file that they come from.
 pub(crate) fn check_finite(path: &Path, values: &[f32], width: usize) -> Result<()> {
+    check_finite_from(path, 0, values, width)
+}
+
+/// [`check_finite`] for the rows from `first_row` on.
+pub(crate) fn check_finite_from(path: &Path, first_row: usize, values: &[f32], width: usize) -> Result<()> {
     values.iter().position(|value| !value.is_finite()).map_or(Ok(()), |at| {
-        Err(DataError::format(path, format!("row {}, column {} is {} as an f32", at / width, at % width, values[at])))
+        Err(DataError::format(
+            path,
+            format!("row {}, column {} is {} as an f32", first_row + at / width, at % width, values[at]),
+        ))
     })
 }
 

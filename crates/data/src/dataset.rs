@@ -7,8 +7,8 @@ use embergraph_graph_core::{DEFAULT_NODE_TYPE, Graph};
 use embergraph_kernels::KernelError;
 
 use crate::{
-    Columns, DataError, Encoding, GraphDataset, LinkDataset, NodeDataset, archive::Archive, folder::Folder, npy, npz,
-    ogb, planetoid, store, tables::splits::split_of, triples, tu,
+    Columns, DataError, Encoding, GraphDataset, LinkDataset, NodeDataset, archive::Archive, folder::Folder,
+    mapped::Place, npy, npz, ogb, planetoid, store, tables::splits::split_of, triples, tu,
 };
 
 /// Data for one of the kinds of task.
@@ -37,9 +37,27 @@ impl Dataset {
     /// Reads a stored graph, an `.npz` file, or a folder of Planetoid, NumPy, TUDataset, Open Graph
     /// Benchmark or triples files, with its edges as they are stored.
     pub fn open(path: impl AsRef<Path>, device: &Device) -> Result<Self, DataError> {
-        let path = path.as_ref();
+        Self::read(path.as_ref(), Place::On(device))
+    }
+
+    /// [`Self::open`] on the CPU, for data that may be larger than memory. A stored graph's edges, index and
+    /// features stay in its file, and so do the features of a NumPy folder. They keep their float dtype.
+    ///
+    /// Stored features are not read, so only [`Self::verify`] finds damage to them. The files must not be changed in
+    /// place while anything made from the data lives.
+    pub fn map(path: impl AsRef<Path>) -> Result<Self, DataError> {
+        Self::read(path.as_ref(), Place::Mapped)
+    }
+
+    /// Reads all of a stored graph, holding none of it, and checks its checksums. Other files have none.
+    pub fn verify(path: impl AsRef<Path>) -> Result<(), DataError> {
+        if store::is_container(path.as_ref()) { store::verify(path.as_ref()) } else { Ok(()) }
+    }
+
+    fn read(path: &Path, place: Place) -> Result<Self, DataError> {
+        let device = &place.device();
         if store::is_container(path) {
-            return store::read(path, device);
+            return store::read(path, place);
         }
         if path.is_file() {
             return npz::read(path, device).map(Self::Nodes);
@@ -54,7 +72,7 @@ impl Dataset {
         match (&planetoids[..], &tus[..], has_npy, has_triples) {
             ([name], [], false, false) => planetoid::read(&folder, name, device).map(Self::Nodes),
             ([], [name], false, false) => tu::read(&folder, name, device).map(Self::Graphs),
-            ([], [], true, false) => npy::read(&folder, device).map(Self::Nodes),
+            ([], [], true, false) => npy::read(&folder, place).map(Self::Nodes),
             ([], [], false, true) => triples::read(&folder, device).map(Self::Links),
             ([], [], false, false) => Err(DataError::format(
                 path,

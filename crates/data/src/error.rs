@@ -34,7 +34,8 @@ impl From<embergraph_kernels::KernelError> for DataError {
 }
 
 impl DataError {
-    pub(crate) fn io(path: &Path) -> impl FnOnce(std::io::Error) -> Self {
+    #[doc(hidden)]
+    pub fn io(path: &Path) -> impl FnOnce(std::io::Error) -> Self {
         move |cause| Self::Io { path: path.into(), cause }
     }
 

@@ -12,12 +12,14 @@ mod folder;
 mod graphs;
 mod karate;
 mod links;
+mod mapped;
 mod matrix;
 mod names;
 mod node_arrays;
 mod nodes;
 mod npy;
 mod npy_array;
+mod npy_features;
 mod npz;
 mod numbering;
 mod ogb;
@@ -51,7 +53,8 @@ pub use targets::{TargetKind, Targets};
 #[doc(hidden)]
 pub mod internal {
     pub use crate::{
+        mapped::Spill,
         output::write_whole,
-        store::{Format, Reader, Writer},
+        store::{Format, Reader, Writer, add_incoming, add_targets, map_edges, read_targets},
     };
 }

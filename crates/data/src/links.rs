@@ -127,8 +127,11 @@ impl LinkDataset {
     }
 
     pub fn edges_of(&self, links: &[[usize; 3]]) -> Result<TypedEdges> {
-        let (nodes, [src, types, dst]) =
-            (self.num_nodes()?, [0, 1, 2].map(|part| links.iter().map(move |link| link[part])));
+        self.edges_among(self.num_nodes()?, links)
+    }
+
+    pub fn edges_among(&self, nodes: usize, links: &[[usize; 3]]) -> Result<TypedEdges> {
+        let [src, types, dst] = [0, 1, 2].map(|part| links.iter().map(move |link| link[part]));
         Ok(TypedEdges::new(&Topology::new(nodes, nodes, src, dst)?, types, self.num_relations())?)
     }
 }

@@ -10,10 +10,15 @@ use crate::{
 };
 
 impl<R: Read> Array<R> {
+    pub fn feature_shape(&self) -> Result<[usize; 2]> {
+        match self.shape[..] {
+            [rows @ 1..=0xffff_ffff, width @ (1..)] => Ok([rows, width]),
+            _ => Err(self.error(format!("has shape {:?}, but [nodes, features] is needed", self.shape))),
+        }
+    }
+
     pub fn features(self) -> Result<(Vec<f32>, [usize; 2])> {
-        let [rows @ 1..=0xffff_ffff, width @ (1..)] = self.shape[..] else {
-            return Err(self.error(format!("has shape {:?}, but [nodes, features] is needed", self.shape)));
-        };
+        let [rows, width] = self.feature_shape()?;
         let (path, values) = (self.path.clone(), self.row_major(|value| value as f32)?);
         check_finite(&path, &values, width)?;
         Ok((values, [rows, width]))

@@ -12,7 +12,7 @@ pub struct NodeDataset {
     /// The edges. With several node types, the features and targets are those of one of them, or of
     /// all of them in order.
     pub graph: Graph,
-    /// `[nodes, features]`, in f32 from a file.
+    /// `[nodes, features]`, in f32 from a file unless it is [mapped](Dataset::map).
     pub features: Tensor<2>,
     /// Whether the features are word counts, which training divides by each row's sum.
     pub bag_of_words: bool,

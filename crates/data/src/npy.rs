@@ -3,17 +3,13 @@
 
 use std::{fs::File, path::PathBuf};
 
-use burn::tensor::Device;
 use embergraph_graph_core::Graph;
 use embergraph_kernels::checked_ids;
 use npyz::TypeChar;
 
 use crate::{
-    DataError, NodeDataset,
-    columns::{checked_split, feature_tensor},
-    error::Result,
-    folder::Folder,
-    npy_array,
+    DataError, NodeDataset, columns::checked_split, error::Result, folder::Folder, mapped::Place, npy_array,
+    npy_features,
 };
 
 const PARTS: [&str; 3] = ["train", "val", "test"];
@@ -21,11 +17,8 @@ const PARTS: [&str; 3] = ["train", "val", "test"];
 type Array = npy_array::Array<File>;
 
 impl Array {
-    fn open(folder: &Folder, name: &str) -> Result<Self> {
-        let path = folder.file(&format!("{name}.npy"))?;
-        let file = File::open(&path).map_err(DataError::io(&path))?;
-        let length = file.metadata().map_err(DataError::io(&path))?.len();
-        Self::new(path, file, length)
+    fn named(folder: &Folder, name: &str) -> Result<Self> {
+        Self::open(&folder.file(&format!("{name}.npy"))?)
     }
 
     fn node_ids(self, nodes: usize) -> Result<Vec<u32>> {
@@ -46,10 +39,10 @@ impl Array {
     }
 }
 
-pub(crate) fn read(folder: &Folder, device: &Device) -> Result<NodeDataset> {
+pub(crate) fn read(folder: &Folder, place: Place) -> Result<NodeDataset> {
     let are_values = folder.has("targets.npy");
-    let [src, dst, x, targets] =
-        ["src", "dst", "features", if are_values { "targets" } else { "labels" }].map(|name| Array::open(folder, name));
+    let [src, dst, x, targets] = ["src", "dst", "features", if are_values { "targets" } else { "labels" }]
+        .map(|name| Array::named(folder, name));
     let (src, dst, x, targets) = (src?, dst?, x?, targets?);
     if are_values && folder.has("labels.npy") {
         return Err(targets.error("is beside labels.npy; keep the one that is to be predicted"));
@@ -57,13 +50,14 @@ pub(crate) fn read(folder: &Folder, device: &Device) -> Result<NodeDataset> {
     if src.file.len() != dst.file.len() {
         return Err(dst.error(format!("has {} ids, but src.npy has {}", dst.file.len(), src.file.len())));
     }
-    let (values, shape @ [nodes, _]) = x.features()?;
+    let features = npy_features::read(&x.path, place)?;
+    let [nodes, _] = features.dims();
     let graph = Graph::new(nodes, src.node_ids(nodes)?, dst.node_ids(nodes)?)?;
-    let data = NodeDataset::new(graph, feature_tensor(values, shape, device)?, targets.targets(nodes, are_values)?);
+    let data = NodeDataset::new(graph, features, targets.targets(nodes, are_values)?);
     if !PARTS.iter().any(|name| folder.has(&format!("{name}.npy"))) {
         return Ok(data);
     }
-    let [train, val, test] = PARTS.map(|name| Array::open(folder, name)?.chosen_nodes(nodes));
+    let [train, val, test] = PARTS.map(|name| Array::named(folder, name)?.chosen_nodes(nodes));
     let (train, val, test) = (train?, val?, test?);
     let split = checked_split([(&train.0, train.1), (&val.0, val.1), (&test.0, test.1)], &data.targets)?;
     Ok(data.with_splits([split]))

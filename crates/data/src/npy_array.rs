@@ -1,8 +1,9 @@
 //! One NumPy array of numbers, from a file or from a member of an archive.
 
 use std::{
+    fs::File,
     io::{BufRead, BufReader, Read, Take},
-    path::PathBuf,
+    path::{Path, PathBuf},
 };
 
 use npyz::{DType, NpyFile, Order, TypeChar};
@@ -17,7 +18,17 @@ pub(crate) struct Array<R: Read> {
     pub path: PathBuf,
     pub shape: Vec<usize>,
     pub kind: (TypeChar, u64),
+    /// Where the elements start.
+    pub start: u64,
     pub file: NpyFile<Take<BufReader<R>>>,
+}
+
+impl Array<File> {
+    pub fn open(path: &Path) -> Result<Self> {
+        let file = File::open(path).map_err(DataError::io(path))?;
+        let length = file.metadata().map_err(DataError::io(path))?.len();
+        Self::new(path.into(), file, length)
+    }
 }
 
 impl<R: Read> Array<R> {
@@ -45,6 +56,7 @@ impl<R: Read> Array<R> {
             path,
             shape,
             kind: (dtype.type_char(), dtype.size_field()),
+            start: length - present,
             file: NpyFile::with_header(header, reader),
         })
     }

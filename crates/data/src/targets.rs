@@ -61,6 +61,12 @@ impl Targets {
         Self::classes(vec![None; rows])
     }
 
+    /// With at least `count` classes, if it has classes.
+    #[doc(hidden)]
+    pub fn with_classes(self, count: usize) -> Self {
+        Self { width: if self.kind() == TargetKind::Class { self.width.max(count) } else { self.width }, ..self }
+    }
+
     /// All labels or values, row after row.
     pub(crate) fn dense_values(&self) -> Option<&[f32]> {
         if let Rows::Dense(_, values) = &self.rows { Some(values) } else { None }

@@ -1,4 +1,4 @@
-use embergraph_kernels::{Id, Topology, checked_count};
+use embergraph_kernels::{Id, KernelError, Topology, checked_count};
 
 use crate::{
     Error, Frame, Graph, Result,
@@ -34,13 +34,22 @@ impl GraphBuilder {
         src: impl IntoIterator<Item: Id>,
         dst: impl IntoIterator<Item: Id>,
     ) -> Self {
+        self.edges_from(relation, |[num_src, num_dst]| Topology::new(num_src, num_dst, src, dst))
+    }
+
+    /// [`Self::edges`], with a function from the numbers of sources and destinations to such edges.
+    #[doc(hidden)]
+    pub fn edges_from(
+        self,
+        relation: (&str, &str, &str),
+        make: impl FnOnce([usize; 2]) -> Result<Topology, KernelError>,
+    ) -> Self {
         self.attempt(|builder| {
             let types = [builder.find(relation.0)?, builder.find(relation.2)?];
             if builder.edges.iter().any(|(name, ends, _)| name == relation.1 && *ends == types) {
                 return Err(Error::duplicate("relation", format!("{relation:?}")));
             }
-            let [num_src, num_dst] = types.map(|index| builder.nodes[index].1);
-            let topology = Topology::new(num_src, num_dst, src, dst).map_err(|cause| match relation.1 {
+            let topology = make(types.map(|index| builder.nodes[index].1)).map_err(|cause| match relation.1 {
                 crate::graph::DEFAULT_RELATION => cause.into(),
                 _ => Error::InRelation { relation: format!("{relation:?}"), cause: cause.into() },
             })?;

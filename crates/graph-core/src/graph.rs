@@ -7,6 +7,9 @@ use crate::{Error, Frame, FrameMut, GraphBuilder, Relation, RelationKey, Relatio
 
 #[doc(hidden)]
 pub const DEFAULT_NODE_TYPE: &str = "_N";
+/// What the name of a block's destinations adds to that of their node type.
+#[doc(hidden)]
+pub const DESTINATIONS: &str = "/dst";
 pub(crate) const DEFAULT_RELATION: &str = "_E";
 
 /// A directed multigraph with node types, relations between them, and a [`Frame`] for each.
@@ -220,7 +223,8 @@ impl Graph {
         frames.find_map(Frame::device).unwrap_or_else(Device::flex)
     }
 
-    pub(crate) fn node_type(&self, name: &str) -> Result<usize> {
+    #[doc(hidden)]
+    pub fn node_type(&self, name: &str) -> Result<usize> {
         self.node_types().position(|known| known == name).ok_or_else(|| Error::UnknownType {
             kind: "node type",
             name: format!("{name:?}"),
@@ -228,7 +232,8 @@ impl Graph {
         })
     }
 
-    pub(crate) fn only_node_type(&self) -> Result<&str> {
+    #[doc(hidden)]
+    pub fn only_node_type(&self) -> Result<&str> {
         self.ndata().check_unambiguous()?;
         Ok(&self.nodes[0].name)
     }

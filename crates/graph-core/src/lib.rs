@@ -21,7 +21,7 @@ mod typed_edges;
 pub use builder::GraphBuilder;
 pub use error::{Error, Result};
 pub use frame::{Frame, FrameMut, Initializer};
-pub use graph::{DEFAULT_NODE_TYPE, Graph};
+pub use graph::{DEFAULT_NODE_TYPE, DESTINATIONS, Graph};
 pub use queries::Queries;
 pub use readout::Readout;
 pub use relation::{Relation, RelationKey, RelationMut};

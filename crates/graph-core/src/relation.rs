@@ -90,6 +90,19 @@ impl<'g> Relation<'g> {
         &self.set().topology
     }
 
+    /// [`Self::name`], or in a block that of the relation that it was sampled from.
+    #[doc(hidden)]
+    pub fn original_name(&self) -> (&'g str, &'g str, &'g str) {
+        let (src, name, dst) = self.name();
+        (src, name, self.edge_list().sampled().and(dst.strip_suffix(crate::DESTINATIONS)).unwrap_or(dst))
+    }
+
+    /// The positions of the source and destination types.
+    #[doc(hidden)]
+    pub fn types(&self) -> [usize; 2] {
+        self.set().types
+    }
+
     pub(crate) fn set(&self) -> &'g EdgeSet {
         &self.graph.edges[self.index]
     }

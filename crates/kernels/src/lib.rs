@@ -29,3 +29,11 @@ pub use index::{Edges, Id, Labels, Topology};
 pub use kind::{Activation, Binary, Endpoint, Reduce, Target};
 pub use mask::DropoutMask;
 pub use tensor::{DynTensor, Features};
+
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::{
+        index::{Cache, Degree, Destinations, Incoming, Lent, Loops, Sampled, WholeDegrees},
+        mask::mixed,
+    };
+}

@@ -14,6 +14,15 @@ pub struct DropoutMask {
 
 pub(crate) const HASH_MULTIPLIERS: [u32; 3] = [0x9e37_79b9, 0x21f0_aaad, 0x735a_2d97];
 
+/// SplitMix64, so that consecutive seeds give unrelated keys.
+#[inline]
+pub fn mixed(seed: u64) -> u64 {
+    let mut key = seed.wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    key = (key ^ (key >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    key = (key ^ (key >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+    key ^ (key >> 31)
+}
+
 impl DropoutMask {
     /// The mask that keeps everything.
     pub const KEEP_ALL: Self = Self { keys: [0; 2], threshold: 0, scale: 1.0 };
@@ -23,11 +32,7 @@ impl DropoutMask {
         if !(0.0..1.0).contains(&probability) {
             return Err(KernelError::setting("dropout", probability, "at least 0 and below 1"));
         }
-        // SplitMix64, so that consecutive seeds give unrelated masks.
-        let mut key = seed.wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        key = (key ^ (key >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        key = (key ^ (key >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-        key ^= key >> 31;
+        let key = mixed(seed);
         Ok(Self {
             keys: [key as u32, (key >> 32) as u32],
             threshold: (probability * 2f64.powi(32)) as u32,

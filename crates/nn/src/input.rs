@@ -6,11 +6,13 @@ use embergraph_sparse::SparseMatrix;
 
 use crate::{
     Result,
+    block::first_rows,
     math::{d_input, with_bias},
 };
 
 /// A layer's input of `[nodes, features]`: a `Tensor<2>` or a [`SparseMatrix`]. Where sources and
-/// destinations are different nodes, it is a pair of tensors in that order.
+/// destinations are different nodes, it is a pair of tensors in that order. A sampled block takes the
+/// rows of its sources alone, since its destinations are the first of them.
 pub trait LayerInput: Into<NodeInput> {}
 
 impl<T: Into<NodeInput>> LayerInput for T {}
@@ -86,6 +88,9 @@ impl NodeInput {
 
     /// For a layer whose formula has one set of nodes.
     pub(crate) fn single(self, layer: &'static str, topology: &Topology, width: usize) -> Result<Rows> {
+        if topology.is_block() {
+            return self.sources(layer, topology, width);
+        }
         topology.check_square(layer)?;
         if self.is_pair() {
             return Err(KernelError::setting(layer, "given a pair of tensors", "given one, for one set of nodes"));
@@ -96,15 +101,17 @@ impl NodeInput {
     /// The rows of the sources and of the destinations.
     pub(crate) fn ends(self, layer: &'static str, topology: &Topology, widths: [usize; 2]) -> Result<[Rows; 2]> {
         let (num_src, num_dst) = (topology.num_src(), topology.num_dst());
-        if !self.is_pair() && num_src != num_dst {
+        if !self.is_pair() && num_src != num_dst && !topology.is_block() {
             let given = format!("given one tensor for {num_src} sources and {num_dst} destinations");
             return Err(KernelError::setting(layer, given, "given a pair"));
         }
-        let dst = self.dst.unwrap_or_else(|| self.src.clone());
-        Ok([
-            self.src.checked(layer, "the input", [num_src, widths[0]])?,
-            dst.checked(layer, "the destinations' input", [num_dst, widths[1]])?,
-        ])
+        let src = self.src.checked(layer, "the input", [num_src, widths[0]])?;
+        let dst = match self.dst {
+            Some(dst) => dst,
+            None if num_src == num_dst => src.clone(),
+            None => Rows::Dense(first_rows(src.clone().dense()?, num_dst)?),
+        };
+        Ok([src, dst.checked(layer, "the destinations' input", [num_dst, widths[1]])?])
     }
 
     /// [`Self::ends`] as tensors, both as wide as the sources' rows.
@@ -116,7 +123,7 @@ impl NodeInput {
 
     /// The edges that a layer runs on. Two sets of nodes have no self-loops.
     pub(crate) fn looped<'t>(&self, topology: &'t Topology, add_self_loops: bool) -> Result<&'t Topology> {
-        match (add_self_loops, self.is_pair()) {
+        match (add_self_loops, self.is_pair() && !topology.is_block()) {
             (false, _) => Ok(topology),
             (true, false) => topology.with_one_loop_each(),
             (true, true) => Err(KernelError::setting("add_self_loops", true, "false for a pair of tensors")),

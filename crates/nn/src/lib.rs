@@ -4,6 +4,7 @@
 //! relation, and reports a bad setting or shape from `forward`.
 
 mod attention;
+mod block;
 mod conv;
 mod dropout;
 mod edge_dropout;

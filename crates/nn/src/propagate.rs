@@ -1,9 +1,13 @@
 //! One step of sending rows along edges, with its normalisation worked out once.
 
 use burn::tensor::{Tensor, TensorData};
-use embergraph_kernels::{Binary, DegreeScale, DynTensor, Endpoint, Reduce, Target, Topology, ops};
+use embergraph_kernels::{
+    Binary, DegreeScale, DynTensor, Endpoint, Reduce, Target, Topology,
+    internal::{Degree, Loops, Sampled},
+    ops,
+};
 
-use crate::{Result, input::Rows};
+use crate::{Result, block::factors, input::Rows};
 
 pub(crate) struct Propagation<'t> {
     topology: &'t Topology,
@@ -16,6 +20,8 @@ enum Step {
     Weighted(Reduce, DynTensor),
     ByInDegree,
     Scaled([DegreeScale; 2]),
+    /// A sum with a constant factor for each edge, and perhaps a weight.
+    Sampled(Vec<f32>, Option<DynTensor>),
 }
 
 fn checked(layer: &'static str, topology: &Topology, weights: Tensor<1>) -> Result<DynTensor> {
@@ -43,6 +49,18 @@ fn symmetric(topology: &Topology, by: Endpoint, mut weights: DynTensor) -> Resul
     Ok(Step::Weighted(Reduce::Sum, weights))
 }
 
+fn loops(add_self_loops: bool) -> Loops {
+    if add_self_loops { Loops::One } else { Loops::AsGiven }
+}
+
+/// Each edge's factor, times its weight if there is one. `like` gives the device and dtype.
+fn products(topology: &Topology, factors: Vec<f32>, weights: Option<DynTensor>, like: &Tensor<2>) -> Result<DynTensor> {
+    let factors = TensorData::new(factors, [topology.num_edges()]).convert_dtype(like.dtype());
+    weights.into_iter().try_fold(DynTensor::from_data(factors, &like.device())?, |factors, weights| {
+        ops::sddmm(topology, Binary::Mul, (Target::Edge, weights), (Target::Edge, factors))
+    })
+}
+
 impl<'t> Propagation<'t> {
     /// Reduces the sources' rows, each times its edge's weight if there is one.
     pub fn new(
@@ -66,6 +84,10 @@ impl<'t> Propagation<'t> {
         add_self_loops: bool,
         weights: Option<Tensor<1>>,
     ) -> Result<Self> {
+        if let Some(sampled) = given.sampled().filter(|_| given.is_block()) {
+            let degree = Degree { end: Endpoint::Dst, loops: loops(add_self_loops), weighted: weights.is_some() };
+            return Self::sampled(layer, (given, sampled), [(DegreeScale::InverseRoot, degree); 2], weights);
+        }
         given.check_square(layer)?;
         let (topology, weights) = Self::looped(layer, given, add_self_loops, weights)?;
         let step = weights.map_or(Ok(Step::ByInDegree), |weights| symmetric(topology, Endpoint::Dst, weights))?;
@@ -80,6 +102,11 @@ impl<'t> Propagation<'t> {
         add_self_loops: bool,
         weights: Option<Tensor<1>>,
     ) -> Result<Self> {
+        if let Some(sampled) = given.sampled() {
+            let at =
+                |end: Endpoint| (scales[end as usize], Degree { end, loops: loops(add_self_loops), weighted: false });
+            return Self::sampled(layer, (given, sampled), [Endpoint::Src, Endpoint::Dst].map(at), weights);
+        }
         let (topology, weights) = Self::looped(layer, given, add_self_loops, weights)?;
         let Some(mut weights) = weights else { return Ok(Self { topology, step: Step::Scaled(scales) }) };
         for (scale, end) in scales.into_iter().zip([Endpoint::Src, Endpoint::Dst]) {
@@ -98,14 +125,24 @@ impl<'t> Propagation<'t> {
         weights: Option<Tensor<1>>,
         like: &Tensor<2>,
     ) -> Result<Self> {
-        let counts: Vec<f32> = topology.edges().map(|(src, dst)| f32::from(src != dst)).collect();
-        let counts = TensorData::new(counts, [topology.num_edges()]).convert_dtype(like.dtype());
-        let mut counts = DynTensor::from_data(counts, &like.device())?;
-        if let Some(weights) = weights {
-            let weights = checked(layer, topology, weights)?;
-            counts = ops::sddmm(topology, Binary::Mul, (Target::Edge, weights), (Target::Edge, counts))?;
+        if let Some(sampled) = topology.sampled() {
+            let degree = Degree { end: Endpoint::Src, loops: Loops::None, weighted: weights.is_some() };
+            return Self::sampled(layer, (topology, sampled), [(DegreeScale::InverseRoot, degree); 2], weights);
         }
+        let counts: Vec<f32> = topology.edges().map(|(src, dst)| f32::from(src != dst)).collect();
+        let weights = weights.map(|weights| checked(layer, topology, weights)).transpose()?;
+        let counts = products(topology, counts, weights, like)?;
         Ok(Self { topology, step: symmetric(topology, Endpoint::Src, counts)? })
+    }
+
+    fn sampled(
+        layer: &'static str,
+        (given, sampled): (&'t Topology, &Sampled),
+        scales: [(DegreeScale, Degree); 2],
+        weights: Option<Tensor<1>>,
+    ) -> Result<Self> {
+        let (topology, weights) = Self::looped(layer, given, scales[0].1.loops == Loops::One, weights)?;
+        Ok(Self { topology, step: Step::Sampled(factors(given, sampled, scales)?, weights) })
     }
 
     fn looped(
@@ -128,6 +165,10 @@ impl<'t> Propagation<'t> {
             Step::Weighted(reduce, weights) => ops::spmm(self.topology, Binary::Mul, *reduce, x, weights.clone()),
             Step::ByInDegree => ops::aggregate_normalized(self.topology, x),
             Step::Scaled(scales) => ops::aggregate_scaled(self.topology, *scales, x.into())?.typed(),
+            Step::Sampled(factors, weights) => {
+                let weights = products(self.topology, factors.clone(), weights.clone(), &x)?;
+                ops::spmm(self.topology, Binary::Mul, Reduce::Sum, x, weights)
+            }
         }
     }
 
@@ -142,8 +183,12 @@ impl<'t> Propagation<'t> {
         let [d_input, d_output] = weight.dims();
         // Propagating a constant input first also saves the SpMM of the backward pass.
         let saves_backward = |x: &Tensor<2>| weight.is_require_grad() && !DynTensor::from(x.clone()).is_tracked();
+        // In a block it also leaves fewer rows to multiply. A gathered element costs about eight multiply-adds.
+        let spared =
+            self.topology.num_src().saturating_sub(self.topology.num_dst()) as f64 * (d_input * d_output) as f64;
+        let is_cheaper = spared > 8.0 * self.topology.num_edges() as f64 * d_input.saturating_sub(d_output) as f64;
         match x {
-            Rows::Dense(x) if d_input < d_output * if saves_backward(&x) { 2 } else { 1 } => {
+            Rows::Dense(x) if is_cheaper || d_input < d_output * if saves_backward(&x) { 2 } else { 1 } => {
                 ops::matmul(propagate(x)?, weight)
             }
             x => propagate(x.times(weight)?),

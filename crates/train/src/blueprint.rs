@@ -54,6 +54,9 @@ pub(crate) struct Blueprint {
     pub heads: usize,
     pub dropout: f64,
     pub seed: u64,
+    /// Whether it was trained on samples, and so predicts layer by layer.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub sampled: bool,
     pub sizes: Sizes,
     pub origin: Origin,
 }

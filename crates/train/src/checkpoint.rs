@@ -48,7 +48,8 @@ pub(crate) struct Checkpoint {
     settings: Settings,
     /// They share their streams of masks with the network.
     dropouts: Vec<FusedDropout>,
-    due: Instant,
+    /// Never, for a copy of another rank's.
+    due: Option<Instant>,
 }
 
 impl Checkpoint {
@@ -64,11 +65,24 @@ impl Checkpoint {
         if !resume && path.exists() {
             return Err(DataError::format(&path, "holds an earlier run; add --resume to go on with it, or delete it"));
         }
-        Ok(Self { path, settings, dropouts, due: Instant::now() })
+        Ok(Self { path, settings, dropouts, due: Some(Instant::now()) })
     }
 
-    pub fn is_due(&self) -> bool {
-        Instant::now() >= self.due
+    pub fn is_due(&self, is_last: bool) -> bool {
+        self.due.is_some_and(|due| is_last || Instant::now() >= due)
+    }
+
+    /// The bytes of its file, or none.
+    #[cfg(feature = "mpi")]
+    pub fn stored(&self) -> Result<Vec<u8>, DataError> {
+        if self.path.exists() { std::fs::read(&self.path).map_err(DataError::io(&self.path)) } else { Ok(Vec::new()) }
+    }
+
+    /// One that restores what another has `stored`, and writes nothing.
+    #[cfg(feature = "mpi")]
+    pub fn following(self, stored: &[u8]) -> Result<Self, DataError> {
+        std::fs::write(&self.path, stored).map_err(DataError::write(&self.path))?;
+        Ok(Self { due: None, ..self })
     }
 
     pub fn write<M: Module>(&mut self, state: &State<M>) -> Result<(), DataError> {
@@ -100,7 +114,7 @@ impl Checkpoint {
                 .collect(),
         };
         writer.write(&self.path, FORMAT, &contents)?;
-        self.due = Instant::now() + WORK_PER_WRITE * start.elapsed();
+        self.due = Some(Instant::now() + WORK_PER_WRITE * start.elapsed());
         Ok(())
     }
 
@@ -115,9 +129,10 @@ impl Checkpoint {
             return Ok(state);
         }
         let (reader, Contents { settings, random, masks, steps }) = Reader::open(&self.path, FORMAT)?;
-        if let Some(((name, stored), (_, now))) =
-            settings.iter().zip(&self.settings).find(|(stored, now)| stored != now)
-        {
+        // A setting that a file lacks was not set.
+        let stored = |name: &str| settings.iter().find(|(known, _)| known == name).map_or("None", |(_, value)| value);
+        if let Some((name, now)) = self.settings.iter().find(|(name, now)| stored(name) != now) {
+            let stored = stored(name);
             return Err(DataError::format(&self.path, format!("is of a run whose {name} was {stored}, not {now}")));
         }
         let (rows, _) = reader.slice::<f64>("epochs")?.as_chunks::<{ 3 + METRICS.len() }>();

@@ -2,14 +2,20 @@
 
 use std::time::{Duration, Instant};
 
-use burn::{module::Module, optim::GradientsParams, tensor::Tensor};
+use burn::module::Module;
 use embergraph_data::Split;
 use embergraph_graph_core::{Error, Result};
 use embergraph_kernels::{KernelError, checked_ids};
-use rand::{SeedableRng, seq::SliceRandom};
+use rand::SeedableRng;
 use sha2::{Digest, Sha256};
 
-use crate::{Metric, Metrics, Random, TrainConfig, adam::Adam, checkpoint::Checkpoint, weights::parameters};
+use crate::{
+    Event, Metric, Metrics, Random, TrainConfig,
+    adam::Adam,
+    checkpoint::Checkpoint,
+    pass::{Pass, finite},
+    weights::parameters,
+};
 
 /// What one epoch measured.
 #[derive(Debug, Clone, PartialEq)]
@@ -67,11 +73,11 @@ pub(crate) enum HeldOut {
 }
 
 pub(crate) trait Task<M> {
-    /// The number of things to train on, and how many of them a step takes.
-    fn batching(&self) -> (usize, usize);
+    /// The number of items whose order the run keeps, for [`Pass::over_batches`].
+    fn shuffled_items(&self) -> usize;
 
-    /// The mean loss of the training items at the positions `batch`.
-    fn loss(&self, model: &M, batch: &[usize], random: &mut Random) -> Result<Tensor<1>>;
+    /// Takes the steps of one epoch.
+    fn train<'p>(&self, pass: Pass<'p, M>) -> Result<Pass<'p, M>>;
 
     /// The mean loss and the metrics.
     fn evaluate(&self, model: &M, part: HeldOut) -> Result<(f64, Metrics)>;
@@ -136,57 +142,51 @@ pub(crate) struct State<M> {
 
 /// Who hears of a run's epochs, and where it is kept.
 pub(crate) struct Watch<'w> {
-    pub on_epoch: &'w mut dyn FnMut(&Epoch),
+    pub on_event: &'w mut dyn FnMut(Event),
     pub checkpoint: Option<Checkpoint>,
 }
 
+/// Passes on the epochs among the events.
+pub(crate) fn epochs_to(mut on_epoch: impl FnMut(&Epoch)) -> impl FnMut(Event) {
+    move |event| {
+        if let Event::Epoch(epoch) = event {
+            on_epoch(epoch)
+        }
+    }
+}
+
 pub(crate) fn fit<M: Module>(model: M, task: &impl Task<M>, config: &TrainConfig, watch: Watch) -> Result<Trained<M>> {
-    let Watch { on_epoch, mut checkpoint } = watch;
-    let ((count, batch_size), metric) = (task.batching(), config.metric.unwrap_or_else(|| task.default_metric()));
+    let Watch { on_event, mut checkpoint } = watch;
+    let metric = config.metric.unwrap_or_else(|| task.default_metric());
     let mut state = State {
         model: model.train(),
         best: None,
         adam: Adam::new(config),
         // The split is drawn from the seed itself.
         random: Random::seed_from_u64(!config.seed),
-        order: (0..count).collect(),
+        order: (0..task.shuffled_items()).collect(),
         history: History::default(),
     };
     if let Some(checkpoint) = &checkpoint {
         state = checkpoint.restore(state, metric, config.epochs).map_err(Error::user)?;
-        state.history.epochs.iter().for_each(&mut *on_epoch);
+        state.history.epochs.iter().for_each(|epoch| on_event(Event::Epoch(epoch)));
     }
     while !state.history.is_over(config) {
-        let (number, start, mut train_loss) = (state.history.epochs.len() + 1, Instant::now(), 0.0);
-        let finite = |loss: f64| match loss.is_finite() {
-            true => Ok(loss),
-            false => Err(KernelError::setting(
-                "the loss",
-                format!("{loss} in epoch {number}"),
-                "finite; try a lower learning rate",
-            )),
-        };
-        if batch_size < count {
-            state.order.shuffle(&mut state.random);
-        }
-        for batch in state.order.chunks(batch_size) {
-            let loss = task.loss(&state.model, batch, &mut state.random)?;
-            let gradients = GradientsParams::from_grads(loss.backward(), &state.model);
-            state.model = state.adam.step(state.model, gradients);
-            train_loss += finite(loss.into_scalar::<f64>())? * (batch.len() as f64 / count as f64);
-        }
+        let start = Instant::now();
+        let Pass { state: next, epoch: number, loss: train_loss, .. } = task.train(Pass::new(state, on_event))?;
+        state = next;
         let (duration, candidate) = (start.elapsed(), state.model.valid());
 
         let (val_loss, validation) = task.evaluate(&candidate, HeldOut::Validation)?;
-        finite(val_loss)?;
+        finite(val_loss, number)?;
         let unmeasured = || KernelError::setting("the metric", metric, "one that the validation data gives");
         let criterion = (metric, validation.get(metric).ok_or_else(unmeasured)?);
         let epoch = Epoch { number, train_loss, val_loss, validation, criterion, duration };
-        on_epoch(&epoch);
+        on_event(Event::Epoch(&epoch));
         if state.history.push(epoch) {
             state.best = Some(candidate);
         }
-        if let Some(checkpoint) = checkpoint.as_mut().filter(|it| it.is_due() || state.history.is_over(config)) {
+        if let Some(checkpoint) = checkpoint.as_mut().filter(|it| it.is_due(state.history.is_over(config))) {
             checkpoint.write(&state).map_err(Error::user)?;
         }
     }

@@ -6,9 +6,10 @@ use embergraph_graph_core::Result;
 use embergraph_kernels::KernelError;
 
 use crate::{
-    Epoch, Metric, Metrics, Model, ModelInput, Random, TrainConfig, Trained,
-    fit::{HeldOut, Task, Watch, check_split, fit},
+    Epoch, Metric, Metrics, Model, ModelInput, TrainConfig, Trained,
+    fit::{HeldOut, Task, Watch, check_split, epochs_to, fit},
     loss::{Objective, Truth, check_outputs},
+    pass::Pass,
 };
 
 const DEFAULT_BATCH_SIZE: usize = 32;
@@ -23,14 +24,16 @@ struct Graphs<'d> {
 }
 
 impl<M: Model> Task<M> for Graphs<'_> {
-    fn batching(&self) -> (usize, usize) {
-        (self.training.len(), self.batch_size)
+    fn shuffled_items(&self) -> usize {
+        self.training.len()
     }
 
-    fn loss(&self, model: &M, batch: &[usize], _: &mut Random) -> Result<Tensor<1>> {
-        let ids: Vec<usize> = batch.iter().map(|&position| self.training[position]).collect();
-        let outputs = model.forward(&ModelInput::of_graphs(self.data, &ids)?.for_training())?;
-        Ok(self.objective.loss(outputs, &Truth::of_batch(&self.data.targets, &ids)?)?)
+    fn train<'p>(&self, pass: Pass<'p, M>) -> Result<Pass<'p, M>> {
+        pass.over_batches(self.batch_size, |model, batch, _| {
+            let ids: Vec<usize> = batch.iter().map(|&position| self.training[position]).collect();
+            let outputs = model.forward(&ModelInput::of_graphs(self.data, &ids)?.for_training())?;
+            Ok(self.objective.loss(outputs, &Truth::of_batch(&self.data.targets, &ids)?)?)
+        })
     }
 
     fn evaluate(&self, model: &M, part: HeldOut) -> Result<(f64, Metrics)> {
@@ -53,9 +56,9 @@ pub fn train_graphs<M: Model>(
     model: M,
     data: &GraphDataset,
     config: &TrainConfig,
-    mut on_epoch: impl FnMut(&Epoch),
+    on_epoch: impl FnMut(&Epoch),
 ) -> Result<Trained<M>> {
-    fit_graphs(model, data, config, Watch { on_epoch: &mut on_epoch, checkpoint: None })
+    fit_graphs(model, data, config, Watch { on_event: &mut epochs_to(on_epoch), checkpoint: None })
 }
 
 pub(crate) fn fit_graphs<M: Model>(

@@ -9,18 +9,24 @@ use burn::{
 use embergraph_data::{Dataset, Encoding, GraphDataset, LinkDataset, Names, NodeDataset, Split, Targets};
 use embergraph_graph_core::{Error, Result, TypedEdges};
 use embergraph_kernels::KernelError;
+use embergraph_sampling::internal::fetched;
 
 use crate::{
-    Architecture, Embeddings, Model, ModelInput, Network, Predictions,
-    blueprint::{Origin, Purpose},
-    loss::to_host,
-    ranking::rows_of,
+    Architecture, Embeddings, Model, ModelInput, Network, Predictions, blueprint::Purpose, loss::to_host,
+    model::as_frequencies, ranking::rows_of, sampled::Local,
 };
 
 /// The graphs that go through the network at once.
 const BATCH_SIZE: usize = 256;
 
-type Forward = fn(&Network, &ModelInput) -> Result<Tensor<2>>;
+/// Where nodes times the widest row pass this, a network runs layer by layer.
+const VALUES_AT_ONCE: usize = 1 << 27;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Wanted {
+    Outputs,
+    Embeddings,
+}
 
 impl Network {
     /// How the training data's columns became features. `Tables::with_encoding` reads new tables by it.
@@ -56,53 +62,71 @@ impl Network {
         Ok(network)
     }
 
-    fn on_nodes(&self, data: NodeDataset, relations: &[String], forward: Forward) -> Result<Tensor<2>> {
-        let Origin { weighted, bag_of_words, .. } = self.blueprint.origin;
-        if weighted && !data.has_weights() {
+    fn on_all(&self, input: &ModelInput, wanted: Wanted) -> Result<Tensor<2>> {
+        if wanted == Wanted::Outputs { self.forward(input) } else { self.embedding(input) }
+    }
+
+    /// On one graph, whose word counts are yet to be divided by their sums.
+    fn on_graph(&self, mut input: ModelInput, wanted: Wanted) -> Result<Tensor<2>> {
+        let (blueprint, device) = (&self.blueprint, self.device());
+        let values = input.graph.num_nodes().saturating_mul(blueprint.hidden.max(blueprint.sizes.features));
+        if (blueprint.sampled || values > VALUES_AT_ONCE) && blueprint.architecture != Architecture::Appnp {
+            let depth = if wanted == Wanted::Outputs { blueprint.layers } else { self.embedding_depth() };
+            return Local::new(&input, self, &[usize::MAX])?.through(self, depth);
+        }
+        input.features = fetched(input.features.into(), &device)?.typed()?;
+        input.edge_weights = input.edge_weights.map(|weights| fetched(weights.into(), &device)?.typed()).transpose()?;
+        if blueprint.origin.bag_of_words {
+            input.features = as_frequencies(input.features)?;
+        }
+        self.on_all(&input.reused(), wanted)
+    }
+
+    fn on_nodes(&self, data: NodeDataset, relations: &[String], wanted: Wanted) -> Result<Tensor<2>> {
+        if self.blueprint.origin.weighted && !data.has_weights() {
             return Err(KernelError::setting("the graph", "without edge weights", "weighted, as in training").into());
         }
-        let (network, mut data) = (self.for_nodes(&data.node_names)?, data);
-        data.bag_of_words = bag_of_words;
-        let mut input = ModelInput::of_nodes(&data)?;
+        let (network, mut input) = (self.for_nodes(&data.node_names)?, Local::input_of(&data)?);
         if self.blueprint.architecture == Architecture::Rgcn {
             let edges = self.renumbered(input.typed_edges()?, relations)?;
             input = input.with_typed_edges(edges);
         }
-        forward(&network, &input.reused())
+        network.on_graph(input, wanted)
     }
 
-    fn on_graphs(&self, mut data: GraphDataset, forward: Forward) -> Result<Tensor<2>> {
+    fn on_graphs(&self, mut data: GraphDataset, wanted: Wanted) -> Result<Tensor<2>> {
         if self.blueprint.architecture == Architecture::Rgcn {
             data.num_edge_types = data.num_edge_types.map(|_| self.blueprint.sizes.relations);
         }
+        data.graphs = data.graphs.iter().map(|graph| graph.to_device(&self.device())).collect::<Result<_>>()?;
         let (network, ids) = (self.valid(), Vec::from_iter(0..data.graphs.len().max(1)));
-        let batches = ids.chunks(BATCH_SIZE).map(|batch| forward(&network, &ModelInput::of_graphs(&data, batch)?));
+        let batches = ids.chunks(BATCH_SIZE).map(|batch| network.on_all(&ModelInput::of_graphs(&data, batch)?, wanted));
         Ok(Tensor::cat(batches.collect::<Result<_>>()?, 0))
     }
 
     /// Nothing is held out here, so all links carry messages.
-    fn on_links(&self, mut data: LinkDataset, relations: &[String], forward: Forward) -> Result<Tensor<2>> {
+    fn on_links(&self, mut data: LinkDataset, relations: &[String], wanted: Wanted) -> Result<Tensor<2>> {
         if self.blueprint.architecture == Architecture::Rgcn {
             data.links = self.renumbered(&data.links, relations)?;
         }
         let all = Split::new((0..data.links.triples().len()).collect(), Vec::new(), Vec::new());
         let input = ModelInput::of_links(&data.clone().with_directed(self.blueprint.origin.directed), &all)?;
-        forward(&self.for_nodes(&data.node_names)?, &input)
+        self.for_nodes(&data.node_names)?.on_graph(input, wanted)
     }
 
     /// Prepares `data` as the training data was. Returns the rows' ids, and the outputs with their width.
-    fn run(&self, data: &Dataset, forward: Forward) -> Result<(Names, usize, Vec<f32>)> {
+    fn run(&self, data: &Dataset, wanted: Wanted) -> Result<(Names, usize, Vec<f32>)> {
         let (purpose, origin) = (self.blueprint.sizes.purpose, &self.blueprint.origin);
         let data = if purpose == Purpose::Links { data.clone().into_links()? } else { data.clone() };
         let data = if !origin.directed && data.is_directed() { data.undirected()? } else { data };
         let relations = data.relation_names();
         let (names, outputs) = match (purpose, data.encoded(&origin.encoding)?) {
             (Purpose::Nodes(_), Dataset::Nodes(data)) => {
-                (data.node_names.clone(), self.on_nodes(data, &relations, forward)?)
+                (data.node_names.clone(), self.on_nodes(data, &relations, wanted)?)
             }
-            (Purpose::Graphs(_), Dataset::Graphs(data)) => (Names::default(), self.on_graphs(data, forward)?),
+            (Purpose::Graphs(_), Dataset::Graphs(data)) => (Names::default(), self.on_graphs(data, wanted)?),
             (Purpose::Links, Dataset::Links(data)) => {
-                (data.node_names.clone(), self.on_links(data, &relations, forward)?)
+                (data.node_names.clone(), self.on_links(data, &relations, wanted)?)
             }
             (Purpose::Graphs(_), _) => {
                 Err(KernelError::setting("the data", "one graph", "many graphs, as in training"))?
@@ -135,7 +159,7 @@ impl Network {
             )
             .into());
         };
-        let ((ids, width, outputs), origin) = (self.run(data, Self::forward)?, &self.blueprint.origin);
+        let ((ids, width, outputs), origin) = (self.run(data, Wanted::Outputs)?, &self.blueprint.origin);
         let is_training_data = data.rows_fingerprint() == origin.rows_crc32;
         let (targets, names, split): (&Targets, _, _) = match data {
             Dataset::Nodes(data) => {
@@ -156,7 +180,7 @@ impl Network {
     /// A vector for each node of `data`: what the last layer gets, or for links what the scorer gets.
     /// A network for graphs gives one for each graph.
     pub fn embed(&self, data: &Dataset) -> Result<Embeddings> {
-        let (ids, width, values) = self.run(data, Self::embedding)?;
+        let (ids, width, values) = self.run(data, Wanted::Embeddings)?;
         Ok(Embeddings { ids, width, values })
     }
 }

@@ -9,8 +9,9 @@ use rand::{RngExt, SeedableRng, seq::index};
 
 use crate::{
     Epoch, Metric, Metrics, Model, ModelInput, Negatives, Random, TrainConfig, Trained,
-    fit::{HeldOut, Task, Watch, check_split, fit},
+    fit::{HeldOut, Task, Watch, check_split, epochs_to, fit},
     loss::{check_outputs, logistic, to_host},
+    pass::Pass,
     ranking::{rank_all, rows_of, scores_against, softmax_loss},
     roc_auc,
 };
@@ -22,12 +23,47 @@ const DRAWS: usize = 100;
 /// Unless training is by ranks, the test links are ranked only if that takes no more scores.
 const AFFORDABLE_SCORES: usize = 1 << 28;
 
-struct Links<'d> {
+/// How a model embeds nodes.
+pub(crate) trait Encoder<M> {
+    /// For a training step, embeddings of at least `nodes`, each of which becomes the number of its row.
+    fn some(&self, model: &M, nodes: &mut dyn Iterator<Item = &mut usize>, random: &mut Random) -> Result<Tensor<2>>;
+
+    fn all(&self, model: &M) -> Result<Tensor<2>>;
+}
+
+/// All nodes in every step.
+pub(crate) struct FullGraph {
+    input: ModelInput,
+    training_input: ModelInput,
+}
+
+impl FullGraph {
+    pub fn new(input: ModelInput) -> Result<Self> {
+        Ok(Self { training_input: input.clone().for_training(), input })
+    }
+
+    fn embed(model: &impl Model, input: &ModelInput) -> Result<Tensor<2>> {
+        let embeddings = model.forward(input)?;
+        check_outputs(&embeddings, [input.graph.num_nodes(), embeddings.dims()[1]])?;
+        Ok(embeddings)
+    }
+}
+
+impl<M: Model> Encoder<M> for FullGraph {
+    fn some(&self, model: &M, _: &mut dyn Iterator<Item = &mut usize>, _: &mut Random) -> Result<Tensor<2>> {
+        Self::embed(model, &self.training_input)
+    }
+
+    fn all(&self, model: &M) -> Result<Tensor<2>> {
+        Self::embed(model, &self.input)
+    }
+}
+
+struct Links<'d, E> {
     data: &'d LinkDataset,
     config: &'d TrainConfig,
     nodes: usize,
-    input: ModelInput,
-    training_input: ModelInput,
+    encoder: E,
     positives: Vec<Link>,
     /// The training links and their reverses, sorted. Training avoids no others as negatives.
     trained_on: Vec<Link>,
@@ -37,7 +73,7 @@ struct Links<'d> {
     held_out: [[Vec<Link>; 2]; 2],
 }
 
-impl Links<'_> {
+impl<E> Links<'_, E> {
     fn is_ranked(&self) -> bool {
         matches!(self.config.negatives, Negatives::Shared(_))
     }
@@ -55,15 +91,9 @@ impl Links<'_> {
         links.iter().flat_map(|link| std::iter::repeat_n(link, each)).filter_map(draw).collect()
     }
 
-    fn embed(&self, encoder: &impl Model, input: &ModelInput) -> Result<Tensor<2>> {
-        let embeddings = encoder.forward(input)?;
-        check_outputs(&embeddings, [self.nodes, embeddings.dims()[1]])?;
-        Ok(embeddings)
-    }
-
     /// A column with a score for each link.
     fn scores(&self, scorer: &impl LinkScorer, links: &[Link], embeddings: &Tensor<2>) -> Result<Tensor<2>> {
-        let scores = scorer.score(&self.data.edges_of(links)?, embeddings.clone().into())?;
+        let scores = scorer.score(&self.data.edges_among(embeddings.dims()[0], links)?, embeddings.clone().into())?;
         ops::check_shape("training", "the scorer's output", &scores.clone().into(), &[links.len()])?;
         Ok(scores.unsqueeze_dim(1))
     }
@@ -74,32 +104,56 @@ fn truth([positives, negatives]: &[Vec<Link>; 2]) -> Vec<f32> {
     [vec![1.0; positives.len()], vec![0.0; negatives.len()]].concat()
 }
 
-impl<M: Model, S: LinkScorer> Task<(M, S)> for Links<'_> {
-    fn batching(&self) -> (usize, usize) {
-        (self.positives.len(), self.config.batch_size.unwrap_or(usize::MAX))
-    }
+fn ends(links: &mut [Link]) -> impl Iterator<Item = &mut usize> {
+    links.iter_mut().flat_map(|[src, _, dst]| [src, dst])
+}
 
-    fn loss(&self, (encoder, scorer): &(M, S), batch: &[usize], random: &mut Random) -> Result<Tensor<1>> {
-        let embeddings = self.embed(encoder, &self.training_input)?;
-        let links: Vec<Link> = batch.iter().map(|&position| self.positives[position]).collect();
-        let against = |candidates| scores_against(scorer, (&links, self.data.num_relations()), &embeddings, candidates);
-        match self.config.negatives {
+impl<E> Links<'_, E> {
+    fn loss<M>(&self, (model, scorer): &(M, impl LinkScorer), batch: &[usize], random: &mut Random) -> Result<Tensor<1>>
+    where
+        E: Encoder<M>,
+    {
+        let mut links: Vec<Link> = batch.iter().map(|&position| self.positives[position]).collect();
+        let count = match self.config.negatives {
+            Negatives::Shared(count) => count,
             Negatives::PerLink(each) => {
                 let both = [links.clone(), self.negatives(&links, each, &self.trained_on, random)];
-                Ok(logistic(self.scores(scorer, &both.concat(), &embeddings)?, truth(&both))?)
+                let mut pairs = both.concat();
+                let embeddings = self.encoder.some(model, &mut ends(&mut pairs), random)?;
+                return Ok(logistic(self.scores(scorer, &pairs, &embeddings)?, truth(&both))?);
             }
-            Negatives::Shared(count) if count >= self.nodes => softmax_loss(against(embeddings.clone())?, &links),
-            Negatives::Shared(count) => {
-                let others = against(rows_of(&embeddings, index::sample(random, self.nodes, count))?)?;
-                let scores = Tensor::cat(vec![self.scores(scorer, &links, &embeddings)?, others], 1);
-                let first = Labels::new(scores.dims(), 0..links.len(), vec![0; links.len()])?;
-                Ok(ops::cross_entropy(scores, &first)?)
-            }
+        };
+        // All nodes come first and in order, so that they are their own rows.
+        let mut others = if count < self.nodes {
+            index::sample(random, self.nodes, count).into_vec()
+        } else {
+            Vec::from_iter(0..self.nodes)
+        };
+        let embeddings = self.encoder.some(model, &mut others.iter_mut().chain(ends(&mut links)), random)?;
+        let against = |candidates| scores_against(scorer, (&links, self.data.num_relations()), &embeddings, candidates);
+        if count >= self.nodes {
+            return softmax_loss(against(embeddings.clone())?, &links);
         }
+        let others = against(rows_of(&embeddings, others)?)?;
+        let scores = Tensor::cat(vec![self.scores(scorer, &links, &embeddings)?, others], 1);
+        let first = Labels::new(scores.dims(), 0..links.len(), vec![0; links.len()])?;
+        Ok(ops::cross_entropy(scores, &first)?)
+    }
+}
+
+impl<M: Model, S: LinkScorer, E: Encoder<M>> Task<(M, S)> for Links<'_, E> {
+    fn shuffled_items(&self) -> usize {
+        self.positives.len()
     }
 
-    fn evaluate(&self, (encoder, scorer): &(M, S), part: HeldOut) -> Result<(f64, Metrics)> {
-        let (embeddings, both) = (self.embed(encoder, &self.input)?, &self.held_out[part as usize]);
+    fn train<'p>(&self, pass: Pass<'p, (M, S)>) -> Result<Pass<'p, (M, S)>> {
+        pass.over_batches(self.config.batch_size.unwrap_or(usize::MAX), |model, batch, random| {
+            self.loss(model, batch, random)
+        })
+    }
+
+    fn evaluate(&self, (model, scorer): &(M, S), part: HeldOut) -> Result<(f64, Metrics)> {
+        let (embeddings, both) = (self.encoder.all(model)?, &self.held_out[part as usize]);
         let (scores, truth) = (self.scores(scorer, &both.concat(), &embeddings)?, truth(both));
         let auc = roc_auc(to_host(scores.clone()).into_iter().zip(truth.iter().map(|&truth| truth == 1.0)));
         let loss = logistic(scores, truth)?.into_scalar::<f64>();
@@ -127,13 +181,20 @@ pub fn train_links<M: Model, S: LinkScorer>(
     scorer: S,
     data: &LinkDataset,
     config: &TrainConfig,
-    mut on_epoch: impl FnMut(&Epoch),
+    on_epoch: impl FnMut(&Epoch),
 ) -> Result<Trained<(M, S)>> {
-    fit_links((encoder, scorer), data, config, Watch { on_epoch: &mut on_epoch, checkpoint: None })
+    fit_links(
+        (encoder, scorer),
+        FullGraph::new,
+        data,
+        config,
+        Watch { on_event: &mut epochs_to(on_epoch), checkpoint: None },
+    )
 }
 
-pub(crate) fn fit_links<M: Model, S: LinkScorer>(
+pub(crate) fn fit_links<M: Model, S: LinkScorer, E: Encoder<M>>(
     model: (M, S),
+    encoder: impl FnOnce(ModelInput) -> Result<E>,
     data: &LinkDataset,
     config: &TrainConfig,
     watch: Watch,
@@ -156,8 +217,7 @@ pub(crate) fn fit_links<M: Model, S: LinkScorer>(
         data,
         config,
         nodes: data.num_nodes()?,
-        training_input: input.clone().for_training(),
-        input,
+        encoder: encoder(input)?,
         positives,
         trained_on,
         known: data.with_reverses(&Vec::from_iter(data.links.triples())),

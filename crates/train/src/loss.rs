@@ -30,7 +30,7 @@ pub(crate) fn logistic(logits: Tensor<2>, truth: Vec<f32>) -> Result<Tensor<1>> 
 }
 
 pub(crate) fn to_host(tensor: impl Into<DynTensor>) -> Vec<f32> {
-    tensor.into().into_data().iter().collect()
+    tensor.into().into_data().convert::<f32>().try_into_vec().expect("the data was converted to this type")
 }
 
 /// The mean and the deviation of each column of known values. A constant column has the deviation 1.
@@ -121,7 +121,11 @@ impl Truth {
 
     /// For an output that has those rows alone.
     pub fn of_batch(all: &Targets, rows: &[usize]) -> Result<Self> {
-        Self::of_rows(&all.select(rows)?, &Vec::from_iter(0..rows.len()))
+        Self::of_all(&all.select(rows)?)
+    }
+
+    pub fn of_all(targets: &Targets) -> Result<Self> {
+        Self::of_rows(targets, &Vec::from_iter(0..targets.num_rows()))
     }
 
     fn check(&self, outputs: &Tensor<2>) -> Result<()> {

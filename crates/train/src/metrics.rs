@@ -83,6 +83,17 @@ fn macro_f1(tallies: &[Tally]) -> Option<f64> {
     mean(seen.map(|tally| 2.0 * tally.both as f64 / (tally.actual + tally.predicted) as f64))
 }
 
+/// Refuses numbered rows of outputs with a NaN.
+pub(crate) fn check_numbers<'o>(mut rows: impl Iterator<Item = (usize, &'o [f32])>) -> Result<(), KernelError> {
+    rows.find(|(_, own)| own.iter().any(|value| value.is_nan())).map_or(Ok(()), |(row, _)| {
+        Err(KernelError::setting(
+            "the model's output",
+            format!("NaN in row {row}"),
+            "a number; try a lower learning rate",
+        ))
+    })
+}
+
 impl Metrics {
     /// Measures `outputs`, which has a row for each of `targets`, on the rows that are known.
     ///
@@ -92,10 +103,7 @@ impl Metrics {
         check_outputs(&outputs, [targets.num_rows(), width])?;
         let outputs = to_host(outputs);
         let known = || outputs.chunks(width.max(1)).enumerate().filter(|&(row, _)| targets.is_known(row));
-        if let Some((row, _)) = known().find(|(_, own)| own.iter().any(|value| value.is_nan())) {
-            let value = format!("NaN in row {row}");
-            return Err(KernelError::setting("the model's output", value, "a number; try a lower learning rate"));
-        }
+        check_numbers(known())?;
         Ok(Self::of_rows(known(), targets, width))
     }
 

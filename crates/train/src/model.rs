@@ -2,7 +2,10 @@
 
 use std::sync::OnceLock;
 
-use burn::{module::Module, tensor::Tensor};
+use burn::{
+    module::Module,
+    tensor::{DType, Device, Tensor},
+};
 use embergraph_data::{Columns, GraphDataset, LinkDataset, NodeDataset, Split};
 use embergraph_graph_core::{Graph, Relation, Result, TypedEdges};
 use embergraph_kernels::{DynTensor, Edges, KernelError, Topology, checked_ids};
@@ -42,7 +45,7 @@ impl Clone for Compact {
 }
 
 /// Divides each row that is not all 0 by its sum.
-fn as_frequencies(counts: Tensor<2>) -> Result<Tensor<2>> {
+pub(crate) fn as_frequencies(counts: Tensor<2>) -> Result<Tensor<2>> {
     let sums = row_sums(counts.clone())?;
     Ok(counts / sums.clone().mask_fill(sums.equal_scalar(0.0), 1.0))
 }
@@ -67,9 +70,10 @@ impl ModelInput {
         if !data.has_weights() {
             return Ok(input);
         }
+        let dtype = if input.features.dtype() == DType::F64 { DType::F64 } else { DType::F32 };
         let of_relation = |relation: Relation| {
             let weights = DynTensor::from(relation.edata().get::<1>(NodeDataset::WEIGHT)?.without_autodiff());
-            Ok(weights.to_device(&input.features.device())?.cast(input.features.dtype())?)
+            Ok(weights.to_device(&input.features.device())?.cast(dtype)?)
         };
         let weights = DynTensor::cat(data.graph.relations().map(of_relation).collect::<Result<_>>()?);
         Ok(Self { edge_weights: Some(weights.typed()?), ..input })
@@ -95,6 +99,18 @@ impl ModelInput {
         Ok(Self { typed_edges: edges.into(), ..Self::new(graph, encoded_features(&data.features, &data.columns)?) })
     }
 
+    /// Sampled edges, perhaps with their types and the number of those. The rows that go along them come apart.
+    pub(crate) fn of_hop(
+        edges: Topology,
+        types: Option<(Vec<u32>, usize)>,
+        edge_weights: Option<Tensor<1>>,
+        device: &Device,
+    ) -> Result<Self> {
+        let typed = types.map(|(types, count)| TypedEdges::new(&edges, types, count)).transpose()?;
+        let input = Self::new(Graph::of_topology(edges), DynTensor::nothing(device)?.reshape(&[0, 0]).typed()?);
+        Ok(Self { edge_weights, typed_edges: typed.map(OnceLock::from).unwrap_or_default(), ..input })
+    }
+
     /// The edges of `graph` with the dataset's types, or else with their relations as types.
     pub fn typed_edges(&self) -> Result<&TypedEdges> {
         match self.typed_edges.get() {
@@ -117,6 +133,7 @@ impl ModelInput {
     pub(crate) fn all_edges(&self) -> Result<&Topology> {
         match (self.graph.node_types().len(), self.graph.relations().len()) {
             (1, 1) => self.graph.topology(),
+            (_, 1) if self.graph.topology()?.is_block() => self.graph.topology(),
             _ => Ok(self.typed_edges()?.topology()?),
         }
     }

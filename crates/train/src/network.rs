@@ -7,13 +7,16 @@ use burn::{
     tensor::{Device, Tensor, TensorData},
 };
 use embergraph_graph_core::{Result, TypedEdges};
-use embergraph_kernels::{Activation, KernelError, Reduce};
+use embergraph_kernels::{Activation, DynTensor, KernelError, Reduce, Topology};
 use embergraph_nn::*;
 use rand::{RngExt, SeedableRng};
 
 use crate::{
     Architecture, Model, ModelInput, Random,
     blueprint::{Blueprint, Purpose},
+    model::as_frequencies,
+    ranking::rows_of,
+    sampled::Sample,
 };
 
 #[derive(Module, Debug)]
@@ -27,6 +30,14 @@ enum Layer {
     Transformer(TransformerConv),
     Dense(Mlp),
     Rgcn(RgcnConv),
+}
+
+/// Weights with which a sum over sampled edges is on average that over all, which the test takes.
+fn standing_for_all(edges: &Topology, weights: Option<Tensor<1>>, like: &Tensor<2>) -> Result<Tensor<1>> {
+    let shares = edges.shares()?;
+    let shares = TensorData::new(edges.dst().iter().map(|&dst| shares[dst as usize]).collect(), [edges.num_edges()]);
+    let shares: Tensor<1> = DynTensor::from_data(shares, &like.device())?.typed()?;
+    Ok(weights.into_iter().filter(|_| edges.num_edges() > 0).fold(shares, Tensor::mul))
 }
 
 impl Layer {
@@ -83,6 +94,10 @@ impl Layer {
             Self::Gcn(layer) => weighted!(layer, edges, compact(x)?),
             Self::Gat(layer) => layer.forward(edges, compact(x)?),
             Self::Sage(layer) => weighted!(layer, edges, compact(x)?),
+            Self::Gin(layer) if edges.is_block() => {
+                let x = dense(x)?;
+                layer.forward_weighted(edges, x.clone(), standing_for_all(edges, weights, &x)?)
+            }
             Self::Gin(layer) => weighted!(layer, edges, dense(x)?),
             Self::Gatv2(layer) => layer.forward(edges, compact(x)?),
             Self::Transformer(layer) => layer.forward(edges, compact(x)?),
@@ -224,9 +239,42 @@ impl Network {
         }
     }
 
-    pub(crate) fn embedding(&self, input: &ModelInput) -> Result<Tensor<2>> {
+    /// The layers that an embedding has passed.
+    pub(crate) fn embedding_depth(&self) -> usize {
         let ends_in_targets = matches!(self.blueprint.sizes.purpose, Purpose::Nodes(_)) && self.layers.len() > 1;
-        self.through(self.layers.len() - usize::from(ends_in_targets), input)
+        self.layers.len() - usize::from(ends_in_targets)
+    }
+
+    pub(crate) fn embedding(&self, input: &ModelInput) -> Result<Tensor<2>> {
+        self.through(self.embedding_depth(), input)
+    }
+
+    fn rescaled(&self, x: Tensor<2>) -> Tensor<2> {
+        self.moments.clone().into_iter().fold(x, |x, [means, deviations]| x * deviations + means)
+    }
+
+    /// Without autodiff.
+    pub(crate) fn device(&self) -> Device {
+        self.devices().swap_remove(0).without_autodiff()
+    }
+
+    /// One of the first `depth` layers on sampled edges, from the rows of their sources.
+    pub(crate) fn on_hop(&self, [layer, depth]: [usize; 2], hop: &ModelInput, x: Tensor<2>) -> Result<Tensor<2>> {
+        let are_counts = layer == 0 && self.blueprint.origin.bag_of_words && self.embeddings.is_none();
+        let x = Some(if are_counts { as_frequencies(x)? } else { x });
+        let x = self.layers[layer].forward(hop, &self.dropouts[layer], x, hop.edge_weights.clone())?;
+        Ok(match self.dropouts.get(depth) {
+            _ if layer + 1 < depth => x,
+            Some(next) => next.forward(x)?,
+            None => self.rescaled(x),
+        })
+    }
+
+    pub(crate) fn on_sample(&self, Sample { sources, features, hops, .. }: Sample) -> Result<Tensor<2>> {
+        let learned =
+            self.embeddings.as_ref().map(|table| rows_of(&table.val(), sources.iter().map(|&id| id as usize)));
+        let x = learned.unwrap_or(Ok(features))?;
+        hops.iter().enumerate().try_fold(x, |x, (layer, hop)| self.on_hop([layer, self.layers.len()], hop, x))
     }
 }
 
@@ -234,6 +282,6 @@ impl Model for Network {
     fn forward(&self, input: &ModelInput) -> Result<Tensor<2>> {
         let x = self.through(self.layers.len(), input)?;
         let x = if let Some((_, head)) = &self.readout { head.forward(x)? } else { x };
-        Ok(self.moments.clone().into_iter().fold(x, |x, [means, deviations]| x * deviations + means))
+        Ok(self.rescaled(x))
     }
 }

@@ -1,14 +1,14 @@
 //! Classes, labels or values for the nodes of one graph.
 
-use burn::tensor::Tensor;
 use embergraph_data::NodeDataset;
 use embergraph_graph_core::Result;
 use embergraph_kernels::KernelError;
 
 use crate::{
-    Epoch, Metric, Metrics, Model, ModelInput, Random, TrainConfig, Trained,
-    fit::{HeldOut, Task, Watch, check_split, fit},
+    Epoch, Metric, Metrics, Model, ModelInput, TrainConfig, Trained,
+    fit::{HeldOut, Task, Watch, check_split, epochs_to, fit},
     loss::{Objective, Truth},
+    pass::Pass,
 };
 
 struct Nodes {
@@ -20,12 +20,14 @@ struct Nodes {
 }
 
 impl<M: Model> Task<M> for Nodes {
-    fn batching(&self) -> (usize, usize) {
-        (1, 1)
+    fn shuffled_items(&self) -> usize {
+        1
     }
 
-    fn loss(&self, model: &M, _: &[usize], _: &mut Random) -> Result<Tensor<1>> {
-        Ok(self.objective.loss(model.forward(&self.training_input)?, &self.training)?)
+    fn train<'p>(&self, pass: Pass<'p, M>) -> Result<Pass<'p, M>> {
+        pass.over_batches(1, |model, _, _| {
+            Ok(self.objective.loss(model.forward(&self.training_input)?, &self.training)?)
+        })
     }
 
     fn evaluate(&self, model: &M, part: HeldOut) -> Result<(f64, Metrics)> {
@@ -42,9 +44,9 @@ pub fn train_nodes<M: Model>(
     model: M,
     data: &NodeDataset,
     config: &TrainConfig,
-    mut on_epoch: impl FnMut(&Epoch),
+    on_epoch: impl FnMut(&Epoch),
 ) -> Result<Trained<M>> {
-    fit_nodes(model, data, config, Watch { on_epoch: &mut on_epoch, checkpoint: None })
+    fit_nodes(model, data, config, Watch { on_event: &mut epochs_to(on_epoch), checkpoint: None })
 }
 
 pub(crate) fn fit_nodes<M: Model>(
@@ -55,9 +57,12 @@ pub(crate) fn fit_nodes<M: Model>(
 ) -> Result<Trained<M>> {
     config.check()?;
     if let Some(size) = config.batch_size {
-        return Err(
-            KernelError::setting("the batch size", size, "unset for nodes, which train on the full graph").into()
-        );
+        return Err(KernelError::setting(
+            "the batch size",
+            size,
+            "unset for nodes on the full graph; sample them with --fanout",
+        )
+        .into());
     }
     let (split, input) = (data.split(config.seed), ModelInput::of_nodes(data)?);
     check_split("node", &split, data.targets.num_rows())?;

@@ -3,19 +3,23 @@
 use std::path::PathBuf;
 
 use burn::tensor::Device;
-use embergraph_data::{Dataset, Split, TargetKind, Targets};
+use embergraph_data::{DataError, Dataset, Split, TargetKind, Targets};
 use embergraph_graph_core::{Error, Result};
+use embergraph_kernels::KernelError;
+use embergraph_sampling::internal::fetched;
 
 use crate::{
-    Epoch, ModelInput, Negatives, Network, TrainConfig, Trained,
+    Epoch, Event, ModelInput, Negatives, Network, TrainConfig, Trained,
     blueprint::{Blueprint, Origin, Purpose, Sizes},
     checkpoint::{Checkpoint, Settings},
     config::{check_rules, setters},
-    fit::{Watch, check_split},
+    fit::{Watch, check_split, epochs_to},
     graphs::fit_graphs,
-    links::fit_links,
+    links::{FullGraph, fit_links},
     loss::moments,
+    memory::check_full_batch,
     nodes::fit_nodes,
+    sampled::{DEFAULT_BATCH_SIZE, Labelled, Local, fit_sampled},
 };
 
 /// The kind of layer that a network is built from.
@@ -48,9 +52,13 @@ impl Architecture {
         match data {
             Dataset::Graphs(_) => Self::Gin,
             Dataset::Links(data) if data.links.num_types() > 1 => Self::Rgcn,
-            Dataset::Nodes(data) if data.graph.relations().len() > 1 => Self::Rgcn,
+            Dataset::Nodes(data) => Self::for_relations(data.graph.relations().len()),
             _ => Self::Gcn,
         }
+    }
+
+    pub(crate) fn for_relations(count: usize) -> Self {
+        if count > 1 { Self::Rgcn } else { Self::Gcn }
     }
 
     /// Whether it learns a weight for each edge, and so uses none that the data has.
@@ -79,7 +87,15 @@ pub struct Recipe {
     pub checkpoint: Option<PathBuf>,
     /// Whether to go on from that file, if it is there. Without this, such a file is an error.
     pub resume: bool,
+    /// With these, one for each layer, a step computes a batch of nodes or links from that many sampled
+    /// neighbours of each node. `usize::MAX` takes all. The default batch is then 1,024.
+    pub fanouts: Option<Vec<usize>>,
+    /// Where to train, if not on the device of the features. With fan-outs, only a batch's rows go there.
+    pub device: Option<Device>,
 }
+
+/// From this many nodes on, a graph has the labels to fill a wider network.
+const LARGE: usize = 100_000;
 
 fn moments_of(targets: &Targets, what: &'static str, split: &Split) -> Result<Option<[Vec<f32>; 2]>> {
     check_rules(&[("the number of labelled rows", &0, "at least 3", targets.width() > 0)])?;
@@ -88,23 +104,50 @@ fn moments_of(targets: &Targets, what: &'static str, split: &Split) -> Result<Op
     Ok((targets.kind() == TargetKind::Values).then(|| moments(&training)))
 }
 
+/// The data on the network's device, if a step on all of it can fit.
+fn for_full_batch(mut data: Dataset, network: &Network) -> Result<Dataset> {
+    let device = network.device();
+    let (features, edges) = match &mut data {
+        Dataset::Nodes(data) => (&mut data.features, data.graph.num_edges()),
+        Dataset::Links(data) => (&mut data.features, data.links.triples().len()),
+        Dataset::Graphs(data) => {
+            data.graphs = data.graphs.iter().map(|graph| graph.to_device(&device)).collect::<Result<_>>()?;
+            return Ok(Dataset::Graphs(data.clone()));
+        }
+        _ => unreachable!("the crates are released together"),
+    };
+    // A GPU has a memory pool, and does not tell how large that can grow.
+    if device.memory_pool_usage().is_none() {
+        check_full_batch(network.blueprint.full_batch_bytes(edges))?;
+    }
+    *features = fetched(features.clone().without_autodiff().into(), &device)?.typed()?;
+    Ok(data)
+}
+
 impl Recipe {
-    /// The defaults for `architecture` on the kind of task that `data` is for.
-    pub fn new(architecture: Architecture, data: &Dataset) -> Self {
-        let training = TrainConfig::new().with_epochs(500).with_patience(Some(50));
-        let heads = if architecture.attends() { 8 } else { 1 };
-        let plain = Self {
+    fn plain(architecture: Architecture) -> Self {
+        Self {
             architecture,
             hidden: 64,
             layers: 2,
-            heads,
+            heads: if architecture.attends() { 8 } else { 1 },
             dropout: 0.0,
-            training: training.clone(),
+            training: TrainConfig::new().with_epochs(500).with_patience(Some(50)),
             checkpoint: None,
             resume: false,
-        };
-        let decaying = training.clone().with_weight_decay(5e-4);
+            fanouts: None,
+            device: None,
+        }
+    }
+
+    /// The defaults for `architecture` on the kind of task that `data` is for.
+    pub fn new(architecture: Architecture, data: &Dataset) -> Self {
+        let plain = Self::plain(architecture);
+        let training = plain.training.clone();
         match data {
+            Dataset::Nodes(data) => {
+                Self::for_nodes(architecture, data.columns.are_from_tables(), data.graph.num_nodes())
+            }
             Dataset::Graphs(_) => {
                 plain.with_layers(3).with_training(training.with_epochs(200).with_learning_rate(0.005))
             }
@@ -112,11 +155,19 @@ impl Recipe {
                 let training = training.with_negatives(Negatives::Shared(512)).with_batch_size(Some(16_384));
                 plain.with_layers(1).with_dropout(0.2).with_training(training.with_patience(Some(20)))
             }
-            Dataset::Links(_) => plain,
+            _ => plain,
+        }
+    }
+
+    pub(crate) fn for_nodes(architecture: Architecture, from_tables: bool, nodes: usize) -> Self {
+        let plain = Self::plain(architecture);
+        let decaying = plain.training.clone().with_weight_decay(5e-4);
+        match architecture {
+            _ if nodes >= LARGE => plain.with_hidden(128).with_dropout(0.2),
             // Tables have most rows labelled, and often few columns, which dropout would hide.
-            _ if data.columns().are_from_tables() => plain.with_dropout(0.2).with_training(decaying),
+            _ if from_tables => plain.with_dropout(0.2).with_training(decaying),
             // These two are the settings of the papers for Cora.
-            _ if architecture == Architecture::Gcn => {
+            Architecture::Gcn => {
                 plain.with_hidden(16).with_dropout(0.5).with_training(decaying.with_epochs(200).with_patience(None))
             }
             _ if architecture.attends() => {
@@ -129,8 +180,17 @@ impl Recipe {
 
     setters!(
         with_hidden hidden: usize, with_layers layers: usize, with_heads heads: usize, with_dropout dropout: f64,
-        with_training training: TrainConfig, with_checkpoint checkpoint: Option<PathBuf>, with_resume resume: bool
+        with_training training: TrainConfig, with_checkpoint checkpoint: Option<PathBuf>, with_resume resume: bool,
+        with_device device: Option<Device>
     );
+
+    /// Sets [`Self::fanouts`], and a layer for each. An epoch then has many steps, so it also sets at most 100
+    /// epochs with a patience of 10.
+    #[must_use]
+    pub fn with_fanouts(self, fanouts: impl IntoIterator<Item = usize>) -> Self {
+        let (fanouts, training) = (Vec::from_iter(fanouts), self.training.with_epochs(100).with_patience(Some(10)));
+        Self { layers: fanouts.len(), fanouts: Some(fanouts), training, ..self }
+    }
 
     /// Encodes the data's columns, makes the network on the device of the features, and trains it. One seed
     /// gives the same weights at every thread count, and whether or not the run was stopped and resumed.
@@ -138,40 +198,95 @@ impl Recipe {
     /// A resumed run first passes its earlier epochs to `on_epoch`. A fault of the checkpoint's file is
     /// an [`Error::User`] that holds a `DataError`.
     pub fn train(&self, data: &Dataset, on_epoch: impl FnMut(&Epoch)) -> Result<Trained<Network>> {
-        self.run(data, &mut { on_epoch })
+        self.run(data, &mut epochs_to(on_epoch))
     }
 
-    fn run(&self, given: &Dataset, on_epoch: &mut dyn FnMut(&Epoch)) -> Result<Trained<Network>> {
-        let Self { architecture, hidden, layers, heads, dropout, ref training, .. } = *self;
-        let (seed, encoding) = (training.seed, given.encoding(training.seed));
-        let data = given.clone().encoded(&encoding)?;
-        let ((sizes, device), mut origin) = (self.sizes(&data)?, Origin::of(given, encoding));
+    /// [`Self::train`], which also tells of each step.
+    pub fn train_with_events(&self, data: &Dataset, mut on_event: impl FnMut(Event)) -> Result<Trained<Network>> {
+        self.run(data, &mut on_event)
+    }
+
+    pub(crate) fn checked_fanouts(&self) -> Result<Option<&[usize]>> {
+        let Some(fanouts) = &self.fanouts else { return Ok(None) };
+        let counts = format!("{} for {} layers", fanouts.len(), self.layers);
+        check_rules(&[
+            ("the number of fan-outs", &counts, "one for each layer", fanouts.len() == self.layers),
+            ("a fan-out", &0, "at least 1", !fanouts.contains(&0)),
+            (
+                "the model",
+                &"appnp",
+                "another with fan-outs, since it takes ten hops",
+                self.architecture != Architecture::Appnp,
+            ),
+        ])?;
+        Ok(Some(fanouts))
+    }
+
+    pub(crate) fn network(&self, sizes: Sizes, mut origin: Origin, device: &Device) -> Result<Network> {
+        let Self { architecture, hidden, layers, heads, dropout, .. } = *self;
+        let (seed, sampled) = (self.training.seed, self.fanouts.is_some());
         origin.weighted &= !architecture.attends();
-        let blueprint = Blueprint { architecture, hidden, layers, heads, dropout, seed, sizes, origin };
+        let blueprint = Blueprint { architecture, hidden, layers, heads, dropout, seed, sampled, sizes, origin };
         blueprint.check()?;
-        let mut network = Network::new(blueprint, &device.autodiff());
+        Ok(Network::new(blueprint, &device.clone().autodiff()))
+    }
+
+    pub(crate) fn checkpoint_for(
+        &self,
+        data_checksum: impl FnOnce() -> Result<u32, DataError>,
+        network: &Network,
+    ) -> Result<Option<Checkpoint>> {
         let checkpoint = |folder: &PathBuf| {
-            Checkpoint::new(folder, seed, self.resume, self.settings(given.fingerprint()?), network.dropouts())
+            Checkpoint::new(
+                folder,
+                self.training.seed,
+                self.resume,
+                self.settings(data_checksum()?),
+                network.dropouts(),
+            )
         };
-        let watch =
-            Watch { on_epoch, checkpoint: self.checkpoint.as_ref().map(checkpoint).transpose().map_err(Error::user)? };
-        match (&data, network.scorer.take()) {
-            (Dataset::Nodes(data), _) => fit_nodes(network, data, training, watch),
-            (Dataset::Graphs(data), _) => fit_graphs(network, data, training, watch),
-            (Dataset::Links(data), Some(scorer)) => {
-                let Trained { model: (mut model, scorer), best, test } =
-                    fit_links((network, scorer), data, training, watch)?;
+        self.checkpoint.as_ref().map(checkpoint).transpose().map_err(Error::user)
+    }
+
+    fn run(&self, given: &Dataset, on_event: &mut dyn FnMut(Event)) -> Result<Trained<Network>> {
+        let (training, fanouts, encoding) =
+            (&self.training, self.checked_fanouts()?, given.encoding(self.training.seed));
+        let data = given.clone().encoded(&encoding)?;
+        let (sizes, device) = self.sizes(&data)?;
+        let device = self.device.clone().unwrap_or(device);
+        let mut network = self.network(sizes, Origin::of(given, encoding), &device)?;
+        let data = if fanouts.is_some() { data } else { for_full_batch(data, &network)? };
+        let watch = Watch { on_event, checkpoint: self.checkpoint_for(|| given.fingerprint(), &network)? };
+        match (&data, network.scorer.take(), fanouts) {
+            (Dataset::Nodes(data), _, None) => fit_nodes(network, data, training, watch),
+            (Dataset::Nodes(data), _, Some(fanouts)) => {
+                let source = Local::new(&Local::input_of(data)?, &network, fanouts)?;
+                fit_sampled(network, (&source, &Labelled::of(data, training.seed)?), training, watch)
+            }
+            (Dataset::Graphs(data), _, None) => fit_graphs(network, data, training, watch),
+            (Dataset::Links(data), Some(scorer), _) => {
+                let pair = (network.clone(), scorer);
+                let Trained { model: (mut model, scorer), best, test } = match fanouts {
+                    None => fit_links(pair, FullGraph::new, data, training, watch),
+                    Some(fanouts) => {
+                        let training =
+                            training.clone().with_batch_size(training.batch_size.or(Some(DEFAULT_BATCH_SIZE)));
+                        fit_links(pair, move |input| Local::new(&input, &network, fanouts), data, &training, watch)
+                    }
+                }?;
                 model.scorer = Some(scorer);
                 Ok(Trained { model, best, test })
             }
-            _ => unreachable!("the crates are released together"),
+            _ => {
+                Err(KernelError::setting("the fan-out", "set", "unset for many graphs, which are batched whole").into())
+            }
         }
     }
 
     /// All that decides a run, apart from how long it goes on.
     fn settings(&self, data_checksum: u32) -> Settings {
         let TrainConfig { learning_rate, weight_decay, patience, batch_size, negatives, metric, .. } = &self.training;
-        let settings: [(&str, &dyn std::fmt::Debug); 12] = [
+        let settings: [(&str, &dyn std::fmt::Debug); 13] = [
             ("data's checksum", &data_checksum),
             ("model", &self.architecture),
             ("hidden width", &self.hidden),
@@ -184,6 +299,7 @@ impl Recipe {
             ("batch size", batch_size),
             ("choice of negatives", negatives),
             ("metric", metric),
+            ("fan-out", &self.fanouts),
         ];
         settings.map(|(name, value)| (name.into(), format!("{value:?}"))).into()
     }

@@ -2,20 +2,21 @@
 
 use std::path::Path;
 
-use burn::tensor::{Device, Tensor, TensorData};
-use embergraph_graph_core::{Error, Graph, TypedEdges};
+use burn::tensor::{DType, Device, FloatDType, Tensor, TensorData};
+use embergraph_graph_core::{Graph, TypedEdges};
 use embergraph_kernels::{DynTensor, Edges, checked_ids};
 use serde::{Deserialize, Serialize};
 
 use super::{
     Reader, Writer,
     columns::StoredColumns,
-    graph::{Contents, FORMAT, Layout},
+    graph::{Contents, FORMAT, Layout, add_incoming},
 };
 use crate::{
     DataError, Dataset, GraphDataset, LinkDataset, Names, NodeDataset, Split, TargetKind, Targets,
     columns::{feature_tensor, targets_of},
     error::Result,
+    mapped::Place,
 };
 
 const PARTS: [&str; 3] = ["train", "val", "test"];
@@ -38,7 +39,8 @@ struct StoredDataset {
     columns: Option<StoredColumns>,
 }
 
-fn add_targets(writer: &mut Writer, targets: &Targets) -> TargetKind {
+/// As the tensor `targets`.
+pub fn add_targets(writer: &mut Writer, targets: &Targets) -> TargetKind {
     let (rows, width) = (targets.num_rows(), targets.width());
     match targets.dense_values() {
         None => writer.values("targets", (0..rows).map(|row| targets.class(row).map_or(-1, |class| class as i64))),
@@ -56,12 +58,13 @@ fn add_splits(writer: &mut Writer, splits: &[Split]) -> usize {
     splits.len()
 }
 
-fn read_targets(reader: &Reader, kind: TargetKind) -> Result<Targets> {
+/// What [`add_targets`] wrote.
+pub fn read_targets(reader: &Reader, kind: TargetKind) -> Result<Targets> {
     if kind == TargetKind::Class {
         let classes = Vec::from_iter(reader.slice::<i64>("targets")?.iter().map(|&class| class as f64));
         return targets_of(Path::new("targets"), 1, &classes, false).map_err(|cause| reader.error(cause));
     }
-    let width = reader.data("targets")?.shape().get(1).copied().unwrap_or(0);
+    let width = reader.shape("targets")?.get(1).copied().unwrap_or(0);
     Targets::dense(kind, width, reader.slice("targets")?.into()).map_err(|cause| reader.error(cause))
 }
 
@@ -81,15 +84,15 @@ impl Dataset {
         Ok(match self {
             Self::Nodes(data) => data.graph.clone(),
             Self::Graphs(data) => Graph::batch(&data.graphs)?,
-            Self::Links(data) => Graph::of_topology(data.links.topology().map_err(Error::from)?.clone()),
+            Self::Links(data) => Graph::of_topology(data.links.topology()?.clone()),
         })
     }
 
-    fn stored<'d>(&'d self, graph: &'d Graph) -> Result<(Writer<'d>, Contents<StoredDataset>)> {
+    fn stored<'d>(&'d self, graph: &'d Graph, dtype: Option<DType>) -> Result<(Writer<'d>, Contents<StoredDataset>)> {
         let mut writer = Writer::default();
         let layout = Layout::add(&mut writer, graph)?;
         let mut add_nodes = |features: &Tensor<2>, names: &'d Names| {
-            writer.data("features", DynTensor::from(features.clone()).into_data());
+            writer.rows("features", features.clone().into(), None, dtype.unwrap_or(features.dtype()));
             writer.names("ids", names);
         };
         let (task, directed, splits) = match self {
@@ -120,15 +123,31 @@ impl Dataset {
     /// Writes all of it to one file, which [`Self::open`] reads back, and whose graph
     /// [`GraphFile::load`](crate::GraphFile::load) reads. A failure leaves an earlier file as it was.
     pub fn save(&self, path: impl AsRef<Path>) -> std::result::Result<(), DataError> {
-        let graph = self.stored_graph()?;
-        let (writer, contents) = self.stored(&graph)?;
-        writer.write(path.as_ref(), FORMAT, &contents)
+        self.write(path.as_ref(), None)
     }
 
-    /// A checksum of all that would be stored, apart from the words about columns.
+    /// [`Self::save`] with the nodes' features as `dtype`, converted a few megabytes at a time. f16 halves
+    /// their size and keeps three digits; a value that is too large for it is an error.
+    pub fn save_as(&self, path: impl AsRef<Path>, dtype: FloatDType) -> std::result::Result<(), DataError> {
+        self.write(path.as_ref(), Some(dtype.into()))
+    }
+
+    fn write(&self, path: &Path, dtype: Option<DType>) -> Result<()> {
+        let graph = self.stored_graph()?;
+        let (mut writer, contents) = self.stored(&graph, dtype)?;
+        // Without targets it is for links, which are sampled from the training edges alone.
+        if matches!(self, Self::Nodes(data) if data.targets.width() > 0) {
+            for (index, relation) in graph.relations().enumerate() {
+                add_incoming(&mut writer, &format!("edges.{index}"), relation.edge_list());
+            }
+        }
+        writer.write(path, FORMAT, &contents)
+    }
+
+    /// A checksum of the tensors that would be stored.
     #[doc(hidden)]
     pub fn fingerprint(&self) -> Result<u32> {
-        Ok(self.stored(&self.stored_graph()?)?.0.fingerprint(&self.is_directed()))
+        Ok(self.stored(&self.stored_graph()?, None)?.0.fingerprint(&self.is_directed()))
     }
 
     /// A checksum of what decides the split of nodes or graphs: ids, targets and given splits.
@@ -162,18 +181,27 @@ fn of_graph(reader: &Reader, path: &Path, graph: Graph, device: &Device) -> Resu
     Ok(NodeDataset::new(graph, features, targets))
 }
 
-pub(crate) fn read(path: &Path, device: &Device) -> Result<Dataset> {
+/// Half types are for storing; models compute in f32.
+fn widened(data: TensorData) -> TensorData {
+    if matches!(data.dtype(), DType::F16 | DType::BF16) { data.convert_dtype(DType::F32) } else { data }
+}
+
+pub(crate) fn read(path: &Path, place: Place) -> Result<Dataset> {
     let (reader, Contents { graph: layout, dataset }) = Reader::open(path, FORMAT)?;
-    let graph = layout.read(&reader, device)?;
+    let graph = layout.read(&reader, place)?;
     let Some(StoredDataset { task, directed, splits, columns }) = dataset else {
-        return of_graph(&reader, path, graph, device).map(Dataset::Nodes);
+        return of_graph(&reader, path, graph, &place.device()).map(Dataset::Nodes);
     };
     let check = |what: &str, found: usize, expected: usize| match found == expected {
         true => Ok(()),
         false => Err(reader.error(format!("it has {found} {what}, but needs {expected}"))),
     };
     let of_nodes = |rows: usize| {
-        let features: Tensor<2> = reader.tensor("features", device)?.typed().map_err(|cause| reader.error(cause))?;
+        let features = match place {
+            Place::On(device) => DynTensor::from_data(widened(reader.data("features")?), device)?,
+            Place::Mapped => reader.mapped("features")?,
+        };
+        let features: Tensor<2> = features.typed().map_err(|cause| reader.error(cause))?;
         let (names, columns) = (reader.names("ids")?, columns.map(|columns| columns.read(&reader, rows)).transpose()?);
         check("rows of features", features.dims()[0], rows)?;
         check("ids", names.len(), if names.is_empty() { 0 } else { rows })?;

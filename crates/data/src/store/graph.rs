@@ -4,10 +4,11 @@ use std::path::Path;
 
 use burn::tensor::Device;
 use embergraph_graph_core::{Frame, Graph};
+use embergraph_kernels::{Topology, internal::Incoming};
 use serde::{Deserialize, Serialize, de::IgnoredAny};
 
 use super::{Format, Reader, Writer};
-use crate::{DataError, error::Result};
+use crate::{DataError, error::Result, mapped::Place};
 
 pub(super) const FORMAT: Format = Format("graph", 1);
 
@@ -43,8 +44,35 @@ fn add_frame(writer: &mut Writer, prefix: &str, frame: &Frame) -> Vec<String> {
     frame.names().map(String::from).collect()
 }
 
-fn read_frame(reader: &Reader, prefix: &str, fields: &[String], device: &Device) -> Result<Frame> {
-    fields.iter().map(|name| Ok((name, reader.tensor(&format!("{prefix}.fields.{name}"), device)?))).collect()
+fn read_frame(reader: &Reader, prefix: &str, fields: &[String], place: Place) -> Result<Frame> {
+    fields.iter().map(|name| Ok((name, reader.placed(&format!("{prefix}.fields.{name}"), place)?))).collect()
+}
+
+/// Adds the index that sampling needs to the edges at `prefix`.
+pub fn add_incoming<'g>(writer: &mut Writer<'g>, prefix: &str, edges: &'g Topology) {
+    let Incoming { offsets, sources, edge_ids } = edges.incoming();
+    writer.values(format!("{prefix}.incoming.offsets"), offsets.iter().map(|&offset| offset as u64));
+    writer.slice(format!("{prefix}.incoming.src"), sources);
+    writer.slice(format!("{prefix}.incoming.ids"), edge_ids);
+}
+
+/// The edges at `prefix`, left in the file with their index if they have one.
+pub fn map_edges(reader: &Reader, prefix: &str, counts: [usize; 2]) -> Result<Topology> {
+    let part = |name: &str| format!("{prefix}.{name}");
+    let edges = Topology::lent(counts, [reader.ids(&part("src"))?, reader.ids(&part("dst"))?]);
+    let edges = match reader.has(&part("incoming.offsets")) {
+        false => edges,
+        true => {
+            let offsets = reader.slice::<u64>(&part("incoming.offsets"))?.iter().map(|&at| at as usize).collect();
+            let (sources, edge_ids) = (reader.ids(&part("incoming.src"))?, reader.ids(&part("incoming.ids"))?);
+            edges.and_then(|edges| edges.with_incoming(Incoming { offsets, sources, edge_ids }))
+        }
+    };
+    edges.map_err(|cause| reader.error(cause))
+}
+
+pub(crate) fn verify(path: &Path) -> Result<()> {
+    Reader::open::<IgnoredAny>(path, FORMAT)?.0.verify()
 }
 
 impl Layout {
@@ -66,21 +94,27 @@ impl Layout {
         Ok(Self { node_types, relations, batch_size: membership.map(|_| graph.batch_size()) })
     }
 
-    pub fn read(&self, reader: &Reader, device: &Device) -> Result<Graph> {
+    pub fn read(&self, reader: &Reader, place: Place) -> Result<Graph> {
         let damaged = |cause: embergraph_graph_core::Error| reader.error(cause);
         let mut builder =
             self.node_types.iter().fold(Graph::builder(), |builder, set| builder.nodes(&set.name, set.count));
         for (index, Relation { name: [from, name, to], .. }) in self.relations.iter().enumerate() {
-            let [src, dst] = ["src", "dst"].map(|end| reader.slice::<u32>(&format!("edges.{index}.{end}")));
-            builder = builder.edges((from, name, to), src?, dst?);
+            let count = |name: &String| self.node_types.iter().find(|set| set.name == *name).map(|set| set.count);
+            builder = if let (Place::Mapped, Some(num_src), Some(num_dst)) = (place, count(from), count(to)) {
+                let edges = map_edges(reader, &format!("edges.{index}"), [num_src, num_dst])?;
+                builder.edges_from((from, name, to), |_| Ok(edges))
+            } else {
+                let [src, dst] = ["src", "dst"].map(|end| reader.slice::<u32>(&format!("edges.{index}.{end}")));
+                builder.edges((from, name, to), src?, dst?)
+            };
         }
         let mut graph = builder.build().map_err(damaged)?;
         for (index, NodeType { name, fields, .. }) in self.node_types.iter().enumerate() {
-            let frame = read_frame(reader, &format!("nodes.{index}"), fields, device)?;
+            let frame = read_frame(reader, &format!("nodes.{index}"), fields, place)?;
             graph.ndata_of_mut(name)?.update(frame).map_err(damaged)?;
         }
         for (index, Relation { name: [from, name, to], fields }) in self.relations.iter().enumerate() {
-            let frame = read_frame(reader, &format!("edges.{index}"), fields, device)?;
+            let frame = read_frame(reader, &format!("edges.{index}"), fields, place)?;
             graph.edata_of_mut((&**from, &**name, &**to))?.update(frame).map_err(damaged)?;
         }
         let Some(size) = self.batch_size else { return Ok(graph) };
@@ -116,6 +150,6 @@ impl GraphFile for Graph {
 
     fn load(path: impl AsRef<Path>, device: &Device) -> Result<Self> {
         let (reader, contents) = Reader::open::<Contents<IgnoredAny>>(path.as_ref(), FORMAT)?;
-        contents.graph.read(&reader, device)
+        contents.graph.read(&reader, Place::On(device))
     }
 }

@@ -4,8 +4,14 @@ mod columns;
 mod container;
 mod dataset;
 mod graph;
+mod reader;
+mod writer;
 
-pub(crate) use container::is_container;
-pub use container::{Format, Reader, Writer};
+pub use container::Format;
 pub(crate) use dataset::read;
-pub use graph::GraphFile;
+pub use dataset::{add_targets, read_targets};
+pub(crate) use graph::verify;
+pub use graph::{GraphFile, add_incoming, map_edges};
+pub use reader::Reader;
+pub(crate) use reader::is_container;
+pub use writer::Writer;

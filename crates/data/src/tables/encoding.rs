@@ -136,8 +136,9 @@ impl Encoding {
             }
             start += rule.width();
         }
-        let encoded = DynTensor::from(feature_tensor(values, [rows, width], &device)?).cast(given.dtype())?;
-        let given = if kept == found || rows == 0 { given } else { given.narrow(1, 0, kept) };
-        Ok(DynTensor::cat_along(1, vec![given.into(), encoded]).typed()?)
+        let given = DynTensor::from(if kept == found || rows == 0 { given } else { given.narrow(1, 0, kept) });
+        let dtype = given.accumulator();
+        let encoded = DynTensor::from(feature_tensor(values, [rows, width], &device)?).cast(dtype)?;
+        Ok(DynTensor::cat_along(1, vec![given.cast(dtype)?, encoded]).typed()?)
     }
 }

@@ -7,14 +7,16 @@ use std::{
     path::Path,
 };
 
+use burn::tensor::Tensor;
+use embergraph_kernels::{Selection, ops};
 use serde::{Deserializer, de};
 
 use crate::{
     DataError,
-    columns::{check_finite, expanded},
+    columns::{check_finite, expanded, feature_tensor},
     error::Result,
-    matrix,
-    npy_array::Array,
+    mapped::{Place, Spill, pieces},
+    matrix, npy_features,
     numbering::Numbering,
 };
 
@@ -22,7 +24,7 @@ use crate::{
 pub(super) type Matrix = (Vec<f32>, [usize; 2]);
 
 pub(super) enum FeatureFile {
-    Rows(Matrix),
+    Rows(Box<Tensor<2>>),
     /// Ids with their lists of numbers, in the file's order.
     Lists(Vec<(String, Vec<f64>)>),
 }
@@ -43,15 +45,14 @@ impl<'de> de::Visitor<'de> for ListsVisitor {
 }
 
 impl FeatureFile {
-    pub fn read(path: &Path) -> Result<Self> {
-        let file = File::open(path).map_err(DataError::io(path))?;
-        let length = file.metadata().map_err(DataError::io(path))?.len();
-        let mut file = BufReader::new(file);
+    pub fn read(path: &Path, place: Place) -> Result<Self> {
+        let mut file = BufReader::new(File::open(path).map_err(DataError::io(path))?);
         match file.fill_buf().map_err(DataError::io(path))? {
-            [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => {
-                Ok(Self::Rows(Array::new(path.into(), file, length)?.features()?))
+            [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => Ok(Self::Rows(npy_features::read(path, place)?.into())),
+            [b'P', b'K', ..] => {
+                let (values, shape) = matrix::read_scipy(path)?.into_dense(|_| path.into())?;
+                Ok(Self::Rows(feature_tensor(values, shape, &place.device())?.into()))
             }
-            [b'P', b'K', ..] => Ok(Self::Rows(matrix::read_scipy(path)?.into_dense(|_| path.into())?)),
             _ => {
                 let text = std::io::read_to_string(file).map_err(DataError::io(path))?;
                 let mut json = serde_json::Deserializer::from_str(text.trim_start_matches('\u{feff}'));
@@ -65,15 +66,20 @@ impl FeatureFile {
 }
 
 /// The rows of a matrix, moved to the nodes that they belong to.
-pub(super) fn placed((values, shape @ [_, width]): Matrix, node_of_row: &[usize]) -> Matrix {
+pub(super) fn placed(matrix: Tensor<2>, node_of_row: &[usize], place: Place) -> Result<Tensor<2>> {
     if node_of_row.is_sorted() {
-        return (values, shape);
+        return Ok(matrix);
     }
-    let mut moved = vec![0.0; values.len()];
-    (0..)
-        .zip(node_of_row)
-        .for_each(|(row, node)| moved[node * width..][..width].copy_from_slice(&values[row * width..][..width]));
-    (moved, shape)
+    let mut row_of_node = vec![0; node_of_row.len()];
+    node_of_row.iter().enumerate().for_each(|(row, &node)| row_of_node[node] = row);
+    let rows =
+        |ids: &[usize]| ops::rows::gather(matrix.clone().into(), &Selection::new("row", ids, node_of_row.len())?);
+    if let Place::On(_) = place {
+        return Ok(rows(&row_of_node)?.typed()?);
+    }
+    let mut spill = Spill::default();
+    pieces(matrix.dims()).try_for_each(|run| spill.push(rows(&row_of_node[run])?))?;
+    spill.finish()
 }
 
 /// Whether the lists hold the features' values, and not their positions.

@@ -15,14 +15,14 @@ use std::{
     sync::Arc,
 };
 
-use burn::tensor::Device;
+use burn::tensor::{Device, Tensor};
 
-use crate::{DataError, Dataset, NodeDataset, Targets, columns::feature_tensor, error::Result};
+use crate::{DataError, Dataset, NodeDataset, Targets, columns::feature_tensor, error::Result, mapped::Place};
 pub use columns::Columns;
 use columns::{Contents, Roles};
 use edges::EdgeList;
 pub use encoding::Encoding;
-use features::{FeatureFile, Matrix};
+use features::FeatureFile;
 use nodes::Nodes;
 
 /// Which node a row of a feature matrix belongs to.
@@ -149,14 +149,14 @@ impl Tables {
     }
 
     /// A matrix's rows in the order of the nodes of a table.
-    fn rows_for(&self, path: &Path, matrix: Matrix, nodes: &Nodes) -> Result<Matrix> {
-        let (rows, count) = (matrix.1[0], nodes.ids.len());
+    fn rows_for(&self, path: &Path, matrix: Tensor<2>, nodes: &Nodes, place: Place) -> Result<Tensor<2>> {
+        let (rows, count) = (matrix.dims()[0], nodes.ids.len());
         if rows != count {
             return Err(DataError::format(path, format!("has {rows} rows, but the node table has {count}")));
         }
         let by_id = (0..rows).map(|row| nodes.ids.find(&row.to_string()).map(|node| node as usize).ok_or(row));
         match (self.feature_order, by_id.collect::<std::result::Result<Vec<usize>, usize>>()) {
-            (Some(FeatureOrder::Id), Ok(by_id)) => Ok(features::placed(matrix, &by_id)),
+            (Some(FeatureOrder::Id), Ok(by_id)) => features::placed(matrix, &by_id, place),
             (Some(FeatureOrder::Id), Err(row)) => {
                 Err(DataError::format(path, format!("has a row {row}, but no node has that id")))
             }
@@ -164,7 +164,7 @@ impl Tables {
                 let reason = "has rows that may follow the node table or its ids; add --feature-order table or id";
                 Err(DataError::format(path, reason))
             }
-            _ => Ok(features::placed(matrix, &nodes.of_row)),
+            _ => features::placed(matrix, &nodes.of_row, place),
         }
     }
 
@@ -173,6 +173,16 @@ impl Tables {
     ///
     /// An error names the file and, for a cell, its line, its column and its text.
     pub fn read(&self, device: &Device) -> std::result::Result<Dataset, DataError> {
+        self.read_to(Place::On(device))
+    }
+
+    /// [`Self::read`] on the CPU, with `.npy` features left in a file as by [`Dataset::map`].
+    pub fn map(&self) -> std::result::Result<Dataset, DataError> {
+        self.read_to(Place::Mapped)
+    }
+
+    fn read_to(&self, place: Place) -> Result<Dataset> {
+        let device = &place.device();
         let (mut roles, own) = (self.roles(), &self.roles);
         let (mut nodes, header) = match &self.nodes {
             Some(path) => Nodes::read(path, self, &mut roles).map(|(nodes, header)| (nodes, Some(header)))?,
@@ -192,10 +202,14 @@ impl Tables {
             ));
         }
         let mut closed = self.nodes.as_ref().map(|path| format!("an id in {path:?}"));
-        let mut file =
-            self.features.as_deref().map(|path| Ok::<_, DataError>((path, FeatureFile::read(path)?))).transpose()?;
-        if let (None, Some((path, FeatureFile::Rows((_, [rows, _]))))) = (&closed, &file) {
-            nodes.of_row = (0..*rows).map(|row| nodes.ids.number(&row.to_string()) as usize).collect();
+        let mut file = self
+            .features
+            .as_deref()
+            .map(|path| Ok::<_, DataError>((path, FeatureFile::read(path, place)?)))
+            .transpose()?;
+        if let (None, Some((path, FeatureFile::Rows(matrix)))) = (&closed, &file) {
+            let [rows, _] = matrix.dims();
+            nodes.of_row = (0..rows).map(|row| nodes.ids.number(&row.to_string()) as usize).collect();
             closed = Some(format!("the number of one of the {rows} rows of {path:?}"));
         }
         let edge_roles = Roles { split: roles.split.clone().filter(|_| nodes.split.is_none()), ..roles.clone() };
@@ -210,26 +224,29 @@ impl Tables {
                 format!("has no column {name:?}; its columns are {names:.40?}"),
             ));
         }
-        let (values, shape) = match file.take() {
-            None => (Vec::new(), [nodes.ids.len(), 0]),
-            Some((path, FeatureFile::Rows(matrix))) => self.rows_for(path, matrix, &nodes)?,
+        let features = match file.take() {
+            None => feature_tensor(Vec::new(), [nodes.ids.len(), 0], device)?,
+            Some((path, FeatureFile::Rows(matrix))) => self.rows_for(path, *matrix, &nodes, place)?,
             Some((path, FeatureFile::Lists(lists))) => {
                 let trained = self.encoding.as_ref().filter(|encoding| encoding.given > 0);
                 roles.lists_features =
                     trained.map_or_else(|| !features::are_values(&lists), |it| it.roles.lists_features);
                 let lists = (&lists[..], !roles.lists_features);
-                features::from_lists(path, lists, (&mut nodes.ids, closed.as_deref()), trained.map(|it| it.given))?
+                let (values, shape) =
+                    features::from_lists(path, lists, (&mut nodes.ids, closed.as_deref()), trained.map(|it| it.given))?;
+                feature_tensor(values, shape, device)?
             }
         };
+        let [count, _] = features.dims();
         let notes = [std::mem::take(&mut edges.notes), nodes.notes].concat();
         let graph =
-            edges.into_graph(shape[0], &nodes.types, device).map_err(|cause| DataError::format(&self.edges, cause))?;
-        let targets = nodes.targets.unwrap_or_else(|| Targets::unknown(shape[0]));
+            edges.into_graph(count, &nodes.types, device).map_err(|cause| DataError::format(&self.edges, cause))?;
+        let targets = nodes.targets.unwrap_or_else(|| Targets::unknown(count));
         Ok(Dataset::Nodes(NodeDataset {
             node_names: nodes.ids.texts.into(),
             class_names: nodes.class_names,
             columns: Columns(Some(Arc::new(Contents { roles, notes, cells: nodes.cells }))),
-            ..NodeDataset::new(graph, feature_tensor(values, shape, device)?, targets).with_splits(nodes.split)
+            ..NodeDataset::new(graph, features, targets).with_splits(nodes.split)
         }))
     }
 }

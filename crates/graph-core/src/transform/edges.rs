@@ -31,6 +31,10 @@ fn appended(
 /// The edges whose reverse is not among `opposite`, which go the other way between the same nodes.
 fn one_way(topology: &Topology, opposite: &Topology) -> Vec<u32> {
     let mut found = Vec::new();
+    // This spares a mapped graph an index in memory.
+    if topology.mirrors(opposite) {
+        return found;
+    }
     // `points_to[u] == v` marks an edge from `u` to the node `v` that is being looked at.
     let mut points_to = vec![usize::MAX; topology.num_dst()];
     for node in 0..topology.num_src() {

@@ -26,9 +26,13 @@ impl Adjacency {
             let Sorted { offsets, positions, others } = sort_by_key(keys, rows, moved);
             (offsets, moved.map(|_| Ids::shared(others)), Ids::shared(positions))
         };
+        Self::of_valid(offsets, neighbors.unwrap_or_else(|| edge_ids.clone()), edge_ids)
+    }
+
+    pub(super) fn of_valid(offsets: Vec<usize>, neighbors: Arc<Ids>, edge_ids: Arc<Ids>) -> Self {
         Self {
             offsets,
-            neighbors: neighbors.unwrap_or_else(|| edge_ids.clone()),
+            neighbors,
             edge_ids,
             #[cfg(feature = "gpu")]
             layout: Default::default(),

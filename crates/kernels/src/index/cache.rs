@@ -2,9 +2,10 @@ use std::sync::{Mutex, PoisonError};
 
 /// A few values made on first use, such as one for each device. A clone starts empty.
 #[derive(Debug)]
-pub(crate) struct Cache<K, V>(Mutex<Vec<(K, V)>>);
+pub struct Cache<K, V>(Mutex<Vec<(K, V)>>);
 
 impl<K: PartialEq, V: Clone> Cache<K, V> {
+    /// The value for `key`.
     pub fn get_or_make(&self, key: K, make: impl FnOnce() -> V) -> V {
         let entries = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((_, value)) = entries().iter().find(|(known, _)| *known == key) {

@@ -1,5 +1,6 @@
 use std::{ops::Deref, sync::Arc};
 
+use super::{Lent, words::Words};
 use crate::error::{KernelError, Result};
 
 /// An integer that can name a node or an edge: `i32`, `i64`, `u32`, `u64`, `usize`, or a reference
@@ -57,7 +58,7 @@ pub fn checked_ids(what: &'static str, ids: impl IntoIterator<Item: Id>, count: 
 /// An index array, with its copies on the GPUs that have used it.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Ids {
-    values: Vec<u32>,
+    values: Words,
     #[cfg(feature = "gpu")]
     pub uploads: super::cache::Cache<burn_cubecl::CubeDevice, cubecl::server::Handle>,
 }
@@ -65,6 +66,10 @@ pub(crate) struct Ids {
 impl Ids {
     pub fn shared(values: Vec<u32>) -> Arc<Self> {
         Arc::new(values.into())
+    }
+
+    pub fn lent(lender: Lent) -> Arc<Self> {
+        Arc::new(Words::lent(lender).into())
     }
 
     /// `0..length`
@@ -77,7 +82,7 @@ impl Ids {
     /// Appends in place where nothing else holds the array.
     pub fn extend(this: &mut Arc<Self>, more: &[u32]) {
         let ids = Arc::make_mut(this);
-        let mut values = std::mem::take(&mut ids.values);
+        let mut values = std::mem::take(&mut ids.values).into_vec();
         values.extend_from_slice(more);
         *ids = values.into();
     }
@@ -85,6 +90,12 @@ impl Ids {
 
 impl From<Vec<u32>> for Ids {
     fn from(values: Vec<u32>) -> Self {
+        Words::from(values).into()
+    }
+}
+
+impl From<Words> for Ids {
+    fn from(values: Words) -> Self {
         Self {
             values,
             #[cfg(feature = "gpu")]

@@ -6,7 +6,7 @@ use std::{
 use burn::tensor::{DType, Device, TensorData};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use super::{Adjacency, Buckets, Id, Ids, Selection, cache::Cache, checked_count, checked_ids};
+use super::{Adjacency, Buckets, Id, Ids, Sampled, Selection, cache::Cache, checked_count, checked_ids};
 use crate::{
     DynTensor,
     error::{KernelError, Result},
@@ -32,6 +32,7 @@ struct Inner {
     looped: OnceLock<Topology>,
     looped_origin: OnceLock<Selection>,
     scales: Cache<(DegreeScale, Endpoint, Device, DType), Result<DynTensor>>,
+    sampled: Option<Sampled>,
 }
 
 /// A function of a node's number of edges at one end; 0 where it has none.
@@ -43,6 +44,18 @@ pub enum DegreeScale {
     Inverse,
     /// One over the degree's square root.
     InverseRoot,
+}
+
+impl DegreeScale {
+    /// Its value for `degree`.
+    pub fn of(self, degree: f64) -> f64 {
+        match self {
+            _ if degree <= 0.0 => 0.0,
+            Self::One => 1.0,
+            Self::Inverse => degree.recip(),
+            Self::InverseRoot => degree.sqrt().recip(),
+        }
+    }
 }
 
 /// Anything that stands for the edges of one relation: a topology, a relation, or a graph that
@@ -82,19 +95,29 @@ impl Topology {
         let counts = [checked_count("nodes", num_src)?, checked_count("nodes", num_dst)?];
         let src = checked_ids("source node", src, num_src)?;
         let dst = checked_ids("destination node", dst, num_dst)?;
+        Self::of_ends([src, dst].map(Ids::shared), counts)
+    }
+
+    /// From ids that are below their counts.
+    pub(super) fn of_ends([src, dst]: [Arc<Ids>; 2], counts: [usize; 2]) -> Result<Self> {
         if src.len() != dst.len() {
             let (left, right) = (src.len(), dst.len());
             return Err(KernelError::Lengths { left_what: "sources", left, right_what: "destinations", right });
         }
         checked_count("edges", src.len())?;
-        Ok(Self::of_valid([src, dst].map(Ids::shared), counts))
+        Ok(Self::of_valid([src, dst], counts))
     }
 
     pub(super) fn of_valid(ends: [Arc<Ids>; 2], counts: [usize; 2]) -> Self {
-        Self::sharing(ends, counts, Default::default())
+        Self::sharing(ends, counts, Default::default(), None)
     }
 
-    fn sharing(ends: [Arc<Ids>; 2], counts: [usize; 2], adjacency: [Arc<OnceLock<Arc<Adjacency>>>; 2]) -> Self {
+    fn sharing(
+        ends: [Arc<Ids>; 2],
+        counts: [usize; 2],
+        adjacency: [Arc<OnceLock<Arc<Adjacency>>>; 2],
+        sampled: Option<Sampled>,
+    ) -> Self {
         Self(Arc::new(Inner {
             ends,
             counts,
@@ -105,6 +128,7 @@ impl Topology {
             looped: OnceLock::new(),
             looped_origin: OnceLock::new(),
             scales: Cache::default(),
+            sampled,
         }))
     }
 
@@ -137,7 +161,7 @@ impl Topology {
     /// The same edges pointing the other way. O(1): the arrays and indices are shared.
     pub fn reversed(&self) -> Self {
         let ([src, dst], [outgoing, incoming]) = (self.0.ends.clone(), self.0.adjacency.clone());
-        Self::sharing([dst, src], [self.num_dst(), self.num_src()], [incoming, outgoing])
+        Self::sharing([dst, src], [self.num_dst(), self.num_src()], [incoming, outgoing], None)
     }
 }
 
@@ -202,6 +226,16 @@ impl Topology {
         })
     }
 
+    /// The same edges as a sample. Unless they are apart, there are no more destinations than sources.
+    pub fn marked(&self, sampled: Sampled) -> Self {
+        assert!(sampled.destinations == super::Destinations::Apart || self.num_dst() <= self.num_src());
+        Self::sharing(self.0.ends.clone(), self.0.counts, self.0.adjacency.clone(), Some(sampled))
+    }
+
+    pub fn sampled(&self) -> Option<&Sampled> {
+        self.0.sampled.as_ref()
+    }
+
     pub fn buckets(&self) -> &Buckets {
         cached(&self.0.buckets, || Buckets::of(self))
     }
@@ -213,9 +247,9 @@ impl Topology {
         }
     }
 
-    /// The edges that are no loops, then one loop for each node.
+    /// The edges that are no loops, then one loop for each node, or in a block for each destination.
     pub fn with_one_loop_each(&self) -> Result<&Self> {
-        let nodes = self.check_square("self-loops")?;
+        let nodes = if self.is_block() { self.num_dst() } else { self.check_square("self-loops")? };
         checked_count("edges", self.num_edges() + nodes)?;
         Ok(cached(&self.0.looped, || {
             let ends = self.0.ends.each_ref().map(|ends| {
@@ -223,7 +257,7 @@ impl Topology {
                 looped.extend(self.non_loops().map(|edge| ends[edge as usize]).chain(0..nodes as u32));
                 Ids::shared(looped)
             });
-            Self::of_valid(ends, self.0.counts)
+            Self::sharing(ends, self.0.counts, Default::default(), self.0.sampled.clone())
         }))
     }
 
@@ -247,9 +281,13 @@ impl Topology {
         self.0.ends[end as usize].clone()
     }
 
+    pub(super) fn adjacency_cell(&self, end: Endpoint) -> &OnceLock<Arc<Adjacency>> {
+        &self.0.adjacency[end as usize]
+    }
+
     /// The edges grouped by `end`.
     pub(crate) fn adjacency(&self, end: Endpoint) -> &Arc<Adjacency> {
-        cached(&self.0.adjacency[end as usize], || {
+        cached(self.adjacency_cell(end), || {
             Arc::new(Adjacency::group(self.ends(end), self.count(end), Some(self.shared_ends(end.opposite()))))
         })
     }
@@ -258,12 +296,7 @@ impl Topology {
     pub fn degree_scale(&self, (scale, end): (DegreeScale, Endpoint), like: &DynTensor) -> Result<DynTensor> {
         let (device, dtype) = (like.device().without_autodiff(), like.accumulator());
         self.0.scales.get_or_make((scale, end, device.clone(), dtype), || {
-            let of_degree = |bounds: &[usize]| match (bounds[1] - bounds[0], scale) {
-                (0, _) => 0.0,
-                (_, DegreeScale::One) => 1.0,
-                (degree, DegreeScale::Inverse) => (degree as f64).recip(),
-                (degree, DegreeScale::InverseRoot) => (degree as f64).sqrt().recip(),
-            };
+            let of_degree = |bounds: &[usize]| scale.of((bounds[1] - bounds[0]) as f64);
             let values: Vec<f64> = self.adjacency(end).offsets().windows(2).map(of_degree).collect();
             DynTensor::from_data(TensorData::new(values, [self.count(end), 1]).convert_dtype(dtype), &device)
         })

@@ -6,6 +6,7 @@ use embergraph_kernels::{Edges, KernelError, Topology};
 
 use crate::{
     LayerInput, NodeInput, Result,
+    block::over_hops,
     math::{map, zip},
     propagate::Propagation,
 };
@@ -59,7 +60,11 @@ impl Appnp {
         Ok(self.run(graph.topology()?, x.into(), Some(edge_weights))?)
     }
 
-    fn run(&self, topology: &Topology, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
+    fn run(&self, given: &Topology, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
+        over_hops(NAME, given, self.hops, |topology| self.run_square(topology, x, weights))
+    }
+
+    fn run_square(&self, topology: &Topology, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
         if !(0.0..=1.0).contains(&self.alpha) {
             return Err(KernelError::setting("alpha", self.alpha, "from 0 to 1"));
         }

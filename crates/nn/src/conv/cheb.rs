@@ -10,6 +10,7 @@ use embergraph_kernels::{Edges, KernelError, Topology};
 
 use crate::{
     LayerInput, NodeInput, Result,
+    block::over_hops,
     math::{add, map, matrices, with_bias, zip},
     propagate::Propagation,
     random::{Source, constant},
@@ -73,7 +74,13 @@ impl ChebConv {
         Ok(self.run(graph.topology()?, x.into(), Some(edge_weights))?)
     }
 
-    fn run(&self, topology: &Topology, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
+    fn run(&self, given: &Topology, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
+        over_hops(NAME, given, self.weights.dims()[0].saturating_sub(1), |topology| {
+            self.run_square(topology, x, weights)
+        })
+    }
+
+    fn run_square(&self, topology: &Topology, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
         if !(self.lambda_max > 0.0 && self.lambda_max.is_finite()) {
             return Err(KernelError::setting("lambda_max", self.lambda_max, "finite and above 0"));
         }

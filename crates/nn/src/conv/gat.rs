@@ -134,7 +134,7 @@ impl GatConv {
     fn project(&self, topology: &Topology, x: NodeInput) -> Result<[Tensor<2>; 3]> {
         self.heads.check()?;
         let dst_weight = self.dst_weight.as_ref().unwrap_or(&self.weight);
-        let is_shared = !x.is_pair() && self.dst_weight.is_none();
+        let is_shared = !x.is_pair() && !topology.is_block() && self.dst_weight.is_none();
         let [src, dst] = x.ends(NAME, topology, [self.weight.dims()[0], dst_weight.dims()[0]])?;
         let values = src.times(self.weight.val())?;
         let (of_src, of_dst) = (head_dots(&self.attention_src)?, head_dots(&self.attention_dst)?);

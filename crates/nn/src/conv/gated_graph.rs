@@ -9,6 +9,7 @@ use embergraph_kernels::{Edges, KernelError, Reduce, Topology, ops};
 
 use crate::{
     LayerInput, NodeInput, Result,
+    block::over_hops,
     math::{filled, matrices, side_by_side},
     propagate::Propagation,
     random::Source,
@@ -72,7 +73,11 @@ impl GatedGraphConv {
         Ok(self.run(graph.topology()?, x.into(), Some(edge_weights))?)
     }
 
-    fn run(&self, topology: &Topology, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
+    fn run(&self, given: &Topology, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
+        over_hops(NAME, given, self.weights.dims()[0], |topology| self.run_square(topology, x, weights))
+    }
+
+    fn run_square(&self, topology: &Topology, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
         let (width, d_output) = (x.width(), self.weights.dims()[2]);
         if width > d_output {
             return Err(KernelError::setting("the width of GatedGraphConv's input", width, "at most d_output"));

@@ -6,7 +6,7 @@ use burn::{module::Module, tensor::Tensor};
 use embergraph_graph_core::{Error, Graph, Relation, Result};
 use embergraph_kernels::Reduce;
 
-use crate::{NodeInput, keyed::Keyed, math::elementwise};
+use crate::{NodeInput, block::first_rows, keyed::Keyed, math::elementwise};
 
 /// `out[v] = reduce(layers[r](x)[v])` over the relations `r` that point to the type of `v`.
 #[derive(Module, Debug)]
@@ -20,6 +20,12 @@ pub(super) fn input_of(x: &BTreeMap<String, Tensor<2>>, node_type: &str) -> Resu
     let missing =
         || Error::mismatch("the node types needed and given", format!("{node_type:?}"), format!("{:?}", x.keys()));
     x.get(node_type).cloned().ok_or_else(missing)
+}
+
+/// From the rows of a node type to those of the destinations of `relation`, which in a block are fewer.
+pub(super) fn of_destinations(relation: &Relation, x: Tensor<2>) -> Result<Tensor<2>> {
+    let edges = relation.edge_list();
+    Ok(if edges.sampled().is_some() { first_rows(x, edges.num_dst())? } else { x })
 }
 
 impl<L: Module> HeteroConv<L> {
@@ -40,9 +46,14 @@ impl<L: Module> HeteroConv<L> {
         let mut outputs: BTreeMap<&str, Vec<Tensor<2>>> = BTreeMap::new();
         for (key, layer) in self.layers.iter() {
             let (src, dst) = (key[0].as_str(), key[2].as_str());
-            let input =
-                if src == dst { input_of(x, src)?.into() } else { (input_of(x, src)?, input_of(x, dst)?).into() };
-            outputs.entry(dst).or_default().push(run(layer, graph.relation((src, key[1].as_str(), dst))?, input)?);
+            let name = (src, key[1].as_str(), dst);
+            let sampled = graph.relations().find(|relation| relation.original_name() == name);
+            let relation = sampled.map_or_else(|| graph.relation(name), Ok)?;
+            let input = match src == dst {
+                true => input_of(x, src)?.into(),
+                false => (input_of(x, src)?, of_destinations(&relation, input_of(x, dst)?)?).into(),
+            };
+            outputs.entry(dst).or_default().push(run(layer, relation, input)?);
         }
         outputs.into_iter().map(|(name, parts)| Ok((name.into(), elementwise(self.reduce, parts)?))).collect()
     }

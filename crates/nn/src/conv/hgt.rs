@@ -11,7 +11,7 @@ use burn::{
 use embergraph_graph_core::{Graph, Relation, Result};
 use embergraph_kernels::{DynTensor, Edges, KernelError, Selection, Target, Topology, checked_count, ops};
 
-use super::hetero::input_of;
+use super::hetero::{input_of, of_destinations};
 use crate::{
     RowNetwork,
     attention::Heads,
@@ -106,7 +106,7 @@ impl HgtConv {
         }
         let (mut projected, mut incoming) = (BTreeMap::new(), BTreeMap::<&str, Vec<Relation>>::new());
         for relation in graph.relations() {
-            let (src, _, dst) = relation.name();
+            let (src, _, dst) = relation.original_name();
             incoming.entry(dst).or_default().push(relation);
             for name in [src, dst] {
                 if !projected.contains_key(name) {
@@ -119,7 +119,8 @@ impl HgtConv {
         }
         let output = |(name, relations): (&str, Vec<Relation>)| {
             let out = map(self.attend(&relations, &projected)?, gelu);
-            let (out, own) = (self.outputs.get(&[name])?.1.transform(out)?, input_of(x, name)?);
+            let (out, own) =
+                (self.outputs.get(&[name])?.1.transform(out)?, of_destinations(&relations[0], input_of(x, name)?)?);
             if own.dims() != out.dims() {
                 return Ok((name.into(), out));
             }
@@ -134,7 +135,7 @@ impl HgtConv {
         let (heads, known) = (self.heads.count, self.key_maps.dims()[0] / self.heads.count);
         let (mut keys, mut values) = (Vec::new(), Vec::new());
         for relation in relations {
-            let (position, prior) = self.priors.get(&<[&str; 3]>::from(relation.name()))?;
+            let (position, prior) = self.priors.get(&<[&str; 3]>::from(relation.original_name()))?;
             let own = Selection::new("matrix", (0..heads).map(|head| head * known + position), heads * known)?;
             let maps = |all: &Param<Tensor<3>>| ops::rows::gather(all.val().into(), &own)?.typed::<3, _>();
             let scales = prior.val().reshape([heads, 1, 1]) / (self.heads.width as f64).sqrt();
@@ -142,7 +143,8 @@ impl HgtConv {
             keys.push(ops::matmul(key, block_diagonal(maps(&self.key_maps)? * scales)?)?.into());
             values.push(ops::matmul(value, block_diagonal(maps(&self.value_maps)?)?)?.into());
         }
-        let (topology, queries) = (joined(relations)?, projected[relations[0].name().2][1].clone());
+        let (topology, queries) =
+            (joined(relations)?, of_destinations(&relations[0], projected[relations[0].original_name().2][1].clone())?);
         let scores =
             self.heads.dots(&topology, (Target::Src, DynTensor::cat(keys).typed()?), (Target::Dst, queries))?;
         Ok(self.heads.attend(&topology, scores, DynTensor::cat(values).typed()?, None)?.0)

@@ -37,7 +37,7 @@ impl LightGcnConv {
 
     fn run(&self, topology: &Topology, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
         let width = x.width();
-        let step = match x.is_pair() {
+        let step = match x.is_pair() && !topology.is_block() {
             true => Propagation::scaled(NAME, topology, [DegreeScale::InverseRoot; 2], false, weights)?,
             false => Propagation::normalized(NAME, topology, false, weights)?,
         };

@@ -10,6 +10,7 @@ use embergraph_kernels::{Edges, Topology};
 
 use crate::{
     LayerInput, NodeInput, Result,
+    block::over_hops,
     math::{d_input, with_bias},
     propagate::Propagation,
     random::Source,
@@ -73,7 +74,11 @@ impl SgcConv {
         Ok(self.run(graph.topology()?, x.into(), Some(edge_weights))?)
     }
 
-    fn run(&self, topology: &Topology, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
+    fn run(&self, given: &Topology, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
+        over_hops(NAME, given, self.hops, |topology| self.run_square(topology, x, weights))
+    }
+
+    fn run_square(&self, topology: &Topology, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
         let x = x.single(NAME, topology, d_input(&self.linear))?;
         let step = Propagation::normalized(NAME, topology, self.add_self_loops, weights)?;
         with_bias(step.around(self.hops, x, self.linear.weight.val())?, &self.linear.bias)

@@ -9,6 +9,7 @@ use embergraph_kernels::{Edges, Topology};
 
 use crate::{
     LayerInput, NodeInput, Result,
+    block::over_hops,
     math::{add, matrices, with_bias},
     propagate::Propagation,
     random::{Source, constant},
@@ -68,7 +69,13 @@ impl TagConv {
         Ok(self.run(graph.topology()?, x.into(), Some(edge_weights))?)
     }
 
-    fn run(&self, topology: &Topology, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
+    fn run(&self, given: &Topology, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
+        over_hops(NAME, given, self.weights.dims()[0].saturating_sub(1), |topology| {
+            self.run_square(topology, x, weights)
+        })
+    }
+
+    fn run_square(&self, topology: &Topology, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
         let x = x.single(NAME, topology, self.weights.dims()[1])?;
         let step = Propagation::normalized(NAME, topology, false, weights)?;
         // Horner's rule, which propagates rows of the output's width.

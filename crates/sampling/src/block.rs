@@ -1,0 +1,142 @@
+//! The edges that one layer runs on.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use burn::tensor::Tensor;
+use embergraph_graph_core::{DESTINATIONS, Error, Frame, Graph, RelationKey, Result, TypedEdges};
+use embergraph_kernels::{Edges, KernelError, Topology};
+
+/// The nodes of one type in a block.
+#[derive(Debug, Clone)]
+pub(crate) struct Nodes {
+    pub sources: Arc<[u32]>,
+    pub num_dst: usize,
+}
+
+/// A bipartite graph from the nodes that a layer reads to those that it computes.
+///
+/// The destinations of each type are its first sources. A layer takes a block in place of a graph, with a
+/// row for each source, and gives a row for each destination. Layers that divide by degrees use those of the
+/// whole graph, so with all neighbours the result is the whole graph's.
+#[derive(Debug, Clone)]
+pub struct Block {
+    /// The sources of each type, then the destinations of each.
+    pub(crate) graph: Graph,
+    /// What was sampled, for the names of its types.
+    pub(crate) whole: Arc<Graph>,
+    pub(crate) nodes: Vec<Nodes>,
+    pub(crate) edge_ids: Vec<Arc<Vec<u32>>>,
+}
+
+pub(crate) fn destinations_of(node_type: &str) -> String {
+    format!("{node_type}{DESTINATIONS}")
+}
+
+impl Block {
+    /// `edges` has a topology and the original ids for each relation of `whole`.
+    pub(crate) fn new(whole: &Arc<Graph>, nodes: Vec<Nodes>, edges: Vec<(Topology, Arc<Vec<u32>>)>) -> Result<Self> {
+        let types = || whole.node_types().zip(&nodes);
+        let builder = types().fold(Graph::builder(), |builder, (name, set)| builder.nodes(name, set.sources.len()));
+        let mut builder =
+            types().fold(builder, |builder, (name, set)| builder.nodes(&destinations_of(name), set.num_dst));
+        let (topologies, edge_ids): (Vec<Topology>, _) = edges.into_iter().unzip();
+        for (relation, topology) in whole.relations().zip(topologies) {
+            let (src, name, dst) = relation.name();
+            builder = builder.edges_from((src, name, &destinations_of(dst)), |_| Ok(topology));
+        }
+        Ok(Self { graph: builder.build()?, whole: whole.clone(), nodes, edge_ids })
+    }
+
+    /// The block as a graph, for `HeteroConv`, `HgtConv` and message passing. The sources of the node type
+    /// `T` have that name, and its destinations are the type `T/dst`.
+    pub fn graph(&self) -> &Graph {
+        &self.graph
+    }
+
+    /// The original ids of the sources of the only node type.
+    pub fn src_ids(&self) -> Result<&[u32]> {
+        self.src_ids_of(self.whole.only_node_type()?)
+    }
+
+    /// The original ids of the sources of one type.
+    pub fn src_ids_of(&self, node_type: &str) -> Result<&[u32]> {
+        Ok(&self.nodes[self.whole.node_type(node_type)?].sources)
+    }
+
+    /// The original ids of the destinations of the only node type.
+    pub fn dst_ids(&self) -> Result<&[u32]> {
+        self.dst_ids_of(self.whole.only_node_type()?)
+    }
+
+    /// The original ids of the destinations of one type.
+    pub fn dst_ids_of(&self, node_type: &str) -> Result<&[u32]> {
+        let Nodes { sources, num_dst } = &self.nodes[self.whole.node_type(node_type)?];
+        Ok(&sources[..*num_dst])
+    }
+
+    /// The original ids of the edges of the only relation.
+    pub fn edge_ids(&self) -> Result<&[u32]> {
+        self.edge_ids_of(())
+    }
+
+    /// The original ids of the edges of one relation, which is named as in the whole graph.
+    pub fn edge_ids_of(&self, relation: impl RelationKey) -> Result<&[u32]> {
+        Ok(&self.edge_ids[relation.position_in(&self.whole)?])
+    }
+
+    /// The fields that a loader gathered for the sources of the only node type.
+    pub fn src_data(&self) -> Result<&Frame> {
+        self.graph.ndata_of(self.whole.only_node_type()?)
+    }
+
+    /// The fields that a loader gathered for the destinations of the only node type.
+    pub fn dst_data(&self) -> Result<&Frame> {
+        self.graph.ndata_of(&destinations_of(self.whole.only_node_type()?))
+    }
+
+    /// The sources' field `name` by node type, for those types that have it: what `HeteroConv` takes.
+    pub fn src_features(&self, name: &str) -> Result<BTreeMap<String, Tensor<2>>> {
+        let mut features = BTreeMap::new();
+        for node_type in self.whole.node_types() {
+            let frame = self.graph.ndata_of(node_type)?;
+            if frame.contains(name) {
+                features.insert(node_type.into(), frame.get(name)?);
+            }
+        }
+        Ok(features)
+    }
+
+    /// All edges within the only node type, each with the position of its relation as its type: what
+    /// `RgcnConv` takes. O(edges).
+    pub fn typed_edges(&self) -> Result<TypedEdges> {
+        self.whole.only_node_type()?;
+        let parts = || self.graph.relations().map(|relation| relation.edge_list());
+        let types = (0u32..).zip(parts()).flat_map(|(kind, edges)| std::iter::repeat_n(kind, edges.num_edges()));
+        let Nodes { sources, num_dst } = &self.nodes[0];
+        let all =
+            Topology::new(sources.len(), *num_dst, parts().flat_map(Topology::src), parts().flat_map(Topology::dst))?;
+        let no_degrees =
+            |_, _| Err(KernelError::setting("the edges", "of several relations", "of one to have degrees"));
+        Ok(TypedEdges::new(
+            &all.marked(crate::request::sampled(true, Arc::new(no_degrees))),
+            types,
+            self.edge_ids.len(),
+        )?)
+    }
+
+    /// The edges of the only relation with every source as a destination, for a layer that takes several
+    /// hops at once, such as `SgcConv` or `Appnp`. Sample a layer for each hop, and give it this of the
+    /// first block. The seeds are the first rows of its output.
+    pub fn squared(&self) -> Result<Topology> {
+        self.whole.only_node_type()?;
+        Ok(self.topology()?.squared())
+    }
+}
+
+impl Edges for Block {
+    type Error = Error;
+
+    fn topology(&self) -> Result<&Topology> {
+        self.graph.topology()
+    }
+}

@@ -1,0 +1,47 @@
+//! Parts of a graph for training in batches: sampled neighbourhoods, negatives, walks and clusters.
+//!
+//! Use these through the `embergraph` crate. All that is drawn depends on a seed alone, never on threads.
+
+mod batches;
+mod block;
+mod clusters;
+mod degrees;
+#[allow(missing_docs, reason = "hidden from the documentation")]
+mod draw;
+mod layerwise;
+mod links;
+mod loader;
+mod negatives;
+mod nodes;
+mod numbering;
+mod partition;
+mod request;
+mod sampler;
+mod walks;
+
+pub use batches::Batches;
+pub use block::Block;
+pub use clusters::ClusterLoader;
+pub use layerwise::Layerwise;
+pub use links::{LinkLoader, LinkMinibatch};
+pub use loader::LoaderConfig;
+pub use negatives::NegativeSampler;
+pub use nodes::NodeLoader;
+pub use partition::Partition;
+pub use request::Request;
+pub use sampler::NeighborSampler;
+pub use walks::RandomWalk;
+
+/// For the other crates of Embergraph. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::{
+        degrees::count_degrees,
+        draw::{Drawn, Rule, key_of},
+        layerwise::runs,
+        loader::{Schedule, fetched},
+        numbering::Numbering,
+    };
+}
+
+type Random = rand::rngs::Xoshiro256PlusPlus;

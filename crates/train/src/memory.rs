@@ -1,0 +1,62 @@
+//! Refuses a full batch that cannot fit, before it is allocated.
+
+use embergraph_kernels::KernelError;
+use sysinfo::{MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, System};
+
+use crate::{Architecture, blueprint::Blueprint};
+
+/// Up to this many bytes, the system is not asked.
+const SMALL: u64 = 1 << 27;
+
+/// The bytes that this process can still take: of the machine, of its control group, and under its limits.
+fn available() -> Option<u64> {
+    let (mut system, own) = (System::new(), sysinfo::get_current_pid().ok()?);
+    system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
+    system.refresh_processes_specifics(
+        ProcessesToUpdate::Some(&[own]),
+        false,
+        ProcessRefreshKind::nothing().with_memory(),
+    );
+    let process = system.process(own)?;
+    let group = process.cgroup_limits().map(|group| group.total_memory.saturating_sub(group.rss));
+    let limits = [Some(system.available_memory()), group].into_iter().flatten();
+    #[cfg(unix)]
+    let limits = limits.chain(
+        [(rlimit::Resource::AS, process.virtual_memory()), (rlimit::Resource::DATA, 0)]
+            .map(|(resource, used)| resource.get_soft().map_or(u64::MAX, |limit| limit.saturating_sub(used))),
+    );
+    limits.min()
+}
+
+/// Refuses a full batch that needs `bytes` more than the process has now, if they cannot be had.
+#[doc(hidden)]
+pub fn check_full_batch(bytes: u64) -> Result<(), KernelError> {
+    match (bytes > SMALL).then(available).flatten() {
+        Some(free) if bytes > free => {
+            let [needed, free] = [bytes, free].map(|bytes| bytes as f64 / 1e9);
+            let found = format!("at least {needed:.1} GB where {free:.1} GB of memory are free");
+            let expected = "smaller; train on samples, as with --fanout 15,10,5 --batch-size 1024";
+            Err(KernelError::setting("a full batch", found, expected))
+        }
+        _ => Ok(()),
+    }
+}
+
+impl Blueprint {
+    /// A low estimate of what a step on all nodes and `edges` edges adds to the data.
+    pub fn full_batch_bytes(&self, edges: usize) -> u64 {
+        use Architecture::*;
+        let [nodes, features, outputs, layers, hidden, heads, edges] =
+            [self.sizes.nodes, self.sizes.features, self.sizes.outputs, self.layers, self.hidden, self.heads, edges]
+                .map(|size| size as f64);
+        // Each layer keeps its input and its output, and the backward pass has two gradients at a time.
+        let per_node = features.min(hidden) + 2.0 * (outputs + hidden * if self.layers > 1 { layers } else { 0.0 });
+        // Two indices of two words, a copy of the edges with loops, and for some layers values for each head.
+        let per_edge = match self.architecture {
+            Gcn | Gat | Appnp | Rgcn => 6.0,
+            Gatv2 | Transformer => 4.0 + heads * (layers + 1.0),
+            Sage | Gin => 4.0,
+        };
+        (4.0 * (nodes * per_node + edges * per_edge)) as u64
+    }
+}

@@ -1,0 +1,173 @@
+//! One rank's share of a graph, and training on it.
+
+use std::{fmt, path::Path, sync::Arc};
+
+use burn::tensor::{Device, Tensor};
+use embergraph_data::{
+    DataError, TargetKind,
+    internal::{Reader, map_edges, read_targets},
+};
+use embergraph_graph_core::{Error, Result};
+use embergraph_kernels::{KernelError, Topology, checked_ids, internal::Lent};
+
+use super::{INDEX, Index, Label, PART, Ranks, SPLIT, index_path, part_path, remote::Remote};
+use crate::{
+    Architecture, Event, Network, Recipe, Trained,
+    blueprint::{Purpose, Sizes},
+    checkpoint::Checkpoint,
+    fit::Watch,
+    loss::moments,
+    sampled::{Labelled, fit_sampled},
+};
+
+/// What one rank holds of a folder from [`write_parts`](super::write_parts). Its edges and features stay in
+/// their file. It needs the feature `mpi`.
+pub struct Part<'r> {
+    pub(super) ranks: &'r Ranks,
+    index: Index,
+    labelled: Labelled,
+    /// Each node's rank.
+    pub(super) owners: Vec<u16>,
+    /// Those held here, ascending.
+    pub(super) nodes: Vec<u32>,
+    /// From ids in the whole graph to positions in `nodes`.
+    pub(super) edges: Topology,
+    pub(super) types: Option<Lent>,
+    pub(super) weights: Option<Vec<f32>>,
+    pub(super) features: Tensor<2>,
+}
+
+fn read_labelled(reader: &Reader, index: &Index) -> std::result::Result<Labelled, DataError> {
+    let part = |name: &str| -> std::result::Result<Arc<[u32]>, DataError> {
+        let nodes =
+            checked_ids("node", reader.slice::<u32>(name)?, index.nodes).map_err(|cause| reader.error(cause))?;
+        if nodes.is_empty() { Err(reader.error(format!("it has no {name} nodes"))) } else { Ok(nodes.into()) }
+    };
+    let [train, val, test] = SPLIT.map(part);
+    Labelled::new([train?, val?, test?], |all| {
+        let targets = read_targets(reader, index.targets)?.with_classes(index.outputs);
+        let fits =
+            targets.num_rows() == all.len() && targets.width() == index.outputs && all.is_sorted_by(|a, b| a < b);
+        if fits { Ok(targets) } else { Err(reader.error("its targets do not fit its split")) }
+    })
+}
+
+impl<'r> Part<'r> {
+    /// Each rank opens the index and its own part, which are all that its machine needs of the folder. A
+    /// missing or damaged file, or another number of ranks than parts, is an error on every rank.
+    pub fn open(folder: impl AsRef<Path>, ranks: &'r Ranks) -> Result<Self> {
+        let part = ranks.settle(Self::read(folder.as_ref(), ranks))?;
+        let is_same =
+            ranks.joined(&[part.index.partition_crc32])?.iter().all(|&other| other == part.index.partition_crc32);
+        ranks.settle(if is_same { Ok(part) } else { Err("the ranks have files of different partitions") })
+    }
+
+    fn read(folder: &Path, ranks: &'r Ranks) -> std::result::Result<Self, DataError> {
+        let (reader, index): (Reader, Index) = Reader::open(&index_path(folder), INDEX)?;
+        if index.parts != ranks.count() {
+            let (parts, count) = (index.parts, ranks.count());
+            let reason =
+                format!("was partitioned for {parts} ranks, but there are {count}; start it with mpirun -n {parts}");
+            return Err(DataError::format(folder, reason));
+        }
+        let owners = reader.slice::<u16>("parts")?.to_vec();
+        if owners.len() != index.nodes || owners.iter().any(|&owner| usize::from(owner) >= index.parts) {
+            return Err(reader.error("its parts do not fit its nodes"));
+        }
+        let nodes = Vec::from_iter(
+            (0..).zip(&owners).filter_map(|(node, &owner)| (usize::from(owner) == ranks.rank()).then_some(node)),
+        );
+        let (labelled, path) = (read_labelled(&reader, &index)?, part_path(folder, ranks.rank()));
+
+        let (reader, label): (Reader, Label) = Reader::open(&path, PART)?;
+        if (label.part, label.partition_crc32) != (ranks.rank(), index.partition_crc32) {
+            return Err(DataError::format(&path, format!("is not part {} of the partition beside it", ranks.rank())));
+        }
+        let edges = map_edges(&reader, "edges", [index.nodes, nodes.len()])?;
+        let types = (index.relations > 1).then(|| reader.ids("edges.types")).transpose()?;
+        let weights = index.origin.weighted.then(|| reader.slice::<f32>("edges.weights").map(Vec::from)).transpose()?;
+        let features: Tensor<2> = reader.mapped("features")?.typed().map_err(|cause| reader.error(cause))?;
+        let mut lengths = types.iter().map(|types| (**types).as_ref().len()).chain(weights.iter().map(Vec::len));
+        if features.dims() != [nodes.len(), index.features] || lengths.any(|length| length != edges.num_edges()) {
+            return Err(reader.error("its features or edges do not fit its nodes"));
+        }
+        Ok(Self { ranks, index, labelled, owners, nodes, edges, types, weights, features })
+    }
+
+    /// The defaults, as of [`Recipe::new`] for the whole graph. They need fan-outs before they can train.
+    pub fn recipe(&self, architecture: Option<Architecture>) -> Recipe {
+        let Index { relations, from_tables, nodes, .. } = self.index;
+        Recipe::for_nodes(architecture.unwrap_or(Architecture::for_relations(relations)), from_tables, nodes)
+    }
+
+    /// [`Recipe::train_with_events`], which all ranks call together. They take the batches that one process
+    /// would take on the whole graph, each its own nodes of them, and end with the same network.
+    ///
+    /// Only rank 0 reads and writes the checkpoint. An error on one rank is returned on all.
+    pub fn train(&self, recipe: &Recipe, mut on_event: impl FnMut(Event)) -> Result<Trained<Network>> {
+        self.ranks.settle(self.run(recipe, &mut on_event))
+    }
+
+    fn run(&self, recipe: &Recipe, on_event: &mut dyn FnMut(Event)) -> Result<Trained<Network>> {
+        let Index { nodes, features, relations, targets, outputs, seed, data_crc32, ref origin, .. } = self.index;
+        let unset = KernelError::setting("the fan-out", "not set", "set to train on parts, as with --fanout 15,10,5");
+        let fanouts = recipe.checked_fanouts()?.ok_or(unset)?;
+        if recipe.architecture == Architecture::Gin {
+            return Err(KernelError::setting(
+                "the model",
+                "gin",
+                "another on several ranks, whose batch norms would differ",
+            )
+            .into());
+        }
+        let training = self.labelled.targets_of(&self.labelled.parts[0])?;
+        let moments = (targets == TargetKind::Values).then(|| moments(&training));
+        let mut origin = origin.clone();
+        // `predict` would take another split for this one.
+        if seed.is_some_and(|seed| seed != recipe.training.seed) {
+            origin.rows_crc32 = !origin.rows_crc32;
+        }
+        let sizes = Sizes { purpose: Purpose::Nodes(targets), nodes, features, relations, outputs, moments };
+        let network = recipe.network(sizes, origin, &recipe.device.clone().unwrap_or_else(Device::flex))?;
+        let (checkpoint, _copy) = self.checkpoint(recipe, data_crc32, &network)?;
+        let source = Remote::new(self, &network, fanouts)?;
+        fit_sampled(network, (&source, &self.labelled), &recipe.training, Watch { on_event, checkpoint })
+    }
+
+    /// The other ranks go on from a copy of rank 0's file, since they may not see its disk.
+    fn checkpoint(
+        &self,
+        recipe: &Recipe,
+        data_crc32: u32,
+        network: &Network,
+    ) -> Result<(Option<Checkpoint>, Option<tempfile::TempDir>)> {
+        if self.ranks.rank() == 0 {
+            let checkpoint = recipe.checkpoint_for(|| Ok(data_crc32), network)?;
+            let stored = checkpoint.as_ref().map(Checkpoint::stored).transpose().map_err(Error::user)?;
+            self.ranks.joined(&stored.unwrap_or_default())?;
+            return Ok((checkpoint, None));
+        }
+        let stored = self.ranks.joined::<u8>(&[])?;
+        if stored.is_empty() {
+            return Ok((None, None));
+        }
+        let folder = tempfile::tempdir().map_err(Error::user)?;
+        let copy =
+            recipe.clone().with_checkpoint(Some(folder.path().into())).checkpoint_for(|| Ok(data_crc32), network)?;
+        Ok((copy.map(|copy| copy.following(&stored)).transpose().map_err(Error::user)?, Some(folder)))
+    }
+}
+
+/// The sizes of the whole graph.
+impl fmt::Display for Part<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Index { nodes, edges, features, parts, .. } = self.index;
+        write!(f, "{nodes} nodes, {edges} edges, {features} features, in {parts} parts")
+    }
+}
+
+impl fmt::Debug for Part<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Part({} of {self})", self.ranks.rank())
+    }
+}

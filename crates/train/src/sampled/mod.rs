@@ -1,0 +1,70 @@
+//! Training on sampled neighbourhoods, wherever the graph is held.
+
+mod labelled;
+mod local;
+mod task;
+
+use std::sync::Arc;
+
+use burn::{optim::GradientsParams, tensor::Tensor};
+use embergraph_graph_core::Result;
+use embergraph_sampling::LoaderConfig;
+pub(crate) use labelled::Labelled;
+pub(crate) use local::Local;
+pub(crate) use task::fit_sampled;
+
+use crate::{ModelInput, Network};
+
+/// The nodes or links in a step, unless the config says otherwise.
+pub(crate) const DEFAULT_BATCH_SIZE: usize = 1024;
+
+/// What a network needs to compute some nodes.
+pub(crate) struct Sample {
+    /// The nodes to compute. Among several ranks, they are this one's of the batch.
+    pub seeds: Vec<u32>,
+    /// The nodes whose rows the first layer reads.
+    pub sources: Vec<u32>,
+    pub features: Tensor<2>,
+    /// The edges of each layer.
+    pub hops: Vec<ModelInput>,
+}
+
+/// Nodes, and a row of outputs for each.
+#[derive(Default)]
+pub(crate) struct Outputs {
+    pub nodes: Vec<u32>,
+    pub values: Vec<f32>,
+}
+
+/// A graph that is held by this process, or by it and other ranks. All of them make each call together.
+pub(crate) trait Source {
+    /// One for each batch of `nodes`, on the config's device.
+    fn samples<'s>(
+        &'s self,
+        nodes: &Arc<[u32]>,
+        config: &LoaderConfig,
+        epoch: usize,
+    ) -> Result<Box<dyn Iterator<Item = Result<Sample>> + 's>>;
+
+    /// Those of `nodes` that are held here, computed from all edges.
+    fn exact(&self, network: &Network, nodes: &[u32]) -> Result<Outputs>;
+
+    /// The sums over the ranks of a loss and its gradients.
+    fn summed(&self, _: &Network, loss: f64, gradients: GradientsParams) -> Result<(f64, GradientsParams)> {
+        Ok((loss, gradients))
+    }
+
+    /// Those of all ranks.
+    fn joined(&self, own: Outputs) -> Result<Outputs> {
+        Ok(own)
+    }
+
+    fn rank(&self) -> usize {
+        0
+    }
+
+    /// By this rank to the others, so far.
+    fn bytes_sent(&self) -> u64 {
+        0
+    }
+}
