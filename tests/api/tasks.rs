@@ -215,3 +215,24 @@ fn a_model_that_scores_all_links_alike_gets_the_middle_rank() {
     assert!((1.0 / 16.5..=1.0 / 16.0).contains(&test.get(Metric::Mrr).unwrap()), "{test:?}");
     assert_eq!(test.get(Metric::HitsAt(10)), Some(0.0));
 }
+
+#[test]
+fn sampled_training_sends_mapped_f16_rows_to_each_device() {
+    let (mut graph, file) = (Random::new(0).graph(30, 120, 0), tempfile::NamedTempFile::new().unwrap());
+    graph.edata_mut().set(NodeDataset::WEIGHT, Random::new(1).tensor([120]).abs()).unwrap();
+    let data = NodeDataset::new(graph, Random::new(2).tensor([30, 4]), Targets::classes((0..30).map(|node| node % 2)));
+    Dataset::Nodes(data).save_as(&file, burn::tensor::FloatDType::F16).unwrap();
+    let data = Dataset::map(&file).unwrap();
+    for architecture in [Architecture::Gcn, Architecture::Sage] {
+        let outcome = |device: Device| {
+            let mut recipe =
+                Recipe::new(architecture, &data).with_hidden(4).with_fanouts([2, 2]).with_device(Some(device));
+            (recipe.training.epochs, recipe.training.batch_size) = (1, Some(10));
+            let trained = recipe.train(&data, |_| {}).unwrap();
+            let embeddings = trained.model.embed(&data).unwrap().values;
+            [vec![trained.best.train_loss, trained.best.val_loss], embeddings.into_iter().map(f64::from).collect()]
+        };
+        let expected = outcome(cpu());
+        devices().for_each(|device| assert_close(&outcome(device.clone()), &expected, (architecture, device)));
+    }
+}

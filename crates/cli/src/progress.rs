@@ -1,11 +1,17 @@
 //! What a run shows while it trains.
 
-use std::io::Write;
+use std::{
+    io::Write,
+    time::{Duration, Instant},
+};
 
 use embergraph::train::{Epoch, Event, Recipe};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::{report::label, shared::Outcome};
+
+/// How often a long epoch is told of where no bar can be drawn, as under `mpirun`.
+const PAUSE: Duration = Duration::from_secs(30);
 
 /// The epochs of a run, and its steps since this process started it.
 #[derive(Default)]
@@ -21,6 +27,8 @@ pub struct Progress {
     bar: ProgressBar,
     is_sampled: bool,
     prints: bool,
+    /// When it last told of a batch in a line, if it is to do that.
+    told: Option<Instant>,
     history: History,
 }
 
@@ -31,7 +39,9 @@ impl Progress {
         let counted = if is_sampled { "batch {pos}/{len} {eta}" } else { "epoch {pos}/{len}" };
         let style = ProgressStyle::with_template(&format!("{{prefix}} {{bar:30}} {counted} {{msg}}"))?;
         let bar = if is_shown { ProgressBar::new(recipe.training.epochs as u64) } else { ProgressBar::hidden() };
+        let told = (is_shown && is_sampled && bar.is_hidden()).then(Instant::now);
         Ok(Self {
+            told,
             bar: bar.with_style(style).with_prefix(prefix),
             is_sampled,
             prints: is_shown && prints,
@@ -50,6 +60,10 @@ impl Progress {
                     bar.set_message(format!("epoch {}, loss {:.3}{next}", history.epochs.len() + 1, step.loss));
                     bar.set_length(step.count as u64);
                     bar.set_position(step.number as u64);
+                }
+                if let Some(told) = self.told.as_mut().filter(|told| told.elapsed() >= PAUSE) {
+                    *told = Instant::now();
+                    _ = writeln!(std::io::stderr(), "batch {}/{} of {}", step.number, step.count, bar.message());
                 }
             }
             Event::Epoch(epoch) => {

@@ -38,7 +38,7 @@ fn on_part(arguments: &Arguments, ranks: &embergraph::train::Ranks) -> crate::sh
     if let Some(flag) = arguments.flag_for_whole_graphs() {
         Err(format!("{flag} is not for a graph in parts"))?;
     }
-    let (part, device) = (Part::open(folder, ranks)?, arguments.running.start()?);
+    let (device, part) = (arguments.running.start()?, Part::open(folder, ranks)?);
     if is_first {
         arguments.check_outputs()?;
         if !arguments.running.json {

@@ -114,6 +114,9 @@ pub struct Arguments {
     pub running: Running,
 }
 
+/// From here on, edges in memory take some hundreds of megabytes.
+const MANY_EDGES: usize = 10_000_000;
+
 /// DGL and PyTorch Geometric write all as -1.
 fn fanout(text: &str) -> Result<usize, &'static str> {
     match text.trim() {
@@ -145,7 +148,15 @@ impl Arguments {
             (task, data) if matches!(task, Some(Task::Link)) || !has_labels => data.into_links()?,
             (_, data) => data,
         };
-        Ok((if self.directed || !data.is_directed() { data } else { data.undirected()? }, has_weights))
+        let edges = |data: &Dataset| if let Dataset::Nodes(data) = data { data.graph.num_edges() } else { 0 };
+        let (before, data) =
+            (edges(&data), if self.directed || !data.is_directed() { data } else { data.undirected()? });
+        if self.fanout.is_some() && edges(&data) > before.max(MANY_EDGES) {
+            eprintln!(
+                "warning: reverse edges were added, so all edges are in memory; store them with convert --undirected"
+            );
+        }
+        Ok((data, has_weights))
     }
 
     pub fn architecture(&self) -> Option<Architecture> {

@@ -6,7 +6,6 @@ use embergraph_sparse::SparseMatrix;
 
 use crate::{
     Result,
-    block::first_rows,
     math::{d_input, with_bias},
 };
 
@@ -106,10 +105,10 @@ impl NodeInput {
             return Err(KernelError::setting(layer, given, "given a pair"));
         }
         let src = self.src.checked(layer, "the input", [num_src, widths[0]])?;
-        let dst = match self.dst {
-            Some(dst) => dst,
-            None if num_src == num_dst => src.clone(),
-            None => Rows::Dense(first_rows(src.clone().dense()?, num_dst)?),
+        let [src, dst] = match self.dst {
+            Some(dst) => [src, dst],
+            None if num_src == num_dst => [src.clone(), src],
+            None => ops::rows::with_first(src.dense()?.into(), num_dst)?.map(|rows| Rows::Dense(rows.matrix())),
         };
         Ok([src, dst.checked(layer, "the destinations' input", [num_dst, widths[1]])?])
     }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use embergraph_kernels::{
     Topology,
-    internal::{Incoming, mixed},
+    internal::{Incoming, mixed, prefetch},
 };
 use hashbrown::HashSet;
 use rand::{
@@ -18,6 +18,8 @@ use crate::Random;
 
 /// The nodes in one task.
 const CHUNK: usize = 512;
+/// How many edges ahead their places in the index are asked for.
+const AHEAD: usize = 32;
 /// Up to this many draws, searching the earlier ones is faster than any set.
 const FEW: usize = 32;
 
@@ -71,11 +73,24 @@ impl Rule<'_> {
         if self.replace {
             chosen.extend((0..self.fanout).map(|_| random.random_range(0..count)));
         } else if self.fanout <= FEW {
-            // Floyd's algorithm.
-            for last in count - self.fanout as u32..count {
+            // Floyd's algorithm. Most offsets are known to be new by their low bits alone.
+            let mut seen = [0u64; 16];
+            let place = |offset: u32| (offset as usize / 64 % 16, 1 << (offset % 64));
+            chosen.resize(first + self.fanout, 0);
+            let own = &mut chosen[first..];
+            for (at, last) in (count - self.fanout as u32..count).enumerate() {
                 let offset = random.random_range(0..=last);
-                let is_taken = chosen[first..].iter().fold(false, |found, &other| found | (other == offset));
-                chosen.push(if is_taken { last } else { offset });
+                let (word, bit) = place(offset);
+                let is_taken = seen[word] & bit != 0;
+                own[at] = if count <= 1024 {
+                    [offset, last][usize::from(is_taken)]
+                } else if is_taken && own[..at].contains(&offset) {
+                    last
+                } else {
+                    offset
+                };
+                let (word, bit) = place(own[at]);
+                seen[word] |= bit;
             }
         } else {
             chosen.extend(index::sample(&mut random, count as usize, self.fanout).iter().map(|offset| offset as u32));
@@ -125,8 +140,8 @@ impl Rule<'_> {
     /// Draws for the destinations `rows` of `edges`, whose ids in the whole graph are `ids`.
     pub fn draw(&self, edges: &Topology, rows: &[u32], ids: &[u32]) -> Drawn {
         let Incoming { offsets, sources, edge_ids } = edges.incoming();
-        // Each step is a loop of its own, so that many of its cache misses are waited for at once.
         let of_chunk = |(rows, ids): (&[u32], &[u32])| {
+            // A loop of its own, so that many of its cache misses are waited for at once.
             let spans: Vec<Range<usize>> =
                 rows.iter().map(|&row| offsets[row as usize]..offsets[row as usize + 1]).collect();
             let mut places = Vec::with_capacity(spans.iter().map(|span| span.len().min(self.fanout)).sum());
@@ -137,9 +152,14 @@ impl Rule<'_> {
                 (places.len() - first) as u32
             };
             let counts = spans.into_iter().zip(rows.iter().zip(ids)).map(count).collect();
-            let [sources, edge_ids] =
-                [sources, edge_ids].map(|list| places.iter().map(|&place| list[place as usize]).collect());
-            Drawn { counts, sources, edge_ids }
+            let read = |list: &[u32]| {
+                let value = |(at, &place): (usize, &u32)| {
+                    prefetch(list, places[(at + AHEAD).min(places.len() - 1)] as usize);
+                    list[place as usize]
+                };
+                places.iter().enumerate().map(value).collect()
+            };
+            Drawn { counts, sources: read(sources), edge_ids: read(edge_ids) }
         };
         let parts: Vec<Drawn> = rows.par_chunks(CHUNK).zip(ids.par_chunks(CHUNK)).map(of_chunk).collect();
         let joined = |list: fn(&Drawn) -> &[u32]| Vec::from_iter(parts.iter().map(list)).concat();

@@ -34,7 +34,7 @@ pub fn check_full_batch(bytes: u64) -> Result<(), KernelError> {
     match (bytes > SMALL).then(available).flatten() {
         Some(free) if bytes > free => {
             let [needed, free] = [bytes, free].map(|bytes| bytes as f64 / 1e9);
-            let found = format!("at least {needed:.1} GB where {free:.1} GB of memory are free");
+            let found = format!("about {needed:.1} GB where {free:.1} GB of memory are free");
             let expected = "smaller; train on samples, as with --fanout 15,10,5 --batch-size 1024";
             Err(KernelError::setting("a full batch", found, expected))
         }
@@ -49,8 +49,16 @@ impl Blueprint {
         let [nodes, features, outputs, layers, hidden, heads, edges] =
             [self.sizes.nodes, self.sizes.features, self.sizes.outputs, self.layers, self.hidden, self.heads, edges]
                 .map(|size| size as f64);
-        // Each layer keeps its input and its output, and the backward pass has two gradients at a time.
-        let per_node = features.min(hidden) + 2.0 * (outputs + hidden * if self.layers > 1 { layers } else { 0.0 });
+        // The tensors of the hidden width that are alive for each layer, as measured.
+        let copies = match self.architecture {
+            Gcn | Appnp => 1.0,
+            Sage => 1.5,
+            Gat | Gatv2 | Transformer | Rgcn => 2.0,
+            Gin => 4.0,
+        };
+        // Much wider features are mostly sparse, and then not copied.
+        let per_node =
+            features.min(4.0 * hidden) + outputs + if self.layers > 1 { copies * hidden * layers } else { 0.0 };
         // Two indices of two words, a copy of the edges with loops, and for some layers values for each head.
         let per_edge = match self.architecture {
             Gcn | Gat | Appnp | Rgcn => 6.0,

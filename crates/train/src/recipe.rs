@@ -257,21 +257,22 @@ impl Recipe {
         let mut network = self.network(sizes, Origin::of(given, encoding), &device)?;
         let data = if fanouts.is_some() { data } else { for_full_batch(data, &network)? };
         let watch = Watch { on_event, checkpoint: self.checkpoint_for(|| given.fingerprint(), &network)? };
-        match (&data, network.scorer.take(), fanouts) {
-            (Dataset::Nodes(data), _, None) => fit_nodes(network, data, training, watch),
+        match (data, network.scorer.take(), fanouts) {
+            (Dataset::Nodes(data), _, None) => fit_nodes(network, &data, training, watch),
             (Dataset::Nodes(data), _, Some(fanouts)) => {
-                let source = Local::new(&Local::input_of(data)?, &network, fanouts)?;
-                fit_sampled(network, (&source, &Labelled::of(data, training.seed)?), training, watch)
+                let source = Local::new(&Local::input_of(&data)?, &network, fanouts)?;
+                let labelled = Labelled::of(&{ data }, training.seed)?;
+                fit_sampled(network, (&source, &labelled), training, watch)
             }
-            (Dataset::Graphs(data), _, None) => fit_graphs(network, data, training, watch),
+            (Dataset::Graphs(data), _, None) => fit_graphs(network, &data, training, watch),
             (Dataset::Links(data), Some(scorer), _) => {
                 let pair = (network.clone(), scorer);
                 let Trained { model: (mut model, scorer), best, test } = match fanouts {
-                    None => fit_links(pair, FullGraph::new, data, training, watch),
+                    None => fit_links(pair, FullGraph::new, &data, training, watch),
                     Some(fanouts) => {
                         let training =
                             training.clone().with_batch_size(training.batch_size.or(Some(DEFAULT_BATCH_SIZE)));
-                        fit_links(pair, move |input| Local::new(&input, &network, fanouts), data, &training, watch)
+                        fit_links(pair, move |input| Local::new(&input, &network, fanouts), &data, &training, watch)
                     }
                 }?;
                 model.scorer = Some(scorer);

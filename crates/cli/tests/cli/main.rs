@@ -3,8 +3,11 @@
 mod downloads;
 mod npy_folders;
 mod own_files;
+#[cfg(feature = "mpi")]
+mod ranks;
 mod real_data;
 mod real_tasks;
+mod sampled;
 
 use std::{
     ffi::OsStr,

@@ -14,10 +14,10 @@ use crate::{command, published};
 const TABLES: &str = "--edges contacts.csv --nodes customers.csv";
 
 /// A folder with the tutorial's tables.
-struct Project(TempDir);
+pub struct Project(pub TempDir);
 
 impl Project {
-    fn new() -> Self {
+    pub fn new() -> Self {
         let (folder, docs) = (tempfile::tempdir().unwrap(), Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs"));
         for name in ["contacts.csv", "customers.csv"] {
             fs::copy(docs.join("tutorial").join(name), folder.path().join(name)).unwrap();
@@ -25,26 +25,26 @@ impl Project {
         Self(folder)
     }
 
-    fn command(&self, line: &str) -> Command {
+    pub fn command(&self, line: &str) -> Command {
         let mut command = command();
         command.current_dir(&self.0).args(line.split_whitespace());
         command
     }
 
     #[track_caller]
-    fn text(&self, line: &str) -> String {
+    pub fn text(&self, line: &str) -> String {
         let output = self.command(line).output().unwrap();
         assert!(output.status.success(), "{line}: {}", String::from_utf8_lossy(&output.stderr));
         String::from_utf8(output.stdout).unwrap()
     }
 
     #[track_caller]
-    fn json(&self, line: &str) -> Value {
+    pub fn json(&self, line: &str) -> Value {
         serde_json::from_str(&self.text(&format!("{line} --json"))).unwrap()
     }
 
     #[track_caller]
-    fn assert_fails(&self, line: &str, words: &[&str]) {
+    pub fn assert_fails(&self, line: &str, words: &[&str]) {
         crate::assert_one_error(self.command(line).output().unwrap(), words);
     }
 

@@ -10,7 +10,8 @@ const ALIGNED_BYTES: usize = 4096;
 /// Hands a freed tensor's pages to the next tensor, which saves the kernel's work of clearing fresh ones.
 ///
 /// Blocks of 2 MiB and more are on huge pages. Free ones are returned whenever a new one would raise the
-/// program's peak, and else kept until it ends. Smaller blocks, and all of them outside Linux, come from
+/// program's peak, and else kept until it ends. A program whose sizes keep changing, as those of sampled
+/// batches do, keeps up to 96 MiB more. Smaller blocks, and all of them outside Linux, come from
 /// the system's allocator.
 ///
 /// ```
@@ -101,13 +102,21 @@ mod pages {
         alloc::Layout,
         ops::Range,
         ptr::{null_mut, with_exposed_provenance_mut},
-        sync::{Mutex, PoisonError},
+        sync::{
+            Mutex, PoisonError,
+            atomic::{AtomicUsize, Ordering::Relaxed},
+        },
     };
 
     use crate::cpu::memory::{HUGE_PAGE, LINE};
 
     /// Keeps the list short to search, and its own buffer out of these pages.
     const MOST_RUNS: usize = 256;
+
+    /// A program with fixed sizes finds room in its free runs before it has missed this often.
+    const SETTLING_MISSES: usize = 100;
+    /// The free bytes that any other then keeps, so that its gaps do not cost fresh pages in every step.
+    const SLACK: usize = 96 << 20;
 
     /// The largest size of an ordinary page. A block's end stays on those, and so wastes little.
     const PAGE: usize = 64 << 10;
@@ -144,24 +153,35 @@ mod pages {
         }
     }
 
-    /// The free runs of addresses. No two touch.
     #[derive(Debug, Default)]
-    pub struct Pages(Mutex<Vec<Range<usize>>>);
+    pub struct Pages {
+        /// The free runs of addresses. No two touch.
+        free: Mutex<Vec<Range<usize>>>,
+        /// The requests that no run had room for.
+        misses: AtomicUsize,
+        /// How much of [`SLACK`] is in use.
+        kept: AtomicUsize,
+    }
 
     impl Pages {
         pub const fn new() -> Self {
-            Self(Mutex::new(Vec::new()))
+            Self { free: Mutex::new(Vec::new()), misses: AtomicUsize::new(0), kept: AtomicUsize::new(0) }
         }
 
         /// Cuts `bytes` from the shortest run that has them. If none has, it returns that many to the system.
         pub fn reuse(&self, bytes: usize) -> Option<*mut u8> {
-            let mut runs = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut runs = self.free.lock().unwrap_or_else(PoisonError::into_inner);
             runs.sort_unstable_by_key(Range::len);
             let found = runs.iter_mut().find(|run| run.len() >= bytes).map(|run| {
                 run.start += bytes;
                 with_exposed_provenance_mut(run.start - bytes)
             });
             let mut owed = if found.is_none() { bytes } else { 0 };
+            if found.is_none() && self.misses.fetch_add(1, Relaxed) >= SETTLING_MISSES {
+                let kept = owed.min(runs.iter().map(Range::len).sum()).min(SLACK - self.kept.load(Relaxed));
+                self.kept.fetch_add(kept, Relaxed);
+                owed -= kept;
+            }
             runs.retain_mut(|run| {
                 let end = run.end;
                 run.end -= owed.min(run.len());
@@ -176,7 +196,7 @@ mod pages {
         /// # Safety
         /// The block must be `bytes` from `reuse` or `map` that nothing uses any more.
         pub unsafe fn keep(&self, block: *mut u8, bytes: usize) {
-            let mut runs = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut runs = self.free.lock().unwrap_or_else(PoisonError::into_inner);
             let mut freed = block.addr()..block.addr() + bytes;
             runs.retain(|run| {
                 let touches = run.end == freed.start || run.start == freed.end;

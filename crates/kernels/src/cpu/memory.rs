@@ -33,7 +33,7 @@ pub(crate) fn with_capacity<T>(capacity: usize) -> Vec<T> {
 
 /// Asks for the cache line of `data[index]`. The index may be out of range.
 #[inline(always)]
-pub(super) fn prefetch<T>(data: &[T], index: usize) {
+pub fn prefetch<T>(data: &[T], index: usize) {
     prefetch_address(data.as_ptr().wrapping_add(index));
 }
 

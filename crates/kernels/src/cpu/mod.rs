@@ -29,6 +29,7 @@ mod tile;
 mod winners;
 
 pub use allocator::Allocator;
+pub use memory::prefetch;
 pub(crate) use memory::with_capacity;
 pub(crate) use sort::{Sorted, offsets_of_sorted, sort_by_key};
 pub(crate) use sparse_product::product_pattern;

@@ -1,6 +1,9 @@
 //! Reading, replacing and splitting the rows of a float tensor.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::{
+    ops::Range,
+    sync::{Arc, Mutex, PoisonError},
+};
 
 use super::{
     spmm::sum_over,
@@ -39,14 +42,14 @@ pub(crate) fn overwrite(table: DynTensor, rows: &Selection, values: DynTensor) -
     })
 }
 
-/// Cuts `whole` into consecutive parts of the given lengths.
+/// Runs of rows of `whole`, whose gradients `join` makes into one.
 ///
 /// The gradient of each of Burn's slices is as large as the whole, which is quadratic over many
 /// parts. Here a part leaves its gradient in a slot, and their common parent joins the slots once.
-pub(crate) fn split(whole: DynTensor, lengths: &[usize]) -> Result<Vec<DynTensor>> {
-    let slots: Arc<Mutex<Vec<Option<DynTensor>>>> = Arc::new(Mutex::new(vec![None; lengths.len()]));
+fn parts(whole: DynTensor, runs: Vec<Range<usize>>, join: fn(Vec<DynTensor>) -> DynTensor) -> Result<Vec<DynTensor>> {
+    let slots: Arc<Mutex<Vec<Option<DynTensor>>>> = Arc::new(Mutex::new(vec![None; runs.len()]));
     let (tape, [whole]) = Tape::open([whole])?;
-    let shapes: Vec<Vec<usize>> = lengths.iter().map(|&length| whole.shape_with_rows(length)).collect();
+    let shapes: Vec<Vec<usize>> = runs.iter().map(|run| whole.shape_with_rows(run.len())).collect();
     let token = whole.full_like(&[1], 0.0);
     let filled = slots.clone();
     let parent = tape.close(token.clone(), move |token, _| {
@@ -55,18 +58,39 @@ pub(crate) fn split(whole: DynTensor, lengths: &[usize]) -> Result<Vec<DynTensor
             .iter_mut()
             .zip(&shapes)
             .map(|(slot, shape)| slot.take().unwrap_or_else(|| token.full_like(shape, 0.0)));
-        Ok([Some(DynTensor::cat(parts.collect()))])
+        Ok([Some(join(parts.collect()))])
     })?;
 
-    let mut end = 0;
-    let part = |(index, &length): (usize, &usize)| {
-        end += length;
+    let part = |(index, run): (usize, Range<usize>)| {
         let (slots, token) = (slots.clone(), token.clone());
         let (tape, _) = Tape::open([parent.clone()])?;
-        tape.close(whole.clone().slice_rows(end - length..end), move |grad, _| {
+        let rows = if run.len() == whole.rows() { whole.clone() } else { whole.clone().slice_rows(run) };
+        tape.close(rows, move |grad, _| {
             slots.lock().unwrap_or_else(PoisonError::into_inner)[index] = Some(grad);
             Ok([Some(token.clone())])
         })
     };
-    lengths.iter().enumerate().map(part).collect()
+    runs.into_iter().enumerate().map(part).collect()
+}
+
+/// Cuts `whole` into consecutive parts of the given lengths.
+pub(crate) fn split(whole: DynTensor, lengths: &[usize]) -> Result<Vec<DynTensor>> {
+    let runs = lengths.iter().scan(0, |end, &length| Some(std::mem::replace(end, *end + length)..*end));
+    parts(whole, runs.collect(), DynTensor::cat)
+}
+
+/// `whole` and its first `count` rows, whose gradient is added into that of the whole where it lies.
+pub(crate) fn with_first(whole: DynTensor, count: usize) -> Result<Vec<DynTensor>> {
+    let runs = vec![0..whole.rows(), 0..count];
+    parts(whole, runs, |mut both| {
+        let (first, all) = (both.remove(1), both.remove(0));
+        let length = first.elements();
+        if length == 0 {
+            return all;
+        }
+        all.map(|all| {
+            let sum = first.flat() + all.clone().narrow(0, 0, length);
+            all.slice_assign(0..length, sum)
+        })
+    })
 }

@@ -23,7 +23,8 @@ pub struct Incoming<Offsets, List> {
 }
 
 fn check_below(what: &'static str, ids: &[u32], count: usize) -> Result<()> {
-    let fits = |ids: &[u32]| (ids.iter().fold(0, |largest, &id| largest.max(id)) as usize) < count;
+    let limit = count.min(u32::MAX as usize) as u32;
+    let fits = |ids: &[u32]| ids.iter().fold(true, |all, &id| all & (id < limit));
     if ids.chunks(CHUNK).all(fits) { Ok(()) } else { checked_ids(what, ids, count).map(drop) }
 }
 
@@ -94,5 +95,36 @@ impl Topology {
     /// Whether `other` has these edges turned round, in any order. It compares 64-bit hashes, and so needs no index.
     pub fn mirrors(&self, other: &Self) -> bool {
         self.num_edges() == other.num_edges() && self.unordered_hash(|_| 0) == other.reversed().unordered_hash(|_| 0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_true_index_is_taken() {
+        let with = |offsets: &[usize], sources: [u32; 3], edge_ids: [u32; 3]| {
+            let index = Incoming::<_, Lent> {
+                offsets: offsets.into(),
+                sources: Arc::new(sources),
+                edge_ids: Arc::new(edge_ids),
+            };
+            Topology::new(3, 2, [2, 0, 1], [1, 0, 1]).unwrap().with_incoming(index).is_ok()
+        };
+        assert!(with(&[0, 1, 3], [0, 2, 1], [1, 0, 2]));
+        for offsets in [&[0, 2, 3][..], &[0, 4, 3], &[1, 1, 3], &[0, 1, 2], &[0, 3], &[]] {
+            assert!(!with(offsets, [0, 2, 1], [1, 0, 2]));
+        }
+        for (sources, ids) in [
+            ([0, 1, 2], [1, 2, 0]),
+            ([0, 2, 2], [1, 0, 0]),
+            ([0, 2, 3], [1, 0, 2]),
+            ([0, 2, 0], [1, 0, 2]),
+            ([0, 2, 1], [1, 0, 99]),
+        ] {
+            assert!(!with(&[0, 1, 3], sources, ids));
+        }
+        assert!(Topology::lent([3, 2], [Arc::new([2]), Arc::new([2])]).is_err());
     }
 }

@@ -57,7 +57,9 @@ impl Topology {
     pub fn squared(&self) -> Self {
         let Some(sampled) = self.sampled().filter(|_| self.is_block()) else { return self.clone() };
         let ends = [Endpoint::Src, Endpoint::Dst].map(|end| self.shared_ends(end));
-        Self::of_valid(ends, [self.num_src(); 2]).marked(Sampled { destinations: Destinations::All, ..sampled.clone() })
+        let whole = sampled.degrees.clone();
+        let degrees = Arc::new(move |degree: Degree, _| whole(degree, Endpoint::Src));
+        Self::of_valid(ends, [self.num_src(); 2]).marked(Sampled { destinations: Destinations::All, degrees })
     }
 
     /// For each destination, how many edges of the whole graph each of its sampled ones stands for.

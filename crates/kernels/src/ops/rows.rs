@@ -57,6 +57,17 @@ pub fn place(values: DynTensor, rows: &Selection, fill: f64) -> Result<DynTensor
     }
 }
 
+/// A float tensor and its first `count` rows, for a caller that goes on with both.
+pub fn with_first(whole: DynTensor, count: usize) -> Result<[DynTensor; 2]> {
+    let first = Selection::new("row", 0..count, check::float("with_first", whole.clone())?.rows())?;
+    if !whole.clone().is_tracked() {
+        // A view would keep all rows alive until the backward pass.
+        return Ok([whole.clone(), gather(whole, &first)?]);
+    }
+    let mut both = diff::rows::with_first(whole, count)?;
+    Ok([both.remove(0), both.remove(0)])
+}
+
 /// Consecutive parts of `whole` with the given numbers of rows. Their gradients are joined once.
 pub fn split(whole: DynTensor, lengths: &[usize]) -> Result<Vec<DynTensor>> {
     check::rows("split", &whole, lengths.iter().sum(), "rows of the parts")?;

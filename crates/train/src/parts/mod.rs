@@ -37,6 +37,7 @@ struct Index {
     from_tables: bool,
     /// That of the split, unless the data has only one.
     seed: Option<u64>,
+    /// It leaves out the cut, so that a run can be resumed on another number of ranks.
     data_crc32: u32,
     /// Of the data and of the cut, to tell this partition's files from another's.
     partition_crc32: u32,

@@ -74,8 +74,9 @@ pub fn write_parts(
     let (labelled, mut writer) = (Labelled::of(&encoded, seed)?, Writer::default());
     writer.values("parts", partition.parts().iter().map(|&part| part as u16));
     SPLIT.iter().zip(&labelled.parts).for_each(|(name, nodes)| writer.slice(*name, nodes));
-    let (targets, data_crc32) = (add_targets(&mut writer, &labelled.targets), given.fingerprint()?);
-    let partition_crc32 = writer.fingerprint(&(data_crc32, format!("{dtype:?}")));
+    let (targets, seed) = (add_targets(&mut writer, &labelled.targets), (data.splits.len() != 1).then_some(seed));
+    let data_crc32 = Writer::default().fingerprint(&(given.fingerprint()?, seed, format!("{dtype:?}")));
+    let partition_crc32 = writer.fingerprint(&data_crc32);
     let index = Index {
         parts,
         nodes,
@@ -85,7 +86,7 @@ pub fn write_parts(
         targets,
         outputs: data.targets.width(),
         from_tables: data.columns.are_from_tables(),
-        seed: (data.splits.len() != 1).then_some(seed),
+        seed,
         data_crc32,
         partition_crc32,
         origin: Origin::of(&given, encoding),
