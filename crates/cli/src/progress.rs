@@ -74,8 +74,14 @@ impl Progress {
                     bar.inc(1);
                 } else if self.prints {
                     let (number, seconds) = (epoch.number, epoch.duration.as_secs_f64());
+                    let megabytes = history.bytes_sent as f64 / 1e6 / history.steps as f64;
+                    let sent = if megabytes > 0.0 {
+                        format!(", {megabytes:.2} MB sent for each batch")
+                    } else {
+                        String::new()
+                    };
                     // A closed output is reported when the result is printed.
-                    _ = bar.suspend(|| writeln!(std::io::stdout(), "epoch {number}: {message}, {seconds:.1} s"));
+                    _ = bar.suspend(|| writeln!(std::io::stdout(), "epoch {number}: {message}, {seconds:.1} s{sent}"));
                     bar.reset();
                 }
                 history.epochs.push(epoch.clone());

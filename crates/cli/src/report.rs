@@ -75,9 +75,8 @@ impl Report {
             |(metric, mean, deviation): (Metric, f64, f64)| format!("{} {mean:.3} ± {deviation:.3}", label(metric));
         let figures = Vec::from_iter(self.summary().map(figure)).join(", ");
         let mut text = format!("test {figures}, {:.2} ms per epoch on {device}", self.epoch_ms());
-        if let Some((count, bytes)) = self.batches {
+        if let Some((count, _)) = self.batches {
             text += &format!(", {:.1} batches per second", 1e3 * count as f64 / self.epoch_ms());
-            text.extend((bytes > 0).then(|| format!(", {:.2} MB sent for each by rank 0", bytes as f64 / 1e6)));
         }
         text
     }

@@ -24,6 +24,7 @@ mod pass;
 mod predictions;
 mod ranking;
 mod recipe;
+mod run;
 mod sampled;
 mod weights;
 

@@ -128,7 +128,10 @@ impl<'r> Part<'r> {
             origin.rows_crc32 = !origin.rows_crc32;
         }
         let sizes = Sizes { purpose: Purpose::Nodes(targets), nodes, features, relations, outputs, moments };
-        let network = recipe.network(sizes, origin, &recipe.device.clone().unwrap_or_else(Device::flex))?;
+        let network = Network::new(
+            recipe.blueprint(sizes, origin)?,
+            &recipe.device.clone().unwrap_or_else(Device::flex).autodiff(),
+        );
         let (checkpoint, _copy) = self.checkpoint(recipe, data_crc32, &network)?;
         let source = Remote::new(self, &network, fanouts)?;
         fit_sampled(network, (&source, &self.labelled), &recipe.training, Watch { on_event, checkpoint })

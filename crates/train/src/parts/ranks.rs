@@ -37,6 +37,19 @@ fn starts(counts: &[Count]) -> Vec<Count> {
     counts.iter().scan(0, |end, &count| Some(std::mem::replace(end, *end + count))).collect()
 }
 
+/// An empty slice of bytes may have the address 1, which Open MPI takes for `MPI_IN_PLACE`.
+fn bytes_of<T: Pod>(values: &[T]) -> &[u8] {
+    static SOMEWHERE: [u8; 1] = [0];
+    if values.is_empty() { &SOMEWHERE[..0] } else { bytemuck::cast_slice(values) }
+}
+
+/// A buffer to receive into. It is allocated even if it is empty, for the reason at [`bytes_of`].
+fn room_for<T: Pod>(counts: &[Count]) -> Vec<T> {
+    let mut room = vec![T::zeroed(); counts.iter().sum::<Count>() as usize / size_of::<T>() + 1];
+    room.pop();
+    room
+}
+
 impl Ranks {
     /// Starts MPI, which a process can do once. Without `mpirun` there is one rank.
     pub fn start() -> Result<Self> {
@@ -108,9 +121,9 @@ impl Ranks {
         let (coming, going) = (self.announce(&bytes, None)?, Vec::from_iter(bytes.iter().map(|&bytes| bytes as Count)));
         self.bytes_sent.update(|sent| sent + (size_of_val(values) - bytes[self.rank()]) as u64);
         let counts = Vec::from_iter(coming.iter().map(|&bytes| bytes as usize / size_of::<T>()));
-        let mut received = vec![T::zeroed(); counts.iter().sum()];
+        let mut received = room_for::<T>(&coming);
         self.world.all_to_all_varcount_into(
-            &Partition::new(bytemuck::cast_slice::<T, u8>(values), &going[..], starts(&going)),
+            &Partition::new(bytes_of(values), &going[..], starts(&going)),
             &mut PartitionMut::new(bytemuck::cast_slice_mut::<T, u8>(&mut received), &coming[..], starts(&coming)),
         );
         Ok((received, counts))
@@ -119,9 +132,9 @@ impl Ranks {
     /// The values of all ranks, one rank after another.
     pub(super) fn joined<T: Pod>(&self, own: &[T]) -> Result<Vec<T>> {
         let coming = self.announce(&vec![size_of_val(own); self.count()], None)?;
-        let mut all = vec![T::zeroed(); coming.iter().sum::<Count>() as usize / size_of::<T>()];
+        let mut all = room_for::<T>(&coming);
         let mut places = PartitionMut::new(bytemuck::cast_slice_mut::<T, u8>(&mut all), &coming[..], starts(&coming));
-        self.world.all_gather_varcount_into(bytemuck::cast_slice::<T, u8>(own), &mut places);
+        self.world.all_gather_varcount_into(bytes_of(own), &mut places);
         Ok(all)
     }
 
