@@ -1,16 +1,39 @@
 //! The edges that one layer runs on.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, OnceLock},
+};
 
 use burn::tensor::Tensor;
 use embergraph_graph_core::{DESTINATIONS, Error, Frame, Graph, RelationKey, Result, TypedEdges};
 use embergraph_kernels::{Edges, KernelError, Topology};
+
+use crate::draw::edge_ids_at;
 
 /// The nodes of one type in a block.
 #[derive(Debug, Clone)]
 pub(crate) struct Nodes {
     pub sources: Arc<[u32]>,
     pub num_dst: usize,
+}
+
+/// The original ids of one relation's edges. They are looked up when first asked for, since that takes as
+/// many reads from all over the index as the sources did, and most models never ask.
+#[derive(Debug)]
+pub(crate) struct EdgeIds {
+    places: Vec<u32>,
+    ids: OnceLock<Vec<u32>>,
+}
+
+impl EdgeIds {
+    pub fn at(places: Vec<u32>) -> Self {
+        Self { places, ids: OnceLock::new() }
+    }
+
+    pub fn among(&self, whole: &Topology) -> &[u32] {
+        self.ids.get_or_init(|| edge_ids_at(whole, &self.places))
+    }
 }
 
 /// A bipartite graph from the nodes that a layer reads to those that it computes.
@@ -25,7 +48,7 @@ pub struct Block {
     /// What was sampled, for the names of its types.
     pub(crate) whole: Arc<Graph>,
     pub(crate) nodes: Vec<Nodes>,
-    pub(crate) edge_ids: Vec<Arc<Vec<u32>>>,
+    pub(crate) edge_ids: Vec<Arc<EdgeIds>>,
 }
 
 pub(crate) fn destinations_of(node_type: &str) -> String {
@@ -34,7 +57,7 @@ pub(crate) fn destinations_of(node_type: &str) -> String {
 
 impl Block {
     /// `edges` has a topology and the original ids for each relation of `whole`.
-    pub(crate) fn new(whole: &Arc<Graph>, nodes: Vec<Nodes>, edges: Vec<(Topology, Arc<Vec<u32>>)>) -> Result<Self> {
+    pub(crate) fn new(whole: &Arc<Graph>, nodes: Vec<Nodes>, edges: Vec<(Topology, Arc<EdgeIds>)>) -> Result<Self> {
         let types = || whole.node_types().zip(&nodes);
         let builder = types().fold(Graph::builder(), |builder, (name, set)| builder.nodes(name, set.sources.len()));
         let mut builder =
@@ -81,7 +104,9 @@ impl Block {
 
     /// The original ids of the edges of one relation, which is named as in the whole graph.
     pub fn edge_ids_of(&self, relation: impl RelationKey) -> Result<&[u32]> {
-        Ok(&self.edge_ids[relation.position_in(&self.whole)?])
+        let position = relation.position_in(&self.whole)?;
+        let relation = self.whole.relations().nth(position).expect("the graph gave this position");
+        Ok(self.edge_ids[position].among(relation.edge_list()))
     }
 
     /// The fields that a loader gathered for the sources of the only node type.

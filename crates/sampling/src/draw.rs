@@ -17,9 +17,7 @@ use rayon::prelude::*;
 use crate::Random;
 
 /// The nodes in one task.
-const CHUNK: usize = 512;
-/// How many edges ahead their places in the index are asked for.
-const AHEAD: usize = 32;
+const CHUNK: usize = 256;
 /// Up to this many draws, searching the earlier ones is faster than any set.
 const FEW: usize = 32;
 
@@ -34,16 +32,21 @@ pub struct Drawn {
     /// For each node, how many it has.
     pub counts: Vec<u32>,
     pub sources: Vec<u32>,
-    pub edge_ids: Vec<u32>,
+    /// Where each edge is in the index of incoming edges.
+    pub places: Vec<u32>,
 }
 
-impl Drawn {
-    /// For each edge, its node's position in the list.
-    pub fn destinations(&self) -> Vec<u32> {
-        let mut positions = Vec::with_capacity(self.sources.len());
-        (0..).zip(&self.counts).for_each(|(node, &count)| positions.extend(std::iter::repeat_n(node, count as usize)));
-        positions
-    }
+/// For each edge of a [`Drawn`] with these counts, its node's position in the list.
+pub fn destinations(counts: &[u32]) -> Vec<u32> {
+    let mut positions = Vec::with_capacity(counts.iter().map(|&count| count as usize).sum());
+    (0..).zip(counts).for_each(|(node, &count)| positions.extend(std::iter::repeat_n(node, count as usize)));
+    positions
+}
+
+/// The ids of the edges at the `places` of a [`Drawn`].
+pub fn edge_ids_at(edges: &Topology, places: &[u32]) -> Vec<u32> {
+    let edge_ids = edges.incoming().edge_ids;
+    places.iter().map(|&place| edge_ids[place as usize]).collect()
 }
 
 /// How the edges of one relation are drawn for one layer.
@@ -148,25 +151,19 @@ impl Rule<'_> {
             let count = |(span, (&row, &id)): (Range<usize>, (&u32, &u32))| {
                 let first = places.len();
                 self.choose(&edge_ids[span.clone()], [row, id], &mut places);
-                places[first..].iter_mut().for_each(|place| *place += span.start as u32);
+                for place in &mut places[first..] {
+                    *place += span.start as u32;
+                    // It arrives while the next nodes are drawn for.
+                    prefetch(sources, *place as usize);
+                }
                 (places.len() - first) as u32
             };
             let counts = spans.into_iter().zip(rows.iter().zip(ids)).map(count).collect();
-            let read = |list: &[u32]| {
-                let value = |(at, &place): (usize, &u32)| {
-                    prefetch(list, places[(at + AHEAD).min(places.len() - 1)] as usize);
-                    list[place as usize]
-                };
-                places.iter().enumerate().map(value).collect()
-            };
-            Drawn { counts, sources: read(sources), edge_ids: read(edge_ids) }
+            Drawn { counts, sources: places.iter().map(|&place| sources[place as usize]).collect(), places }
         };
         let parts: Vec<Drawn> = rows.par_chunks(CHUNK).zip(ids.par_chunks(CHUNK)).map(of_chunk).collect();
         let joined = |list: fn(&Drawn) -> &[u32]| Vec::from_iter(parts.iter().map(list)).concat();
-        Drawn {
-            counts: joined(|it| &it.counts),
-            sources: joined(|it| &it.sources),
-            edge_ids: joined(|it| &it.edge_ids),
-        }
+        let (sources, places) = rayon::join(|| joined(|it| &it.sources), || joined(|it| &it.places));
+        Drawn { counts: joined(|it| &it.counts), sources, places }
     }
 }

@@ -37,7 +37,7 @@ pub use walks::RandomWalk;
 pub mod internal {
     pub use crate::{
         degrees::count_degrees,
-        draw::{Drawn, Rule, key_of},
+        draw::{Drawn, Rule, destinations, edge_ids_at, key_of},
         layerwise::runs,
         loader::{Schedule, fetched},
         numbering::Numbering,

@@ -117,9 +117,9 @@ impl LoaderConfig {
                     graph.ndata_of_mut(&destinations_of(name))?.update(fields)?;
                 }
             }
-            for (relation, ids) in whole.relations().zip(edge_ids) {
+            for (relation, ids) in whole.relations().zip(edge_ids).filter(|_| !self.edge_fields.is_empty()) {
                 let (src, name, dst) = relation.name();
-                let fields = gathered(relation.edata(), &self.edge_fields, ids)?;
+                let fields = gathered(relation.edata(), &self.edge_fields, ids.among(relation.edge_list()))?;
                 graph.edata_of_mut((src, name, &*destinations_of(dst)))?.update(fields)?;
             }
         }

@@ -10,8 +10,8 @@ use embergraph_kernels::{
 
 use crate::{
     Block, NeighborSampler,
-    block::Nodes,
-    draw::{Drawn, Rule},
+    block::{EdgeIds, Nodes},
+    draw::{Drawn, Rule, destinations},
     numbering::Numbering,
 };
 
@@ -88,24 +88,28 @@ impl<'s> Request<'s> {
             ([from, to], rule.draw(relation.edge_list(), &wanted[to], &wanted[to]))
         };
         let mut drawn: Vec<([usize; 2], Drawn)> = graph.relations().enumerate().map(draw).collect();
+        let counts = Vec::from_iter(drawn.iter_mut().map(|(_, edges)| std::mem::take(&mut edges.counts)));
 
-        let mut nodes = Vec::new();
-        for (position, (name, first)) in graph.node_types().zip(wanted).enumerate() {
+        let number = |(position, (name, first)): (usize, (&str, &Arc<[u32]>))| {
             let sent = drawn.iter_mut().filter(|([from, _], _)| *from == position);
             let lists = Vec::from_iter(sent.map(|(_, edges)| &mut edges.sources));
             let mut numbering =
                 Numbering::new(first, lists.iter().map(|list| list.len()).sum(), graph.num_nodes_of(name)?);
             lists.into_iter().for_each(|list| numbering.renumber(list));
-            nodes.push(Nodes { sources: numbering.ids.into(), num_dst: first.len() });
-        }
+            Ok(Nodes { sources: numbering.ids.into(), num_dst: first.len() })
+        };
+        let (nodes, destinations) = rayon::join(
+            || graph.node_types().zip(wanted).enumerate().map(number).collect::<Result<Vec<Nodes>>>(),
+            || Vec::from_iter(counts.iter().map(|counts| destinations(counts))),
+        );
 
-        let mut edges = Vec::new();
-        for (([from, to], drawn), plan) in drawn.into_iter().zip(plans) {
-            let (counts, destinations) = ([nodes[from].sources.len(), nodes[to].num_dst], drawn.destinations());
+        let (nodes, mut edges) = (nodes?, Vec::new());
+        for ((([from, to], drawn), destinations), plan) in drawn.into_iter().zip(destinations).zip(plans) {
+            let counts = [nodes[from].sources.len(), nodes[to].num_dst];
             let topology = Topology::lent(counts, [Arc::new(drawn.sources), Arc::new(destinations)])?;
             let ids = [from, to].map(|end| nodes[end].sources.clone());
             let degrees = plan.degrees.of_block(ids, counts);
-            edges.push((topology.marked(sampled(from == to, degrees)), Arc::new(drawn.edge_ids)));
+            edges.push((topology.marked(sampled(from == to, degrees)), Arc::new(EdgeIds::at(drawn.places))));
         }
         Block::new(graph, nodes, edges)
     }

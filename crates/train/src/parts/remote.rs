@@ -15,7 +15,7 @@ use embergraph_kernels::{
 };
 use embergraph_sampling::{
     Layerwise, LoaderConfig,
-    internal::{Drawn, Numbering, Rule, Schedule, count_degrees, fetched, runs},
+    internal::{Numbering, Rule, Schedule, count_degrees, destinations, edge_ids_at, fetched, runs},
 };
 
 use super::{
@@ -123,8 +123,9 @@ impl<'p> Remote<'p> {
             let of_node = |&place: &u32| &words[starts[place as usize]..][..counts[place as usize] as usize];
             Ok(Vec::from_iter(asked.places.iter().map(of_node)).concat())
         };
-        let of_edges =
-            |words: &[u32]| answers(&Vec::from_iter(drawn.edge_ids.iter().map(|&edge| words[edge as usize])));
+        let of_edges = |words: &[u32]| {
+            answers(&Vec::from_iter(edge_ids_at(edges, &drawn.places).into_iter().map(|edge| words[edge as usize])))
+        };
         let mut sources = answers(&drawn.sources)?;
         let types = match types.as_ref().filter(|_| self.num_types.is_some()) {
             Some(types) => of_edges((**types).as_ref())?,
@@ -137,14 +138,8 @@ impl<'p> Remote<'p> {
         let (num_dst, mut numbering) = (nodes.len(), Numbering::new(nodes, sources.len(), owners.len()));
         numbering.renumber(&mut sources);
         *nodes = numbering.ids;
-        let counts = asked.places.iter().map(|&place| counts[place as usize]).collect();
-        let drawn = Drawn { counts, sources, edge_ids: Vec::new() };
-        let destinations = Arc::new(drawn.destinations());
-        Ok(Hop {
-            topology: Topology::lent([nodes.len(), num_dst], [Arc::new(drawn.sources), destinations])?,
-            types,
-            weights,
-        })
+        let destinations = Arc::new(destinations(&Vec::from_iter(asked.places.iter().map(|&at| counts[at as usize]))));
+        Ok(Hop { topology: Topology::lent([nodes.len(), num_dst], [Arc::new(sources), destinations])?, types, weights })
     }
 
     /// `rules` are for the layers in the order in which they run. The first reads rows of `table`.
