@@ -65,7 +65,7 @@ fn main() -> Outcome<()> {
     let device = machine.open()?;
     let [dense, x] = [size, width].map(|columns| Tensor::<2>::random([size, columns], Distribution::Default, &device));
     let (of_burn, own): (Product, Product) =
-        (&|| Ok(dense.clone().matmul(x.clone())), &|| Ok(ops::matmul(dense.clone(), x.clone())?));
+        (&|| Ok(dense.clone().matmul(x.clone())), &|| ops::matmul(dense.clone(), x.clone()));
     let (name, faster) =
         if time_ratio(&device, own, of_burn)? < 1.0 { ("ops::matmul", own) } else { ("Burn's", of_burn) };
     println!("Speed-up over the faster dense product, {name}, which takes {:.1} ms\n", median_ms(&device, faster)?);
@@ -76,7 +76,7 @@ fn main() -> Outcome<()> {
         let layout = if side == 1 { Layout::Csr } else { Layout::Bsr([side; 2]) };
         let time = |density: f64| {
             let a = block_matrix(size, layout, density, &device)?;
-            time_ratio(&device, &|| Ok(a.matmul(x.clone())?), faster)
+            time_ratio(&device, &|| a.matmul(x.clone()), faster)
         };
         let times = DENSITIES.into_iter().map(time).collect::<Outcome<Vec<f64>>>()?;
         let cells = Vec::from_iter(times.iter().map(|time| format!("{:.2}", time.recip()))).join(" | ");

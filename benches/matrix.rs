@@ -40,9 +40,9 @@ fn table(matrix: &SparseMatrix, arguments: &Arguments, device: &Device) -> Outco
             let fits = rows.saturating_mul(width) <= arguments.most_mb.saturating_mul(1 << 18);
             fits.then(|| Tensor::<2>::random([rows, width], Distribution::Default, device))
         };
-        let cell = |x: &Option<Tensor<2>>, call: &dyn Fn(Tensor<2>) -> Result<Tensor<2>, embergraph::KernelError>| {
+        let cell = |x: &Option<Tensor<2>>, call: &dyn Fn(Tensor<2>) -> embergraph::Result<Tensor<2>>| {
             let Some(x) = x else { return Ok("too large".into()) };
-            let mut step = || Ok(call(x.clone()).map(|out| drop(black_box(out)))?);
+            let mut step = || call(x.clone()).map(|out| drop(black_box(out)));
             first_and_median_ms(&mut step, device, 300.0).map(|[_, ms]| format!("{ms:.3}"))
         };
         let per_entry = operand(nnz);

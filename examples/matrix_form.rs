@@ -7,7 +7,7 @@ use embergraph::{Result, prelude::*};
 fn gcn(a: &SparseMatrix, x: Tensor<2>, layer: &GcnConv) -> Result<Tensor<2>> {
     let scale = a.sum(Per::Row)?.powf_scalar(-0.5);
     let normalized = a.sddmm(scale.clone(), scale)?;
-    Ok(normalized.spmm(x.matmul(layer.weight.val()))?)
+    normalized.spmm(x.matmul(layer.weight.val()))
 }
 
 /// A matrix with one value for each head: `softmax(leaky_relu(dst + src)) X W`

@@ -4,12 +4,12 @@
 pub use burn;
 pub use embergraph_data as data;
 pub use embergraph_graph_core::{
-    Error, Frame, FrameMut, Graph, GraphBuilder, Initializer, ORIGINAL_ID, ORIGINAL_TYPE, Queries, Readout, Relation,
-    RelationKey, RelationMut, Result, Structure, TypedEdges,
+    Frame, FrameMut, Graph, GraphBuilder, Initializer, ORIGINAL_ID, ORIGINAL_TYPE, Queries, Readout, Relation,
+    RelationKey, RelationMut, Structure, TypedEdges,
 };
 pub use embergraph_kernels::{
-    Activation, Allocator, Binary, DeviceName, DropoutMask, DynTensor, Edges, Endpoint, Features, Id, KernelError,
-    Labels, Reduce, Target, Topology, open_device, ops,
+    Activation, Allocator, Binary, DeviceName, DropoutMask, DynTensor, Edges, Endpoint, Error, Features, Id, Labels,
+    Reduce, Result, Target, Topology, open_device, ops,
 };
 pub use embergraph_message::{
     ApplyNodes, Cross, CrossReducer, EdgeBatch, Message, MessagePassing, MultiMessagePassing, NodeBatch, Plan, Reducer,

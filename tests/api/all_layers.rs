@@ -63,15 +63,12 @@ fn outputs(g: &Graph, x: &Tensor<2>, extras: bool, device: &Device) -> Vec<(&'st
             GineConvConfig::new(3).with_d_edge(Some(2)).init(mlp(3), device).forward_with_edges(g, x(), features()),
         ),
         ("EdgeConv", EdgeConvConfig::new().init(mlp(6)).forward(g, x())),
-        (
-            "R-GCN",
-            RgcnConvConfig::new(3, 4, 2).with_num_bases(d_edge).init(device).forward(&typed(), x()).map_err(Into::into),
-        ),
+        ("R-GCN", RgcnConvConfig::new(3, 4, 2).with_num_bases(d_edge).init(device).forward(&typed(), x())),
         ("HGT", only(HgtConvConfig::new(3, 3).init(g, device).forward(g, &by_type))),
         ("hetero", only(hetero.forward(g, &by_type, |layer, relation, x| layer.forward(&relation, x)))),
         ("GraphNorm", GraphNormConfig::new(3).init(device).forward(g, x())),
         ("attention pool", AttentionPool::new(mlp(3), Some(mlp(3))).forward(g, x())),
-        ("jumping knowledge", jump.forward(&[x(), x()]).map_err(Into::into)),
+        ("jumping knowledge", jump.forward(&[x(), x()])),
     ]
 }
 

@@ -3,7 +3,7 @@
 use std::{fs, io::Write};
 
 use embergraph::{
-    data::{DataError, Dataset, GraphDataset, Split, TargetKind, Targets},
+    data::{Dataset, GraphDataset, Split, TargetKind, Targets},
     prelude::*,
 };
 use npyz::WriterBuilder;
@@ -14,7 +14,7 @@ use crate::support::*;
 type Files<'a> = &'a [(&'a str, &'a str)];
 
 /// Later files replace earlier ones, and an empty text removes the file.
-fn open(base: Files, changes: Files, resave: fn(&str) -> String) -> Result<Dataset, DataError> {
+fn open(base: Files, changes: Files, resave: fn(&str) -> String) -> embergraph::Result<Dataset> {
     let folder = TempDir::new().unwrap();
     for (name, text) in base.iter().chain(changes) {
         let path = folder.path().join(name);
@@ -23,7 +23,7 @@ fn open(base: Files, changes: Files, resave: fn(&str) -> String) -> Result<Datas
     Dataset::open(&folder, &Device::flex())
 }
 
-fn changed(base: Files, changes: Files) -> Result<Dataset, DataError> {
+fn changed(base: Files, changes: Files) -> embergraph::Result<Dataset> {
     open(base, changes, |text| text.into())
 }
 
@@ -50,7 +50,7 @@ const TU: Files = &[
     ("Toy_edge_attributes.txt", "7\n8\n9\n"),
 ];
 
-fn graphs(data: Result<Dataset, DataError>) -> GraphDataset {
+fn graphs(data: embergraph::Result<Dataset>) -> GraphDataset {
     let Dataset::Graphs(data) = data.unwrap() else { panic!("no graphs") };
     data
 }
@@ -164,7 +164,7 @@ fn a_fault_in_triples_is_named_with_its_line() {
 type Arrays<'a> = &'a [(&'a str, &'a [u64], &'a [f64])];
 
 /// Later arrays replace earlier ones, and an empty shape removes the array.
-fn npz(base: Arrays, changes: Arrays) -> Result<NodeDataset, DataError> {
+fn npz(base: Arrays, changes: Arrays) -> embergraph::Result<NodeDataset> {
     let file = NamedTempFile::new().unwrap();
     let mut archive = zip::ZipWriter::new(file.as_file());
     let kept = base.iter().filter(|array| changes.iter().all(|change| change.0 != array.0));

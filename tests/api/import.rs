@@ -46,7 +46,7 @@ fn a_mismatch_lists_every_name_and_changes_nothing() {
         };
         let (before, dict) = (values(model.first.weight.val()), dict.renamed("conv1", "first").unwrap());
         let error = dict.load_pyg(&mut model).unwrap_err();
-        let ImportError::Mismatch { missing, extra, misshapen, .. } = &error else { panic!("{error}") };
+        let embergraph::Error::Weights { missing, extra, misshapen, .. } = &error else { panic!("{error}") };
         assert_eq!(missing, &["conv3.lin.weight", "conv3.lin.bias"]);
         assert_eq!(extra, &["norm.bias", "norm.running_mean", "norm.running_var", "norm.weight"]);
         assert_eq!((misshapen.len(), &misshapen[0]), (3, &("conv3.lin_l.weight".into(), vec![4, 8], vec![5, 8])));

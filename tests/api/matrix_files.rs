@@ -4,7 +4,7 @@ use std::{fs, path::PathBuf};
 
 use embergraph::{
     burn::tensor::DType,
-    data::{DataError, MarketField, MarketLayout, MatrixMarket, Symmetry, read_matrix},
+    data::{MarketField, MarketLayout, MatrixMarket, Symmetry, read_matrix},
     prelude::*,
 };
 use tempfile::TempDir;
@@ -15,13 +15,13 @@ fn sample(name: &str) -> PathBuf {
     [env!("CARGO_MANIFEST_DIR"), "tests/matrices", name].iter().collect()
 }
 
-fn read(contents: impl AsRef<[u8]>) -> Result<SparseMatrix, DataError> {
+fn read(contents: impl AsRef<[u8]>) -> embergraph::Result<SparseMatrix> {
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, contents).unwrap();
     read_matrix(&file, &cpu())
 }
 
-fn cells(matrix: Result<SparseMatrix, DataError>) -> Vec<f64> {
+fn cells(matrix: embergraph::Result<SparseMatrix>) -> Vec<f64> {
     values(matrix.unwrap().to_dense().unwrap())
 }
 

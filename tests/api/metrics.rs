@@ -61,10 +61,10 @@ fn the_auc_is_the_share_of_pairs_in_the_right_order() {
 #[test]
 fn ranks_are_filtered_and_ties_share_their_mean() {
     let scores = [9.0, 5.0, 5.0, 5.0, 7.0, 1.0];
-    assert_eq!(filtered_rank(&scores, 2, []), Ok(4.0));
-    assert_eq!(filtered_rank(&scores, 2, [0, 2, 1, 1, 5]), Ok(2.5));
-    assert_eq!(filtered_rank(&[0.0; 9], 0, []), Ok(5.0));
-    assert_eq!(filtered_rank(&[1.0, f32::NAN, 2.0], 1, []), Ok(3.0));
+    assert_eq!(filtered_rank(&scores, 2, []).unwrap(), 4.0);
+    assert_eq!(filtered_rank(&scores, 2, [0, 2, 1, 1, 5]).unwrap(), 2.5);
+    assert_eq!(filtered_rank(&[0.0; 9], 0, []).unwrap(), 5.0);
+    assert_eq!(filtered_rank(&[1.0, f32::NAN, 2.0], 1, []).unwrap(), 3.0);
     assert_refused(filtered_rank(&scores, 6, []), &["answer 6"]);
     let hits = [(Metric::HitsAt(1), 0.25), (Metric::HitsAt(3), 0.5), (Metric::HitsAt(10), 0.75)];
     let mrr = (Metric::Mrr, (1.0 + 0.4 + 0.1 + 0.05) / 4.0);

@@ -61,7 +61,7 @@ fn transposes_and_graphs_share_their_arrays() {
 
 #[test]
 fn arithmetic_and_selection_equal_the_dense_forms_with_gradients() {
-    type Sparse = fn(SparseMatrix, SparseMatrix) -> Result<SparseMatrix, embergraph::KernelError>;
+    type Sparse = fn(SparseMatrix, SparseMatrix) -> embergraph::Result<SparseMatrix>;
     type Dense = fn(Tensor<2>, Tensor<2>) -> Tensor<2>;
     let forms: [(Sparse, Dense); 9] = [
         (|a, b| a + b, |a, b| a + b),

@@ -3,7 +3,7 @@
 use std::{io::Write, path::PathBuf};
 
 use embergraph::{
-    data::{DataError, Dataset, FeatureOrder, Split, Tables, TargetKind},
+    data::{Dataset, FeatureOrder, Split, Tables, TargetKind},
     prelude::*,
     train::ModelInput,
 };
@@ -48,7 +48,7 @@ pub fn nodes_of(data: Dataset) -> NodeDataset {
     data
 }
 
-fn read(tables: Tables) -> Result<NodeDataset, DataError> {
+fn read(tables: Tables) -> embergraph::Result<NodeDataset> {
     tables.read(&Device::flex()).map(nodes_of)
 }
 
@@ -63,11 +63,11 @@ fn pairs(data: &NodeDataset) -> String {
     Vec::from_iter(edges.triples().map(|[src, _, dst]| format!("{}>{}", name(src), name(dst)))).join(" ")
 }
 
-fn edges(text: &str) -> Result<String, DataError> {
+fn edges(text: &str) -> embergraph::Result<String> {
     read(Tables::new(Files::new().with("edges", text))).map(|data| pairs(&data))
 }
 
-fn column(cells: &[&str]) -> Result<NodeDataset, DataError> {
+fn column(cells: &[&str]) -> embergraph::Result<NodeDataset> {
     let rows = String::from_iter(cells.iter().enumerate().map(|(id, cell)| format!("{id};{cell}\n")));
     read(Files::new().tables("0 1", format!("id;label\n{rows}")).with_regression(true))
 }

@@ -92,7 +92,7 @@ impl Spy {
 impl Model for Spy {
     fn forward(&self, input: &ModelInput) -> Result<Tensor<2>> {
         self.seen.lock().unwrap().extend(input.typed_edges()?.triples());
-        Ok(self.mlp.forward(input.features.clone())?)
+        self.mlp.forward(input.features.clone())
     }
 }
 

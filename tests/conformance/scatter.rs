@@ -8,7 +8,7 @@ fn with_arg<const D: usize>(
     src: Tensor<D>,
     onto: Option<Tensor<D>>,
 ) -> embergraph::Result<(Tensor<D>, Tensor<D, Int>)> {
-    Ok(if how == Reduction::Min { index.min_with_arg(src, onto) } else { index.max_with_arg(src, onto) }?)
+    if how == Reduction::Min { index.min_with_arg(src, onto) } else { index.max_with_arg(src, onto) }
 }
 
 pub fn run(case: &Case, inputs: &Tensors) -> Outcome {

@@ -5,7 +5,7 @@ use crate::case::{Case, Outcome, Tensors, by_rank, count, float, ids, out, reduc
 
 fn matrix<const D: usize>(pattern: &Value, values: &DynTensor) -> embergraph::Result<SparseMatrix<D>> {
     let shape = [0, 1].map(|axis| count(&pattern["shape"][axis]));
-    Ok(SparseMatrix::from_coo(shape, ids(&pattern["row"]), ids(&pattern["col"]), float(values))?)
+    SparseMatrix::from_coo(shape, ids(&pattern["row"]), ids(&pattern["col"]), float(values))
 }
 
 fn of_any_width<const D: usize>(case: &Case, inputs: &Tensors) -> Outcome {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use embergraph::{Result, Topology, TypedEdges, nn::*, prelude::*, sampling::*};
+use embergraph::{Topology, TypedEdges, nn::*, prelude::*, sampling::*};
 
 use crate::{shop, support::*};
 
@@ -11,8 +11,7 @@ const ALL: usize = NeighborSampler::ALL;
 const SEEDS: [usize; 5] = [17, 1, 59, 2, 30];
 
 /// A layer on edges and rows, with or without a weight and features for each edge.
-type Layer =
-    Box<dyn Fn(&Topology, Tensor<2>, Option<(Tensor<1>, Tensor<2>)>) -> Result<Tensor<2>, embergraph::KernelError>>;
+type Layer = Box<dyn Fn(&Topology, Tensor<2>, Option<(Tensor<1>, Tensor<2>)>) -> embergraph::Result<Tensor<2>>>;
 
 macro_rules! weighted {
     ($layer:expr) => {{

@@ -19,7 +19,7 @@ fn data() -> NodeDataset {
     )
 }
 
-fn nodes(data: Result<Dataset, embergraph::data::DataError>) -> NodeDataset {
+fn nodes(data: embergraph::Result<Dataset>) -> NodeDataset {
     let Dataset::Nodes(data) = data.unwrap() else { panic!("it is for nodes") };
     data
 }

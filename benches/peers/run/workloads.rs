@@ -60,7 +60,7 @@ fn discarding<T>(mut call: impl FnMut() -> Result<T> + 'static) -> Step {
 }
 
 fn with_backward<const D: usize>(upstream: Tensor<D>, forward: impl Fn() -> Result<Tensor<D>> + 'static) -> Step {
-    discarding(move || Ok(ops::backward(forward()?, upstream.clone())?))
+    discarding(move || ops::backward(forward()?, upstream.clone()))
 }
 
 fn pull_100(input: &Input, width: usize, extra_copies: usize) -> Result<Step> {
@@ -77,7 +77,7 @@ fn pull_100(input: &Input, width: usize, extra_copies: usize) -> Result<Step> {
 pub fn bsr_mm(width: usize, device: &Device) -> Result<(Step, Work)> {
     let a = block_matrix(4096, Layout::Bsr([32, 32]), 0.1, device)?;
     let (x, stored) = (Tensor::<2>::random([4096, width], Distribution::Normal(0.0, 1.0), device), 4096 * 4096 / 10);
-    Ok((discarding(move || Ok(a.matmul(x.clone())?)), Work::new(2 * stored * width, stored + 2 * 4096 * width)))
+    Ok((discarding(move || a.matmul(x.clone())), Work::new(2 * stored * width, stored + 2 * 4096 * width)))
 }
 
 fn spgemm(input: Input) -> Result<(Step, Work)> {
@@ -87,7 +87,7 @@ fn spgemm(input: Input) -> Result<(Step, Work)> {
     // The pattern is symmetric, so a row meets as many columns as it has entries.
     let terms: usize = square.csr().indptr.windows(2).map(|bounds| (bounds[1] - bounds[0]).pow(2)).sum();
     let work = Work::new(2 * terms, 2 * (square.nnz() + square.spspmm(&square)?.nnz()));
-    Ok((discarding(move || Ok(square.spspmm(&square)?)), work))
+    Ok((discarding(move || square.spspmm(&square)), work))
 }
 
 fn epoch(kind: &str, input: Input, hidden: usize) -> Result<(Step, Work)> {
@@ -158,21 +158,21 @@ pub fn make(kind: &str, input: Input, width: usize) -> Result<(Step, Work)> {
         }
         "scatter_sum" => {
             let (rows, dst) = (input.random([edges, width]), input.dst);
-            let step = discarding(move || Ok(sparse::scatter(rows.clone(), &dst, 0, Some(nodes), Reduction::Sum)?));
+            let step = discarding(move || sparse::scatter(rows.clone(), &dst, 0, Some(nodes), Reduction::Sum));
             (step, per_edge + Work::new(0, 2 * edges + nodes * width))
         }
         "segment_max" => {
             let (rows, mut offsets) = (input.random([edges, width]), vec![0usize; nodes + 1]);
             input.dst.iter().for_each(|&node| offsets[node as usize + 1] += 1);
             (0..nodes).for_each(|node| offsets[node + 1] += offsets[node]);
-            let step = discarding(move || Ok(sparse::segment_csr(rows.clone(), &offsets, Reduction::Max)?));
+            let step = discarding(move || sparse::segment_csr(rows.clone(), &offsets, Reduction::Max));
             (step, per_edge + Work::new(0, nodes * width))
         }
         "spgemm" => spgemm(input)?,
         "build_csr" => {
             let step = discarding(move || {
                 let Input { src, dst, .. } = &input;
-                Ok(Topology::new(input.nodes(), input.nodes(), src, dst).inspect(Topology::build_indices)?)
+                Topology::new(input.nodes(), input.nodes(), src, dst).inspect(Topology::build_indices)
             });
             (step, Work::new(0, 10 * edges))
         }

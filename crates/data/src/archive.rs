@@ -6,9 +6,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use embergraph_kernels::{Error, Result};
 use zip::ZipArchive;
 
-use crate::{DataError, error::Result, npy_array::Array};
+use crate::npy_array::Array;
 
 pub(crate) struct Archive<'a> {
     pub path: &'a Path,
@@ -19,16 +20,16 @@ pub(crate) struct Archive<'a> {
 
 impl<'a> Archive<'a> {
     pub fn open(path: &'a Path, expected: &'static str) -> Result<Self> {
-        let zip = ZipArchive::new(BufReader::new(File::open(path).map_err(DataError::io(path))?));
+        let zip = ZipArchive::new(BufReader::new(File::open(path).map_err(Error::read(path))?));
         Ok(Self {
             path,
             expected,
-            zip: zip.map_err(|cause| DataError::format(path, format!("is not {expected}: {cause}")))?,
+            zip: zip.map_err(|cause| Error::format(path, format!("is not {expected}: {cause}")))?,
         })
     }
 
-    pub fn error(&self, reason: impl ToString) -> DataError {
-        DataError::format(self.path, reason)
+    pub fn error(&self, reason: impl ToString) -> Error {
+        Error::format(self.path, reason)
     }
 
     /// What an error calls the array `name`.
@@ -42,7 +43,7 @@ impl<'a> Archive<'a> {
 
     /// The bytes of an array, and their number.
     pub fn member(&mut self, name: &str) -> Result<(impl Read + '_, u64)> {
-        let missing = |cause| DataError::format(self.path, format!("is not {}: {name}.npy: {cause}", self.expected));
+        let missing = |cause| Error::format(self.path, format!("is not {}: {name}.npy: {cause}", self.expected));
         let member = self.zip.by_name(&format!("{name}.npy")).map_err(missing)?;
         let length = member.size();
         Ok((member, length))
@@ -53,9 +54,9 @@ impl<'a> Archive<'a> {
         let path = self.path_of(name);
         let (mut member, length) = self.member(name)?;
         let found = read(Array::new(path.clone(), &mut member as &mut dyn Read, length)?)?;
-        match member.read(&mut [0]).map_err(DataError::io(&path))? {
+        match member.read(&mut [0]).map_err(Error::read(&path))? {
             0 => Ok(found),
-            _ => Err(DataError::format(&path, "is longer than its header says")),
+            _ => Err(Error::format(&path, "is longer than its header says")),
         }
     }
 

@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use burn::tensor::{Device, Tensor, TensorData};
-use embergraph_kernels::{DynTensor, KernelError};
+use embergraph_kernels::{DynTensor, Error, Result};
 
-use crate::{DataError, Split, TargetKind, Targets, error::Result};
+use crate::{Split, TargetKind, Targets};
 
 /// A larger class is a sign of ids in place of classes, and would need a huge output layer.
 pub(crate) const CLASS_LIMIT: f64 = 65_536.0;
@@ -16,7 +16,7 @@ pub(crate) const EXPANDED_LIMIT: usize = 1 << 30;
 pub(crate) fn expanded(path: &Path, [rows, width]: [usize; 2]) -> Result<Vec<f32>> {
     if rows.saturating_mul(width) > EXPANDED_LIMIT {
         let reason = format!("has {width} columns for {rows} nodes; the limit is {EXPANDED_LIMIT} values");
-        return Err(DataError::format(path, reason));
+        return Err(Error::format(path, reason));
     }
     Ok(vec![0.0; rows * width])
 }
@@ -29,18 +29,14 @@ pub(crate) fn check_finite(path: &Path, values: &[f32], width: usize) -> Result<
 /// [`check_finite`] for the rows from `first_row` on.
 pub(crate) fn check_finite_from(path: &Path, first_row: usize, values: &[f32], width: usize) -> Result<()> {
     values.iter().position(|value| !value.is_finite()).map_or(Ok(()), |at| {
-        Err(DataError::format(
+        Err(Error::format(
             path,
             format!("row {}, column {} is {} as an f32", first_row + at / width, at % width, values[at]),
         ))
     })
 }
 
-pub(crate) fn feature_tensor(
-    values: Vec<f32>,
-    shape: [usize; 2],
-    device: &Device,
-) -> std::result::Result<Tensor<2>, KernelError> {
+pub(crate) fn feature_tensor(values: Vec<f32>, shape: [usize; 2], device: &Device) -> Result<Tensor<2>> {
     DynTensor::from_data(TensorData::new(values, shape), device)?.typed()
 }
 
@@ -50,7 +46,7 @@ pub(crate) fn feature_tensor(
 pub(crate) fn targets_of(path: &Path, width: usize, values: &[f64], are_values: bool) -> Result<Targets> {
     let dense = |kind: TargetKind| {
         let narrowed = values.iter().map(|&value| value as f32).collect();
-        Targets::dense(kind, width, narrowed).map_err(|cause| DataError::format(path, cause))
+        Targets::dense(kind, width, narrowed).map_err(|cause| Error::format(path, cause))
     };
     if are_values {
         return dense(TargetKind::Values);
@@ -59,7 +55,7 @@ pub(crate) fn targets_of(path: &Path, width: usize, values: &[f64], are_values: 
     if width == 1 && known.clone().all(|value| value.fract() == 0.0) {
         if let Some(row) = values.iter().position(|&class| class >= CLASS_LIMIT) {
             let reason = format!("row {row} has class {}, but classes are below {CLASS_LIMIT}", values[row]);
-            return Err(DataError::format(path, reason));
+            return Err(Error::format(path, reason));
         }
         return Ok(Targets::classes(values.iter().map(|&class| (class >= 0.0).then_some(class as usize))));
     }
@@ -76,7 +72,7 @@ pub(crate) fn targets_of(path: &Path, width: usize, values: &[f64], are_values: 
 pub(crate) fn checked_split(parts: [(&Path, Vec<usize>); 3], targets: &Targets) -> Result<Split> {
     let mut used = vec![false; targets.num_rows()];
     for (path, nodes) in &parts {
-        let refused = |reason: String| Err(DataError::format(path, reason));
+        let refused = |reason: String| Err(Error::format(path, reason));
         if nodes.is_empty() {
             return refused("has no nodes".into());
         }

@@ -4,11 +4,11 @@ use std::{collections::BTreeSet, path::Path};
 
 use burn::tensor::Device;
 use embergraph_graph_core::{DEFAULT_NODE_TYPE, Graph};
-use embergraph_kernels::KernelError;
+use embergraph_kernels::{Error, Result};
 
 use crate::{
-    Columns, DataError, Encoding, GraphDataset, LinkDataset, NodeDataset, archive::Archive, folder::Folder,
-    mapped::Place, npy, npz, ogb, planetoid, store, tables::splits::split_of, triples, tu,
+    Columns, Encoding, GraphDataset, LinkDataset, NodeDataset, archive::Archive, folder::Folder, mapped::Place, npy,
+    npz, ogb, planetoid, store, tables::splits::split_of, triples, tu,
 };
 
 /// Data for one of the kinds of task.
@@ -36,7 +36,7 @@ fn relation_names(graph: &Graph) -> Vec<String> {
 impl Dataset {
     /// Reads a stored graph, an `.npz` file, or a folder of Planetoid, NumPy, TUDataset, Open Graph
     /// Benchmark or triples files, with its edges as they are stored.
-    pub fn open(path: impl AsRef<Path>, device: &Device) -> Result<Self, DataError> {
+    pub fn open(path: impl AsRef<Path>, device: &Device) -> Result<Self> {
         Self::read(path.as_ref(), Place::On(device))
     }
 
@@ -45,16 +45,16 @@ impl Dataset {
     ///
     /// Stored features are not read, so only [`Self::verify`] finds damage to them. The files must not be changed in
     /// place while anything made from the data lives.
-    pub fn map(path: impl AsRef<Path>) -> Result<Self, DataError> {
+    pub fn map(path: impl AsRef<Path>) -> Result<Self> {
         Self::read(path.as_ref(), Place::Mapped)
     }
 
     /// Reads all of a stored graph, holding none of it, and checks its checksums. Other files have none.
-    pub fn verify(path: impl AsRef<Path>) -> Result<(), DataError> {
+    pub fn verify(path: impl AsRef<Path>) -> Result<()> {
         if store::is_container(path.as_ref()) { store::verify(path.as_ref()) } else { Ok(()) }
     }
 
-    fn read(path: &Path, place: Place) -> Result<Self, DataError> {
+    fn read(path: &Path, place: Place) -> Result<Self> {
         let device = &place.device();
         if store::is_container(path) {
             return store::read(path, place);
@@ -74,14 +74,14 @@ impl Dataset {
             ([], [name], false, false) => tu::read(&folder, name, device).map(Self::Graphs),
             ([], [], true, false) => npy::read(&folder, place).map(Self::Nodes),
             ([], [], false, true) => triples::read(&folder, device).map(Self::Links),
-            ([], [], false, false) => Err(DataError::format(
+            ([], [], false, false) => Err(Error::format(
                 path,
                 "has no dataset: no ind.NAME.*, .npy, NAME_A.txt, raw/edge.csv.gz or train.txt files",
             )),
             _ => {
                 let others = [(has_npy, ".npy files"), (has_triples, "triples")].map(|(has, name)| has.then_some(name));
                 let names = Vec::from_iter(planetoids.into_iter().chain(tus).chain(others.into_iter().flatten()));
-                Err(DataError::format(path, format!("has the datasets {names:?}; give each a folder")))
+                Err(Error::format(path, format!("has the datasets {names:?}; give each a folder")))
             }
         }
     }
@@ -95,7 +95,7 @@ impl Dataset {
     }
 
     /// The same data with the reverse of each edge that has none.
-    pub fn undirected(self) -> embergraph_graph_core::Result<Self> {
+    pub fn undirected(self) -> Result<Self> {
         Ok(match self {
             Self::Nodes(data) => {
                 Self::Nodes(NodeDataset { graph: data.graph.add_missing_reverse_edges()?, directed: false, ..data })
@@ -119,12 +119,12 @@ impl Dataset {
 
     /// The edges of one graph as links to predict, with its relations as their types. The edge field
     /// [`NodeDataset::SPLIT`] gives their split, if it is there. Weights and targets are dropped.
-    pub fn into_links(self) -> embergraph_graph_core::Result<Self> {
+    pub fn into_links(self) -> Result<Self> {
         let NodeDataset { graph, features, directed, node_names, columns, .. } = match self {
             Self::Nodes(data) => data,
             Self::Links(_) => return Ok(self),
             Self::Graphs(_) => {
-                return Err(KernelError::setting("the data", "many graphs", "one graph to predict links").into());
+                return Err(Error::setting("the data", "many graphs", "one graph to predict links"));
             }
         };
         let parts =
@@ -172,7 +172,7 @@ impl Dataset {
 
     /// The same data with its columns behind its features. A recipe does this itself; a model of your own
     /// needs it done first.
-    pub fn encoded(mut self, encoding: &Encoding) -> embergraph_graph_core::Result<Self> {
+    pub fn encoded(mut self, encoding: &Encoding) -> Result<Self> {
         if let Self::Nodes(NodeDataset { features, columns, .. }) | Self::Links(LinkDataset { features, columns, .. }) =
             &mut self
         {

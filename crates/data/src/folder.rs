@@ -3,7 +3,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::{DataError, error::Result};
+use embergraph_kernels::{Error, Result};
 
 /// The files of a folder, found whatever their letter case.
 pub(crate) struct Folder {
@@ -14,8 +14,8 @@ pub(crate) struct Folder {
 impl Folder {
     pub fn list(path: &Path) -> Result<Self> {
         let mut files: BTreeMap<String, Vec<PathBuf>> = BTreeMap::new();
-        for entry in path.read_dir().map_err(DataError::io(path))? {
-            let entry = entry.map_err(DataError::io(path))?;
+        for entry in path.read_dir().map_err(Error::read(path))? {
+            let entry = entry.map_err(Error::read(path))?;
             files.entry(entry.file_name().to_string_lossy().to_lowercase()).or_default().push(entry.path());
         }
         Ok(Self { path: path.into(), files })
@@ -34,7 +34,7 @@ impl Folder {
         match self.files.get(name).map(Vec::as_slice) {
             None => Ok(self.path.join(name)),
             Some([only]) => Ok(only.clone()),
-            Some(_) => Err(DataError::format(&self.path.join(name), "exists in more than one letter case")),
+            Some(_) => Err(Error::format(&self.path.join(name), "exists in more than one letter case")),
         }
     }
 }

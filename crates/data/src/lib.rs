@@ -7,7 +7,6 @@ mod columns;
 mod dataset;
 #[cfg(feature = "download")]
 mod download;
-mod error;
 mod folder;
 mod graphs;
 mod karate;
@@ -38,7 +37,6 @@ mod tu;
 pub use dataset::Dataset;
 #[cfg(feature = "download")]
 pub use download::{Download, Progress};
-pub use error::DataError;
 pub use graphs::GraphDataset;
 pub use links::LinkDataset;
 pub use matrix::{MarketField, MarketLayout, MatrixMarket, Symmetry, read_matrix};

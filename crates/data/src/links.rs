@@ -1,6 +1,6 @@
 use burn::tensor::Tensor;
-use embergraph_graph_core::{Result, TypedEdges};
-use embergraph_kernels::{Edges, KernelError, Topology, checked_ids};
+use embergraph_graph_core::TypedEdges;
+use embergraph_kernels::{Edges, Result, Topology, checked_ids};
 
 use crate::{Columns, Names, Split};
 
@@ -100,12 +100,12 @@ fn unordered([src, kind, dst]: [usize; 3]) -> [usize; 3] {
 
 #[doc(hidden)]
 impl LinkDataset {
-    pub fn num_nodes(&self) -> Result<usize, KernelError> {
+    pub fn num_nodes(&self) -> Result<usize> {
         self.links.topology()?.check_square("link prediction")
     }
 
     /// The distinct links among `ids`, sorted.
-    pub fn distinct(&self, ids: &[usize]) -> Result<Vec<[usize; 3]>, KernelError> {
+    pub fn distinct(&self, ids: &[usize]) -> Result<Vec<[usize; 3]>> {
         let (topology, types) = (self.links.topology()?, self.links.types().ids());
         let link = |id: u32| [topology.src(), types, topology.dst()].map(|list| list[id as usize] as usize);
         let links = checked_ids("link", ids, types.len())?.into_iter().map(link);
@@ -132,6 +132,6 @@ impl LinkDataset {
 
     pub fn edges_among(&self, nodes: usize, links: &[[usize; 3]]) -> Result<TypedEdges> {
         let [src, types, dst] = [0, 1, 2].map(|part| links.iter().map(move |link| link[part]));
-        Ok(TypedEdges::new(&Topology::new(nodes, nodes, src, dst)?, types, self.num_relations())?)
+        TypedEdges::new(&Topology::new(nodes, nodes, src, dst)?, types, self.num_relations())
     }
 }

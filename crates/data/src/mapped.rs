@@ -9,10 +9,8 @@ use std::{
 
 use burn::tensor::{AllocationProperty, DType, Device, Tensor, TensorData};
 use bytes::Bytes;
-use embergraph_kernels::{DynTensor, KernelError, internal::Lent};
+use embergraph_kernels::{DynTensor, Error, Result, internal::Lent};
 use tempfile::{SpooledData, SpooledTempFile};
-
-use crate::{DataError, error::Result};
 
 /// The values that are worked on at once where a table may be larger than memory.
 const PIECE_VALUES: usize = 1 << 20;
@@ -41,7 +39,7 @@ pub(crate) fn map_file(file: &File) -> io::Result<Bytes> {
 }
 
 /// A CPU tensor over `bytes`, which are aligned and as long as the shape says. A write to it makes a copy.
-pub(crate) fn tensor_over(bytes: Bytes, shape: &[usize], dtype: DType) -> std::result::Result<DynTensor, KernelError> {
+pub(crate) fn tensor_over(bytes: Bytes, shape: &[usize], dtype: DType) -> Result<DynTensor> {
     let bytes = burn::tensor::Bytes::from_shared(bytes, AllocationProperty::File);
     DynTensor::from_data(TensorData::from_bytes(bytes, shape.to_vec(), dtype), &Device::flex())
 }
@@ -82,8 +80,8 @@ impl Default for Spill {
 
 #[doc(hidden)]
 impl Spill {
-    fn error(cause: io::Error) -> DataError {
-        DataError::write(&std::env::temp_dir())(cause)
+    fn error(cause: io::Error) -> Error {
+        Error::write(&std::env::temp_dir())(cause)
     }
 
     pub fn push(&mut self, rows: DynTensor) -> Result<()> {
@@ -103,6 +101,6 @@ impl Spill {
                 DynTensor::from_data(data, &Device::flex())
             }
         };
-        Ok(tensor?.typed()?)
+        tensor?.typed()
     }
 }

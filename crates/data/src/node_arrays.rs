@@ -2,10 +2,11 @@
 
 use std::io::Read;
 
+use embergraph_kernels::Result;
+
 use crate::{
     Targets,
     columns::{check_finite, targets_of},
-    error::Result,
     npy_array::Array,
 };
 

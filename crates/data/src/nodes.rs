@@ -2,8 +2,9 @@ use std::path::Path;
 
 use burn::tensor::{Device, Tensor};
 use embergraph_graph_core::Graph;
+use embergraph_kernels::{Error, Result};
 
-use crate::{Columns, DataError, Dataset, Names, Split, Targets};
+use crate::{Columns, Dataset, Names, Split, Targets};
 
 /// One graph whose nodes have features and targets.
 #[derive(Debug, Clone)]
@@ -58,10 +59,10 @@ impl NodeDataset {
     }
 
     /// [`Dataset::open`], for data that is known to have targets for nodes.
-    pub fn open(path: impl AsRef<Path>, device: &Device) -> Result<Self, DataError> {
+    pub fn open(path: impl AsRef<Path>, device: &Device) -> Result<Self> {
         match Dataset::open(&path, device)? {
             Dataset::Nodes(data) => Ok(data),
-            _ => Err(DataError::format(path.as_ref(), "has no targets for nodes; read it with Dataset::open")),
+            _ => Err(Error::format(path.as_ref(), "has no targets for nodes; read it with Dataset::open")),
         }
     }
 

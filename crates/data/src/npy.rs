@@ -4,13 +4,10 @@
 use std::{fs::File, path::PathBuf};
 
 use embergraph_graph_core::Graph;
-use embergraph_kernels::checked_ids;
+use embergraph_kernels::{Error, Result, checked_ids};
 use npyz::TypeChar;
 
-use crate::{
-    DataError, NodeDataset, columns::checked_split, error::Result, folder::Folder, mapped::Place, npy_array,
-    npy_features,
-};
+use crate::{NodeDataset, columns::checked_split, folder::Folder, mapped::Place, npy_array, npy_features};
 
 const PARTS: [&str; 3] = ["train", "val", "test"];
 
@@ -23,7 +20,7 @@ impl Array {
 
     fn node_ids(self, nodes: usize) -> Result<Vec<u32>> {
         let path = self.path.clone();
-        checked_ids("node", self.integers()?, nodes).map_err(|error| DataError::format(&path, error))
+        checked_ids("node", self.integers()?, nodes).map_err(|error| Error::format(&path, error))
     }
 
     /// A list of nodes, or one mask of bools.
@@ -34,7 +31,7 @@ impl Array {
         }
         match <[_; 1]>::try_from(self.masks(nodes)?) {
             Ok([chosen]) => Ok((path, chosen)),
-            Err(masks) => Err(DataError::format(&path, format!("has {} masks, but one is needed", masks.len()))),
+            Err(masks) => Err(Error::format(&path, format!("has {} masks, but one is needed", masks.len()))),
         }
     }
 }

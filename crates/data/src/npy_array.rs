@@ -6,9 +6,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use embergraph_kernels::{Error, Result};
 use npyz::{DType, NpyFile, Order, TypeChar};
-
-use crate::{DataError, error::Result};
 
 const HEADER_LIMIT: u32 = 1 << 16;
 const RESERVED_ELEMENTS: u64 = 1 << 24;
@@ -25,8 +24,8 @@ pub(crate) struct Array<R: Read> {
 
 impl Array<File> {
     pub fn open(path: &Path) -> Result<Self> {
-        let file = File::open(path).map_err(DataError::io(path))?;
-        let length = file.metadata().map_err(DataError::io(path))?.len();
+        let file = File::open(path).map_err(Error::read(path))?;
+        let length = file.metadata().map_err(Error::read(path))?.len();
         Self::new(path.into(), file, length)
     }
 }
@@ -37,19 +36,19 @@ impl<R: Read> Array<R> {
         let mut reader = BufReader::new(source).take(length);
         // npyz allocates as much as the header claims for itself, which from version 2 on can be 4 GB.
         if let &[_, b'N', b'U', b'M', b'P', b'Y', 2 | 3, _, a, b, c, d, ..] =
-            reader.fill_buf().map_err(DataError::io(&path))?
+            reader.fill_buf().map_err(Error::read(&path))?
             && u32::from_le_bytes([a, b, c, d]) > HEADER_LIMIT
         {
-            return Err(DataError::format(&path, format!("claims a header of more than {HEADER_LIMIT} bytes")));
+            return Err(Error::format(&path, format!("claims a header of more than {HEADER_LIMIT} bytes")));
         }
-        let header = npyz::NpyHeader::from_reader(&mut reader).map_err(DataError::io(&path))?;
+        let header = npyz::NpyHeader::from_reader(&mut reader).map_err(Error::read(&path))?;
         let DType::Plain(dtype) = header.dtype() else {
-            return Err(DataError::format(&path, "holds records, not numbers"));
+            return Err(Error::format(&path, "holds records, not numbers"));
         };
         let needed = header.shape().iter().fold(dtype.size_field(), |bytes, &axis| bytes.saturating_mul(axis));
         let present = reader.limit();
         if present < needed {
-            return Err(DataError::format(&path, format!("is truncated: it has {present} of {needed} bytes of data")));
+            return Err(Error::format(&path, format!("is truncated: it has {present} of {needed} bytes of data")));
         }
         let shape = header.shape().iter().map(|&axis| axis as usize).collect();
         Ok(Self {
@@ -67,8 +66,8 @@ impl<R: Read> Array<R> {
         let mut values = Vec::with_capacity(self.file.len().min(RESERVED_ELEMENTS) as usize);
         macro_rules! read {
             ($element:ty $(, $through:ty)?) => {
-                for value in self.file.data::<$element>().map_err(|error| DataError::format(&self.path, error))? {
-                    values.push(convert(value.map_err(DataError::io(&self.path))? $(as $through)? as f64));
+                for value in self.file.data::<$element>().map_err(|error| Error::format(&self.path, error))? {
+                    values.push(convert(value.map_err(Error::read(&self.path))? $(as $through)? as f64));
                 }
             };
         }
@@ -84,13 +83,13 @@ impl<R: Read> Array<R> {
             (TypeChar::Uint, 8) => read!(u64),
             (TypeChar::Float, 4) => read!(f32),
             (TypeChar::Float, 8) => read!(f64),
-            (TypeChar::Complex, _) => return Err(DataError::complex(&self.path)),
+            (TypeChar::Complex, _) => return Err(Error::complex(&self.path)),
             _ => {
                 let reason = format!(
                     "has dtype {}; save it as bool, an integer type, float32 or float64",
                     self.file.dtype().descr()
                 );
-                return Err(DataError::format(&self.path, reason));
+                return Err(Error::format(&self.path, reason));
             }
         }
         Ok(values)
@@ -108,8 +107,8 @@ impl<R: Read> Array<R> {
         Ok((0..values.len()).map(|at| values[reversed(at)]).collect())
     }
 
-    pub fn error(&self, reason: impl ToString) -> DataError {
-        DataError::format(&self.path, reason)
+    pub fn error(&self, reason: impl ToString) -> Error {
+        Error::format(&self.path, reason)
     }
 
     /// A vector, a single row or a single column of whole numbers.
@@ -125,7 +124,7 @@ impl<R: Read> Array<R> {
         let path = self.path.clone();
         let values = self.row_major(|value| if value.fract() == 0.0 { value as i64 } else { NOT_WHOLE })?;
         match values.iter().position(|&value| value == NOT_WHOLE) {
-            Some(at) => Err(DataError::format(&path, format!("the value at position {at} is not a whole number"))),
+            Some(at) => Err(Error::format(&path, format!("the value at position {at} is not a whole number"))),
             None => Ok(values),
         }
     }

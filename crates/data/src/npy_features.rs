@@ -3,13 +3,11 @@
 use std::{fs::File, path::Path};
 
 use burn::tensor::{DType, Tensor};
-use embergraph_kernels::DynTensor;
+use embergraph_kernels::{DynTensor, Error, Result};
 use npyz::{Order, TypeChar};
 
 use crate::{
-    DataError,
     columns::{check_finite_from, feature_tensor},
-    error::Result,
     mapped::{Place, Spill, map_file, pieces, tensor_over},
     npy_array::Array,
 };
@@ -32,10 +30,10 @@ pub(crate) fn read(path: &Path, place: Place) -> Result<Tensor<2>> {
     let (array, device) = (Array::open(path)?, place.device());
     let Some(dtype) = dtype_in_place(&array) else {
         let (values, shape) = array.features()?;
-        return Ok(feature_tensor(values, shape, &device)?);
+        return feature_tensor(values, shape, &device);
     };
     let shape @ [rows, width] = array.feature_shape()?;
-    let file = File::open(path).and_then(|file| map_file(&file)).map_err(DataError::io(path))?;
+    let file = File::open(path).and_then(|file| map_file(&file)).map_err(Error::read(path))?;
     let bytes = file.slice(array.start as usize..array.start as usize + rows * width * dtype.size());
     let table = match array.file.order() {
         Order::C => tensor_over(bytes, &shape, dtype)?,

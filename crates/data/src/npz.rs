@@ -5,19 +5,19 @@ use std::path::Path;
 
 use burn::tensor::Device;
 use embergraph_graph_core::Graph;
+use embergraph_kernels::{Error, Result};
 
 use crate::{
-    DataError, NodeDataset, Split, Targets,
+    NodeDataset, Split, Targets,
     archive::Archive,
     columns::{checked_split, feature_tensor},
-    error::Result,
     matrix::{Entries, read_csr},
 };
 
 const MASKS: [&str; 3] = ["train_masks", "val_masks", "test_masks"];
 
 fn graph_of(path: &Path, nodes: usize, src: &[i64], dst: &[i64]) -> Result<Graph> {
-    Graph::new(nodes, src, dst).map_err(|cause| DataError::format(path, cause))
+    Graph::new(nodes, src, dst).map_err(|cause| Error::format(path, cause))
 }
 
 fn read_compressed(archive: &mut Archive, device: &Device) -> Result<NodeDataset> {
@@ -58,7 +58,7 @@ fn read_listed(archive: &mut Archive, device: &Device) -> Result<NodeDataset> {
                 graph_of(&path, nodes, &src, &dst)
             }
             (&[2, edges], ends) => graph_of(&path, nodes, &ends[..edges], &ends[edges..]),
-            _ => Err(DataError::format(&path, format!("has shape {shape:?}, but [edges, 2] is needed"))),
+            _ => Err(Error::format(&path, format!("has shape {shape:?}, but [edges, 2] is needed"))),
         }
     })?;
     let targets = archive.with_array("node_labels", |array| array.targets(nodes, false))?;

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 
 use burn::tensor::Device;
 use embergraph_graph_core::Graph;
+use embergraph_kernels::{Error, Result};
 
 use crate::{
-    DataError, Dataset, GraphDataset, NodeDataset, Split, Targets,
+    Dataset, GraphDataset, NodeDataset, Split, Targets,
     columns::{check_finite, expanded, feature_tensor, targets_of},
-    error::Result,
     folder::Folder,
     table::{Batch, Expected, Table, numbers::is_missing},
 };
@@ -51,9 +51,7 @@ impl<T: Send> Numbers<T> {
         let found = [self.values.len() / self.width, self.width];
         match [rows.unwrap_or(found[0]), width.unwrap_or(found[1])] {
             needed if needed == found => Ok(self),
-            needed => {
-                Err(DataError::format(&self.path, format!("has {found:?} rows and columns, but needs {needed:?}")))
-            }
+            needed => Err(Error::format(&self.path, format!("has {found:?} rows and columns, but needs {needed:?}"))),
         }
     }
 }
@@ -123,7 +121,7 @@ fn read_graphs(folder: &Folder, raw: &Folder, sizes: &[u32], device: &Device) ->
     let (mut rest, mut rows, mut graphs) = (&ends.values[..], 0, Vec::new());
     for (&size, &count) in sizes.iter().zip(&counts) {
         let (size, own) = (size as usize, rest.split_off(..2 * count as usize).unwrap_or_default());
-        let in_graph = |cause| DataError::format(&ends.path, format!("graph {}: {cause}", graphs.len()));
+        let in_graph = |cause| Error::format(&ends.path, format!("graph {}: {cause}", graphs.len()));
         let mut graph = Graph::from_edges(size, own.chunks(2).map(|pair| (pair[0], pair[1]))).map_err(in_graph)?;
         let (values, width) = match &x {
             Some(x) => (x.values[rows * x.width..][..size * x.width].to_vec(), x.width),
@@ -146,7 +144,7 @@ pub(crate) fn is_in(folder: &Folder) -> bool {
 pub(crate) fn read(path: &Path, folder: &Folder, device: &Device) -> Result<Dataset> {
     let raw = Folder::list(&folder.file("raw")?)?;
     if file_of(&raw, "num-node-dict")?.exists() {
-        return Err(DataError::format(path, "has several node types; export them as tables, and use --node-type"));
+        return Err(Error::format(path, "has several node types; export them as tables, and use --node-type"));
     }
     let sizes = ids(file_of(&raw, "num-node-list")?, usize::MAX, 1)?;
     if file_of(&raw, "graph-label")?.exists() {
@@ -158,7 +156,7 @@ pub(crate) fn read(path: &Path, folder: &Folder, device: &Device) -> Result<Data
         true => targets(labels, nodes)?,
         false if x.is_some() || nodes <= ends.len().max(1 << 24) => Targets::unknown(nodes),
         false => {
-            return Err(DataError::format(path, format!("claims {nodes} nodes, but has {} edges", ends.len() / 2)));
+            return Err(Error::format(path, format!("claims {nodes} nodes, but has {} edges", ends.len() / 2)));
         }
     };
     let graph = Graph::new(nodes, ends.iter().step_by(2), ends.iter().skip(1).step_by(2))?;

@@ -6,10 +6,10 @@ use std::{
     path::Path,
 };
 
-use crate::DataError;
+use embergraph_kernels::{Error, Result};
 
 /// Writes beside `path` and then renames, so that a failure leaves an earlier file as it was.
-pub fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), DataError> {
+pub fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     let save = || -> io::Result<()> {
         // A rename would replace a device or a pipe, and a link in place of what it points to.
         if path.metadata().is_ok_and(|found| !found.is_file()) {
@@ -24,5 +24,5 @@ pub fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result
         buffered.into_inner()?.sync_data()?;
         Ok(file.persist(&target).map(drop)?)
     };
-    save().map_err(DataError::write(path))
+    save().map_err(Error::write(path))
 }

@@ -7,11 +7,11 @@ use std::{collections::BTreeSet, path::PathBuf};
 
 use burn::tensor::Device;
 use embergraph_graph_core::Graph;
+use embergraph_kernels::{Error, Result};
 
 use crate::{
-    DataError, NodeDataset, Split, Targets,
+    NodeDataset, Split, Targets,
     columns::{check_finite, expanded, feature_tensor},
-    error::Result,
     folder::Folder,
     pickle::Pickle,
 };
@@ -31,9 +31,9 @@ struct Part<T> {
 }
 
 fn unpickled<T>(path: PathBuf, what: &str, extract: fn(&Pickle) -> Option<T>) -> Result<Part<T>> {
-    let bytes = std::fs::read(&path).map_err(DataError::io(&path))?;
-    let pickle = Pickle::parse(&bytes).map_err(|reason| DataError::format(&path, reason))?;
-    let content = extract(&pickle).ok_or_else(|| DataError::format(&path, format!("does not hold {what}")))?;
+    let bytes = std::fs::read(&path).map_err(Error::read(&path))?;
+    let pickle = Pickle::parse(&bytes).map_err(|reason| Error::format(&path, reason))?;
+    let content = extract(&pickle).ok_or_else(|| Error::format(&path, format!("does not hold {what}")))?;
     Ok(Part { path, content })
 }
 
@@ -86,7 +86,7 @@ fn adjacency(pickle: &Pickle) -> Option<(usize, BTreeSet<(usize, usize)>)> {
 
 /// A list of ids, all distinct and within `allowed`.
 fn test_ids(path: PathBuf, allowed: std::ops::Range<usize>) -> Result<Part<Vec<usize>>> {
-    let text = std::fs::read_to_string(&path).map_err(DataError::io(&path))?;
+    let text = std::fs::read_to_string(&path).map_err(Error::read(&path))?;
     let (mut ids, mut seen) = (Vec::new(), BTreeSet::new());
     for (number, line) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
         for word in line.split([' ', '\t', ',', ';', '"']).filter(|word| !word.is_empty()) {
@@ -94,7 +94,7 @@ fn test_ids(path: PathBuf, allowed: std::ops::Range<usize>) -> Result<Part<Vec<u
             let whole = word.parse().ok().filter(|id: &f64| *id >= 0.0 && id.fract() == 0.0);
             let id = whole.map(|id| id as usize).filter(|id| allowed.contains(id) && seen.insert(*id));
             ids.push(id.ok_or_else(|| {
-                DataError::format(&path, format!("line {number}: {word:.40?} is not a new node id in {allowed:?}"))
+                Error::format(&path, format!("line {number}: {word:.40?} is not a new node id in {allowed:?}"))
             })?);
         }
     }
@@ -107,12 +107,12 @@ pub(crate) fn read(folder: &Folder, name: &str, device: &Device) -> Result<NodeD
     let classes = |part| unpickled(file(part)?, "one-hot rows", one_hot_classes);
     let (allx, tx, y, ally, ty) = (features("allx")?, features("tx")?, classes("y")?, classes("ally")?, classes("ty")?);
     let Part { path, content: (nodes, edges) } = unpickled(file("graph")?, "a dict of lists of nodes", adjacency)?;
-    let graph = Graph::from_edges(nodes, edges).map_err(|error| DataError::format(&path, error))?;
+    let graph = Graph::from_edges(nodes, edges).map_err(|error| Error::format(&path, error))?;
     let (first, width) = (allx.content.rows.len(), allx.content.width);
     let rows = first + tx.content.rows.len();
     if nodes < rows {
         let reason = format!("has {nodes} nodes, but ind.{name}.allx and ind.{name}.tx have {rows} rows");
-        return Err(DataError::format(&path, reason));
+        return Err(Error::format(&path, reason));
     }
     let test = test_ids(file("test.index")?, first..nodes)?;
 
@@ -123,10 +123,7 @@ pub(crate) fn read(folder: &Folder, name: &str, device: &Device) -> Result<NodeD
         (&test.path, "ids", test.content.len(), "tx", tx.content.rows.len()),
     ];
     if let Some((path, what, found, other, expected)) = agreements.into_iter().find(|check| check.2 != check.4) {
-        return Err(DataError::format(
-            path,
-            format!("has {found} {what}, but ind.{name}.{other} calls for {expected}"),
-        ));
+        return Err(Error::format(path, format!("has {found} {what}, but ind.{name}.{other} calls for {expected}")));
     }
 
     // Nodes that no file has a row for keep features of 0 and no label.

@@ -1,4 +1,4 @@
-use embergraph_kernels::{KernelError, Labels, checked_ids};
+use embergraph_kernels::{Error, Labels, Result, checked_ids};
 
 /// What kind of thing is predicted for each node or graph.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
@@ -35,24 +35,22 @@ impl Targets {
     }
 
     /// Row after row, whether it has each of `width` labels.
-    pub fn labels(width: usize, has_label: impl IntoIterator<Item = bool>) -> Result<Self, KernelError> {
+    pub fn labels(width: usize, has_label: impl IntoIterator<Item = bool>) -> Result<Self> {
         Self::dense(TargetKind::Labels, width, has_label.into_iter().map(f32::from).collect())
     }
 
     /// Row after row, `width` numbers. A row with a NaN is unknown.
-    pub fn values(width: usize, values: impl IntoIterator<Item = f32>) -> Result<Self, KernelError> {
+    pub fn values(width: usize, values: impl IntoIterator<Item = f32>) -> Result<Self> {
         Self::dense(TargetKind::Values, width, values.into_iter().collect())
     }
 
-    pub(crate) fn dense(kind: TargetKind, width: usize, values: Vec<f32>) -> Result<Self, KernelError> {
+    pub(crate) fn dense(kind: TargetKind, width: usize, values: Vec<f32>) -> Result<Self> {
         if width == 0 || !values.len().is_multiple_of(width) {
             let given = format!("{width} for {} values", values.len());
-            return Err(KernelError::setting("the targets' width", given, "a divisor of their number"));
+            return Err(Error::setting("the targets' width", given, "a divisor of their number"));
         }
         match values.iter().position(|value| value.is_infinite()) {
-            Some(at) => {
-                Err(KernelError::setting("a target", format!("infinite in row {}", at / width), "finite as an f32"))
-            }
+            Some(at) => Err(Error::setting("a target", format!("infinite in row {}", at / width), "finite as an f32")),
             None => Ok(Self { width, rows: Rows::Dense(kind, values) }),
         }
     }
@@ -110,18 +108,17 @@ impl Targets {
     }
 
     /// The classes of `rows`, for `ops::cross_entropy` on logits with a row for each row here.
-    pub fn to_labels(&self, rows: &[usize]) -> Result<Labels, KernelError> {
+    pub fn to_labels(&self, rows: &[usize]) -> Result<Labels> {
         checked_ids("row", rows, self.num_rows())?;
-        let class =
-            |&row: &usize| self.class(row).ok_or_else(|| KernelError::setting("a row", row, "one with a class"));
+        let class = |&row: &usize| self.class(row).ok_or_else(|| Error::setting("a row", row, "one with a class"));
         Labels::new([self.num_rows(), self.width], rows, rows.iter().map(class).collect::<Result<Vec<_>, _>>()?)
     }
 
     /// The chosen rows, which are known, with the same kind and width.
-    pub fn select(&self, rows: &[usize]) -> Result<Self, KernelError> {
+    pub fn select(&self, rows: &[usize]) -> Result<Self> {
         checked_ids("row", rows, self.num_rows())?;
         if let Some(row) = rows.iter().find(|&&row| !self.is_known(row)) {
-            return Err(KernelError::setting("a row", row, "one with a label or a value"));
+            return Err(Error::setting("a row", row, "one with a label or a value"));
         }
         let rows = match self.kind() {
             TargetKind::Class => Rows::Classes(rows.iter().map(|&row| self.class(row)).collect()),

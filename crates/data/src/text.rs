@@ -3,12 +3,9 @@
 use std::path::Path;
 
 use csv::{ReaderBuilder, StringRecord, Trim};
+use embergraph_kernels::{Error, Result};
 
-use crate::{
-    DataError,
-    error::Result,
-    table::rows::{Dialect, is_spreadsheet_error},
-};
+use crate::table::rows::{Dialect, is_spreadsheet_error};
 
 /// Calls `read` with each row that has a field, without the empty fields at its end. The error gets
 /// the file and the line.
@@ -16,7 +13,7 @@ pub(crate) fn for_each_row(
     path: &Path,
     mut read: impl FnMut(&[&str]) -> std::result::Result<(), String>,
 ) -> Result<()> {
-    let text = std::fs::read_to_string(path).map_err(DataError::io(path))?;
+    let text = std::fs::read_to_string(path).map_err(Error::read(path))?;
     let (separator, mut record) = (Dialect::of(&text).separator, StringRecord::new());
     let mut reader = ReaderBuilder::new()
         .has_headers(false)
@@ -24,7 +21,7 @@ pub(crate) fn for_each_row(
         .trim(Trim::All)
         .delimiter(separator)
         .from_reader(text.as_bytes());
-    while reader.read_record(&mut record).map_err(|cause| DataError::format(path, cause))? {
+    while reader.read_record(&mut record).map_err(|cause| Error::format(path, cause))? {
         let mut fields: Vec<&str> = record.iter().filter(|field| separator != b' ' || !field.is_empty()).collect();
         while fields.pop_if(|last| last.is_empty()).is_some() {}
         let outcome = match fields.iter().any(|field| field.contains(['\r', '\n'])) {
@@ -37,7 +34,7 @@ pub(crate) fn for_each_row(
             let rest = &text[record.position().map_or(0, |start| start.byte() as usize)..];
             let before = &text[..text.len() - rest.trim_start_matches(['\r', '\n']).len()];
             let line = 1 + before.matches('\n').count().max(before.matches('\r').count());
-            DataError::format(path, format!("line {line}: {reason}"))
+            Error::format(path, format!("line {line}: {reason}"))
         })?;
     }
     Ok(())

@@ -3,13 +3,10 @@
 use std::path::Path;
 
 use burn::tensor::Device;
-use embergraph_graph_core::{Error, TypedEdges};
-use embergraph_kernels::Topology;
+use embergraph_graph_core::TypedEdges;
+use embergraph_kernels::{Error, Result, Topology};
 
-use crate::{
-    DataError, LinkDataset, Split, columns::feature_tensor, error::Result, folder::Folder, numbering::Numbering,
-    text::for_each_row,
-};
+use crate::{LinkDataset, Split, columns::feature_tensor, folder::Folder, numbering::Numbering, text::for_each_row};
 
 const STEMS: [&[&str]; 3] = [&["train"], &["valid", "val", "dev"], &["test"]];
 const HEADERS: [&[&str]; 3] = [
@@ -65,7 +62,7 @@ impl Triples {
             Ok(())
         })?;
         if self.links.len() == first {
-            return Err(DataError::format(path, "has no triples; tabs separate head, relation and tail"));
+            return Err(Error::format(path, "has no triples; tabs separate head, relation and tail"));
         }
         Ok((first..self.links.len()).collect())
     }
@@ -76,7 +73,7 @@ pub(crate) fn read(folder: &Folder, device: &Device) -> Result<LinkDataset> {
     let mut read_part = |part: usize| match &files[part][..] {
         [] => triples.read(&folder.file(&format!("{}.txt", STEMS[part][0]))?),
         [only] => triples.read(&folder.file(only)?),
-        [first, second, ..] => Err(DataError::format(&folder.file(first)?, format!("is beside {second}; keep one"))),
+        [first, second, ..] => Err(Error::format(&folder.file(first)?, format!("is beside {second}; keep one"))),
     };
     let (train, has_split) = (read_part(0)?, files[1..].iter().any(|found| !found.is_empty()));
     let split = if has_split { Some(Split::new(train, read_part(1)?, read_part(2)?)) } else { None };
@@ -85,7 +82,7 @@ pub(crate) fn read(folder: &Folder, device: &Device) -> Result<LinkDataset> {
         (&triples, |part: usize| triples.links.iter().map(move |link| link[part]));
     let count = nodes.len();
     let edges = Topology::new(count, count, part(0), part(2));
-    let edges = edges.and_then(|edges| TypedEdges::new(&edges, part(1), types.len())).map_err(Error::from)?;
+    let edges = edges.and_then(|edges| TypedEdges::new(&edges, part(1), types.len()))?;
     let data = LinkDataset::new(edges, feature_tensor(Vec::new(), [count, 0], device)?).with_splits(split);
     let type_names = types.texts.iter().map(String::from).collect();
     Ok(LinkDataset { directed: true, node_names: triples.nodes.texts.into(), type_names, ..data })

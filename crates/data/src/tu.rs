@@ -4,13 +4,12 @@
 use std::path::PathBuf;
 
 use burn::tensor::{Device, TensorData};
-use embergraph_graph_core::{Error, Graph};
-use embergraph_kernels::DynTensor;
+use embergraph_graph_core::Graph;
+use embergraph_kernels::{DynTensor, Error, Result};
 
 use crate::{
-    DataError, GraphDataset, Targets,
+    GraphDataset, Targets,
     columns::{check_finite, expanded, feature_tensor, targets_of},
-    error::Result,
     folder::Folder,
     text::for_each_row_of_numbers,
 };
@@ -44,7 +43,7 @@ impl Table {
         {
             let reason =
                 format!("row {row} has the label {label}, but labels are whole and less than {CATEGORY_LIMIT} apart");
-            return Err(DataError::format(&self.path, reason));
+            return Err(Error::format(&self.path, reason));
         }
         let categories: Vec<usize> = labels.map(|label| (label - least) as usize).collect();
         let count = categories.iter().max().map_or(0, |largest| largest + 1);
@@ -93,7 +92,7 @@ impl Files<'_> {
     fn optional(&self, part: &str, count: usize, what: &str) -> Result<Option<Table>> {
         match self.has(part).then(|| self.read(part, |_| Ok(()))).transpose()? {
             Some(table) if table.rows() != count => {
-                Err(DataError::format(&table.path, format!("has {} rows, but there are {count} {what}", table.rows())))
+                Err(Error::format(&table.path, format!("has {} rows, but there are {count} {what}", table.rows())))
             }
             table => Ok(table.filter(|_| count > 0)),
         }
@@ -104,7 +103,7 @@ impl Files<'_> {
         let Table { path, width, mut values } =
             self.read(if are_values { "graph_attributes" } else { "graph_labels" }, |_| Ok(()))?;
         if values.is_empty() {
-            return Err(DataError::format(&path, "has no rows"));
+            return Err(Error::format(&path, "has no rows"));
         }
         let mut class_names = Vec::new();
         if !are_values && width == 1 && values.iter().all(|label| label.fract() == 0.0) {
@@ -161,7 +160,7 @@ pub(crate) fn read(folder: &Folder, name: &str, device: &Device) -> Result<Graph
     })?;
     if let Some(graph) = nodes_of.iter().position(Vec::is_empty) {
         let reason = format!("has no node of graph {}, but {source} has {} rows", graph + 1, nodes_of.len());
-        return Err(DataError::format(&indicator.path, reason));
+        return Err(Error::format(&indicator.path, reason));
     }
     let edges = files.read("a", |row| {
         let [(graph, src), (other, dst)] = ids_of(row, places.len(), "the graph indicator")?.map(|node| places[node]);
@@ -185,7 +184,7 @@ pub(crate) fn read(folder: &Folder, name: &str, device: &Device) -> Result<Graph
         }
         if let Some((types, _)) = &types {
             let own = TensorData::new(edges.iter().map(|&edge| types[edge] as i32).collect(), [edges.len()]);
-            let own = DynTensor::from_data(own, device).map_err(Error::from)?;
+            let own = DynTensor::from_data(own, device)?;
             graph.edata_mut().set(GraphDataset::EDGE_TYPE, own)?;
         }
         Ok(graph)

@@ -1,9 +1,9 @@
 //! Many graphs as one, and back.
 
-use embergraph_kernels::{Endpoint, KernelError, Selection, Topology, checked_count};
+use embergraph_kernels::{Endpoint, Error, Result, Selection, Topology, checked_count};
 
 use crate::{
-    Error, Frame, Graph, Result,
+    Frame, Graph,
     graph::{EdgeSet, NodeSet},
     queries::degrees,
 };
@@ -29,7 +29,7 @@ impl Graph {
     pub fn batch<'a>(graphs: impl IntoIterator<Item = &'a Self>) -> Result<Self> {
         let graphs: Vec<&Self> = graphs.into_iter().collect();
         let first =
-            *graphs.first().ok_or_else(|| KernelError::setting("the number of graphs in a batch", 0, "at least 1"))?;
+            *graphs.first().ok_or_else(|| Error::setting("the number of graphs in a batch", 0, "at least 1"))?;
         let types = |graph: &Self| [graph.node_type_labels(), graph.relation_labels()].concat().join(", ");
         let same_types = |graph: &Self| {
             graph.node_types().eq(first.node_types())
@@ -123,7 +123,7 @@ impl Graph {
         for set in &mut self.edges {
             let [from, to] = set.types.map(|index| graph_of[index]);
             if let Some(edge) = set.topology.edges().position(|(src, dst)| from[src] != to[dst]) {
-                return Err(KernelError::setting("an edge of a batch", edge, "within one graph").into());
+                return Err(Error::setting("an edge of a batch", edge, "within one graph"));
             }
             set.membership.take();
         }

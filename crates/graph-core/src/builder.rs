@@ -1,7 +1,7 @@
-use embergraph_kernels::{Id, KernelError, Topology, checked_count};
+use embergraph_kernels::{Error, Id, Result, Topology, checked_count};
 
 use crate::{
-    Error, Frame, Graph, Result,
+    Frame, Graph,
     graph::{EdgeSet, NodeSet},
 };
 
@@ -39,19 +39,15 @@ impl GraphBuilder {
 
     /// [`Self::edges`], with a function from the numbers of sources and destinations to such edges.
     #[doc(hidden)]
-    pub fn edges_from(
-        self,
-        relation: (&str, &str, &str),
-        make: impl FnOnce([usize; 2]) -> Result<Topology, KernelError>,
-    ) -> Self {
+    pub fn edges_from(self, relation: (&str, &str, &str), make: impl FnOnce([usize; 2]) -> Result<Topology>) -> Self {
         self.attempt(|builder| {
             let types = [builder.find(relation.0)?, builder.find(relation.2)?];
             if builder.edges.iter().any(|(name, ends, _)| name == relation.1 && *ends == types) {
                 return Err(Error::duplicate("relation", format!("{relation:?}")));
             }
             let topology = make(types.map(|index| builder.nodes[index].1)).map_err(|cause| match relation.1 {
-                crate::graph::DEFAULT_RELATION => cause.into(),
-                _ => Error::InRelation { relation: format!("{relation:?}"), cause: cause.into() },
+                crate::graph::DEFAULT_RELATION => cause,
+                _ => cause.in_relation(format!("{relation:?}")),
             })?;
             builder.edges.push((relation.1.into(), types, topology));
             Ok(())
@@ -76,10 +72,9 @@ impl GraphBuilder {
     }
 
     fn find(&self, node_type: &str) -> Result<usize> {
-        self.nodes.iter().position(|(name, _)| name == node_type).ok_or_else(|| Error::UnknownType {
-            kind: "node type",
-            name: format!("{node_type:?}"),
-            known: self.nodes.iter().map(|(name, _)| format!("{name:?}")).collect(),
+        self.nodes.iter().position(|(name, _)| name == node_type).ok_or_else(|| {
+            let known = self.nodes.iter().map(|(name, _)| format!("{name:?}")).collect();
+            Error::unknown_type("node type", format!("{node_type:?}"), known)
         })
     }
 }

@@ -1,9 +1,9 @@
 use std::sync::OnceLock;
 
 use burn::tensor::Device;
-use embergraph_kernels::{Edges, Id, Topology};
+use embergraph_kernels::{Edges, Error, Id, Result, Topology};
 
-use crate::{Error, Frame, FrameMut, GraphBuilder, Relation, RelationKey, RelationMut, Result};
+use crate::{Frame, FrameMut, GraphBuilder, Relation, RelationKey, RelationMut};
 
 #[doc(hidden)]
 pub const DEFAULT_NODE_TYPE: &str = "_N";
@@ -225,11 +225,9 @@ impl Graph {
 
     #[doc(hidden)]
     pub fn node_type(&self, name: &str) -> Result<usize> {
-        self.node_types().position(|known| known == name).ok_or_else(|| Error::UnknownType {
-            kind: "node type",
-            name: format!("{name:?}"),
-            known: self.node_type_labels(),
-        })
+        self.node_types()
+            .position(|known| known == name)
+            .ok_or_else(|| Error::unknown_type("node type", format!("{name:?}"), self.node_type_labels()))
     }
 
     #[doc(hidden)]
@@ -248,8 +246,6 @@ impl Graph {
 }
 
 impl Edges for Graph {
-    type Error = Error;
-
     fn topology(&self) -> Result<&Topology> {
         Ok(&self.relation(())?.set().topology)
     }

@@ -6,7 +6,6 @@
 mod batch;
 mod builder;
 mod display;
-mod error;
 mod frame;
 mod graph;
 mod mutate;
@@ -19,7 +18,6 @@ mod transform;
 mod typed_edges;
 
 pub use builder::GraphBuilder;
-pub use error::{Error, Result};
 pub use frame::{Frame, FrameMut, Initializer};
 pub use graph::{DEFAULT_NODE_TYPE, DESTINATIONS, Graph};
 pub use queries::Queries;

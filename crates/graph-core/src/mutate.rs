@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use embergraph_kernels::{Id, Selection, Topology, checked_count, checked_ids};
+use embergraph_kernels::{Error, Id, Result, Selection, Topology, checked_count, checked_ids};
 
-use crate::{Error, Graph, RelationMut, Result, transform::Kept};
+use crate::{Graph, RelationMut, transform::Kept};
 
 const NO_IDS: [u32; 0] = [];
 
@@ -12,7 +12,7 @@ const NO_IDS: [u32; 0] = [];
 fn remaining(what: &'static str, removed: impl IntoIterator<Item: Id>, count: usize) -> Result<Selection> {
     let mut stays = vec![true; count];
     checked_ids(what, removed, count)?.into_iter().for_each(|id| stays[id as usize] = false);
-    Ok(Selection::new(what, (0..count).filter(|&id| stays[id]), count)?)
+    Selection::new(what, (0..count).filter(|&id| stays[id]), count)
 }
 
 impl Graph {
@@ -26,7 +26,7 @@ impl Graph {
     pub fn add_nodes_of(&mut self, node_type: &str, count: usize) -> Result<Range<usize>> {
         let index = self.node_type(node_type)?;
         if self.batch_size.is_some() {
-            return Err(Error::Batched { what: "new nodes".into() });
+            return Err(Error::batched("new nodes"));
         }
         let before = self.nodes[index].count();
         let after = checked_count("nodes", before.saturating_add(count))?;
@@ -101,7 +101,7 @@ impl RelationMut<'_> {
         if self.graph.batch_size.is_some() {
             let [from, to] = set.types.map(|index| self.graph.node_membership(index).dst());
             if let Some((src, dst)) = more.edges().find(|&(src, dst)| from[src] != to[dst]) {
-                return Err(Error::Batched { what: format!("the edge {src} -> {dst} between two of its graphs") });
+                return Err(Error::batched(format!("the edge {src} -> {dst} between two of its graphs")));
             }
         }
         let before = set.topology.num_edges();

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use embergraph_kernels::{Endpoint, checked_count};
+use embergraph_kernels::{Endpoint, Result, checked_count};
 use fixedbitset::FixedBitSet;
 use petgraph::{
     Directed, Direction,
@@ -10,7 +10,7 @@ use petgraph::{
     visit::{self, EdgeRef, NodeCount},
 };
 
-use crate::{Graph, Relation, Result};
+use crate::{Graph, Relation};
 
 impl Graph {
     /// The nodes and edges of any petgraph graph, under its node indices and in its edge order.

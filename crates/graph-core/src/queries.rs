@@ -1,10 +1,8 @@
 //! Questions about the edges of one relation.
 
-use embergraph_kernels::{Endpoint, Id, Topology, checked_id, checked_ids};
+use embergraph_kernels::{Endpoint, Error, Id, Result, Topology, checked_id, checked_ids};
 
-use crate::{Error, Graph, Relation, RelationMut, Result};
-
-const SUCCESSORS_IN_AN_ERROR: usize = 16;
+use crate::{Graph, Relation, RelationMut};
 
 /// Questions about a relation, or about a graph that has only one.
 ///
@@ -66,9 +64,7 @@ pub trait Queries: Sized + sealed::Sealed {
             let before = ids.len();
             ids.extend(edges_between(topology, src as u32, dst as u32));
             if ids.len() == before {
-                let all = topology.neighbors_at(Endpoint::Src, src);
-                let successors = all.iter().take(SUCCESSORS_IN_AN_ERROR).map(|&node| node as usize).collect();
-                return Err(Error::NoSuchEdge { src, dst, out_degree: all.len(), successors });
+                return Err(Error::no_such_edge(src, dst, topology.neighbors_at(Endpoint::Src, src)));
             }
         }
         Ok(ids)
@@ -101,7 +97,7 @@ pub trait Queries: Sized + sealed::Sealed {
             waiting[node] -= 1;
             waiting[node] == 0
         });
-        waiting.iter().position(|&edges| edges > 0).map_or(Ok(order), |node| Err(Error::Cycle { node }))
+        waiting.iter().position(|&edges| edges > 0).map_or(Ok(order), |node| Err(Error::cycle(node)))
     }
 }
 

@@ -1,6 +1,6 @@
-use embergraph_kernels::{Endpoint, Features, Reduce, Topology, ops};
+use embergraph_kernels::{Endpoint, Features, Reduce, Result, Topology, ops};
 
-use crate::{Graph, RelationKey, Result, queries::degrees};
+use crate::{Graph, RelationKey, queries::degrees};
 
 /// The nodes of one type, or the edges of one relation, grouped by the graph of a batch that they
 /// belong to. A graph that is no batch is one group.
@@ -10,17 +10,17 @@ pub struct Readout<'g>(&'g Topology);
 impl Readout<'_> {
     /// From a row for each node or edge to a row for each graph. An empty graph gets 0.
     pub fn reduce<T: Features>(&self, reduce: Reduce, rows: T) -> Result<T> {
-        Ok(ops::aggregate_edges(self.0, reduce, rows)?)
+        ops::aggregate_edges(self.0, reduce, rows)
     }
 
     /// The softmax of `rows` within each graph, for each feature apart.
     pub fn softmax<T: Features>(&self, rows: T) -> Result<T> {
-        Ok(ops::edge_softmax(self.0, Endpoint::Dst, rows)?)
+        ops::edge_softmax(self.0, Endpoint::Dst, rows)
     }
 
     /// From a row for each graph to a row for each node or edge.
     pub fn broadcast<T: Features>(&self, per_graph: T) -> Result<T> {
-        Ok(ops::gather(self.0, Endpoint::Dst, per_graph)?)
+        ops::gather(self.0, Endpoint::Dst, per_graph)
     }
 
     /// The number of nodes or edges in each graph.

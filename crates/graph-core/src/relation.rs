@@ -1,8 +1,8 @@
 use std::fmt;
 
-use embergraph_kernels::{Edges, Topology};
+use embergraph_kernels::{Edges, Error, Result, Topology};
 
-use crate::{Error, Frame, FrameMut, Graph, Result, graph::EdgeSet};
+use crate::{Frame, FrameMut, Graph, graph::EdgeSet};
 
 /// Names a relation: its name where that is unique, `(source type, name, destination type)`, or
 /// `()` in a graph with only one.
@@ -23,9 +23,7 @@ fn find(graph: &Graph, key: &dyn fmt::Debug, matches: impl Fn((&str, &str, &str)
     let mut rest = found();
     match (rest.next(), rest.next()) {
         (Some(only), None) => Ok(only.index),
-        (None, _) => {
-            Err(Error::UnknownType { kind: "relation", name: format!("{key:?}"), known: graph.relation_labels() })
-        }
+        (None, _) => Err(Error::unknown_type("relation", format!("{key:?}"), graph.relation_labels())),
         _ => Err(Error::not_one("relation", found().map(|relation| relation.label()).collect())),
     }
 }
@@ -112,11 +110,7 @@ impl<'g> Relation<'g> {
     }
 
     pub(crate) fn check_within_a_type(&self, op: &'static str) -> Result<()> {
-        if self.set().is_within_a_type() {
-            Ok(())
-        } else {
-            Err(Error::BetweenTypes { op, relations: vec![self.label()] })
-        }
+        if self.set().is_within_a_type() { Ok(()) } else { Err(Error::between_types(op, vec![self.label()])) }
     }
 }
 
@@ -127,8 +121,6 @@ impl fmt::Debug for Relation<'_> {
 }
 
 impl Edges for Relation<'_> {
-    type Error = Error;
-
     fn topology(&self) -> Result<&Topology> {
         Ok(&self.set().topology)
     }
@@ -165,8 +157,6 @@ impl RelationMut<'_> {
 }
 
 impl Edges for RelationMut<'_> {
-    type Error = Error;
-
     fn topology(&self) -> Result<&Topology> {
         Ok(&self.view().set().topology)
     }

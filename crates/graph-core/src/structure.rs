@@ -1,10 +1,10 @@
 //! A graph's types and edges, for serde.
 
-use embergraph_kernels::KernelError;
+use embergraph_kernels::{Error, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Error, Frame, Graph, Result,
+    Frame, Graph,
     graph::{EdgeSet, NodeSet},
 };
 
@@ -68,7 +68,7 @@ impl TryFrom<Stored> for Structure {
 
     fn try_from(stored: Stored) -> Result<Self> {
         if stored.version != VERSION {
-            return Err(KernelError::setting("the structure's format version", stored.version, "1").into());
+            return Err(Error::setting("the structure's format version", stored.version, "1"));
         }
         let mut builder = Graph::builder();
         for StoredNodes { name, count } in stored.node_types {

@@ -2,9 +2,9 @@
 
 use std::sync::{Arc, OnceLock};
 
-use embergraph_kernels::{BlockTerms, Edges, Id, KernelError, Selection, Topology, cached};
+use embergraph_kernels::{BlockTerms, Edges, Error, Id, Result, Selection, Topology, cached};
 
-use crate::{Graph, Result};
+use crate::Graph;
 
 /// The most rows that share a block. The last block of a type is padded.
 const TALLEST_BLOCK: usize = 48;
@@ -16,7 +16,7 @@ const TALLEST_BLOCK: usize = 48;
 pub struct TypedEdges {
     topology: Topology,
     types: Selection,
-    slots: Arc<OnceLock<Result<Slots, KernelError>>>,
+    slots: Arc<OnceLock<Result<Slots>>>,
 }
 
 /// A row for each pair of a type and a destination that has edges, in blocks of one type each.
@@ -34,11 +34,11 @@ pub struct Slots {
 
 impl TypedEdges {
     /// The edges of `graph` with `types`, one for each in id order, which are below `num_types`.
-    pub fn new<G: Edges>(graph: &G, types: impl IntoIterator<Item: Id>, num_types: usize) -> Result<Self, G::Error> {
+    pub fn new<G: Edges>(graph: &G, types: impl IntoIterator<Item: Id>, num_types: usize) -> Result<Self> {
         let (topology, types) = (graph.topology()?.clone(), Selection::new("edge type", types, num_types)?);
         if types.ids().len() != topology.num_edges() {
             let (expected, found) = ([topology.num_edges()], [types.ids().len()]);
-            return Err(KernelError::shape("TypedEdges", "the list of types", &expected, &found).into());
+            return Err(Error::shape("TypedEdges", "the list of types", &expected, &found));
         }
         Ok(Self { topology, types, slots: Arc::default() })
     }
@@ -59,11 +59,11 @@ impl TypedEdges {
     }
 
     #[doc(hidden)]
-    pub fn slots(&self) -> Result<&Slots, KernelError> {
+    pub fn slots(&self) -> Result<&Slots> {
         cached(&self.slots, || self.group()).as_ref().map_err(Clone::clone)
     }
 
-    fn group(&self) -> Result<Slots, KernelError> {
+    fn group(&self) -> Result<Slots> {
         let keys = self.types.ids().iter().zip(self.topology.dst());
         let mut sorted: Vec<(u32, u32, u32)> = keys.zip(0..).map(|((&kind, &dst), edge)| (kind, dst, edge)).collect();
         sorted.sort_unstable();
@@ -95,9 +95,7 @@ impl TypedEdges {
 }
 
 impl Edges for TypedEdges {
-    type Error = KernelError;
-
-    fn topology(&self) -> Result<&Topology, KernelError> {
+    fn topology(&self) -> Result<&Topology> {
         Ok(&self.topology)
     }
 }
@@ -108,6 +106,6 @@ impl Graph {
     pub fn typed_edges(&self) -> Result<TypedEdges> {
         let types =
             (0u32..).zip(self.relations()).flat_map(|(kind, edges)| std::iter::repeat_n(kind, edges.num_edges()));
-        Ok(TypedEdges::new(&self.merged_topology()?, types, self.edges.len())?)
+        TypedEdges::new(&self.merged_topology()?, types, self.edges.len())
     }
 }

@@ -11,12 +11,7 @@ use burn::{
     tensor::{DType, Device, Shape},
 };
 
-use crate::{
-    DynTensor,
-    error::{KernelError, Result},
-    index::Adjacency,
-    kernel::Kernel,
-};
+use crate::{DynTensor, Error, Result, index::Adjacency, kernel::Kernel};
 
 /// What a kernel is to write.
 #[derive(Debug, Clone)]
@@ -74,8 +69,8 @@ macro_rules! on_backend {
 }
 pub(crate) use on_backend;
 
-pub(crate) fn unsupported(tensor: &DynTensor) -> KernelError {
-    KernelError::Device {
+pub(crate) fn unsupported(tensor: &DynTensor) -> Error {
+    Error::Device {
         device: format!("{:?}", tensor.device()),
         reason: "this build has no kernels for it; see the features `ndarray`, `wgpu` and `cuda` of embergraph".into(),
     }
@@ -84,7 +79,7 @@ pub(crate) fn unsupported(tensor: &DynTensor) -> KernelError {
 /// Checks that `device` can hold and compute with `elements` values of `dtype` in one buffer.
 pub(crate) fn check_storage(device: &Device, dtype: DType, elements: usize) -> Result<()> {
     if !dtype.is_bool() && !device.supports_dtype(dtype) {
-        return Err(KernelError::UnsupportedDtype { device: format!("{device:?}"), dtype });
+        return Err(Error::UnsupportedDtype { device: format!("{device:?}"), dtype });
     }
     let bytes = (elements as u64).saturating_mul(dtype.size() as u64);
     #[cfg(feature = "gpu")]
@@ -92,7 +87,7 @@ pub(crate) fn check_storage(device: &Device, dtype: DType, elements: usize) -> R
     #[cfg(not(feature = "gpu"))]
     let limit = isize::MAX as u64;
     if bytes > limit {
-        return Err(KernelError::BufferLimit { device: format!("{device:?}"), bytes, limit });
+        return Err(Error::BufferLimit { device: format!("{device:?}"), bytes, limit });
     }
     Ok(())
 }
@@ -102,7 +97,7 @@ pub(crate) fn check_rank(_device: &Device, _rank: usize) -> Result<()> {
     #[cfg(feature = "ndarray")]
     #[allow(deprecated)]
     if _rank > 6 && *_device == Device::ndarray() {
-        return Err(KernelError::TooMany { what: "axes of a tensor on ndarray", count: _rank, limit: 6 });
+        return Err(Error::TooMany { what: "axes of a tensor on ndarray", count: _rank, limit: 6 });
     }
     Ok(())
 }

@@ -2,7 +2,7 @@ use std::{fmt, str::FromStr};
 
 use burn::tensor::Device;
 
-use crate::error::{KernelError, Result};
+use crate::{Error, Result};
 
 /// A kind of device, whether or not this build includes it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -39,13 +39,11 @@ impl fmt::Display for DeviceName {
 }
 
 impl FromStr for DeviceName {
-    type Err = KernelError;
+    type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
         let known = DEVICES.into_iter().find(|(_, word, _)| word.eq_ignore_ascii_case(text));
-        known
-            .map(|(name, ..)| name)
-            .ok_or_else(|| KernelError::setting("the device", text, "cpu, ndarray, wgpu or cuda"))
+        known.map(|(name, ..)| name).ok_or_else(|| Error::setting("the device", text, "cpu, ndarray, wgpu or cuda"))
     }
 }
 
@@ -65,5 +63,5 @@ pub fn open_device(name: DeviceName) -> Result<Device> {
         #[allow(unreachable_patterns, reason = "it is reached unless every feature is on")]
         _ => Err(format!("this build lacks it; build with `--features {name}`")),
     };
-    opened.map_err(|reason| KernelError::Device { device: name.to_string(), reason })
+    opened.map_err(|reason| Error::Device { device: name.to_string(), reason })
 }

@@ -22,7 +22,7 @@ mod tensor;
 
 pub use cpu::Allocator;
 pub use device::{DeviceName, open_device};
-pub use error::KernelError;
+pub use error::{Error, Result};
 #[doc(hidden)]
 pub use index::{BlockTerms, Bucket, Buckets, DegreeScale, Selection, cached, checked_count, checked_id, checked_ids};
 pub use index::{Edges, Id, Labels, Topology};

@@ -1,4 +1,4 @@
-use crate::error::{KernelError, Result};
+use crate::{Error, Result};
 
 /// A dropout mask that is never stored: each element's fate is a hash of the seed and its position.
 ///
@@ -30,7 +30,7 @@ impl DropoutMask {
     /// A mask that drops each element with `probability`, which is at least 0 and below 1.
     pub fn new(probability: f64, seed: u64) -> Result<Self> {
         if !(0.0..1.0).contains(&probability) {
-            return Err(KernelError::setting("dropout", probability, "at least 0 and below 1"));
+            return Err(Error::setting("dropout", probability, "at least 0 and below 1"));
         }
         let key = mixed(seed);
         Ok(Self {

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use burn::tensor::Tensor;
-use embergraph_graph_core::{Error, Frame, Result};
-use embergraph_kernels::{DynTensor, Target};
+use embergraph_graph_core::Frame;
+use embergraph_kernels::{DynTensor, Error, Result, Target};
 
 use crate::{reduce::NodeFunction, view::View};
 

@@ -1,7 +1,7 @@
 //! User reducers: one call for each in-degree, between one gather and one scatter.
 
-use embergraph_graph_core::{Frame, Result};
-use embergraph_kernels::{DynTensor, Selection, ops};
+use embergraph_graph_core::Frame;
+use embergraph_kernels::{DynTensor, Result, Selection, ops};
 
 use crate::{NodeBatch, reduce::NodeFunction, scope::Scope, view::View};
 

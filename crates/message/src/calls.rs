@@ -1,7 +1,7 @@
 //! The calls on one relation.
 
-use embergraph_graph_core::{Frame, FrameMut, Graph, Queries, Relation, RelationMut, Result};
-use embergraph_kernels::Id;
+use embergraph_graph_core::{Frame, FrameMut, Graph, Queries, Relation, RelationMut};
+use embergraph_kernels::{Id, Result};
 
 use crate::{
     Message, NodeBatch, Plan, Reducer,

@@ -1,7 +1,7 @@
 //! Which kernels a pair of functions becomes.
 
-use embergraph_graph_core::{Error, Frame, Result};
-use embergraph_kernels::{Binary, DynTensor, Endpoint, KernelError, Reduce, Selection, Target, Topology, ops};
+use embergraph_graph_core::Frame;
+use embergraph_kernels::{Binary, DynTensor, Endpoint, Error, Reduce, Result, Selection, Target, Topology, ops};
 
 use crate::{
     Message, Reducer,
@@ -106,7 +106,7 @@ fn spmm(
     reduce: Reduce,
     lhs: (Target, DynTensor),
     rhs: (Target, DynTensor),
-) -> Result<DynTensor, KernelError> {
+) -> Result<DynTensor> {
     ops::message_shape(op, &lhs.1, &rhs.1)?;
     let (op, (at, nodes), edges) = match (lhs.0, op) {
         (Target::Edge, Binary::Sub) => (Binary::Add, (rhs.0, rhs.1.negated()), lhs.1),

@@ -5,8 +5,8 @@
 
 use std::{cell::RefCell, fmt, rc::Rc};
 
-use embergraph_graph_core::{Frame, Result};
-use embergraph_kernels::{Binary, Target};
+use embergraph_graph_core::Frame;
+use embergraph_kernels::{Binary, Result, Target};
 
 use crate::EdgeBatch;
 

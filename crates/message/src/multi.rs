@@ -2,8 +2,8 @@
 
 use std::{cell::RefCell, collections::BTreeMap, rc::Rc};
 
-use embergraph_graph_core::{Error, Frame, Graph, RelationKey, Result};
-use embergraph_kernels::{DynTensor, Endpoint, KernelError, Reduce, Topology, ops};
+use embergraph_graph_core::{Frame, Graph, RelationKey};
+use embergraph_kernels::{DynTensor, Endpoint, Error, Reduce, Result, Topology, ops};
 
 use crate::{
     Message, NodeBatch, Reducer,
@@ -133,7 +133,7 @@ fn updated(
     Ok(graph)
 }
 
-fn combine(cross: Cross, mut parts: Vec<Contribution>) -> Result<DynTensor, KernelError> {
+fn combine(cross: Cross, mut parts: Vec<Contribution>) -> Result<DynTensor> {
     let (shape, count) = (parts[0].rows.shape(), parts.len());
     let nodes = shape[0];
     match cross.reduce() {

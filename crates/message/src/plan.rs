@@ -1,7 +1,6 @@
 use std::fmt;
 
-use embergraph_graph_core::{Error, Result};
-use embergraph_kernels::{Target, ops};
+use embergraph_kernels::{Error, Result, Target, ops};
 
 use crate::{
     Message, Reducer,

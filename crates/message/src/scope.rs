@@ -1,7 +1,7 @@
 use std::collections::HashSet;
 
-use embergraph_graph_core::{Relation, Result};
-use embergraph_kernels::{DynTensor, Edges, Endpoint, Id, Selection, Target, Topology, checked_ids};
+use embergraph_graph_core::Relation;
+use embergraph_kernels::{DynTensor, Edges, Endpoint, Id, Result, Selection, Target, Topology, checked_ids};
 
 use crate::{EdgeBatch, view::View};
 
@@ -20,7 +20,7 @@ pub(crate) struct Scope<'g> {
 /// The first of each id, in the order given.
 pub(crate) fn distinct(what: &'static str, ids: impl IntoIterator<Item: Id>, count: usize) -> Result<Selection> {
     let mut seen = HashSet::new();
-    Ok(Selection::new(what, checked_ids(what, ids, count)?.into_iter().filter(|&id| seen.insert(id)), count)?)
+    Selection::new(what, checked_ids(what, ids, count)?.into_iter().filter(|&id| seen.insert(id)), count)
 }
 
 impl<'g> Scope<'g> {

@@ -1,7 +1,7 @@
 use std::{cell::RefCell, collections::BTreeMap};
 
-use embergraph_graph_core::{Error, Frame, Result};
-use embergraph_kernels::{DynTensor, Selection, ops};
+use embergraph_graph_core::Frame;
+use embergraph_kernels::{DynTensor, Error, Result, Selection, ops};
 
 /// Some rows of a frame, in one or more parts. A field is gathered once, when it is first read.
 ///

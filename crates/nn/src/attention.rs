@@ -4,10 +4,10 @@ use burn::{
     module::{Module, Param},
     tensor::{Device, Tensor},
 };
-use embergraph_kernels::{Binary, DynTensor, Endpoint, KernelError, Reduce, Target, Topology, ops};
+use embergraph_kernels::{Binary, DynTensor, Endpoint, Error, Reduce, Result, Target, Topology, ops};
 
 use crate::{
-    FusedDropout, Result,
+    FusedDropout,
     math::{add, block_diagonal, reshape},
     propagate::with_loop_rows,
     random::Source,
@@ -42,7 +42,7 @@ impl Heads {
 
     pub fn check(&self) -> Result<()> {
         match self.count * self.width {
-            0 => Err(KernelError::setting("heads times d_output", 0, "at least 1")),
+            0 => Err(Error::setting("heads times d_output", 0, "at least 1")),
             _ => Ok(()),
         }
     }

@@ -2,12 +2,10 @@
 
 use burn::tensor::Tensor;
 use embergraph_kernels::{
-    DegreeScale, Endpoint, KernelError, Topology,
+    DegreeScale, Endpoint, Error, Result, Topology,
     internal::{Degree, Destinations, Loops, Sampled},
     ops,
 };
-
-use crate::Result;
 
 /// The first `count` rows, which in a block are the destinations'.
 pub(crate) fn first_rows(x: Tensor<2>, count: usize) -> Result<Tensor<2>> {
@@ -27,7 +25,7 @@ pub(crate) fn over_hops(
     match given.sampled().map(|sampled| sampled.destinations) {
         Some(Destinations::First) if hops > 1 => {
             let expected = "given the first of a block for each hop, through Block::squared";
-            Err(KernelError::setting(layer, format!("given one block for {hops} hops"), expected))
+            Err(Error::setting(layer, format!("given one block for {hops} hops"), expected))
         }
         Some(Destinations::First) => first_rows(run(&given.squared())?, given.num_dst()),
         _ => run(given),

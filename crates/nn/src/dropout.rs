@@ -5,7 +5,7 @@ use burn::{
     module::{Flag, Module, Param},
     tensor::{Device, Tensor},
 };
-use embergraph_kernels::{Activation, DropoutMask, KernelError, ops};
+use embergraph_kernels::{Activation, DropoutMask, Result, ops};
 use embergraph_sparse::SparseMatrix;
 
 use crate::{
@@ -54,18 +54,18 @@ pub struct FusedDropout {
 
 impl FusedDropout {
     /// Applies the activation and, in training, a new mask.
-    pub fn forward<const D: usize>(&self, x: Tensor<D>) -> Result<Tensor<D>, KernelError> {
+    pub fn forward<const D: usize>(&self, x: Tensor<D>) -> Result<Tensor<D>> {
         let mask = self.next_mask(&x.device())?;
         ops::activate(x, self.activation, mask)
     }
 
     /// [`Self::forward`] on the stored values of a sparse matrix. A dropped entry stays, as 0.
-    pub fn forward_sparse<const D: usize>(&self, x: &SparseMatrix<D>) -> Result<SparseMatrix<D>, KernelError> {
+    pub fn forward_sparse<const D: usize>(&self, x: &SparseMatrix<D>) -> Result<SparseMatrix<D>> {
         x.with_values(self.forward(x.values())?)
     }
 
     /// [`Self::forward`] or [`Self::forward_sparse`], whichever fits a layer's input.
-    pub fn forward_input(&self, x: impl LayerInput) -> Result<NodeInput, KernelError> {
+    pub fn forward_input(&self, x: impl LayerInput) -> Result<NodeInput> {
         x.into().map(|rows| match rows {
             Rows::Dense(x) => self.forward(x).map(Rows::Dense),
             Rows::Sparse(x) => self.forward_sparse(&x).map(Rows::Sparse),
@@ -78,13 +78,13 @@ impl FusedDropout {
         &self.masks.0
     }
 
-    pub(crate) fn next_mask(&self, device: &Device) -> Result<DropoutMask, KernelError> {
+    pub(crate) fn next_mask(&self, device: &Device) -> Result<DropoutMask> {
         let draw = self.next_draw(device)?;
         draw.map_or(Ok(DropoutMask::KEEP_ALL), |(probability, seed)| DropoutMask::new(probability, seed))
     }
 
     /// In training, the probability and a new seed.
-    pub(crate) fn next_draw(&self, device: &Device) -> Result<Option<(f64, u64)>, KernelError> {
+    pub(crate) fn next_draw(&self, device: &Device) -> Result<Option<(f64, u64)>> {
         DropoutMask::new(self.probability, 0)?;
         Ok((self.training.is_enabled() && device.is_autodiff()).then(|| (self.probability, self.masks.next_seed())))
     }

@@ -5,8 +5,8 @@ use burn::{
     module::Module,
     tensor::{Device, Tensor},
 };
-use embergraph_graph_core::{Graph, Result};
-use embergraph_kernels::Edges;
+use embergraph_graph_core::Graph;
+use embergraph_kernels::{Edges, Result};
 use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
 
 use crate::{FusedDropout, FusedDropoutConfig};

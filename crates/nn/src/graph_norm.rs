@@ -5,8 +5,8 @@ use burn::{
     module::{Module, Param},
     tensor::{Device, Tensor},
 };
-use embergraph_graph_core::{Graph, Result};
-use embergraph_kernels::{KernelError, Reduce, ops};
+use embergraph_graph_core::Graph;
+use embergraph_kernels::{Error, Reduce, Result, ops};
 
 use crate::{
     input::Rows,
@@ -47,7 +47,7 @@ impl GraphNorm {
     /// From `[nodes, d_input]` to the same shape.
     pub fn forward(&self, graph: &Graph, x: Tensor<2>) -> Result<Tensor<2>> {
         if !(self.epsilon > 0.0 && self.epsilon.is_finite()) {
-            return Err(KernelError::setting("GraphNorm's epsilon", self.epsilon, "finite and above 0").into());
+            return Err(Error::setting("GraphNorm's epsilon", self.epsilon, "finite and above 0"));
         }
         let (readout, [width]) = (graph.readout_nodes()?, self.weight.dims());
         let x = Rows::Dense(x).checked("GraphNorm", "the input", [graph.num_nodes(), width])?.dense()?;
@@ -57,6 +57,6 @@ impl GraphNorm {
         let variances = readout.reduce(Reduce::Mean, map(centred.clone(), |x| x.square()))?;
         let scales =
             zip(per_graph(&self.weight)?, variances, |weight, variances| weight / (variances + self.epsilon).sqrt())?;
-        Ok(ops::add_bias(mul(centred, readout.broadcast(scales)?)?, self.bias.val())?)
+        ops::add_bias(mul(centred, readout.broadcast(scales)?)?, self.bias.val())
     }
 }

@@ -1,13 +1,10 @@
 //! Node features: dense or sparse, for one set of nodes or for two.
 
 use burn::{nn::Linear, tensor::Tensor};
-use embergraph_kernels::{DynTensor, KernelError, Selection, Topology, ops};
+use embergraph_kernels::{DynTensor, Error, Result, Selection, Topology, ops};
 use embergraph_sparse::SparseMatrix;
 
-use crate::{
-    Result,
-    math::{d_input, with_bias},
-};
+use crate::math::{d_input, with_bias};
 
 /// A layer's input of `[nodes, features]`: a `Tensor<2>` or a [`SparseMatrix`]. Where sources and
 /// destinations are different nodes, it is a pair of tensors in that order. A sampled block takes the
@@ -92,7 +89,7 @@ impl NodeInput {
         }
         topology.check_square(layer)?;
         if self.is_pair() {
-            return Err(KernelError::setting(layer, "given a pair of tensors", "given one, for one set of nodes"));
+            return Err(Error::setting(layer, "given a pair of tensors", "given one, for one set of nodes"));
         }
         self.sources(layer, topology, width)
     }
@@ -102,7 +99,7 @@ impl NodeInput {
         let (num_src, num_dst) = (topology.num_src(), topology.num_dst());
         if !self.is_pair() && num_src != num_dst && !topology.is_block() {
             let given = format!("given one tensor for {num_src} sources and {num_dst} destinations");
-            return Err(KernelError::setting(layer, given, "given a pair"));
+            return Err(Error::setting(layer, given, "given a pair"));
         }
         let src = self.src.checked(layer, "the input", [num_src, widths[0]])?;
         let [src, dst] = match self.dst {
@@ -125,7 +122,7 @@ impl NodeInput {
         match (add_self_loops, self.is_pair() && !topology.is_block()) {
             (false, _) => Ok(topology),
             (true, false) => topology.with_one_loop_each(),
-            (true, true) => Err(KernelError::setting("add_self_loops", true, "false for a pair of tensors")),
+            (true, true) => Err(Error::setting("add_self_loops", true, "false for a pair of tensors")),
         }
     }
 }
@@ -141,7 +138,7 @@ impl Rows {
     pub fn checked(self, layer: &'static str, what: &'static str, expected: [usize; 2]) -> Result<Self> {
         match self.shape() {
             found if found == expected => Ok(self),
-            found => Err(KernelError::shape(layer, what, &expected, &found)),
+            found => Err(Error::shape(layer, what, &expected, &found)),
         }
     }
 
@@ -171,7 +168,7 @@ pub(crate) fn edge_rows(
     features: Tensor<2>,
     d_edge: Option<usize>,
 ) -> Result<Rows> {
-    let d_edge = d_edge.ok_or(KernelError::setting("the layer's d_edge", "not set", "set for edge features"))?;
+    let d_edge = d_edge.ok_or(Error::setting("the layer's d_edge", "not set", "set for edge features"))?;
     Rows::Dense(features).checked(layer, "the tensor of edge features", [topology.num_edges(), d_edge])
 }
 
@@ -194,7 +191,7 @@ pub(crate) fn needed_edge_rows(
     d_edge: Option<usize>,
 ) -> Result<Option<Rows>> {
     if features.is_none() && d_edge.is_some() {
-        return Err(KernelError::setting(layer, "given no edge features", "given some, since d_edge is set"));
+        return Err(Error::setting(layer, "given no edge features", "given some, since d_edge is set"));
     }
     features.map(|features| edge_rows(layer, topology, features, d_edge)).transpose()
 }

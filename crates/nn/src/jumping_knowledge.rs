@@ -6,10 +6,10 @@ use burn::{
     nn::Linear,
     tensor::{Device, Tensor, activation::softmax},
 };
-use embergraph_kernels::{KernelError, Reduce};
+use embergraph_kernels::{Error, Reduce, Result};
 
 use crate::{
-    Result, RowNetwork,
+    RowNetwork,
     math::{elementwise, map, mul, side_by_side, widened},
     random::Source,
     recurrent::Cell,
@@ -73,7 +73,7 @@ impl JumpingKnowledge {
     /// From at least one tensor with a row for each node to one. Only [`Jump::Concat`] takes different widths.
     pub fn forward(&self, outputs: &[Tensor<2>]) -> Result<Tensor<2>> {
         match &self.lstm {
-            _ if outputs.is_empty() => Err(KernelError::setting("the number of outputs to combine", 0, "at least 1")),
+            _ if outputs.is_empty() => Err(Error::setting("the number of outputs to combine", 0, "at least 1")),
             Some(lstm) => lstm.forward(outputs),
             None if self.mode == Jump::Max => elementwise(Reduce::Max, outputs.into()),
             None => side_by_side(outputs.iter().cloned()),

@@ -28,7 +28,7 @@ pub use conv::*;
 pub use dropout::{FusedDropout, FusedDropoutConfig};
 pub use edge_dropout::{EdgeDropout, EdgeDropoutConfig};
 pub use graph_norm::{GraphNorm, GraphNormConfig};
-pub use import::{ImportError, StateDict};
+pub use import::StateDict;
 pub use input::{LayerInput, NodeInput};
 pub use jumping_knowledge::{Jump, JumpingKnowledge, JumpingKnowledgeConfig};
 pub use mlp::{Mlp, MlpConfig, RowNetwork};
@@ -36,5 +36,3 @@ pub use neighborhood::Neighborhood;
 pub use pool::{AttentionPool, global_pool};
 pub use scorers::{DistMult, DistMultConfig, DotScorer, LinkScorer, MlpScorer};
 pub use sparse_linear::SparseLinear;
-
-type Result<T, E = embergraph_kernels::KernelError> = std::result::Result<T, E>;

@@ -1,9 +1,9 @@
 //! Dense steps that layers share. Unlike Burn's, they take empty tensors and refuse mismatched ones.
 
 use burn::{module::Param, nn::Linear, tensor::Tensor};
-use embergraph_kernels::{Activation, DropoutMask, DynTensor, Reduce, ops};
+use embergraph_kernels::{Activation, DropoutMask, DynTensor, Reduce, Result, ops};
 
-use crate::{Result, input::Rows};
+use crate::input::Rows;
 
 pub(crate) fn d_input(linear: &Linear) -> usize {
     linear.weight.dims()[0]

@@ -6,9 +6,9 @@ use burn::{
     nn::{BatchNorm, BatchNormConfig, Linear},
     tensor::{Device, Tensor},
 };
-use embergraph_kernels::{Activation, KernelError};
+use embergraph_kernels::{Activation, Error, Result};
 
-use crate::{FusedDropout, Result, input::Rows, math::map, random::Source};
+use crate::{FusedDropout, input::Rows, math::map, random::Source};
 
 /// The network inside a [`GinConv`](crate::GinConv), an [`EdgeConv`](crate::EdgeConv) and their kin:
 /// an [`Mlp`], Burn's `Linear`, or a module of yours.
@@ -93,7 +93,7 @@ impl Mlp {
     /// From `[rows, first width]` to `[rows, last width]`.
     pub fn forward(&self, x: Tensor<2>) -> Result<Tensor<2>> {
         if self.linears.is_empty() {
-            return Err(KernelError::setting("an Mlp's number of widths", "below 2", "at least 2"));
+            return Err(Error::setting("an Mlp's number of widths", "below 2", "at least 2"));
         }
         self.linears.iter().enumerate().try_fold(x, |x, (depth, linear)| {
             let x = with_norm(linear.transform(x)?, self.norms.get(depth));

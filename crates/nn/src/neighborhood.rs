@@ -1,8 +1,8 @@
 //! Graphs from points.
 
 use burn::tensor::Tensor;
-use embergraph_graph_core::{Graph, Result};
-use embergraph_kernels::{DynTensor, KernelError, checked_count, ops};
+use embergraph_graph_core::Graph;
+use embergraph_kernels::{DynTensor, Error, Result, checked_count, ops};
 use kdtree::{KdTree, distance::squared_euclidean};
 use rand::{SeedableRng, rngs::Xoshiro256PlusPlus, seq::SliceRandom};
 use rayon::prelude::*;
@@ -56,20 +56,20 @@ impl Neighborhood {
         Graph::batch(&clouds.map(|cloud| self.connect(cloud, width)).collect::<Result<Vec<_>>>()?)
     }
 
-    fn coordinates(&self, points: Tensor<2>) -> Result<Vec<f64>, KernelError> {
+    fn coordinates(&self, points: Tensor<2>) -> Result<Vec<f64>> {
         let [count, width] = points.dims();
         checked_count("points", count)?;
         if self.radius.is_nan() || self.radius < 0.0 {
-            return Err(KernelError::setting("the radius", self.radius, "at least 0"));
+            return Err(Error::setting("the radius", self.radius, "at least 0"));
         }
         if width == 0 {
-            return Err(KernelError::setting("the points' number of dimensions", 0, "at least 1"));
+            return Err(Error::setting("the points' number of dimensions", 0, "at least 1"));
         }
         let coordinates: Vec<f64> = DynTensor::from(points).into_data().iter().collect();
         match coordinates.iter().position(|&value| !(value as f32).is_finite()) {
             Some(at) => {
                 let value = format!("{:e} in point {}", coordinates[at], at / width);
-                Err(KernelError::setting("a coordinate", value, "finite as an f32"))
+                Err(Error::setting("a coordinate", value, "finite as an f32"))
             }
             None => Ok(coordinates),
         }

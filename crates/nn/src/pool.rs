@@ -1,8 +1,8 @@
 //! From a row for each node to a row for each graph of a batch.
 
 use burn::{module::Module, tensor::Tensor};
-use embergraph_graph_core::{Graph, Result};
-use embergraph_kernels::Reduce;
+use embergraph_graph_core::Graph;
+use embergraph_kernels::{Reduce, Result};
 
 use crate::{
     Mlp, RowNetwork,

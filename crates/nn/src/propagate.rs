@@ -2,12 +2,12 @@
 
 use burn::tensor::{Tensor, TensorData};
 use embergraph_kernels::{
-    Binary, DegreeScale, DynTensor, Endpoint, Reduce, Target, Topology,
+    Binary, DegreeScale, DynTensor, Endpoint, Reduce, Result, Target, Topology,
     internal::{Degree, Loops, Sampled},
     ops,
 };
 
-use crate::{Result, block::factors, input::Rows};
+use crate::{block::factors, input::Rows};
 
 pub(crate) struct Propagation<'t> {
     topology: &'t Topology,

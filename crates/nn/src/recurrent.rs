@@ -5,9 +5,10 @@ use burn::{
     nn::Linear,
     tensor::{Device, Tensor, activation::sigmoid},
 };
+use embergraph_kernels::Result;
 
 use crate::{
-    Result, RowNetwork,
+    RowNetwork,
     math::{add, blend, column_parts, map, mul},
     random::Source,
 };

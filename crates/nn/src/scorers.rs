@@ -6,10 +6,10 @@ use burn::{
     tensor::{Device, Tensor},
 };
 use embergraph_graph_core::TypedEdges;
-use embergraph_kernels::{Binary, DynTensor, Edges, Endpoint, KernelError, Selection, Target, Topology, ops};
+use embergraph_kernels::{Binary, DynTensor, Edges, Endpoint, Error, Result, Selection, Target, Topology, ops};
 
 use crate::{
-    LayerInput, Mlp, NodeInput, Result, RowNetwork,
+    LayerInput, Mlp, NodeInput, RowNetwork,
     math::{mul, reshape},
     random::Source,
 };
@@ -56,10 +56,10 @@ impl DotScorer {
     }
 
     /// From `[nodes, width]` to a score for each edge of `links`.
-    pub fn forward<G: Edges>(&self, links: &G, x: impl LayerInput) -> Result<Tensor<1>, G::Error> {
+    pub fn forward<G: Edges>(&self, links: &G, x: impl LayerInput) -> Result<Tensor<1>> {
         let links = links.topology()?;
         let [src, dst] = x.into().dense_ends("DotScorer", links)?;
-        Ok(dots(links, (Target::Src, src), dst)?)
+        dots(links, (Target::Src, src), dst)
     }
 }
 
@@ -110,7 +110,7 @@ impl DistMult {
     fn queries(&self, sources: Tensor<2>, types: &Selection) -> Result<Tensor<2>> {
         let (expected, found) = (self.relations.dims(), [types.table_rows(), sources.dims()[1]]);
         if found != expected {
-            return Err(KernelError::shape("DistMult", "the link types by the input's width", &expected, &found));
+            return Err(Error::shape("DistMult", "the link types by the input's width", &expected, &found));
         }
         mul(sources, ops::rows::gather(self.relations.val().into(), types)?.typed()?)
     }
@@ -139,13 +139,13 @@ impl<M: RowNetwork> MlpScorer<M> {
     }
 
     /// From `[nodes, width]` to a score for each edge of `links`.
-    pub fn forward<G: Edges>(&self, links: &G, x: impl LayerInput) -> Result<Tensor<1>, G::Error> {
+    pub fn forward<G: Edges>(&self, links: &G, x: impl LayerInput) -> Result<Tensor<1>> {
         const NAME: &str = "MlpScorer";
         let links = links.topology()?;
         let [src, dst] = x.into().dense_ends(NAME, links)?;
         let scores = self.network.transform(ops::sddmm(links, Binary::Mul, (Target::Src, src), (Target::Dst, dst))?)?;
         ops::check_shape(NAME, "the network's output", &scores.clone().into(), &[links.num_edges(), 1])?;
-        Ok(reshape(scores, [links.num_edges()])?)
+        reshape(scores, [links.num_edges()])
     }
 }
 

@@ -4,7 +4,7 @@ use burn::{
     module::{Module, Param},
     tensor::Tensor,
 };
-use embergraph_kernels::{DynTensor, KernelError, ops};
+use embergraph_kernels::{DynTensor, Error, Result, ops};
 use embergraph_sparse::CompressedTensor;
 
 const NAME: &str = "SparseLinear";
@@ -27,10 +27,10 @@ pub struct SparseLinear {
 
 impl SparseLinear {
     /// The layer that starts from `weight`, `[d_output, d_input]` in any layout, and `bias`.
-    pub fn new(weight: &CompressedTensor, bias: Option<Tensor<1>>) -> Result<Self, KernelError> {
+    pub fn new(weight: &CompressedTensor, bias: Option<Tensor<1>>) -> Result<Self> {
         let (values, shape) = (ops::check_float(NAME, weight.values::<DynTensor>()?)?, weight.shape());
         if shape.len() != 2 {
-            return Err(KernelError::shape(NAME, "the weight", &shape[weight.batch_dims()..][..2], &shape));
+            return Err(Error::shape(NAME, "the weight", &shape[weight.batch_dims()..][..2], &shape));
         }
         if let Some(bias) = bias.clone().map(DynTensor::from) {
             ops::check_shape(NAME, "the bias", &bias, &shape[..1])?;
@@ -42,7 +42,7 @@ impl SparseLinear {
     }
 
     /// The weight with its present values.
-    pub fn weight(&self) -> Result<CompressedTensor, KernelError> {
+    pub fn weight(&self) -> Result<CompressedTensor> {
         let (values, mut shape) = (DynTensor::from(self.values.val()), self.pattern.values::<DynTensor>()?.shape());
         shape.pop();
         ops::check_shape(NAME, "the vector of values", &values, &[shape.iter().product()])?;
@@ -50,7 +50,7 @@ impl SparseLinear {
     }
 
     /// From `[.., d_input]` to `[.., d_output]`.
-    pub fn forward<const D: usize>(&self, x: Tensor<D>) -> Result<Tensor<D>, KernelError> {
+    pub fn forward<const D: usize>(&self, x: Tensor<D>) -> Result<Tensor<D>> {
         self.weight()?.linear(x, self.bias.as_ref().map(Param::val))
     }
 }

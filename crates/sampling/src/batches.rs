@@ -12,7 +12,7 @@ use std::{
     thread,
 };
 
-use embergraph_graph_core::{Error, Result};
+use embergraph_kernels::{Error, Result};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 type Make<T> = Arc<dyn Fn(usize) -> Result<T> + Send + Sync>;
@@ -37,7 +37,10 @@ impl<T: Send + 'static> Batches<T> {
         finish: impl Fn(T) -> Result<T> + Send + Sync + 'static,
     ) -> Result<Self> {
         let threads = ThreadPoolBuilder::new().num_threads(rayon::current_num_threads());
-        let pool = (ahead > 0).then(|| threads.build()).transpose().map_err(Error::user)?;
+        let pool = (ahead > 0)
+            .then(|| threads.build())
+            .transpose()
+            .map_err(Error::system("starting the threads that prefetch"))?;
         let (make, finish) = (Arc::new(make), Box::new(finish));
         let mut batches = Self { make, finish, unstarted: 0..count, started: VecDeque::new(), pool };
         (0..ahead.min(count)).for_each(|_| batches.start_one());

@@ -6,8 +6,8 @@ use std::{
 };
 
 use burn::tensor::Tensor;
-use embergraph_graph_core::{DESTINATIONS, Error, Frame, Graph, RelationKey, Result, TypedEdges};
-use embergraph_kernels::{Edges, KernelError, Topology};
+use embergraph_graph_core::{DESTINATIONS, Frame, Graph, RelationKey, TypedEdges};
+use embergraph_kernels::{Edges, Error, Result, Topology};
 
 use crate::draw::edge_ids_at;
 
@@ -140,13 +140,8 @@ impl Block {
         let Nodes { sources, num_dst } = &self.nodes[0];
         let all =
             Topology::new(sources.len(), *num_dst, parts().flat_map(Topology::src), parts().flat_map(Topology::dst))?;
-        let no_degrees =
-            |_, _| Err(KernelError::setting("the edges", "of several relations", "of one to have degrees"));
-        Ok(TypedEdges::new(
-            &all.marked(crate::request::sampled(true, Arc::new(no_degrees))),
-            types,
-            self.edge_ids.len(),
-        )?)
+        let no_degrees = |_, _| Err(Error::setting("the edges", "of several relations", "of one to have degrees"));
+        TypedEdges::new(&all.marked(crate::request::sampled(true, Arc::new(no_degrees))), types, self.edge_ids.len())
     }
 
     /// The edges of the only relation with every source as a destination, for a layer that takes several
@@ -159,8 +154,6 @@ impl Block {
 }
 
 impl Edges for Block {
-    type Error = Error;
-
     fn topology(&self) -> Result<&Topology> {
         self.graph.topology()
     }

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use burn::tensor::{Device, TensorData};
-use embergraph_graph_core::{Frame, Graph, ORIGINAL_ID, Result};
-use embergraph_kernels::{DynTensor, Endpoint};
+use embergraph_graph_core::{Frame, Graph, ORIGINAL_ID};
+use embergraph_kernels::{DynTensor, Endpoint, Result};
 
 use crate::{
     Batches, LoaderConfig, Partition,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use embergraph_kernels::{
-    Endpoint, KernelError, Topology,
+    Endpoint, Error, Topology,
     internal::{Cache, Degree, Loops, WholeDegrees},
 };
 
@@ -47,7 +47,7 @@ impl Degrees {
         Arc::new(move |degree: Degree, end: Endpoint| {
             if degree.weighted && whole.weights.is_none() {
                 let expected = "told of them by with_edge_weights, since this layer divides by their sums";
-                return Err(KernelError::setting("the sampler", "unaware of the edges' weights", expected));
+                return Err(Error::setting("the sampler", "unaware of the edges' weights", expected));
             }
             let count = || count_degrees(&whole.edges, degree, whole.weights.as_deref(), |node| node).into();
             let all = whole.counted.get_or_make(degree, count);

@@ -4,8 +4,7 @@ use std::{collections::BTreeMap, ops::Range};
 
 use burn::tensor::{Device, Tensor};
 use embergraph_data::internal::Spill;
-use embergraph_graph_core::{Error, Result};
-use embergraph_kernels::{KernelError, Selection, ops};
+use embergraph_kernels::{Error, Result, Selection, ops};
 
 use crate::{Batches, Block, LoaderConfig, NeighborSampler, block::destinations_of, loader::fetched};
 
@@ -96,18 +95,11 @@ impl Layerwise {
                     let Some(rows) = layer(depth, &block, rows)?.remove(name) else { continue };
                     let (wanted, [found, width]) = (block.graph.num_nodes_of(&destinations_of(name))?, rows.dims());
                     if found != wanted {
-                        return Err(KernelError::shape(
-                            "Layerwise",
-                            "a layer's output",
-                            &[wanted, width],
-                            &[found, width],
-                        )
-                        .into());
+                        return Err(Error::shape("Layerwise", "a layer's output", &[wanted, width], &[found, width]));
                     }
-                    spill.get_or_insert_default().push(rows.into()).map_err(Error::user)?;
+                    spill.get_or_insert_default().push(rows.into())?;
                 }
-                outputs
-                    .extend(spill.map(Spill::finish).transpose().map_err(Error::user)?.map(|rows| (name.into(), rows)));
+                outputs.extend(spill.map(Spill::finish).transpose()?.map(|rows| (name.into(), rows)));
             }
             x = outputs;
         }

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use embergraph_graph_core::{Error, Relation, RelationKey, Result};
-use embergraph_kernels::{Endpoint, Id, Topology, checked_ids};
+use embergraph_graph_core::{Relation, RelationKey};
+use embergraph_kernels::{Endpoint, Error, Id, Result, Topology, checked_ids};
 
 use crate::{
     Batches, Block, LoaderConfig, NegativeSampler, NeighborSampler, draw::key_of, loader::Schedule,

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use burn::tensor::{Device, FloatDType};
-use embergraph_graph_core::{Frame, Graph, Result};
-use embergraph_kernels::{DynTensor, KernelError, Selection, ops};
+use embergraph_graph_core::{Frame, Graph};
+use embergraph_kernels::{DynTensor, Error, Result, Selection, ops};
 use rand::{SeedableRng, seq::SliceRandom};
 
 use crate::{Block, Random, block::destinations_of, draw::key_of, sampler::check_edge_field};
@@ -33,7 +33,7 @@ pub struct LoaderConfig {
 }
 
 /// Rows as a model on `device` takes them. Half types are widened there, so that fewer bytes are sent.
-pub fn fetched(rows: DynTensor, device: &Device) -> Result<DynTensor, KernelError> {
+pub fn fetched(rows: DynTensor, device: &Device) -> Result<DynTensor> {
     let (wanted, is_float): (FloatDType, _) = (device.settings().float_dtype, rows.dtype().is_float());
     let is_sent_as_stored = !is_float || (rows.dtype().size() == 2 && device.supports_dtype(rows.dtype()));
     let rows = if is_sent_as_stored { rows } else { rows.cast(wanted.into())? };
@@ -94,7 +94,7 @@ impl LoaderConfig {
 
     pub(crate) fn check(&self, graph: &Graph) -> Result<()> {
         if self.batch_size == 0 {
-            return Err(KernelError::setting("the batch size", 0, "at least 1").into());
+            return Err(Error::setting("the batch size", 0, "at least 1"));
         }
         let frames: Vec<&Frame> = graph.node_types().map(|name| graph.ndata_of(name)).collect::<Result<_>>()?;
         let is_missing = |name: &&String| !frames.iter().any(|frame| frame.contains(name));

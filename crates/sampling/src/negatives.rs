@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use embergraph_graph_core::Result;
-use embergraph_kernels::{Edges, Endpoint, Id, KernelError, Topology, checked_ids};
+use embergraph_kernels::{Edges, Endpoint, Error, Id, Result, Topology, checked_ids};
 use rand::{
     RngExt, SeedableRng,
     distr::{Distribution, weighted::WeightedIndex},
@@ -30,17 +29,17 @@ pub struct NegativeSampler {
 
 impl NegativeSampler {
     /// Draws destinations uniformly.
-    pub fn new<G: Edges>(graph: &G) -> Result<Self, G::Error> {
+    pub fn new<G: Edges>(graph: &G) -> Result<Self> {
         Ok(Self { edges: graph.topology()?.clone(), by_degree: None, avoids_edges: true, avoids_loops: false })
     }
 
     /// Draws a destination in proportion to its in-degree to this power, from 0 to 16. word2vec has 0.75.
     pub fn with_degree_power(self, power: f64) -> Result<Self> {
         if !(0.0..=16.0).contains(&power) {
-            return Err(KernelError::setting("the power of the degrees", power, "from 0 to 16").into());
+            return Err(Error::setting("the power of the degrees", power, "from 0 to 16"));
         }
         let chances = self.edges.incoming().offsets.windows(2).map(|span| ((span[1] - span[0]) as f64).powf(power));
-        let no_edges = |_| KernelError::setting("every degree", 0, "above 0 for some node");
+        let no_edges = |_| Error::setting("every degree", 0, "above 0 for some node");
         Ok(Self { by_degree: Some(WeightedIndex::new(chances).map_err(no_edges)?.into()), ..self })
     }
 
@@ -56,7 +55,7 @@ impl NegativeSampler {
 
     fn draw(&self, count: usize, seed: u64, source: impl Fn(usize, &mut Random) -> u32) -> Result<Topology> {
         if count > PAIR_LIMIT {
-            return Err(KernelError::setting("the number of negatives", count, "at most 2^28").into());
+            return Err(Error::setting("the number of negatives", count, "at most 2^28"));
         }
         let (edges, mut random) = (&self.edges, Random::seed_from_u64(seed));
         let is_negative = |&(src, dst): &(u32, u32)| {
@@ -76,7 +75,7 @@ impl NegativeSampler {
         };
         let count = if edges.num_src() == 0 || edges.num_dst() == 0 { 0 } else { count };
         let (src, dst): (Vec<u32>, Vec<u32>) = (0..count).filter_map(pair).unzip();
-        Ok(Topology::new(edges.num_src(), edges.num_dst(), src, dst)?)
+        Topology::new(edges.num_src(), edges.num_dst(), src, dst)
     }
 
     /// `each` pairs from each of `sources` in turn.

@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use embergraph_graph_core::Result;
-use embergraph_kernels::Id;
+use embergraph_kernels::{Id, Result};
 
 use crate::{Batches, Block, LoaderConfig, NeighborSampler, loader::Schedule};
 

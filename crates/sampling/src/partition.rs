@@ -1,7 +1,6 @@
 //! A graph's nodes in parts.
 
-use embergraph_graph_core::Result;
-use embergraph_kernels::{Edges, Id, KernelError, Topology, checked_count, checked_ids};
+use embergraph_kernels::{Edges, Error, Id, Result, Topology, checked_count, checked_ids};
 
 /// A part for each node. A clone is cheap.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -38,15 +37,15 @@ impl Partition {
     }
 
     #[doc(hidden)]
-    pub fn check_nodes(&self, nodes: usize) -> Result<(), KernelError> {
+    pub fn check_nodes(&self, nodes: usize) -> Result<()> {
         match self.parts().len() {
             found if found == nodes => Ok(()),
-            found => Err(KernelError::shape("a partition", "the list of parts", &[nodes], &[found])),
+            found => Err(Error::shape("a partition", "the list of parts", &[nodes], &[found])),
         }
     }
 
     /// The number of edges between two parts.
-    pub fn cut<G: Edges>(&self, graph: &G) -> Result<usize, G::Error> {
+    pub fn cut<G: Edges>(&self, graph: &G) -> Result<usize> {
         let (edges, parts) = (graph.topology()?, self.parts());
         self.check_nodes(edges.check_square("a partition")?)?;
         Ok(edges.edges().filter(|&(src, dst)| parts[src] != parts[dst]).count())
@@ -62,10 +61,7 @@ impl Partition {
         num_parts: usize,
         balanced: impl IntoIterator<Item: Id>,
         seed: u64,
-    ) -> Result<Self>
-    where
-        embergraph_graph_core::Error: From<G::Error>,
-    {
+    ) -> Result<Self> {
         let edges = graph.topology()?;
         let nodes = edges.check_square("a partition")?;
         check_parts(num_parts, nodes)?;
@@ -73,16 +69,16 @@ impl Partition {
     }
 }
 
-fn check_parts(num_parts: usize, nodes: usize) -> Result<(), KernelError> {
+fn check_parts(num_parts: usize, nodes: usize) -> Result<()> {
     match (1..=nodes).contains(&num_parts) {
         true => Ok(()),
-        false => Err(KernelError::setting("the number of parts", num_parts, "from 1 to the number of nodes")),
+        false => Err(Error::setting("the number of parts", num_parts, "from 1 to the number of nodes")),
     }
 }
 
 #[cfg(feature = "metis")]
 fn by_metis(edges: &Topology, num_parts: usize, balanced: &[u32], seed: u64) -> Result<Vec<i32>> {
-    use embergraph_graph_core::Error;
+    use Error;
     use embergraph_kernels::Endpoint;
 
     // METIS draws from the C library's generator, which all threads share.
@@ -90,9 +86,8 @@ fn by_metis(edges: &Topology, num_parts: usize, balanced: &[u32], seed: u64) -> 
 
     let nodes = edges.num_src();
     let narrow = |count: usize| {
-        i32::try_from(count).map_err(|_| {
-            KernelError::setting("the graph", "too large", "under 2^30 nodes and pairs of neighbours for METIS")
-        })
+        i32::try_from(count)
+            .map_err(|_| Error::setting("the graph", "too large", "under 2^30 nodes and pairs of neighbours for METIS"))
     };
     narrow(2 * nodes)?;
     // It takes each pair of neighbours once each way, and no loops.
@@ -110,10 +105,11 @@ fn by_metis(edges: &Topology, num_parts: usize, balanced: &[u32], seed: u64) -> 
     balanced.iter().for_each(|&node| weights[2 * node as usize + 1] = 1);
 
     let (mut parts, _alone) = (vec![0; nodes], ALONE.lock());
-    let problem = metis::Graph::new(constraints as i32, num_parts as i32, &offsets, &neighbors).map_err(Error::user)?;
+    let problem = metis::Graph::new(constraints as i32, num_parts as i32, &offsets, &neighbors)
+        .map_err(Error::system("METIS"))?;
     let problem = problem.set_vwgt(&weights).set_option(metis::option::Seed((seed % i32::MAX as u64) as i32));
     // METIS's manual advises bisection for few parts, and it keeps small graphs in balance.
     if num_parts <= 8 { problem.part_recursive(&mut parts) } else { problem.part_kway(&mut parts) }
-        .map_err(Error::user)?;
+        .map_err(Error::system("METIS"))?;
     Ok(parts)
 }

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use embergraph_graph_core::{Relation, RelationKey, Result};
+use embergraph_graph_core::{Relation, RelationKey};
 use embergraph_kernels::{
-    Id, Selection, Topology, checked_ids,
+    Id, Result, Selection, Topology, checked_ids,
     internal::{Destinations, Sampled, WholeDegrees},
 };
 

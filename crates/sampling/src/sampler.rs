@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use embergraph_graph_core::{Error, Graph, Relation, RelationKey, Result};
-use embergraph_kernels::{Id, KernelError, ops};
+use embergraph_graph_core::{Graph, Relation, RelationKey};
+use embergraph_kernels::{Error, Id, Result, ops};
 
 use crate::{Block, Request, degrees::Degrees};
 
@@ -31,10 +31,10 @@ pub struct NeighborSampler {
     pub(crate) replace: bool,
 }
 
-fn checked(fanouts: impl IntoIterator<Item = usize>) -> Result<Vec<usize>, KernelError> {
+fn checked(fanouts: impl IntoIterator<Item = usize>) -> Result<Vec<usize>> {
     let fanouts = Vec::from_iter(fanouts.into_iter().take(257));
     if !(1..=256).contains(&fanouts.len()) {
-        return Err(KernelError::setting("the number of fan-outs", fanouts.len(), "from 1 to 256, one for each layer"));
+        return Err(Error::setting("the number of fan-outs", fanouts.len(), "from 1 to 256, one for each layer"));
     }
     Ok(fanouts)
 }
@@ -60,13 +60,11 @@ pub(crate) fn check_edge_field(graph: &Graph, name: &str) -> Result<()> {
 fn chances(relation: Relation, name: &str) -> Result<Option<Arc<[f32]>>> {
     let Some(chances) = edge_values(relation, name)? else { return Ok(None) };
     let refused = match chances.iter().position(|chance| !(0.0..f32::INFINITY).contains(chance)) {
-        Some(edge) => KernelError::setting(
-            "a sampling weight",
-            format!("{} at edge {edge}", chances[edge]),
-            "finite and at least 0",
-        ),
+        Some(edge) => {
+            Error::setting("a sampling weight", format!("{} at edge {edge}", chances[edge]), "finite and at least 0")
+        }
         None if chances.is_empty() || chances.iter().any(|&chance| chance > 0.0) => return Ok(Some(chances)),
-        None => KernelError::setting("every sampling weight", 0, "above 0 for some edge"),
+        None => Error::setting("every sampling weight", 0, "above 0 for some edge"),
     };
     Err(Error::in_fields(&[name])(refused))
 }
@@ -141,10 +139,10 @@ impl NeighborSampler {
         Request::new(self)
     }
 
-    pub(crate) fn check(&self) -> Result<(), KernelError> {
+    pub(crate) fn check(&self) -> Result<()> {
         let is_too_many = |&&fanout: &&usize| self.replace && fanout > FANOUT_LIMIT && fanout != Self::ALL;
         match self.plans.iter().flat_map(|plan| &plan.fanouts).find(is_too_many) {
-            Some(fanout) => Err(KernelError::setting("a fan-out with replacement", fanout, "at most 65536")),
+            Some(fanout) => Err(Error::setting("a fan-out with replacement", fanout, "at most 65536")),
             None => Ok(()),
         }
     }

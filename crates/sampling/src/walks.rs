@@ -1,7 +1,7 @@
 //! Random walks along the edges' direction.
 
-use embergraph_graph_core::{Error, Graph, RelationKey, Result};
-use embergraph_kernels::{Edges, Endpoint, Id, KernelError, Topology, checked_ids};
+use embergraph_graph_core::{Graph, RelationKey};
+use embergraph_kernels::{Edges, Endpoint, Error, Id, Result, Topology, checked_ids};
 use rand::{RngExt, SeedableRng, seq::IndexedRandom};
 use rayon::prelude::*;
 
@@ -47,7 +47,7 @@ pub struct RandomWalk {
 
 impl RandomWalk {
     /// Walks of `steps` uniform steps within one set of nodes.
-    pub fn uniform<G: Edges>(graph: &G, steps: usize) -> Result<Self, G::Error> {
+    pub fn uniform<G: Edges>(graph: &G, steps: usize) -> Result<Self> {
         let edges = graph.topology()?;
         edges.check_square("a random walk")?;
         Ok(Self { cycle: vec![edges.clone()], steps, bias: None })
@@ -55,9 +55,9 @@ impl RandomWalk {
 
     /// The walks of Grover and Leskovec's node2vec. After the first step, an edge back to the node before
     /// counts `1 / p`, one to a successor of that node 1, and any other `1 / q`.
-    pub fn node2vec<G: Edges>(graph: &G, steps: usize, p: f64, q: f64) -> Result<Self, G::Error> {
+    pub fn node2vec<G: Edges>(graph: &G, steps: usize, p: f64, q: f64) -> Result<Self> {
         if let Some(value) = [p, q].into_iter().find(|value| !(1e-9..=1e9).contains(value)) {
-            return Err(KernelError::setting("node2vec's p or q", value, "from 1e-9 to 1e9").into());
+            return Err(Error::setting("node2vec's p or q", value, "from 1e-9 to 1e9"));
         }
         let (uniform, edges, least) = (Self::uniform(graph, steps)?, graph.topology()?, p.min(q).min(1.0));
         let incoming = edges.incoming();
@@ -72,7 +72,7 @@ impl RandomWalk {
     pub fn metapath(graph: &Graph, path: impl IntoIterator<Item: RelationKey>, repeats: usize) -> Result<Self> {
         let path = path.into_iter().map(|key| graph.relation(key)).collect::<Result<Vec<_>>>()?;
         if path.is_empty() {
-            return Err(KernelError::setting("the metapath", "empty", "at least one relation").into());
+            return Err(Error::setting("the metapath", "empty", "at least one relation"));
         }
         let following = path.iter().skip(1).chain(path.first().filter(|_| repeats > 1));
         if let Some((first, next)) = path.iter().zip(following).find(|(first, next)| first.name().2 != next.name().0) {
@@ -88,7 +88,7 @@ impl RandomWalk {
         let starts = checked_ids("start node", starts, self.cycle[0].num_src())?;
         let nodes = starts.len().saturating_mul(self.steps.saturating_add(1));
         if nodes > NODE_LIMIT {
-            return Err(KernelError::setting("the number of nodes in the walks", nodes, "at most 2^30").into());
+            return Err(Error::setting("the number of nodes in the walks", nodes, "at most 2^30"));
         }
         // Built here once, and not by each thread.
         self.cycle.iter().for_each(|edges| _ = edges.reversed().incoming());

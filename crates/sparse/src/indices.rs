@@ -3,9 +3,8 @@
 use std::ops::Range;
 
 use burn::tensor::{DType, Int, Tensor};
-use embergraph_kernels::{DynTensor, Id, KernelError, checked_count, checked_ids};
+use embergraph_kernels::{DynTensor, Error, Id, Result, checked_count, checked_ids};
 
-use crate::Result;
 use sealed::{Checked, Read};
 
 /// An int tensor of any rank, or a slice, vector, array or range of [`Id`]s. A tensor on a GPU is
@@ -26,7 +25,7 @@ mod sealed {
         }
 
         /// Checks that each is below `count`.
-        fn read(self, what: &'static str, count: usize) -> crate::Result<Checked>;
+        fn read(self, what: &'static str, count: usize) -> embergraph_kernels::Result<Checked>;
     }
 }
 
@@ -50,7 +49,7 @@ impl Read for DynTensor {
     fn read(self, what: &'static str, count: usize) -> Result<Checked> {
         let (shape, dtype, count) = (self.shape(), self.dtype(), checked_count("indices", count)?);
         if !(dtype.is_int() || dtype.is_uint()) {
-            return Err(KernelError::kind(what, "an int", dtype));
+            return Err(Error::kind(what, "an int", dtype));
         }
         let data = self.into_data();
         let values = match (data.as_slice::<i32>(), data.as_slice::<i64>()) {
@@ -77,8 +76,8 @@ impl<const D: usize> Read for Tensor<D, Int> {
 /// The shape and the values, which are below `count` if there is one.
 pub(crate) fn read(what: &'static str, given: impl Indices, count: Option<usize>) -> Result<(Vec<usize>, Vec<u32>)> {
     match (given.read(what, count.unwrap_or(u32::MAX as usize)), count) {
-        (Err(KernelError::IdOutOfRange { id, position, .. }), None) => {
-            Err(KernelError::element(what, position, id, format!("from 0 to {}", u32::MAX - 1)))
+        (Err(Error::IdOutOfRange { id, position, .. }), None) => {
+            Err(Error::element(what, position, id, format!("from 0 to {}", u32::MAX - 1)))
         }
         (read, _) => read.map(|Checked { shape, values }| (shape, values)),
     }
@@ -88,7 +87,7 @@ pub(crate) fn read(what: &'static str, given: impl Indices, count: Option<usize>
 pub(crate) fn read_list(what: &'static str, given: impl Indices, count: Option<usize>) -> Result<Vec<u32>> {
     match read(what, given, count)? {
         (shape, values) if shape.len() == 1 => Ok(values),
-        (shape, values) => Err(KernelError::shape(what, "the tensor of indices", &[values.len()], &shape)),
+        (shape, values) => Err(Error::shape(what, "the tensor of indices", &[values.len()], &shape)),
     }
 }
 
@@ -97,7 +96,7 @@ pub(crate) fn check_sorted(what: &'static str, values: &[u32], length: usize) ->
     let unsorted = values.chunks(length.max(1)).enumerate().find(|(_, run)| !run.is_sorted());
     let decrease = unsorted.and_then(|(number, run)| {
         let at = run.windows(2).position(|pair| pair[0] > pair[1])?;
-        Some(KernelError::unsorted(what, number * length + at + 1, [run[at], run[at + 1]]))
+        Some(Error::unsorted(what, number * length + at + 1, [run[at], run[at + 1]]))
     });
     decrease.map_or(Ok(()), Err)
 }

@@ -16,5 +16,3 @@ pub use indices::Indices;
 pub use matrix::{CompressedView, Incidence, Per, SparseMatrix};
 pub use scatter::{ScatterIndex, gather_coo, gather_csr, scatter, segment_coo, segment_csr};
 pub use scatter_mm::{ProductIndex, scatter_mm};
-
-type Result<T> = std::result::Result<T, embergraph_kernels::KernelError>;

@@ -2,11 +2,11 @@
 
 use burn::tensor::Tensor;
 use embergraph_kernels::{
-    BlockTerms,
+    BlockTerms, Result,
     ops::{self, Factor},
 };
 
-use crate::{Indices, Result, indices::read_list};
+use crate::{Indices, indices::read_list};
 
 /// The terms of [`scatter_mm`]. It groups them on first use and keeps that, and a clone shares it.
 #[derive(Debug, Clone)]

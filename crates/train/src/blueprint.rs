@@ -1,7 +1,7 @@
 //! All that a network is apart from its weights.
 
 use embergraph_data::{Dataset, Encoding, Names, TargetKind};
-use embergraph_kernels::{DropoutMask, KernelError};
+use embergraph_kernels::{DropoutMask, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::{Architecture, config::check_rules};
@@ -92,7 +92,7 @@ impl Blueprint {
         rows.saturating_mul(copies).saturating_add(more).saturating_mul(self.hidden)
     }
 
-    pub fn check(&self) -> Result<(), KernelError> {
+    pub fn check(&self) -> Result<()> {
         check_rules(&[
             ("layers", &self.layers, "from 1 to 256", (1..=256).contains(&self.layers)),
             ("hidden", &self.hidden, "from 1 to 8192", (1..=8192).contains(&self.hidden)),

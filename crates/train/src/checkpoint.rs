@@ -7,10 +7,8 @@ use std::{
 };
 
 use burn::module::Module;
-use embergraph_data::{
-    DataError,
-    internal::{Format, Reader, Writer},
-};
+use embergraph_data::internal::{Format, Reader, Writer};
+use embergraph_kernels::{Error, Result};
 use embergraph_nn::FusedDropout;
 use serde::{Deserialize, Serialize};
 
@@ -59,11 +57,11 @@ impl Checkpoint {
         resume: bool,
         settings: Settings,
         dropouts: Vec<FusedDropout>,
-    ) -> Result<Self, DataError> {
+    ) -> Result<Self> {
         let path = folder.join(format!("seed-{seed}.checkpoint"));
-        std::fs::create_dir_all(folder).map_err(DataError::write(folder))?;
+        std::fs::create_dir_all(folder).map_err(Error::write(folder))?;
         if !resume && path.exists() {
-            return Err(DataError::format(&path, "holds an earlier run; add --resume to go on with it, or delete it"));
+            return Err(Error::format(&path, "holds an earlier run; add --resume to go on with it, or delete it"));
         }
         Ok(Self { path, settings, dropouts, due: Some(Instant::now()) })
     }
@@ -74,18 +72,18 @@ impl Checkpoint {
 
     /// The bytes of its file, or none.
     #[cfg(feature = "mpi")]
-    pub fn stored(&self) -> Result<Vec<u8>, DataError> {
-        if self.path.exists() { std::fs::read(&self.path).map_err(DataError::io(&self.path)) } else { Ok(Vec::new()) }
+    pub fn stored(&self) -> Result<Vec<u8>> {
+        if self.path.exists() { std::fs::read(&self.path).map_err(Error::read(&self.path)) } else { Ok(Vec::new()) }
     }
 
     /// One that restores what another has `stored`, and writes nothing.
     #[cfg(feature = "mpi")]
-    pub fn following(self, stored: &[u8]) -> Result<Self, DataError> {
-        std::fs::write(&self.path, stored).map_err(DataError::write(&self.path))?;
+    pub fn following(self, stored: &[u8]) -> Result<Self> {
+        std::fs::write(&self.path, stored).map_err(Error::write(&self.path))?;
         Ok(Self { due: None, ..self })
     }
 
-    pub fn write<M: Module>(&mut self, state: &State<M>) -> Result<(), DataError> {
+    pub fn write<M: Module>(&mut self, state: &State<M>) -> Result<()> {
         let (start, mut writer) = (Instant::now(), Writer::default());
         add_weights(&mut writer, "weights", &state.model);
         state.best.iter().for_each(|best| add_weights(&mut writer, "best", best));
@@ -119,12 +117,7 @@ impl Checkpoint {
     }
 
     /// Goes from the state before the first epoch to the stored one, if there is a file.
-    pub fn restore<M: Module>(
-        &self,
-        mut state: State<M>,
-        metric: Metric,
-        most_epochs: usize,
-    ) -> Result<State<M>, DataError> {
+    pub fn restore<M: Module>(&self, mut state: State<M>, metric: Metric, most_epochs: usize) -> Result<State<M>> {
         if !self.path.exists() {
             return Ok(state);
         }
@@ -133,11 +126,11 @@ impl Checkpoint {
         let stored = |name: &str| settings.iter().find(|(known, _)| known == name).map_or("None", |(_, value)| value);
         if let Some((name, now)) = self.settings.iter().find(|(name, now)| stored(name) != now) {
             let stored = stored(name);
-            return Err(DataError::format(&self.path, format!("is of a run whose {name} was {stored}, not {now}")));
+            return Err(Error::format(&self.path, format!("is of a run whose {name} was {stored}, not {now}")));
         }
         let (rows, _) = reader.slice::<f64>("epochs")?.as_chunks::<{ 3 + METRICS.len() }>();
         if rows.len() > most_epochs {
-            return Err(DataError::format(
+            return Err(Error::format(
                 &self.path,
                 format!("is of a run that has had {} epochs, more than {most_epochs}", rows.len()),
             ));

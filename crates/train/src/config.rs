@@ -1,4 +1,4 @@
-use embergraph_kernels::KernelError;
+use embergraph_kernels::{Error, Result};
 
 use crate::Metric;
 
@@ -64,9 +64,9 @@ pub(crate) use setters;
 /// A setting's name, its value, what it must be, and whether it is that.
 pub(crate) type Rule<'v> = (&'static str, &'v dyn ToString, &'static str, bool);
 
-pub(crate) fn check_rules(rules: &[Rule]) -> Result<(), KernelError> {
+pub(crate) fn check_rules(rules: &[Rule]) -> Result<()> {
     let broken = rules.iter().find(|(.., holds)| !holds);
-    broken.map_or(Ok(()), |(what, value, expected, _)| Err(KernelError::setting(what, value.to_string(), expected)))
+    broken.map_or(Ok(()), |(what, value, expected, _)| Err(Error::setting(what, value.to_string(), expected)))
 }
 
 impl TrainConfig {
@@ -81,7 +81,7 @@ impl TrainConfig {
         with_negatives negatives: Negatives, with_metric metric: Option<Metric>, with_seed seed: u64
     );
 
-    pub(crate) fn check(&self) -> Result<(), KernelError> {
+    pub(crate) fn check(&self) -> Result<()> {
         let (rate, decay) = (self.learning_rate, self.weight_decay);
         check_rules(&[
             ("epochs", &self.epochs, "at least 1", self.epochs > 0),

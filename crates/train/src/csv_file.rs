@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use embergraph_data::{DataError, Names, internal::write_whole};
+use embergraph_data::{Names, internal::write_whole};
+use embergraph_kernels::Result;
 
 /// Puts a `'` before what would run as a formula. A signed number is none. Text that already has marks
 /// before a formula gets one more, so that taking one off always gives the text back.
@@ -18,7 +19,7 @@ pub(crate) fn write_csv(
     header: Vec<String>,
     (ids, rows): (&Names, usize),
     cells: impl Fn(usize) -> Vec<String>,
-) -> Result<(), DataError> {
+) -> Result<()> {
     write_whole(path, |file| {
         let mut csv = csv::Writer::from_writer(file);
         csv.write_record(["id".into()].into_iter().chain(header))?;

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use embergraph_data::{DataError, Names, internal::write_whole};
+use embergraph_data::{Names, internal::write_whole};
+use embergraph_kernels::Result;
 use npyz::{WriteOptions, WriterBuilder};
 
 use crate::csv_file::write_csv;
@@ -27,7 +28,7 @@ impl Embeddings {
 
     /// Writes CSV with the columns `id`, `e0`, `e1` and so on. If `path` ends in `.npy` it writes a float32
     /// matrix, and the rows' ids go beside it, with `.ids.csv` in place of `.npy`.
-    pub fn save(&self, path: impl AsRef<Path>) -> Result<(), DataError> {
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let (path, ids) = (path.as_ref(), (&self.ids, self.rows().len()));
         if !path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy")) {
             let cells = |row: usize| self.rows().nth(row).into_iter().flatten().map(f32::to_string).collect();

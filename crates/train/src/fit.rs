@@ -4,8 +4,7 @@ use std::time::{Duration, Instant};
 
 use burn::module::Module;
 use embergraph_data::Split;
-use embergraph_graph_core::{Error, Result};
-use embergraph_kernels::{KernelError, checked_ids};
+use embergraph_kernels::{Error, Result, checked_ids};
 use rand::SeedableRng;
 use sha2::{Digest, Sha256};
 
@@ -86,15 +85,15 @@ pub(crate) trait Task<M> {
 }
 
 /// Refuses a split with an empty part, an id that is not below `count`, or an id in two places.
-pub(crate) fn check_split(what: &'static str, split: &Split, count: usize) -> Result<(), KernelError> {
+pub(crate) fn check_split(what: &'static str, split: &Split, count: usize) -> Result<()> {
     let mut used = vec![false; count];
     let parts = [("the training set", &split.train), ("the validation set", &split.val), ("the test set", &split.test)];
     for (name, ids) in parts {
         if checked_ids(what, ids, count)?.is_empty() {
-            return Err(KernelError::setting(name, "empty", "filled; a random split needs three items"));
+            return Err(Error::setting(name, "empty", "filled; a random split needs three items"));
         }
         if let Some(id) = ids.iter().find(|&&id| std::mem::replace(&mut used[id], true)) {
-            return Err(KernelError::setting(name, format!("given {what} {id} again"), "free of repeats and overlap"));
+            return Err(Error::setting(name, format!("given {what} {id} again"), "free of repeats and overlap"));
         }
     }
     Ok(())
@@ -168,7 +167,7 @@ pub(crate) fn fit<M: Module>(model: M, task: &impl Task<M>, config: &TrainConfig
         history: History::default(),
     };
     if let Some(checkpoint) = &checkpoint {
-        state = checkpoint.restore(state, metric, config.epochs).map_err(Error::user)?;
+        state = checkpoint.restore(state, metric, config.epochs)?;
         state.history.epochs.iter().for_each(|epoch| on_event(Event::Epoch(epoch)));
     }
     while !state.history.is_over(config) {
@@ -179,7 +178,7 @@ pub(crate) fn fit<M: Module>(model: M, task: &impl Task<M>, config: &TrainConfig
 
         let (val_loss, validation) = task.evaluate(&candidate, HeldOut::Validation)?;
         finite(val_loss, number)?;
-        let unmeasured = || KernelError::setting("the metric", metric, "one that the validation data gives");
+        let unmeasured = || Error::setting("the metric", metric, "one that the validation data gives");
         let criterion = (metric, validation.get(metric).ok_or_else(unmeasured)?);
         let epoch = Epoch { number, train_loss, val_loss, validation, criterion, duration };
         on_event(Event::Epoch(&epoch));
@@ -187,7 +186,7 @@ pub(crate) fn fit<M: Module>(model: M, task: &impl Task<M>, config: &TrainConfig
             state.best = Some(candidate);
         }
         if let Some(checkpoint) = checkpoint.as_mut().filter(|it| it.is_due(state.history.is_over(config))) {
-            checkpoint.write(&state).map_err(Error::user)?;
+            checkpoint.write(&state)?;
         }
     }
     let (best, model) = state.history.best.zip(state.best).expect("there is at least one epoch");

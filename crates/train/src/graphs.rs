@@ -2,8 +2,7 @@
 
 use burn::tensor::Tensor;
 use embergraph_data::GraphDataset;
-use embergraph_graph_core::Result;
-use embergraph_kernels::KernelError;
+use embergraph_kernels::{Error, Result};
 
 use crate::{
     Epoch, Metric, Metrics, Model, ModelInput, TrainConfig, Trained,
@@ -32,7 +31,7 @@ impl<M: Model> Task<M> for Graphs<'_> {
         pass.over_batches(self.batch_size, |model, batch, _| {
             let ids: Vec<usize> = batch.iter().map(|&position| self.training[position]).collect();
             let outputs = model.forward(&ModelInput::of_graphs(self.data, &ids)?.for_training())?;
-            Ok(self.objective.loss(outputs, &Truth::of_batch(&self.data.targets, &ids)?)?)
+            self.objective.loss(outputs, &Truth::of_batch(&self.data.targets, &ids)?)
         })
     }
 
@@ -43,7 +42,7 @@ impl<M: Model> Task<M> for Graphs<'_> {
             check_outputs(&outputs, [input.graph.batch_size(), truth.targets.width()])?;
             Ok(outputs)
         };
-        Ok(self.objective.evaluate(Tensor::cat(batches.iter().map(of_batch).collect::<Result<_>>()?, 0), truth)?)
+        self.objective.evaluate(Tensor::cat(batches.iter().map(of_batch).collect::<Result<_>>()?, 0), truth)
     }
 
     fn default_metric(&self) -> Metric {
@@ -70,7 +69,7 @@ pub(crate) fn fit_graphs<M: Model>(
     config.check()?;
     let (count, rows) = (data.graphs.len(), data.targets.num_rows());
     if count != rows {
-        return Err(KernelError::shape("training", "the targets", &[count], &[rows]).into());
+        return Err(Error::shape("training", "the targets", &[count], &[rows]));
     }
     let (split, batch_size) = (data.split(config.seed), config.batch_size.unwrap_or(DEFAULT_BATCH_SIZE));
     check_split("graph", &split, count)?;

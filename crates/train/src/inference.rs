@@ -7,8 +7,8 @@ use burn::{
     tensor::Tensor,
 };
 use embergraph_data::{Dataset, Encoding, GraphDataset, LinkDataset, Names, NodeDataset, Split, Targets};
-use embergraph_graph_core::{Error, Result, TypedEdges};
-use embergraph_kernels::KernelError;
+use embergraph_graph_core::TypedEdges;
+use embergraph_kernels::{Error, Result};
 use embergraph_sampling::internal::fetched;
 
 use crate::{
@@ -44,7 +44,7 @@ impl Network {
             known.iter().position(|other| other == name).ok_or_else(unknown)
         };
         let numbers: Vec<usize> = names.iter().map(number).collect::<Result<_>>()?;
-        Ok(TypedEdges::new(edges, edges.triples().map(|[_, kind, _]| numbers[kind]), known.len())?)
+        TypedEdges::new(edges, edges.triples().map(|[_, kind, _]| numbers[kind]), known.len())
     }
 
     /// The network in evaluation mode, with its learned embeddings in the order of `names`.
@@ -54,7 +54,7 @@ impl Network {
             let rows: HashMap<&str, usize> = known.iter().zip(0..).collect();
             let expected = "one of the training graph, since the model has an embedding for each node and no features";
             let row = |name: &str| {
-                rows.get(name).copied().ok_or_else(|| KernelError::setting("a node", format!("{name:?}"), expected))
+                rows.get(name).copied().ok_or_else(|| Error::setting("a node", format!("{name:?}"), expected))
             };
             let chosen: Vec<usize> = names.iter().map(row).collect::<Result<_, _>>()?;
             *embeddings = Param::initialized(embeddings.id, rows_of(&embeddings.val(), chosen)?);
@@ -84,7 +84,7 @@ impl Network {
 
     fn on_nodes(&self, data: NodeDataset, relations: &[String], wanted: Wanted) -> Result<Tensor<2>> {
         if self.blueprint.origin.weighted && !data.has_weights() {
-            return Err(KernelError::setting("the graph", "without edge weights", "weighted, as in training").into());
+            return Err(Error::setting("the graph", "without edge weights", "weighted, as in training"));
         }
         let (network, mut input) = (self.for_nodes(&data.node_names)?, Local::input_of(&data)?);
         if self.blueprint.architecture == Architecture::Rgcn {
@@ -128,21 +128,18 @@ impl Network {
             (Purpose::Links, Dataset::Links(data)) => {
                 (data.node_names.clone(), self.on_links(data, &relations, wanted)?)
             }
-            (Purpose::Graphs(_), _) => {
-                Err(KernelError::setting("the data", "one graph", "many graphs, as in training"))?
-            }
-            _ => Err(KernelError::setting("the data", "for graphs or links", "for nodes, as in training"))?,
+            (Purpose::Graphs(_), _) => Err(Error::setting("the data", "one graph", "many graphs, as in training"))?,
+            _ => Err(Error::setting("the data", "for graphs or links", "for nodes, as in training"))?,
         };
         let (width, values) = (outputs.dims()[1], to_host(outputs));
         match values.iter().position(|value| !value.is_finite()) {
             Some(at) => {
                 let found = format!("{} for {:?}", values[at], names.or_number(at / width));
-                Err(KernelError::setting(
+                Err(Error::setting(
                     "the model's output",
                     found,
                     "finite; are the features far beyond those of training?",
-                )
-                .into())
+                ))
             }
             None => Ok((names, width, values)),
         }
@@ -152,12 +149,7 @@ impl Network {
     /// and encoded columns as the training data did. A network for links has only [`Self::embed`].
     pub fn predict(&self, data: &Dataset) -> Result<Predictions> {
         let (Purpose::Nodes(kind) | Purpose::Graphs(kind)) = self.blueprint.sizes.purpose else {
-            return Err(KernelError::setting(
-                "the model",
-                "for links",
-                "for nodes or graphs to predict; embed takes it",
-            )
-            .into());
+            return Err(Error::setting("the model", "for links", "for nodes or graphs to predict; embed takes it"));
         };
         let ((ids, width, outputs), origin) = (self.run(data, Wanted::Outputs)?, &self.blueprint.origin);
         let is_training_data = data.rows_fingerprint() == origin.rows_crc32;

@@ -2,8 +2,7 @@
 
 use burn::tensor::Tensor;
 use embergraph_data::LinkDataset;
-use embergraph_graph_core::Result;
-use embergraph_kernels::{KernelError, Labels, ops};
+use embergraph_kernels::{Error, Labels, Result, ops};
 use embergraph_nn::LinkScorer;
 use rand::{RngExt, SeedableRng, seq::index};
 
@@ -120,7 +119,7 @@ impl<E> Links<'_, E> {
                 let both = [links.clone(), self.negatives(&links, each, &self.trained_on, random)];
                 let mut pairs = both.concat();
                 let embeddings = self.encoder.some(model, &mut ends(&mut pairs), random)?;
-                return Ok(logistic(self.scores(scorer, &pairs, &embeddings)?, truth(&both))?);
+                return logistic(self.scores(scorer, &pairs, &embeddings)?, truth(&both));
             }
         };
         // All nodes come first and in order, so that they are their own rows.
@@ -137,7 +136,7 @@ impl<E> Links<'_, E> {
         let others = against(rows_of(&embeddings, others)?)?;
         let scores = Tensor::cat(vec![self.scores(scorer, &links, &embeddings)?, others], 1);
         let first = Labels::new(scores.dims(), 0..links.len(), vec![0; links.len()])?;
-        Ok(ops::cross_entropy(scores, &first)?)
+        ops::cross_entropy(scores, &first)
     }
 }
 
@@ -206,7 +205,7 @@ pub(crate) fn fit_links<M: Model, S: LinkScorer, E: Encoder<M>>(
         ([data.distinct(&split.val)?, data.distinct(&split.test)?], data.distinct(&split.train)?);
     positives.retain(|link| held_out.iter().all(|part| part.binary_search(link).is_err()));
     if positives.is_empty() {
-        return Err(KernelError::setting("every training link", "held out too", "apart from the held-out ones").into());
+        return Err(Error::setting("every training link", "held out too", "apart from the held-out ones"));
     }
     let (input, trained_on) = (ModelInput::of_links(data, &split)?, data.with_reverses(&positives));
     // A link's source is predicted as the destination of its reverse.
@@ -229,7 +228,7 @@ pub(crate) fn fit_links<M: Model, S: LinkScorer, E: Encoder<M>>(
         [links, negatives]
     });
     if task.held_out[0][1].is_empty() && !task.is_ranked() {
-        return Err(KernelError::setting("the graph", "all but complete", "one with pairs that are no links").into());
+        return Err(Error::setting("the graph", "all but complete", "one with pairs that are no links"));
     }
     fit(model, &task, config, watch)
 }

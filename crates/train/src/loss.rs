@@ -2,11 +2,9 @@
 
 use burn::tensor::{Tensor, TensorData, activation::softplus};
 use embergraph_data::{TargetKind, Targets};
-use embergraph_kernels::{DynTensor, KernelError, Labels, Selection, ops};
+use embergraph_kernels::{DynTensor, Labels, Result, Selection, ops};
 
 use crate::{Metric, Metrics};
-
-type Result<T> = std::result::Result<T, KernelError>;
 
 /// A column with each row's sum, taken in a fixed order.
 pub(crate) fn row_sums(x: Tensor<2>) -> Result<Tensor<2>> {

@@ -1,6 +1,6 @@
 //! Refuses a full batch that cannot fit, before it is allocated.
 
-use embergraph_kernels::KernelError;
+use embergraph_kernels::{Error, Result};
 use sysinfo::{MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, System};
 
 use crate::{Architecture, blueprint::Blueprint};
@@ -30,13 +30,13 @@ fn available() -> Option<u64> {
 
 /// Refuses a full batch that needs `bytes` more than the process has now, if they cannot be had.
 #[doc(hidden)]
-pub fn check_full_batch(bytes: u64) -> Result<(), KernelError> {
+pub fn check_full_batch(bytes: u64) -> Result<()> {
     match (bytes > SMALL).then(available).flatten() {
         Some(free) if bytes > free => {
             let [needed, free] = [bytes, free].map(|bytes| bytes as f64 / 1e9);
             let found = format!("about {needed:.1} GB where {free:.1} GB of memory are free");
             let expected = "smaller; train on samples, as with --fanout 15,10,5 --batch-size 1024";
-            Err(KernelError::setting("a full batch", found, expected))
+            Err(Error::setting("a full batch", found, expected))
         }
         _ => Ok(()),
     }

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, fmt};
 
 use burn::tensor::Tensor;
 use embergraph_data::{TargetKind, Targets};
-use embergraph_kernels::KernelError;
+use embergraph_kernels::{Error, Result};
 
 use crate::loss::{check_outputs, to_host};
 
@@ -84,13 +84,9 @@ fn macro_f1(tallies: &[Tally]) -> Option<f64> {
 }
 
 /// Refuses numbered rows of outputs with a NaN.
-pub(crate) fn check_numbers<'o>(mut rows: impl Iterator<Item = (usize, &'o [f32])>) -> Result<(), KernelError> {
+pub(crate) fn check_numbers<'o>(mut rows: impl Iterator<Item = (usize, &'o [f32])>) -> Result<()> {
     rows.find(|(_, own)| own.iter().any(|value| value.is_nan())).map_or(Ok(()), |(row, _)| {
-        Err(KernelError::setting(
-            "the model's output",
-            format!("NaN in row {row}"),
-            "a number; try a lower learning rate",
-        ))
+        Err(Error::setting("the model's output", format!("NaN in row {row}"), "a number; try a lower learning rate"))
     })
 }
 
@@ -98,7 +94,7 @@ impl Metrics {
     /// Measures `outputs`, which has a row for each of `targets`, on the rows that are known.
     ///
     /// The predicted class has the first highest logit, and a label is predicted by one above 0.
-    pub fn of_outputs(outputs: Tensor<2>, targets: &Targets) -> Result<Self, KernelError> {
+    pub fn of_outputs(outputs: Tensor<2>, targets: &Targets) -> Result<Self> {
         let width = targets.width();
         check_outputs(&outputs, [targets.num_rows(), width])?;
         let outputs = to_host(outputs);

@@ -7,8 +7,8 @@ use burn::{
     tensor::{DType, Device, Tensor},
 };
 use embergraph_data::{Columns, GraphDataset, LinkDataset, NodeDataset, Split};
-use embergraph_graph_core::{Graph, Relation, Result, TypedEdges};
-use embergraph_kernels::{DynTensor, Edges, KernelError, Topology, checked_ids};
+use embergraph_graph_core::{Graph, Relation, TypedEdges};
+use embergraph_kernels::{DynTensor, Edges, Error, Result, Topology, checked_ids};
 use embergraph_nn::NodeInput;
 
 use crate::loss::row_sums;
@@ -52,7 +52,7 @@ pub(crate) fn as_frequencies(counts: Tensor<2>) -> Result<Tensor<2>> {
 
 fn encoded_features(features: &Tensor<2>, columns: &Columns) -> Result<Tensor<2>> {
     if !columns.is_empty() {
-        return Err(KernelError::setting("a column of the data", "not encoded", "encoded by Dataset::encoded").into());
+        return Err(Error::setting("a column of the data", "not encoded", "encoded by Dataset::encoded"));
     }
     Ok(features.clone().without_autodiff())
 }
@@ -73,7 +73,7 @@ impl ModelInput {
         let dtype = if input.features.dtype() == DType::F64 { DType::F64 } else { DType::F32 };
         let of_relation = |relation: Relation| {
             let weights = DynTensor::from(relation.edata().get::<1>(NodeDataset::WEIGHT)?.without_autodiff());
-            Ok(weights.to_device(&input.features.device())?.cast(dtype)?)
+            weights.to_device(&input.features.device())?.cast(dtype)
         };
         let weights = DynTensor::cat(data.graph.relations().map(of_relation).collect::<Result<_>>()?);
         Ok(Self { edge_weights: Some(weights.typed()?), ..input })

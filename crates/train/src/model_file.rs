@@ -3,10 +3,8 @@
 use std::path::Path;
 
 use burn::{module::Module, tensor::Device};
-use embergraph_data::{
-    DataError,
-    internal::{Format, Reader, Writer},
-};
+use embergraph_data::internal::{Format, Reader, Writer};
+use embergraph_kernels::Result;
 
 use crate::{
     Network,
@@ -19,7 +17,7 @@ const FORMAT: Format = Format("model", 1);
 impl Network {
     /// Writes the architecture, the weights, the class names and the encoding of the columns to one
     /// safetensors file. A failure leaves an earlier file as it was.
-    pub fn save(&self, path: impl AsRef<Path>) -> Result<(), DataError> {
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let mut writer = Writer::default();
         add_weights(&mut writer, "weights", self);
         writer.names("ids", &self.blueprint.origin.node_names);
@@ -28,7 +26,7 @@ impl Network {
 
     /// Reads what [`Self::save`] wrote, in evaluation mode. A file that is damaged, cut short or from a
     /// later release is refused.
-    pub fn load(path: impl AsRef<Path>, device: &Device) -> Result<Self, DataError> {
+    pub fn load(path: impl AsRef<Path>, device: &Device) -> Result<Self> {
         let (reader, mut blueprint) = Reader::open::<Blueprint>(path.as_ref(), FORMAT)?;
         blueprint.check().map_err(|cause| reader.error(cause))?;
         blueprint.origin.node_names = reader.names("ids")?;

@@ -6,8 +6,8 @@ use burn::{
     module::{Module, Param},
     tensor::{Device, Tensor, TensorData},
 };
-use embergraph_graph_core::{Result, TypedEdges};
-use embergraph_kernels::{Activation, DynTensor, KernelError, Reduce, Topology};
+use embergraph_graph_core::TypedEdges;
+use embergraph_kernels::{Activation, DynTensor, Reduce, Result, Topology};
 use embergraph_nn::*;
 use rand::{RngExt, SeedableRng};
 
@@ -79,7 +79,7 @@ impl Layer {
         let dense = |x: Option<Tensor<2>>| dropout.forward(x.unwrap_or_else(|| input.features.clone()));
         // For the layers that multiply sparse features without making them dense again.
         let compact = |x: Option<Tensor<2>>| -> Result<NodeInput> {
-            Ok(dropout.forward_input(x.map_or_else(|| input.node_input(), |x| Ok(x.into()))?)?)
+            dropout.forward_input(x.map_or_else(|| input.node_input(), |x| Ok(x.into()))?)
         };
         macro_rules! weighted {
             ($layer:ident, $edges:expr, $x:expr) => {
@@ -90,7 +90,7 @@ impl Layer {
             };
         }
         let edges = input.all_edges()?;
-        Ok(match self {
+        match self {
             Self::Gcn(layer) => weighted!(layer, edges, compact(x)?),
             Self::Gat(layer) => layer.forward(edges, compact(x)?),
             Self::Sage(layer) => weighted!(layer, edges, compact(x)?),
@@ -103,7 +103,7 @@ impl Layer {
             Self::Transformer(layer) => layer.forward(edges, compact(x)?),
             Self::Dense(layer) => layer.forward(dense(x)?),
             Self::Rgcn(layer) => weighted!(layer, input.typed_edges()?, dense(x)?),
-        }?)
+        }
     }
 
     fn attention_dropout(&self) -> Option<&FusedDropout> {
@@ -123,19 +123,14 @@ pub(crate) enum Scorer {
 }
 
 impl LinkScorer for Scorer {
-    fn score(&self, links: &TypedEdges, x: NodeInput) -> Result<Tensor<1>, KernelError> {
+    fn score(&self, links: &TypedEdges, x: NodeInput) -> Result<Tensor<1>> {
         match self {
             Self::Dot(scorer) => scorer.score(links, x),
             Self::DistMult(scorer) => scorer.score(links, x),
         }
     }
 
-    fn score_against(
-        &self,
-        sources: Tensor<2>,
-        types: (&[usize], usize),
-        candidates: Tensor<2>,
-    ) -> Result<Tensor<2>, KernelError> {
+    fn score_against(&self, sources: Tensor<2>, types: (&[usize], usize), candidates: Tensor<2>) -> Result<Tensor<2>> {
         match self {
             Self::Dot(scorer) => scorer.score_against(sources, types, candidates),
             Self::DistMult(scorer) => scorer.score_against(sources, types, candidates),

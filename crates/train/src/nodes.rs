@@ -1,8 +1,7 @@
 //! Classes, labels or values for the nodes of one graph.
 
 use embergraph_data::NodeDataset;
-use embergraph_graph_core::Result;
-use embergraph_kernels::KernelError;
+use embergraph_kernels::{Error, Result};
 
 use crate::{
     Epoch, Metric, Metrics, Model, ModelInput, TrainConfig, Trained,
@@ -25,13 +24,11 @@ impl<M: Model> Task<M> for Nodes {
     }
 
     fn train<'p>(&self, pass: Pass<'p, M>) -> Result<Pass<'p, M>> {
-        pass.over_batches(1, |model, _, _| {
-            Ok(self.objective.loss(model.forward(&self.training_input)?, &self.training)?)
-        })
+        pass.over_batches(1, |model, _, _| self.objective.loss(model.forward(&self.training_input)?, &self.training))
     }
 
     fn evaluate(&self, model: &M, part: HeldOut) -> Result<(f64, Metrics)> {
-        Ok(self.objective.evaluate(model.forward(&self.input)?, &self.held_out[part as usize])?)
+        self.objective.evaluate(model.forward(&self.input)?, &self.held_out[part as usize])
     }
 
     fn default_metric(&self) -> Metric {
@@ -57,12 +54,11 @@ pub(crate) fn fit_nodes<M: Model>(
 ) -> Result<Trained<M>> {
     config.check()?;
     if let Some(size) = config.batch_size {
-        return Err(KernelError::setting(
+        return Err(Error::setting(
             "the batch size",
             size,
             "unset for nodes on the full graph; sample them with --fanout",
-        )
-        .into());
+        ));
     }
     let (split, input) = (data.split(config.seed), ModelInput::of_nodes(data)?);
     check_split("node", &split, data.targets.num_rows())?;

@@ -1,8 +1,7 @@
 //! The steps of one epoch.
 
 use burn::{module::Module, optim::GradientsParams, tensor::Tensor};
-use embergraph_graph_core::Result;
-use embergraph_kernels::KernelError;
+use embergraph_kernels::{Error, Result};
 use rand::seq::SliceRandom;
 
 use crate::{Epoch, Random, fit::State};
@@ -41,14 +40,12 @@ pub(crate) struct Pass<'p, M> {
     on_event: &'p mut dyn FnMut(Event),
 }
 
-pub(crate) fn finite(loss: f64, epoch: usize) -> Result<f64, KernelError> {
+pub(crate) fn finite(loss: f64, epoch: usize) -> Result<f64> {
     match loss.is_finite() {
         true => Ok(loss),
-        false => Err(KernelError::setting(
-            "the loss",
-            format!("{loss} in epoch {epoch}"),
-            "finite; try a lower learning rate",
-        )),
+        false => {
+            Err(Error::setting("the loss", format!("{loss} in epoch {epoch}"), "finite; try a lower learning rate"))
+        }
     }
 }
 

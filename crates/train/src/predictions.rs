@@ -2,7 +2,8 @@
 
 use std::{collections::HashMap, path::Path};
 
-use embergraph_data::{DataError, Names, Split, TargetKind, Targets};
+use embergraph_data::{Names, Split, TargetKind, Targets};
+use embergraph_kernels::Result;
 
 use crate::{
     Metrics,
@@ -95,7 +96,7 @@ impl Predictions {
 
     /// Writes CSV with the columns `id`, `class` and `probability`. Labels have `probability_0` and so on,
     /// and values `value`. Text that a spreadsheet would run as a formula gets a `'` before it.
-    pub fn save(&self, path: impl AsRef<Path>) -> Result<(), DataError> {
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let numbered = |stem: &str| (0..self.width).map(|column| format!("{stem}_{column}")).collect();
         let header: Vec<String> = match self.kind {
             TargetKind::Class => vec!["class".into(), "probability".into()],

@@ -1,8 +1,7 @@
 //! A link's rank among the links to all other nodes.
 
 use burn::tensor::Tensor;
-use embergraph_graph_core::Result;
-use embergraph_kernels::{KernelError, Labels, Selection, checked_ids, ops};
+use embergraph_kernels::{Labels, Result, Selection, checked_ids, ops};
 use embergraph_nn::LinkScorer;
 
 use crate::loss::to_host;
@@ -13,11 +12,7 @@ const SCORES_AT_ONCE: usize = 1 << 20;
 /// The rank, from 1, of `answer` among `scores`, leaving out the `other_answers` that are true too.
 ///
 /// Candidates that tie share the mean of their ranks. A NaN counts against the answer.
-pub fn filtered_rank(
-    scores: &[f32],
-    answer: usize,
-    other_answers: impl IntoIterator<Item = usize>,
-) -> Result<f64, KernelError> {
+pub fn filtered_rank(scores: &[f32], answer: usize, other_answers: impl IntoIterator<Item = usize>) -> Result<f64> {
     let mut left_out = checked_ids("answer", other_answers.into_iter().chain([answer]), scores.len())?;
     let own = scores[answer];
     left_out.sort_unstable();
@@ -29,7 +24,7 @@ pub fn filtered_rank(
 
 pub(crate) fn rows_of(embeddings: &Tensor<2>, nodes: impl IntoIterator<Item = usize>) -> Result<Tensor<2>> {
     let nodes = Selection::new("node", nodes, embeddings.dims()[0])?;
-    Ok(ops::rows::gather(embeddings.clone().into(), &nodes)?.typed()?)
+    ops::rows::gather(embeddings.clone().into(), &nodes)?.typed()
 }
 
 /// `[links, candidates]`: each link's score if it led to each candidate.
@@ -49,7 +44,7 @@ pub(crate) fn scores_against(
 /// The cross-entropy of each link's destination among all nodes.
 pub(crate) fn softmax_loss(scores: Tensor<2>, links: &[[usize; 3]]) -> Result<Tensor<1>> {
     let labels = Labels::new(scores.dims(), 0..links.len(), links.iter().map(|link| link[2]))?;
-    Ok(ops::cross_entropy(scores, &labels)?)
+    ops::cross_entropy(scores, &labels)
 }
 
 /// The mean softmax loss of `links`, and their filtered ranks. `known` is sorted.

@@ -3,9 +3,8 @@
 use std::path::PathBuf;
 
 use burn::tensor::Device;
-use embergraph_data::{DataError, Dataset, Split, TargetKind, Targets};
-use embergraph_graph_core::{Error, Result};
-use embergraph_kernels::KernelError;
+use embergraph_data::{Dataset, Split, TargetKind, Targets};
+use embergraph_kernels::{Error, Result};
 use embergraph_sampling::internal::fetched;
 
 use crate::{
@@ -52,8 +51,7 @@ impl Recipe {
     /// Encodes the data's columns, makes the network on the device of the features, and trains it. One seed
     /// gives the same weights at every thread count, and whether or not the run was stopped and resumed.
     ///
-    /// A resumed run first passes its earlier epochs to `on_epoch`. A fault of the checkpoint's file is
-    /// an [`Error::User`] that holds a `DataError`.
+    /// A resumed run first passes its earlier epochs to `on_epoch`.
     pub fn train(&self, data: &Dataset, on_epoch: impl FnMut(&Epoch)) -> Result<Trained<Network>> {
         self.run(data, &mut epochs_to(on_epoch))
     }
@@ -90,7 +88,7 @@ impl Recipe {
 
     pub(crate) fn checkpoint_for(
         &self,
-        data_checksum: impl FnOnce() -> Result<u32, DataError>,
+        data_checksum: impl FnOnce() -> Result<u32>,
         network: &Network,
     ) -> Result<Option<Checkpoint>> {
         let checkpoint = |folder: &PathBuf| {
@@ -102,7 +100,7 @@ impl Recipe {
                 network.dropouts(),
             )
         };
-        self.checkpoint.as_ref().map(checkpoint).transpose().map_err(Error::user)
+        self.checkpoint.as_ref().map(checkpoint).transpose()
     }
 
     fn run(&self, given: &Dataset, on_event: &mut dyn FnMut(Event)) -> Result<Trained<Network>> {
@@ -140,9 +138,7 @@ impl Recipe {
                 model.scorer = Some(scorer);
                 Ok(Trained { model, best, test })
             }
-            _ => {
-                Err(KernelError::setting("the fan-out", "set", "unset for many graphs, which are batched whole").into())
-            }
+            _ => Err(Error::setting("the fan-out", "set", "unset for many graphs, which are batched whole")),
         }
     }
 

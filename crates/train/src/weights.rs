@@ -4,11 +4,8 @@ use burn::{
     module::{Module, ModuleMapper, ModuleVisitor, Param},
     tensor::Tensor,
 };
-use embergraph_data::{
-    DataError,
-    internal::{Reader, Writer},
-};
-use embergraph_kernels::DynTensor;
+use embergraph_data::internal::{Reader, Writer};
+use embergraph_kernels::{DynTensor, Result};
 
 #[derive(Default)]
 struct Listing {
@@ -44,12 +41,12 @@ pub(crate) fn add_weights(writer: &mut Writer, prefix: &str, module: &impl Modul
 }
 
 /// A stored tensor that has the shape of `like`, with its dtype and on its device, without autodiff.
-pub(crate) fn read_like(reader: &Reader, name: &str, like: &DynTensor) -> Result<DynTensor, DataError> {
+pub(crate) fn read_like(reader: &Reader, name: &str, like: &DynTensor) -> Result<DynTensor> {
     let tensor = reader.tensor(name, &like.clone().unranked().without_autodiff().device())?;
     if tensor.shape() != like.shape() || !tensor.dtype().is_float() {
         return Err(reader.error(format!("{name:?} is {tensor:?}, but floats of shape {:?} are needed", like.shape())));
     }
-    Ok(tensor.cast(like.dtype())?)
+    tensor.cast(like.dtype())
 }
 
 struct Replacing(std::vec::IntoIter<DynTensor>);
@@ -63,7 +60,7 @@ impl ModuleMapper for Replacing {
     }
 }
 
-pub(crate) fn with_weights<M: Module>(module: M, reader: &Reader, prefix: &str) -> Result<M, DataError> {
+pub(crate) fn with_weights<M: Module>(module: M, reader: &Reader, prefix: &str) -> Result<M> {
     let read = |(name, like): (String, DynTensor)| read_like(reader, &format!("{prefix}.{name}"), &like);
     let tensors: Vec<DynTensor> = parameters(&module).into_iter().map(read).collect::<Result<_, _>>()?;
     Ok(module.map(&mut Replacing(tensors.into_iter())))

@@ -135,7 +135,7 @@ fn a_cast_to_an_int_refuses_what_it_cannot_hold() {
 #[test]
 fn a_huge_shape_costs_nothing_until_it_is_made_dense() {
     let huge = CompressedTensor::empty(Layout::Csr, &[4_000_000_000; 2], 0, &cpu()).unwrap();
-    assert_eq!(huge.get::<f32>(&[3_999_999_999, 7]), Ok(0.0));
+    assert_eq!(huge.get::<f32>(&[3_999_999_999, 7]).unwrap(), 0.0);
     assert!(huge.to_string().contains("0, 0, and 3999999985 more"));
     assert_refused(huge.to_dense::<DynTensor>(), &["limit"]);
     assert_refused(CompressedTensor::empty(Layout::Csr, &[1 << 20, 1 << 20, 1], 0, &cpu()), &["rows", "limit"]);

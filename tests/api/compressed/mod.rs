@@ -7,11 +7,11 @@ mod products;
 mod solvers;
 mod storage;
 
-use embergraph::{KernelError, burn::tensor::TensorData, prelude::*};
+use embergraph::{burn::tensor::TensorData, prelude::*};
 
 use crate::support::*;
 
-type Outcome<T> = Result<T, KernelError>;
+type Outcome<T> = embergraph::Result<T>;
 
 /// All of them divide a matrix of 6 by 12.
 const LAYOUTS: [Layout; 5] = [Layout::Csr, Layout::Csc, Layout::Bsr([2, 3]), Layout::Bsc([3, 4]), Layout::Bsr([1, 1])];

@@ -34,7 +34,7 @@ fn floats_ints_and_bools_survive_every_conversion() {
                 Ok(a.transpose().transpose()),
             ];
             for copy in copies.into_iter().chain(LAYOUTS.map(|other| a.to_layout(other))) {
-                assert_eq!(copy.as_ref().map(CompressedTensor::dtype), Ok(dtype), "{layout:?} on {device:?}");
+                assert_eq!(copy.as_ref().map(CompressedTensor::dtype).unwrap(), dtype, "{layout:?} on {device:?}");
                 assert_eq!(cells(copy), expected, "{dtype:?} on {device:?}");
             }
         }

@@ -10,11 +10,12 @@ use std::{
     time::Duration,
 };
 
+use embergraph_kernels::{Error, Result};
 use sha2::{Digest, Sha256};
 use ureq::{Agent, tls::TlsConfig};
 use zip::ZipArchive;
 
-use crate::{DataError, output::write_whole};
+use crate::output::write_whole;
 use catalogue::{CATALOGUE, Published};
 
 /// The most bytes of a file, and of what it unpacks to. The largest real one has a tenth of it.
@@ -125,44 +126,43 @@ impl Download {
 
     /// Fetches the files that the cache lacks, and returns the folder for [`Dataset::open`](crate::Dataset::open).
     /// A file enters the cache only whole and checked. An error says which files to put where by hand.
-    pub fn fetch(&self, mut on_progress: impl FnMut(Progress)) -> std::result::Result<PathBuf, DataError> {
+    pub fn fetch(&self, mut on_progress: impl FnMut(Progress)) -> Result<PathBuf> {
         let Published { name, source, files, unpacked } = *self.published;
         let cache = self.cache.clone().or_else(|| Some(dirs::cache_dir()?.join("embergraph")));
         let folder =
-            cache.ok_or_else(|| DataError::format(Path::new(name), "needs a cache folder to be named"))?.join(name);
+            cache.ok_or_else(|| Error::format(Path::new(name), "needs a cache folder to be named"))?.join(name);
         let target = unpacked.map_or_else(|| folder.clone(), |inner| folder.join(inner));
         if unpacked.is_some() && target.is_dir() {
             return Ok(target);
         }
-        let failed = |file: &str, cause: io::Error| {
+        let failed = |file: &str, cause: Arc<io::Error>| {
             let missing =
                 Vec::from_iter(files.iter().map(|(file, _)| *file).filter(|file| !folder.join(file).exists()));
             let advice = format!("put {} from {source}/ into {folder:?}", missing.join(", "));
-            DataError::Download { file: file.into(), cause, advice }
+            Error::download(file, cause, advice)
         };
-        fs::create_dir_all(&folder).map_err(DataError::write(&folder))?;
+        fs::create_dir_all(&folder).map_err(Error::write(&folder))?;
         for &(file, checksum) in files {
             let path = folder.join(file);
             if path.exists() {
-                let sum = Sha256::new_with_prefix(fs::read(&path).map_err(DataError::io(&path))?);
-                check_sum(sum, checksum).map_err(|cause| DataError::format(&path, format!("{cause}; delete it")))?;
+                let sum = Sha256::new_with_prefix(fs::read(&path).map_err(Error::read(&path))?);
+                check_sum(sum, checksum).map_err(|cause| Error::format(&path, format!("{cause}; delete it")))?;
                 continue;
             }
             write_whole(&path, |target| self.receive((file, checksum), target, &mut on_progress)).map_err(|error| {
                 match error {
-                    DataError::Write { cause, .. } => failed(file, cause),
+                    Error::Write { cause, .. } => failed(file, cause),
                     other => other,
                 }
             })?;
             if let Some(Err(cause)) = unpacked.map(|inner| unpack(&path, inner, &target)) {
-                fs::remove_file(&path).map_err(DataError::io(&path))?;
-                return Err(failed(file, cause));
+                fs::remove_file(&path).map_err(Error::read(&path))?;
+                return Err(failed(file, cause.into()));
             }
         }
         if let (Some(inner), false) = (unpacked, target.is_dir()) {
             let archive = folder.join(files[0].0);
-            unpack(&archive, inner, &target)
-                .map_err(|cause| DataError::format(&archive, format!("{cause}; delete it")))?;
+            unpack(&archive, inner, &target).map_err(|cause| Error::format(&archive, format!("{cause}; delete it")))?;
         }
         Ok(target)
     }

@@ -2,11 +2,12 @@
 
 use std::{collections::HashSet, io::BufRead, path::Path};
 
+use embergraph_kernels::{Error, Result};
+
 use super::{
     Entries,
     market::{BANNER, FIELDS, LAYOUTS, MarketField, MarketLayout, MatrixMarket, SYMMETRIES},
 };
-use crate::{DataError, error::Result};
 
 const LINE_LIMIT: usize = 1 << 20;
 /// The banner is among this many first lines.
@@ -24,12 +25,12 @@ fn fields(line: &str) -> impl Iterator<Item = &str> + Clone {
 }
 
 impl<R: BufRead> Lines<'_, R> {
-    fn error(&self, reason: impl std::fmt::Display) -> DataError {
-        DataError::format(self.path, format!("line {}: {reason}", self.number))
+    fn error(&self, reason: impl std::fmt::Display) -> Error {
+        Error::format(self.path, format!("line {}: {reason}", self.number))
     }
 
     fn buffered(&mut self) -> Result<&[u8]> {
-        self.source.fill_buf().map_err(DataError::io(self.path))
+        self.source.fill_buf().map_err(Error::read(self.path))
     }
 
     /// Reads a line, and returns whether there was one. A lone carriage return ends one too.
@@ -37,7 +38,7 @@ impl<R: BufRead> Lines<'_, R> {
         self.bytes.clear();
         self.number += 1;
         loop {
-            let buffer = self.source.fill_buf().map_err(DataError::io(self.path))?;
+            let buffer = self.source.fill_buf().map_err(Error::read(self.path))?;
             let length = buffer.iter().position(|byte| b"\r\n".contains(byte)).unwrap_or(buffer.len());
             let end = buffer.get(length).copied();
             self.bytes.extend_from_slice(&buffer[..length]);
@@ -121,7 +122,7 @@ impl<R: BufRead> Lines<'_, R> {
         }
         let reason =
             format!("has no {BANNER} line in UTF-8 at its start, and is no SciPy .npz or MATLAB 5 file either");
-        Err(DataError::format(self.path, reason))
+        Err(Error::format(self.path, reason))
     }
 }
 
@@ -144,7 +145,7 @@ fn mirror(path: &Path, entries: &mut Entries, sign: f64) -> Result<()> {
         let (row, col) = (row + 1, col + 1);
         let reason =
             format!("lists both ({row}, {col}) and ({col}, {row}); list one triangle, or call the matrix general");
-        return Err(DataError::format(path, reason));
+        return Err(Error::format(path, reason));
     }
     for at in 0..entries.values.len() {
         if entries.rows[at] != entries.cols[at] {
@@ -159,7 +160,7 @@ pub(super) fn read(path: &Path, source: impl BufRead) -> Result<Entries> {
     let variant = lines.banner()?;
     let is_array = variant.layout == MarketLayout::Array;
     let sizes =
-        lines.numbers(if is_array { 2 } else { 3 })?.ok_or_else(|| DataError::format(path, "ends before its sizes"))?;
+        lines.numbers(if is_array { 2 } else { 3 })?.ok_or_else(|| Error::format(path, "ends before its sizes"))?;
     let size = |what: &str, at: usize| lines.whole(what, sizes[at], 0..=u32::MAX as usize);
     let shape @ [rows, cols] = [size("the number of rows", 0)?, size("the number of columns", 1)?];
     variant.check(shape).map_err(|reason| lines.error(reason))?;
@@ -172,8 +173,7 @@ pub(super) fn read(path: &Path, source: impl BufRead) -> Result<Entries> {
     let (mut entries, mut cells) = (Entries { shape, ..Entries::default() }, variant.cells(shape));
     let per_line = if is_array { 1 } else { 2 + usize::from(variant.field != MarketField::Pattern) };
     for found in 0..promised {
-        let short =
-            || DataError::format(path, format!("ends after {found} entries, but its header promises {promised}"));
+        let short = || Error::format(path, format!("ends after {found} entries, but its header promises {promised}"));
         let numbers = lines.numbers(per_line)?.ok_or_else(short)?;
         let ([row, col], value) = match is_array {
             true => (cells.next().expect("there is a cell for each promised value"), numbers[0]),

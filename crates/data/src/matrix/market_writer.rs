@@ -7,13 +7,12 @@ use std::{
 };
 
 use burn::tensor::DType;
-use embergraph_graph_core::Error;
-use embergraph_kernels::DynTensor;
+use embergraph_kernels::{DynTensor, Error, Result};
 use embergraph_sparse::SparseMatrix;
 use flate2::{Compression, write::GzEncoder};
 
 use super::market::{BANNER, FIELDS, LAYOUTS, MarketField, MarketLayout, MatrixMarket, SYMMETRIES, Symmetry};
-use crate::{DataError, output::write_whole};
+use crate::output::write_whole;
 
 /// A row and a column from 0, and the value there.
 type Entry = ([usize; 2], f64);
@@ -30,12 +29,11 @@ impl MatrixMarket {
     ///
     /// A matrix without the symmetry, or with fractions for `Integer`, is refused. The file appears
     /// by a rename, so a failure leaves an earlier one as it was.
-    pub fn write(&self, path: impl AsRef<Path>, matrix: &SparseMatrix) -> Result<(), DataError> {
+    pub fn write(&self, path: impl AsRef<Path>, matrix: &SparseMatrix) -> Result<()> {
         let path = path.as_ref();
         let as_given = self.layout == MarketLayout::Coordinate && self.symmetry == Symmetry::General;
-        let matrix = if as_given { matrix.clone() } else { matrix.coalesce().map_err(Error::from)? };
-        let listed =
-            self.listed(matrix.shape(), entries_of(&matrix)).map_err(|reason| DataError::format(path, reason))?;
+        let matrix = if as_given { matrix.clone() } else { matrix.coalesce()? };
+        let listed = self.listed(matrix.shape(), entries_of(&matrix)).map_err(|reason| Error::format(path, reason))?;
         write_whole(path, |file| {
             if !path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz")) {
                 return self.print(file, &matrix, listed);

@@ -5,8 +5,9 @@
 
 use std::{borrow::Cow, io::Read, path::Path};
 
+use embergraph_kernels::{Error, Result};
+
 use super::{Entries, expand_offsets};
-use crate::{DataError, error::Result};
 
 const HEADER_BYTES: usize = 128;
 const LEVEL_5: u16 = 0x0100;
@@ -198,5 +199,5 @@ fn parse(bytes: &[u8]) -> Parsed<Entries> {
 }
 
 pub(super) fn read(path: &Path) -> Result<Entries> {
-    parse(&std::fs::read(path).map_err(DataError::io(path))?).map_err(|reason| DataError::format(path, reason))
+    parse(&std::fs::read(path).map_err(Error::read(path))?).map_err(|reason| Error::format(path, reason))
 }

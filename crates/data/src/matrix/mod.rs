@@ -13,15 +13,10 @@ use std::{
 };
 
 use burn::tensor::{DType, TensorCreationOptions, TensorData};
-use embergraph_graph_core::Error;
-use embergraph_kernels::{DynTensor, KernelError};
+use embergraph_kernels::{DynTensor, Error, Result};
 use embergraph_sparse::SparseMatrix;
 
-use crate::{
-    DataError,
-    columns::{check_finite, expanded},
-    error::Result,
-};
+use crate::columns::{check_finite, expanded};
 pub use market::{MarketField, MarketLayout, MatrixMarket, Symmetry};
 pub(crate) use scipy::{read as read_scipy, read_csr};
 
@@ -47,12 +42,12 @@ impl Entries {
         let Self { shape: shape @ [height, width], rows, cols, values } = self;
         let path = &path_of("shape");
         if shape.contains(&0) {
-            return Err(DataError::format(path, format!("has shape {shape:?}, but [nodes, features] is needed")));
+            return Err(Error::format(path, format!("has shape {shape:?}, but [nodes, features] is needed")));
         }
         let mut dense = expanded(path, shape)?;
         for ((row, col), value) in rows.into_iter().zip(cols).zip(values) {
             if !(0..height as i64).contains(&row) || !(0..width as i64).contains(&col) {
-                return Err(DataError::format(
+                return Err(Error::format(
                     &path_of("indices"),
                     format!("has an entry in row {row}, column {col}, but its shape is {shape:?}"),
                 ));
@@ -95,13 +90,10 @@ fn expand_offsets(offsets: &[i64], lines: usize, entries: usize) -> std::result:
 ///
 /// Entries keep the file's order and repeats. A symmetric file gives both triangles, and a dense
 /// one its values other than 0. Memory follows what the file holds, never what its header claims.
-pub fn read_matrix(
-    path: impl AsRef<Path>,
-    options: impl Into<TensorCreationOptions>,
-) -> std::result::Result<SparseMatrix, DataError> {
+pub fn read_matrix(path: impl AsRef<Path>, options: impl Into<TensorCreationOptions>) -> Result<SparseMatrix> {
     let path = path.as_ref();
-    let mut file = BufReader::new(File::open(path).map_err(DataError::io(path))?);
-    let entries = match file.fill_buf().map_err(DataError::io(path))? {
+    let mut file = BufReader::new(File::open(path).map_err(Error::read(path))?);
+    let entries = match file.fill_buf().map_err(Error::read(path))? {
         [0x1f, 0x8b, ..] => market_reader::read(path, BufReader::new(flate2::bufread::MultiGzDecoder::new(file))),
         [b'B', b'Z', b'h', ..] => market_reader::read(path, BufReader::new(bzip2::bufread::MultiBzDecoder::new(file))),
         [b'P', b'K', 3 | 5, ..] => scipy::read(path),
@@ -122,18 +114,18 @@ fn to_matrix(
         DType::F16 => burn::tensor::f16::MAX.into(),
         DType::BF16 => burn::tensor::bf16::MAX.into(),
         dtype if dtype.is_float() => f32::MAX.into(),
-        _ => return Err(Error::from(KernelError::kind("read_matrix", "a float", dtype)).into()),
+        _ => return Err(Error::kind("read_matrix", "a float", dtype)),
     };
     // The shortest decimal form of a dtype's largest number can be a little above it.
     if let Some(at) = values.iter().position(|value| value.is_finite() && value.abs() > largest * (1.0 + 2e-8)) {
         let reason = format!("entry {at} is {:e}, which {} cannot hold; read it as f64", values[at], dtype.name());
-        return Err(DataError::format(path, reason));
+        return Err(Error::format(path, reason));
     }
     let count = values.len();
     let data = match count {
         0 => TensorData::from_bytes_vec(Vec::new(), [0], dtype),
         _ => TensorData::new(values, [count]).convert_dtype(dtype),
     };
-    let values = DynTensor::from_data(data, &options.device).and_then(DynTensor::typed).map_err(Error::from)?;
-    SparseMatrix::from_coo(shape, rows, cols, values).map_err(|cause| DataError::format(path, cause))
+    let values = DynTensor::from_data(data, &options.device).and_then(DynTensor::typed)?;
+    SparseMatrix::from_coo(shape, rows, cols, values).map_err(|cause| Error::format(path, cause))
 }

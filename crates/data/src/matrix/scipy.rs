@@ -2,8 +2,10 @@
 
 use std::{io::Read, path::Path};
 
+use embergraph_kernels::{Error, Result};
+
 use super::{Entries, expand_offsets};
-use crate::{DataError, archive::Archive, error::Result};
+use crate::archive::Archive;
 
 /// More than the member with the format's name has.
 const FORMAT_BYTES: u64 = 1024;
@@ -15,7 +17,7 @@ struct Parts<'p, 'a> {
 }
 
 impl Parts<'_, '_> {
-    fn error(&self, reason: impl std::fmt::Display) -> DataError {
+    fn error(&self, reason: impl std::fmt::Display) -> Error {
         match self.prefix {
             "" => self.archive.error(reason),
             prefix => self.archive.error(format!("the matrix {prefix}* {reason}")),
@@ -51,7 +53,7 @@ impl Parts<'_, '_> {
     /// The three letters after the header, whether they are bytes or wide characters.
     fn format(&mut self) -> Result<String> {
         let (path, mut bytes) = (self.archive.path, Vec::new());
-        self.archive.member("format")?.0.take(FORMAT_BYTES).read_to_end(&mut bytes).map_err(DataError::io(path))?;
+        self.archive.member("format")?.0.take(FORMAT_BYTES).read_to_end(&mut bytes).map_err(Error::read(path))?;
         let name = bytes.rsplit(|&byte| byte == b'\n').next().unwrap_or_default();
         Ok(String::from_utf8_lossy(name).replace('\0', ""))
     }

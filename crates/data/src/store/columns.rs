@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
+use embergraph_kernels::Result;
 use serde::{Deserialize, Serialize};
 
 use super::{Reader, Writer};
 use crate::{
     Columns,
-    error::Result,
     tables::columns::{Cells, Contents, Roles},
 };
 

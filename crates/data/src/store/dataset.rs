@@ -4,7 +4,7 @@ use std::path::Path;
 
 use burn::tensor::{DType, Device, FloatDType, Tensor, TensorData};
 use embergraph_graph_core::{Graph, TypedEdges};
-use embergraph_kernels::{DynTensor, Edges, checked_ids};
+use embergraph_kernels::{DynTensor, Edges, Error, Result, checked_ids};
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -13,9 +13,8 @@ use super::{
     graph::{Contents, FORMAT, Layout, add_incoming},
 };
 use crate::{
-    DataError, Dataset, GraphDataset, LinkDataset, Names, NodeDataset, Split, TargetKind, Targets,
+    Dataset, GraphDataset, LinkDataset, Names, NodeDataset, Split, TargetKind, Targets,
     columns::{feature_tensor, targets_of},
-    error::Result,
     mapped::Place,
 };
 
@@ -122,13 +121,13 @@ impl Dataset {
 
     /// Writes all of it to one file, which [`Self::open`] reads back, and whose graph
     /// [`GraphFile::load`](crate::GraphFile::load) reads. A failure leaves an earlier file as it was.
-    pub fn save(&self, path: impl AsRef<Path>) -> std::result::Result<(), DataError> {
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         self.write(path.as_ref(), None)
     }
 
     /// [`Self::save`] with the nodes' features as `dtype`, converted a few megabytes at a time. f16 halves
     /// their size and keeps three digits; a value that is too large for it is an error.
-    pub fn save_as(&self, path: impl AsRef<Path>, dtype: FloatDType) -> std::result::Result<(), DataError> {
+    pub fn save_as(&self, path: impl AsRef<Path>, dtype: FloatDType) -> Result<()> {
         self.write(path.as_ref(), Some(dtype.into()))
     }
 
@@ -171,7 +170,7 @@ impl Dataset {
 fn of_graph(reader: &Reader, path: &Path, graph: Graph, device: &Device) -> Result<NodeDataset> {
     let (nodes, frame) = (graph.num_nodes(), graph.ndata());
     if nodes > reader.num_bytes().max(BARE_NODE_LIMIT) {
-        return Err(DataError::format(path, format!("has {nodes} nodes, but next to no edges or fields")));
+        return Err(Error::format(path, format!("has {nodes} nodes, but next to no edges or fields")));
     }
     let features = if frame.contains("x") { frame.get("x")? } else { feature_tensor(Vec::new(), [nodes, 0], device)? };
     let targets = match frame.contains("y").then(|| frame.field("y")).transpose()? {
@@ -205,7 +204,7 @@ pub(crate) fn read(path: &Path, place: Place) -> Result<Dataset> {
         let (names, columns) = (reader.names("ids")?, columns.map(|columns| columns.read(&reader, rows)).transpose()?);
         check("rows of features", features.dims()[0], rows)?;
         check("ids", names.len(), if names.is_empty() { 0 } else { rows })?;
-        Ok::<_, DataError>((features, names, columns.unwrap_or_default()))
+        Ok::<_, Error>((features, names, columns.unwrap_or_default()))
     };
     Ok(match task {
         Task::Nodes { targets, class_names, bag_of_words } => {

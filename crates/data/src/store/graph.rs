@@ -4,11 +4,11 @@ use std::path::Path;
 
 use burn::tensor::Device;
 use embergraph_graph_core::{Frame, Graph};
-use embergraph_kernels::{Topology, internal::Incoming};
+use embergraph_kernels::{Error, Result, Topology, internal::Incoming};
 use serde::{Deserialize, Serialize, de::IgnoredAny};
 
 use super::{Format, Reader, Writer};
-use crate::{DataError, error::Result, mapped::Place};
+use crate::mapped::Place;
 
 pub(super) const FORMAT: Format = Format("graph", 1);
 
@@ -95,7 +95,7 @@ impl Layout {
     }
 
     pub fn read(&self, reader: &Reader, place: Place) -> Result<Graph> {
-        let damaged = |cause: embergraph_graph_core::Error| reader.error(cause);
+        let damaged = |cause: Error| reader.error(cause);
         let mut builder =
             self.node_types.iter().fold(Graph::builder(), |builder, set| builder.nodes(&set.name, set.count));
         for (index, Relation { name: [from, name, to], .. }) in self.relations.iter().enumerate() {
@@ -129,11 +129,11 @@ impl Layout {
 pub trait GraphFile: Sized + sealed::Sealed {
     /// Writes the types, the edges, all fields and the division into a batch, but no initializers. A
     /// failure leaves an earlier file as it was.
-    fn save(&self, path: impl AsRef<Path>) -> std::result::Result<(), DataError>;
+    fn save(&self, path: impl AsRef<Path>) -> Result<()>;
 
     /// Reads the graph of a stored graph or dataset, with its fields on `device`. A file that is damaged,
     /// cut short or from a later release is refused.
-    fn load(path: impl AsRef<Path>, device: &Device) -> std::result::Result<Self, DataError>;
+    fn load(path: impl AsRef<Path>, device: &Device) -> Result<Self>;
 }
 
 mod sealed {

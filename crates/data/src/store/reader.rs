@@ -10,14 +10,13 @@ use std::{
 use burn::tensor::{DType, Device, Element, TensorData};
 use bytemuck::Pod;
 use bytes::Bytes;
-use embergraph_kernels::{DynTensor, internal::Lent};
+use embergraph_kernels::{DynTensor, Error, Result, internal::Lent};
 use safetensors::{SafeTensors, tensor::TensorInfo};
 use serde::de::{self, DeserializeOwned};
 
 use super::container::{CHECKSUMS, DTYPES, Envelope, Format, KEY};
 use crate::{
-    DataError, Names,
-    error::Result,
+    Names,
     mapped::{Place, ids_over, map_file, tensor_over},
     names::Texts,
 };
@@ -39,10 +38,10 @@ pub(crate) fn is_container(path: &Path) -> bool {
 #[doc(hidden)]
 impl Reader {
     pub fn open<C: DeserializeOwned>(path: &Path, Format(expected, newest): Format) -> Result<(Self, C)> {
-        let refused = |reason: String| DataError::format(path, reason);
+        let refused = |reason: String| Error::format(path, reason);
         let damaged =
             |cause: &dyn std::fmt::Display| refused(format!("is truncated, damaged or no {expected} file: {cause}"));
-        let map = File::open(path).and_then(|file| map_file(&file)).map_err(DataError::io(path))?;
+        let map = File::open(path).and_then(|file| map_file(&file)).map_err(Error::read(path))?;
         let (length, metadata) = SafeTensors::read_metadata(&map).map_err(|cause| damaged(&cause))?;
         let text = metadata.metadata().as_ref().and_then(|entries| entries.get(KEY));
         let text = text.ok_or_else(|| refused(format!("is safetensors, but no {expected} file of Embergraph")))?;
@@ -74,8 +73,8 @@ impl Reader {
         Ok((Self { path: path.into(), map, tensors }, envelope.contents))
     }
 
-    pub fn error(&self, reason: impl std::fmt::Display) -> DataError {
-        DataError::format(&self.path, format!("is damaged: {reason}"))
+    pub fn error(&self, reason: impl std::fmt::Display) -> Error {
+        Error::format(&self.path, format!("is damaged: {reason}"))
     }
 
     /// The length of the file.
@@ -137,7 +136,7 @@ impl Reader {
         if !dtype.is_float() || shape.len() == 1 {
             self.checked(name)?;
         }
-        Ok(tensor_over(self.map.slice_ref(bytes), shape, dtype)?)
+        tensor_over(self.map.slice_ref(bytes), shape, dtype)
     }
 
     pub(crate) fn placed(&self, name: &str, place: Place) -> Result<DynTensor> {
@@ -156,7 +155,7 @@ impl Reader {
     }
 
     pub fn tensor(&self, name: &str, device: &Device) -> Result<DynTensor> {
-        Ok(DynTensor::from_data(self.data(name)?, device)?)
+        DynTensor::from_data(self.data(name)?, device)
     }
 
     pub fn names(&self, name: &str) -> Result<Names> {

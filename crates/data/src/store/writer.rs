@@ -4,7 +4,7 @@ use std::{collections::HashMap, io, ops::Deref, path::Path};
 
 use burn::tensor::{BoolStore, DType, Element, TensorData};
 use bytemuck::Pod;
-use embergraph_kernels::{DynTensor, Selection, ops};
+use embergraph_kernels::{DynTensor, Result, Selection, ops};
 use safetensors::{
     Dtype,
     tensor::{Metadata, TensorInfo},
@@ -12,7 +12,7 @@ use safetensors::{
 use serde::Serialize;
 
 use super::container::{CHECKSUMS, DTYPES, Envelope, Format, KEY};
-use crate::{Names, error::Result, mapped::pieces, output::write_whole};
+use crate::{Names, mapped::pieces, output::write_whole};
 
 const ALIGNMENT: usize = 64;
 

@@ -6,6 +6,7 @@ use std::{
     path::Path,
 };
 
+use embergraph_kernels::{Error, Result};
 use flate2::bufread::MultiGzDecoder;
 
 use super::{
@@ -13,7 +14,6 @@ use super::{
     heading::{Expected, Heading},
     rows::Row,
 };
-use crate::{DataError, error::Result};
 
 /// The start of a file that its form is told from.
 const SAMPLE_BYTES: usize = 1 << 20;
@@ -34,8 +34,8 @@ pub(super) struct Blocks {
 /// Whole rows, and the line that they start on.
 pub(super) struct Block(Vec<u8>, u64);
 
-fn not_utf8(path: &Path, line: u64) -> DataError {
-    DataError::format(path, format!("line {line} is not UTF-8 text; save the table as CSV in UTF-8"))
+fn not_utf8(path: &Path, line: u64) -> Error {
+    Error::format(path, format!("line {line} is not UTF-8 text; save the table as CSV in UTF-8"))
 }
 
 /// Returns whether the source has ended.
@@ -43,12 +43,12 @@ fn read_more(source: &mut dyn Read, bytes: &mut Vec<u8>, least: usize, path: &Pa
     // A row that does not end doubles the block, so it is searched few times.
     let wanted = least.max(bytes.len());
     bytes.reserve(wanted);
-    Ok(source.take(wanted as u64).read_to_end(bytes).map_err(DataError::io(path))? < wanted)
+    Ok(source.take(wanted as u64).read_to_end(bytes).map_err(Error::read(path))? < wanted)
 }
 
 impl Blocks {
     pub fn open(path: &Path, mut file: BufReader<File>, expected: &Expected) -> Result<Self> {
-        let mut source: Box<dyn Read + Send + Sync> = match file.fill_buf().map_err(DataError::io(path))? {
+        let mut source: Box<dyn Read + Send + Sync> = match file.fill_buf().map_err(Error::read(path))? {
             [0x1f, 0x8b, ..] => Box::new(MultiGzDecoder::new(file)),
             _ => Box::new(file),
         };
@@ -69,11 +69,11 @@ impl Blocks {
                     return Ok(Self { source, pending, line, is_drained, heading });
                 }
                 None if is_drained && text.contains('"') => {
-                    return Err(DataError::format(path, "has no rows, or a quotation mark that is not closed"));
+                    return Err(Error::format(path, "has no rows, or a quotation mark that is not closed"));
                 }
-                None if is_drained => return Err(DataError::format(path, "has no rows")),
+                None if is_drained => return Err(Error::format(path, "has no rows")),
                 None if pending.len() >= ROW_LIMIT => {
-                    return Err(DataError::format(path, format!("has no whole row in its first {ROW_LIMIT} bytes")));
+                    return Err(Error::format(path, format!("has no whole row in its first {ROW_LIMIT} bytes")));
                 }
                 None => {}
             }
@@ -88,7 +88,7 @@ impl Blocks {
                 0 if self.is_drained => return Ok(None),
                 0 if self.pending.len() >= ROW_LIMIT => {
                     let reason = format!("a row has over {ROW_LIMIT} bytes, or a quotation mark that is not closed");
-                    return Err(DataError::format(path, format!("line {} or the next: {reason}", self.line)));
+                    return Err(Error::format(path, format!("line {} or the next: {reason}", self.line)));
                 }
                 0 => {}
                 length => break length,

@@ -13,9 +13,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use embergraph_kernels::{Error, Result};
 use rayon::prelude::*;
 
-use crate::{DataError, error::Result, names::Texts};
+use crate::names::Texts;
 use delimited::Blocks;
 pub(crate) use heading::{DESTINATIONS, Expected, IDS, SOURCES, plain_name};
 
@@ -48,15 +49,15 @@ pub(crate) struct Header {
 }
 
 impl Header {
-    pub fn error(&self, reason: impl ToString) -> DataError {
-        DataError::format(&self.path, reason)
+    pub fn error(&self, reason: impl ToString) -> Error {
+        Error::format(&self.path, reason)
     }
 
     pub fn place(&self, line: u64) -> String {
         format!("{} {line}", self.unit)
     }
 
-    pub fn cell_error(&self, line: u64, column: usize, cell: &str, reason: impl std::fmt::Display) -> DataError {
+    pub fn cell_error(&self, line: u64, column: usize, cell: &str, reason: impl std::fmt::Display) -> Error {
         self.error(format!("{}, column {:?}: {cell:.60?} {reason}", self.place(line), self.names[column]))
     }
 
@@ -104,9 +105,9 @@ pub(crate) struct Table {
 impl Table {
     /// The contents tell the format.
     pub fn open(path: &Path, expected: &Expected) -> Result<Self> {
-        let mut file = BufReader::new(File::open(path).map_err(DataError::io(path))?);
+        let mut file = BufReader::new(File::open(path).map_err(Error::read(path))?);
         let header = Header { path: path.into(), names: vec![], nested: vec![], is_doubtful: false, unit: "line" };
-        match file.fill_buf().map_err(DataError::io(path))? {
+        match file.fill_buf().map_err(Error::read(path))? {
             #[cfg(feature = "parquet")]
             [b'P', b'A', b'R', b'1', 0..=0x1f, ..] => {
                 let groups = parquet::RowGroups::open(path, file.into_inner())?;

@@ -2,6 +2,7 @@
 
 use std::{fmt::Write, fs::File, path::Path};
 
+use embergraph_kernels::{Error, Result};
 use parquet::{
     basic::{ConvertedType, LogicalType},
     column::reader::{ColumnReader, ColumnReaderImpl},
@@ -13,7 +14,7 @@ use parquet::{
 };
 
 use super::Batch;
-use crate::{DataError, error::Result, names::Texts};
+use crate::names::Texts;
 
 const BATCH_ROWS: usize = 1 << 16;
 
@@ -30,7 +31,7 @@ pub(super) struct RowGroups {
 fn guarded<T>(path: &Path, read: impl FnOnce() -> Parsed<T>) -> Result<T> {
     let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(read));
     let outcome = outcome.unwrap_or_else(|_| Err(ParquetError::General("the file is damaged".into())));
-    outcome.map_err(|cause| DataError::format(path, cause))
+    outcome.map_err(|cause| Error::format(path, cause))
 }
 
 fn read_cells<T: DataType>(

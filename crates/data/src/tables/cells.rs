@@ -1,10 +1,11 @@
 //! Tells numbers, categories and labels from a column's text.
 
+use embergraph_kernels::Result;
+
 use super::{columns::Cells, encoding::CATEGORY_LIMIT, nodes::Column};
 use crate::{
     TargetKind, Targets,
     columns::CLASS_LIMIT,
-    error::Result,
     numbering::Numbering,
     table::{
         numbers::{Mark, are_numbers, is_missing, numbers},

@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
+use embergraph_kernels::Result;
+
 use super::{
     columns::Roles,
     nodes::Column,
     splits::{NO_PART, part_of},
 };
 use crate::{
-    error::Result,
     names::Texts,
     numbering::{Key, Numbering},
     table::{

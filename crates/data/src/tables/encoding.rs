@@ -3,8 +3,7 @@
 use std::{cmp::Reverse, collections::HashMap};
 
 use burn::tensor::Tensor;
-use embergraph_graph_core::{Error, Result};
-use embergraph_kernels::{DynTensor, KernelError};
+use embergraph_kernels::{DynTensor, Error, Result};
 use serde::{Deserialize, Serialize};
 
 use super::columns::{Cells, Columns, Roles};
@@ -121,7 +120,7 @@ impl Encoding {
         }
         if rows.saturating_mul(width) > EXPANDED_LIMIT {
             let size = format!("{rows} by {width}");
-            return Err(KernelError::setting("the table of encoded columns", size, "at most 2^30 values").into());
+            return Err(Error::setting("the table of encoded columns", size, "at most 2^30 values"));
         }
         let (mut values, mut start) = (vec![0.0; rows * width], self.given - kept);
         for (name, rule) in &self.columns {
@@ -139,6 +138,6 @@ impl Encoding {
         let given = DynTensor::from(if kept == found || rows == 0 { given } else { given.narrow(1, 0, kept) });
         let dtype = given.accumulator();
         let encoded = DynTensor::from(feature_tensor(values, [rows, width], &device)?).cast(dtype)?;
-        Ok(DynTensor::cat_along(1, vec![given.cast(dtype)?, encoded]).typed()?)
+        DynTensor::cat_along(1, vec![given.cast(dtype)?, encoded]).typed()
     }
 }

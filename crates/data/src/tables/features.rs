@@ -8,13 +8,11 @@ use std::{
 };
 
 use burn::tensor::Tensor;
-use embergraph_kernels::{Selection, ops};
+use embergraph_kernels::{Error, Result, Selection, ops};
 use serde::{Deserializer, de};
 
 use crate::{
-    DataError,
     columns::{check_finite, expanded, feature_tensor},
-    error::Result,
     mapped::{Place, Spill, pieces},
     matrix, npy_features,
     numbering::Numbering,
@@ -46,19 +44,19 @@ impl<'de> de::Visitor<'de> for ListsVisitor {
 
 impl FeatureFile {
     pub fn read(path: &Path, place: Place) -> Result<Self> {
-        let mut file = BufReader::new(File::open(path).map_err(DataError::io(path))?);
-        match file.fill_buf().map_err(DataError::io(path))? {
+        let mut file = BufReader::new(File::open(path).map_err(Error::read(path))?);
+        match file.fill_buf().map_err(Error::read(path))? {
             [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => Ok(Self::Rows(npy_features::read(path, place)?.into())),
             [b'P', b'K', ..] => {
                 let (values, shape) = matrix::read_scipy(path)?.into_dense(|_| path.into())?;
                 Ok(Self::Rows(feature_tensor(values, shape, &place.device())?.into()))
             }
             _ => {
-                let text = std::io::read_to_string(file).map_err(DataError::io(path))?;
+                let text = std::io::read_to_string(file).map_err(Error::read(path))?;
                 let mut json = serde_json::Deserializer::from_str(text.trim_start_matches('\u{feff}'));
                 let lists = json.deserialize_map(ListsVisitor).and_then(|lists| json.end().map(|()| lists));
                 let refused =
-                    |cause| DataError::format(path, format!("is not .npy, SciPy's .npz or JSON of lists: {cause}"));
+                    |cause| Error::format(path, format!("is not .npy, SciPy's .npz or JSON of lists: {cause}"));
                 lists.map(Self::Lists).map_err(refused)
             }
         }
@@ -75,7 +73,7 @@ pub(super) fn placed(matrix: Tensor<2>, node_of_row: &[usize], place: Place) -> 
     let rows =
         |ids: &[usize]| ops::rows::gather(matrix.clone().into(), &Selection::new("row", ids, node_of_row.len())?);
     if let Place::On(_) = place {
-        return Ok(rows(&row_of_node)?.typed()?);
+        return rows(&row_of_node)?.typed();
     }
     let mut spill = Spill::default();
     pieces(matrix.dims()).try_for_each(|run| spill.push(rows(&row_of_node[run])?))?;
@@ -100,14 +98,14 @@ pub(super) fn from_lists(
     (ids, closed): (&mut Numbering, Option<&str>),
     known: Option<usize>,
 ) -> Result<Matrix> {
-    let refused = |id: &str, reason: String| DataError::format(path, format!("the id {id:.60?} {reason}"));
+    let refused = |id: &str, reason: String| Error::format(path, format!("the id {id:.60?} {reason}"));
     let node_of = |(id, _): &(String, _)| match closed {
         Some(source) => ids.find(id).ok_or_else(|| refused(id, format!("is not {source}"))),
         None => Ok(ids.number(id)),
     };
     let nodes: Vec<u32> = lists.iter().map(node_of).collect::<Result<_>>()?;
     let largest = lists.iter().flat_map(|(_, list)| list).copied().reduce(f64::max);
-    let largest = largest.ok_or_else(|| DataError::format(path, "lists no features"))?;
+    let largest = largest.ok_or_else(|| Error::format(path, "lists no features"))?;
     let width = if are_values { lists[0].1.len() } else { known.unwrap_or((largest as usize).saturating_add(1)) };
     let (mut values, mut is_listed) = (expanded(path, [ids.len(), width])?, vec![false; ids.len()]);
     for ((id, list), node) in lists.iter().zip(nodes) {

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use burn::tensor::{Device, Element, TensorData};
-use embergraph_graph_core::{DEFAULT_NODE_TYPE, Graph, Result};
-use embergraph_kernels::{DynTensor, KernelError};
+use embergraph_graph_core::{DEFAULT_NODE_TYPE, Graph};
+use embergraph_kernels::{DynTensor, Error, Result};
 
 use super::edges::EdgeList;
 use crate::NodeDataset;
@@ -17,7 +17,7 @@ fn field<T: Element>(values: &[T], edges: Option<&[u32]>, device: &Device) -> Re
     let values =
         edges.map_or_else(|| values.to_vec(), |edges| edges.iter().map(|&edge| values[edge as usize]).collect());
     let count = values.len();
-    Ok(DynTensor::from_data(TensorData::new(values, [count]), device)?)
+    DynTensor::from_data(TensorData::new(values, [count]), device)
 }
 
 impl EdgeList {
@@ -45,7 +45,7 @@ impl EdgeList {
                 self.relations.as_ref().map_or(ONLY_RELATION, |(names, of)| names.at(of[edge as usize] as usize));
             groups.entry((type_of(from), name, type_of(to))).or_default().push(edge);
             if groups.len() > RELATION_LIMIT {
-                return Err(KernelError::setting("the number of relations", "above 4096", "at most that").into());
+                return Err(Error::setting("the number of relations", "above 4096", "at most that"));
             }
         }
         let mut builder = types.iter().fold(Graph::builder(), |builder, (name, count)| builder.nodes(name, *count));

@@ -16,8 +16,9 @@ use std::{
 };
 
 use burn::tensor::{Device, Tensor};
+use embergraph_kernels::{Error, Result};
 
-use crate::{DataError, Dataset, NodeDataset, Targets, columns::feature_tensor, error::Result, mapped::Place};
+use crate::{Dataset, NodeDataset, Targets, columns::feature_tensor, mapped::Place};
 pub use columns::Columns;
 use columns::{Contents, Roles};
 use edges::EdgeList;
@@ -152,17 +153,17 @@ impl Tables {
     fn rows_for(&self, path: &Path, matrix: Tensor<2>, nodes: &Nodes, place: Place) -> Result<Tensor<2>> {
         let (rows, count) = (matrix.dims()[0], nodes.ids.len());
         if rows != count {
-            return Err(DataError::format(path, format!("has {rows} rows, but the node table has {count}")));
+            return Err(Error::format(path, format!("has {rows} rows, but the node table has {count}")));
         }
         let by_id = (0..rows).map(|row| nodes.ids.find(&row.to_string()).map(|node| node as usize).ok_or(row));
         match (self.feature_order, by_id.collect::<std::result::Result<Vec<usize>, usize>>()) {
             (Some(FeatureOrder::Id), Ok(by_id)) => features::placed(matrix, &by_id, place),
             (Some(FeatureOrder::Id), Err(row)) => {
-                Err(DataError::format(path, format!("has a row {row}, but no node has that id")))
+                Err(Error::format(path, format!("has a row {row}, but no node has that id")))
             }
             (None, Ok(by_id)) if by_id != nodes.of_row => {
                 let reason = "has rows that may follow the node table or its ids; add --feature-order table or id";
-                Err(DataError::format(path, reason))
+                Err(Error::format(path, reason))
             }
             _ => features::placed(matrix, &nodes.of_row, place),
         }
@@ -172,12 +173,12 @@ impl Tables {
     /// target is known, and [`Dataset::into_links`] makes it data for link prediction.
     ///
     /// An error names the file and, for a cell, its line, its column and its text.
-    pub fn read(&self, device: &Device) -> std::result::Result<Dataset, DataError> {
+    pub fn read(&self, device: &Device) -> Result<Dataset> {
         self.read_to(Place::On(device))
     }
 
     /// [`Self::read`] on the CPU, with `.npy` features left in a file as by [`Dataset::map`].
-    pub fn map(&self) -> std::result::Result<Dataset, DataError> {
+    pub fn map(&self) -> Result<Dataset> {
         self.read_to(Place::Mapped)
     }
 
@@ -196,17 +197,14 @@ impl Tables {
             .next();
         let encoded = self.encoding.as_ref().and_then(|encoding| encoding.columns.first()).map(|(name, _)| name);
         if let (None, Some(name)) = (&header, wanted.or(encoded)) {
-            return Err(DataError::format(
+            return Err(Error::format(
                 &self.edges,
                 format!("comes without --nodes, the table for the column {name:?}"),
             ));
         }
         let mut closed = self.nodes.as_ref().map(|path| format!("an id in {path:?}"));
-        let mut file = self
-            .features
-            .as_deref()
-            .map(|path| Ok::<_, DataError>((path, FeatureFile::read(path, place)?)))
-            .transpose()?;
+        let mut file =
+            self.features.as_deref().map(|path| Ok::<_, Error>((path, FeatureFile::read(path, place)?))).transpose()?;
         if let (None, Some((path, FeatureFile::Rows(matrix)))) = (&closed, &file) {
             let [rows, _] = matrix.dims();
             nodes.of_row = (0..rows).map(|row| nodes.ids.number(&row.to_string()) as usize).collect();
@@ -219,10 +217,7 @@ impl Tables {
         {
             header.iter().try_for_each(|header| header.column(name).map(drop))?;
             let names = Vec::from_iter(edges.notes.iter().map(|(name, _)| name));
-            return Err(DataError::format(
-                &self.edges,
-                format!("has no column {name:?}; its columns are {names:.40?}"),
-            ));
+            return Err(Error::format(&self.edges, format!("has no column {name:?}; its columns are {names:.40?}")));
         }
         let features = match file.take() {
             None => feature_tensor(Vec::new(), [nodes.ids.len(), 0], device)?,
@@ -239,8 +234,7 @@ impl Tables {
         };
         let [count, _] = features.dims();
         let notes = [std::mem::take(&mut edges.notes), nodes.notes].concat();
-        let graph =
-            edges.into_graph(count, &nodes.types, device).map_err(|cause| DataError::format(&self.edges, cause))?;
+        let graph = edges.into_graph(count, &nodes.types, device).map_err(|cause| Error::format(&self.edges, cause))?;
         let targets = nodes.targets.unwrap_or_else(|| Targets::unknown(count));
         Ok(Dataset::Nodes(NodeDataset {
             node_names: nodes.ids.texts.into(),

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use embergraph_kernels::{Error, Result};
 use rayon::prelude::*;
 
 use super::{
@@ -13,7 +14,6 @@ use super::{
 };
 use crate::{
     Split, Targets,
-    error::Result,
     names::Texts,
     numbering::Numbering,
     table::{
@@ -52,7 +52,7 @@ pub(super) struct Column<'c> {
 }
 
 impl Column<'_> {
-    pub fn error(&self, row: usize, reason: impl std::fmt::Display) -> crate::DataError {
+    pub fn error(&self, row: usize, reason: impl std::fmt::Display) -> Error {
         self.header.cell_error(self.lines[row], self.index, self.cells.at(row), reason)
     }
 

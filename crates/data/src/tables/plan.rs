@@ -1,10 +1,9 @@
 //! Which part each column of a node table plays.
 
+use embergraph_kernels::Result;
+
 use super::{Tables, cells::Kind, columns::Roles, encoding::Rule};
-use crate::{
-    error::Result,
-    table::{Header, IDS, plain_name},
-};
+use crate::table::{Header, IDS, plain_name};
 
 /// Positions of columns.
 pub(super) struct Plan {

@@ -1,9 +1,8 @@
 use std::ops::Deref;
 
-use embergraph_kernels::{DynTensor, Id, Selection, ops};
+use embergraph_kernels::{DynTensor, Error, Id, Result, Selection, ops};
 
 use super::{Column, Frame, Initializer};
-use crate::{Error, Result};
 
 /// A graph's frame, open for writing. It keeps every field at one row for each node or edge.
 #[derive(Debug)]

@@ -1,10 +1,9 @@
 use std::{fmt, sync::Arc};
 
 use burn::tensor::Device;
-use embergraph_kernels::DynTensor;
+use embergraph_kernels::{DynTensor, Error, Result};
 
 use super::{Frame, column::Growth};
-use crate::{Error, Result};
 
 /// Makes a field's rows where nothing else gives them: for new nodes and edges, for nodes that a
 /// user reducer has no messages for, and for the rows of a new field that a call does not reach.
@@ -35,8 +34,7 @@ impl Initializer {
                 let made = make(&shape, &like.device());
                 Frame::check_alike(name, "the field and its initializer", like, &made)?;
                 if made.rows() != rows {
-                    let frame = "its initializer".into();
-                    return Err(Error::FieldRows { name: name.into(), frame, expected: rows, shape: made.shape() });
+                    return Err(Error::field_rows(name, "its initializer", rows, made.shape()));
                 }
                 Ok(Growth::Rows(made.into()))
             }

@@ -8,9 +8,8 @@ mod reshape;
 use std::{collections::BTreeMap, fmt, sync::Arc};
 
 use burn::tensor::{Bool, Device, Int, Tensor, kind::Basic};
-use embergraph_kernels::{DynTensor, Id, Selection, ops};
+use embergraph_kernels::{DynTensor, Error, Id, Result, Selection, ops};
 
-use crate::{Error, Result};
 use column::Column;
 pub use edit::FrameMut;
 pub use initializer::Initializer;
@@ -147,7 +146,7 @@ impl Frame {
     }
 
     pub fn missing<'a>(&self, name: &str, known: impl Iterator<Item = &'a str>) -> Error {
-        Error::MissingField { name: name.into(), frame: self.label().into(), known: known.map(String::from).collect() }
+        Error::missing_field(name, self.label(), known.map(String::from).collect())
     }
 
     pub fn num_rows(&self) -> usize {
@@ -174,7 +173,7 @@ impl Frame {
         if field.rows() == expected {
             return Ok(());
         }
-        Err(Error::FieldRows { name: name.into(), frame: self.label().into(), expected, shape: field.shape() })
+        Err(Error::field_rows(name, self.label(), expected, field.shape()))
     }
 
     /// Checks that two tensors could be rows of one field. `between` says where they come from.

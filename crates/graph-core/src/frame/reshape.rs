@@ -1,9 +1,8 @@
 //! Changing the rows of all of a frame's fields at once.
 
-use embergraph_kernels::{DynTensor, KernelError, Selection, ops};
+use embergraph_kernels::{DynTensor, Error, Result, Selection, ops};
 
 use super::{Column, Frame};
-use crate::{Error, Result};
 
 impl Frame {
     /// A frame of `rows` rows with these initializers and no fields.
@@ -11,11 +10,7 @@ impl Frame {
         Self { owner: self.owner.clone(), rows, columns: Default::default(), initializers: self.initializers.clone() }
     }
 
-    pub(super) fn map(
-        &self,
-        rows: usize,
-        change: impl Fn(DynTensor) -> Result<DynTensor, KernelError>,
-    ) -> Result<Self> {
+    pub(super) fn map(&self, rows: usize, change: impl Fn(DynTensor) -> Result<DynTensor>) -> Result<Self> {
         self.iter().try_fold(self.emptied(rows), |frame, (name, field)| {
             Ok(frame.with(name, change(field).map_err(Error::in_fields(&[name]))?))
         })

@@ -1,10 +1,10 @@
 //! The same nodes with other edges, and the line graph.
 
-use embergraph_kernels::{Endpoint, Selection, Topology, checked_count};
+use embergraph_kernels::{Endpoint, Error, Result, Selection, Topology, checked_count};
 
 use super::Kept;
 use crate::{
-    Error, Frame, Graph, RelationMut, Result,
+    Frame, Graph, RelationMut,
     graph::{DEFAULT_NODE_TYPE, DEFAULT_RELATION, EdgeSet, NodeSet},
 };
 
@@ -162,6 +162,6 @@ impl Graph {
 
     fn relations_within_a_type(&self, op: &'static str) -> Result<Vec<usize>> {
         let found: Vec<usize> = (0..self.edges.len()).filter(|&index| self.edges[index].is_within_a_type()).collect();
-        if found.is_empty() { Err(Error::BetweenTypes { op, relations: self.relation_labels() }) } else { Ok(found) }
+        if found.is_empty() { Err(Error::between_types(op, self.relation_labels())) } else { Ok(found) }
     }
 }

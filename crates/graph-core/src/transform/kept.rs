@@ -1,9 +1,9 @@
 //! The one way in which a part of a graph becomes a graph.
 
-use embergraph_kernels::{Endpoint, Selection, Topology};
+use embergraph_kernels::{Endpoint, Result, Selection, Topology};
 
 use crate::{
-    Frame, Graph, ORIGINAL_ID, Result,
+    Frame, Graph, ORIGINAL_ID,
     batch::membership,
     graph::{EdgeSet, NodeSet},
 };

@@ -1,9 +1,9 @@
 //! The same graph with its nodes numbered for locality.
 
-use embergraph_kernels::{Endpoint, Selection, checked_count};
+use embergraph_kernels::{Endpoint, Result, Selection, checked_count};
 
 use super::{Kept, communities::Links};
-use crate::{Graph, Result};
+use crate::Graph;
 
 impl Graph {
     /// Renumbers the nodes so that those of one community are close in memory, which speeds up message

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use embergraph_kernels::{Endpoint, Id, Selection, checked_ids};
+use embergraph_kernels::{Endpoint, Id, Result, Selection, checked_ids};
 
 use super::Kept;
-use crate::{Graph, RelationKey, Result};
+use crate::{Graph, RelationKey};
 
 /// Refuses an id that is given twice.
 fn distinct(what: &'static str, ids: Vec<u32>, count: usize) -> Result<Option<Selection>> {

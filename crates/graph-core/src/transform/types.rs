@@ -1,9 +1,9 @@
 //! Choosing, merging and composing node types and relations.
 
-use embergraph_kernels::{DynTensor, Endpoint, KernelError, Selection, Topology, checked_count, checked_ids};
+use embergraph_kernels::{DynTensor, Endpoint, Error, Result, Selection, Topology, checked_count, checked_ids};
 
 use crate::{
-    Error, Frame, Graph, ORIGINAL_ID, ORIGINAL_TYPE, RelationKey, Result,
+    Frame, Graph, ORIGINAL_ID, ORIGINAL_TYPE, RelationKey,
     batch::membership,
     graph::{DEFAULT_NODE_TYPE, DEFAULT_RELATION, EdgeSet, NodeSet},
 };
@@ -32,7 +32,7 @@ impl Graph {
     pub fn metapath_graph(&self, path: impl IntoIterator<Item: RelationKey>) -> Result<Self> {
         let steps: Vec<_> = path.into_iter().map(|key| self.relation(key)).collect::<Result<_>>()?;
         let (Some(first), Some(last)) = (steps.first(), steps.last()) else {
-            return Err(KernelError::setting("the length of a metapath", 0, "at least 1").into());
+            return Err(Error::setting("the length of a metapath", 0, "at least 1"));
         };
         if let Some(pair) = steps.windows(2).find(|pair| pair[0].name().2 != pair[1].name().0) {
             return Err(Error::mismatch(
@@ -136,7 +136,7 @@ impl Graph {
                 set.topology.ends(end).iter().map(move |&node| starts[set.types[end as usize]] + node as usize)
             })
         });
-        Ok(Topology::new(total, total, src, dst)?)
+        Topology::new(total, total, src, dst)
     }
 
     /// Keeps `types`, in their present order, and `edges`, which are among them.

@@ -14,8 +14,7 @@ use super::{
     with_capacity,
 };
 use crate::{
-    Endpoint, Topology,
-    error::Result,
+    Endpoint, Result, Topology,
     index::{Adjacency, checked_count},
     kernel::RowDots,
 };

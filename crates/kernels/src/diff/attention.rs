@@ -2,9 +2,8 @@
 
 use super::{sddmm::combine, tape::Tape};
 use crate::{
-    Binary, DropoutMask, DynTensor, Endpoint, Reduce, Topology,
+    Binary, DropoutMask, DynTensor, Endpoint, Reduce, Result, Topology,
     backend::{Output, is_on_gpu, launch, run},
-    error::Result,
     index::Ids,
     kernel::{Attention, Kernel, LeakySum, Lookup, Spmm},
 };

@@ -2,9 +2,8 @@
 
 use super::tape::{Tape, saved, when};
 use crate::{
-    BlockTerms, DynTensor, Reduce,
+    BlockTerms, DynTensor, Reduce, Result,
     backend::{Output, launch, run},
-    error::Result,
     kernel::{BlockProducts, Kernel, Lookup, Spmm},
 };
 

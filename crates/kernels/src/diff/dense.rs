@@ -4,9 +4,8 @@ use burn::tensor::Tensor;
 
 use super::tape::{Tape, saved, when};
 use crate::{
-    Activation, DropoutMask, DynTensor, Labels,
+    Activation, DropoutMask, DynTensor, Labels, Result,
     backend::{Output, launch, run},
-    error::Result,
     kernel::Kernel,
 };
 

@@ -10,9 +10,8 @@ use super::{
     tape::{Tape, when},
 };
 use crate::{
-    DynTensor, Selection,
+    DynTensor, Result, Selection,
     backend::run,
-    error::Result,
     kernel::{Kernel, Lookup},
 };
 

@@ -5,9 +5,8 @@ use super::{
     tape::{Tape, saved, when},
 };
 use crate::{
-    Binary, DynTensor, Endpoint, Target, Topology,
+    Binary, DynTensor, Endpoint, Result, Target, Topology,
     backend::run,
-    error::Result,
     kernel::{Kernel, Lookup, RowIds},
 };
 

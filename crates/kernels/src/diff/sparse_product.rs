@@ -2,9 +2,8 @@
 
 use super::tape::{Tape, when};
 use crate::{
-    DynTensor, Endpoint, Topology,
+    DynTensor, Endpoint, Result, Topology,
     backend::run,
-    error::Result,
     kernel::{Kernel, RowDots},
 };
 

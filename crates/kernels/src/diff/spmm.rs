@@ -7,9 +7,8 @@ use super::{
     tape::{Tape, saved, when},
 };
 use crate::{
-    Binary, DynTensor, Endpoint, Reduce, Topology,
+    Binary, DynTensor, Endpoint, Reduce, Result, Topology,
     backend::{Output, launch, run},
-    error::Result,
     index::{Adjacency, DegreeScale},
     kernel::{Kernel, Lookup, Spmm},
 };

@@ -13,9 +13,8 @@ use burn::backend::{
 };
 
 use crate::{
-    DynTensor,
+    DynTensor, Result,
     backend::{on_backend, unsupported},
-    error::Result,
 };
 
 /// From the output's gradient and which inputs want one, the gradient of each that does.

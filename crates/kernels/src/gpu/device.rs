@@ -5,7 +5,7 @@ use burn::{
     tensor::{DType, Device},
 };
 
-use crate::{DynTensor, Topology, backend::check_storage, error::Result, kernel::Kernel};
+use crate::{DynTensor, Result, Topology, backend::check_storage, kernel::Kernel};
 
 /// Kernels address elements with 32 bits, and round their thread counts up.
 const ELEMENT_LIMIT: u64 = 1 << 31;

@@ -1,7 +1,7 @@
 use std::{ops::Deref, sync::Arc};
 
 use super::{Lent, words::Words};
-use crate::error::{KernelError, Result};
+use crate::{Error, Result};
 
 /// An integer that can name a node or an edge: `i32`, `i64`, `u32`, `u64`, `usize`, or a reference
 /// to one.
@@ -32,7 +32,7 @@ impl<I: Id> Id for &I {
 /// Checks that ids for `count` things fit in a `u32`.
 pub fn checked_count(what: &'static str, count: usize) -> Result<usize> {
     let limit = u32::MAX as usize;
-    if count > limit { Err(KernelError::TooMany { what, count, limit }) } else { Ok(count) }
+    if count > limit { Err(Error::TooMany { what, count, limit }) } else { Ok(count) }
 }
 
 /// Checks that `id` is below `count`, which fits in a `u32`.
@@ -40,7 +40,7 @@ pub fn checked_count(what: &'static str, count: usize) -> Result<usize> {
 pub fn checked_id(what: &'static str, id: impl Id, position: usize, count: usize) -> Result<u32> {
     match id.widen() {
         id if (0..count as i128).contains(&id) => Ok(id as u32),
-        id => Err(KernelError::IdOutOfRange { what, id, position, count }),
+        id => Err(Error::IdOutOfRange { what, id, position, count }),
     }
 }
 

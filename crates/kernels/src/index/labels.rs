@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use super::{Id, Ids, checked_count, checked_ids};
-use crate::error::{KernelError, Result};
+use crate::{Error, Result};
 
 pub(crate) const UNLABELLED: u32 = u32::MAX;
 
@@ -27,15 +27,15 @@ impl Labels {
         let given = checked_ids("class", classes, checked_count("classes", num_classes)?)?;
         if rows.len() != given.len() {
             let (left, right) = (rows.len(), given.len());
-            return Err(KernelError::Lengths { left_what: "rows", left, right_what: "classes", right });
+            return Err(Error::Lengths { left_what: "rows", left, right_what: "classes", right });
         }
         if rows.is_empty() {
-            return Err(KernelError::setting("the number of labelled rows", 0, "at least 1"));
+            return Err(Error::setting("the number of labelled rows", 0, "at least 1"));
         }
         let mut classes = vec![UNLABELLED; num_rows];
         for (&row, class) in rows.iter().zip(given) {
             if std::mem::replace(&mut classes[row as usize], class) != UNLABELLED {
-                return Err(KernelError::DuplicateId { what: "row", id: row as usize });
+                return Err(Error::DuplicateId { what: "row", id: row as usize });
             }
         }
         Ok(Self { classes: Ids::shared(classes), num_classes, num_labelled: rows.len() })

@@ -5,11 +5,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::{Adjacency, Ids, Lent, Topology, checked_count, checked_ids};
-use crate::{
-    Endpoint,
-    error::{KernelError, Result},
-    mask::mixed,
-};
+use crate::{Endpoint, Error, Result, mask::mixed};
 
 const CHUNK: usize = 1 << 20;
 
@@ -81,7 +77,7 @@ impl Topology {
     pub fn with_incoming(self, index: Incoming<Vec<usize>, Lent>) -> Result<Self> {
         let (offsets, sources, edge_ids) = (index.offsets, Ids::lent(index.sources), Ids::lent(index.edge_ids));
         if !self.is_grouped_by(Incoming { offsets: &offsets, sources: &sources, edge_ids: &edge_ids }) {
-            return Err(KernelError::setting("the index of incoming edges", "of other edges", "of the graph's"));
+            return Err(Error::setting("the index of incoming edges", "of other edges", "of the graph's"));
         }
         self.adjacency_cell(Endpoint::Dst).get_or_init(|| Arc::new(Adjacency::of_valid(offsets, sources, edge_ids)));
         Ok(self)

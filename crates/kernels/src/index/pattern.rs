@@ -1,7 +1,7 @@
 //! A topology as the pattern of a matrix: destinations are rows, and sources are columns.
 
 use super::{Ids, Topology, checked_count, checked_ids};
-use crate::{Endpoint, error::Result};
+use crate::{Endpoint, Error, Result};
 
 pub(super) fn in_range(what: &'static str, ids: Vec<u32>, count: usize) -> Result<std::sync::Arc<Ids>> {
     checked_count("entries", ids.len())?;
@@ -19,7 +19,7 @@ impl Topology {
         let counts = [checked_count("columns", num_cols)?, checked_count("rows", num_rows)?];
         if rows.len() != cols.len() {
             let (left, right) = (rows.len(), cols.len());
-            return Err(crate::KernelError::Lengths { left_what: "rows", left, right_what: "columns", right });
+            return Err(Error::Lengths { left_what: "rows", left, right_what: "columns", right });
         }
         Ok(Self::of_valid([in_range("column", cols, num_cols)?, in_range("row", rows, num_rows)?], counts))
     }

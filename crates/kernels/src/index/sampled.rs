@@ -3,7 +3,7 @@
 use std::{panic::RefUnwindSafe, sync::Arc};
 
 use super::Topology;
-use crate::{Endpoint, error::Result};
+use crate::{Endpoint, Result};
 
 /// How a node's edges to itself count.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]

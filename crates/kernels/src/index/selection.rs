@@ -3,7 +3,7 @@ use std::sync::{Arc, OnceLock};
 use burn::tensor::{DType, Device, Int, Tensor, TensorData};
 
 use super::{Adjacency, Id, Ids, cache::Cache, checked_count, checked_ids};
-use crate::error::{KernelError, Result};
+use crate::{Error, Result};
 
 /// A list of rows of a table, ready for gathering. A clone shares the list and its caches.
 #[derive(Debug, Clone)]
@@ -42,7 +42,7 @@ impl Selection {
         let mut sorted = self.ids().to_vec();
         sorted.sort_unstable();
         match sorted.windows(2).find(|pair| pair[0] == pair[1]) {
-            Some(pair) => Err(KernelError::DuplicateId { what, id: pair[0] as usize }),
+            Some(pair) => Err(Error::DuplicateId { what, id: pair[0] as usize }),
             None => Ok(()),
         }
     }

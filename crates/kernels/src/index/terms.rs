@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use super::{Adjacency, Ids, cached, checked_count, pattern::in_range};
-use crate::error::{KernelError, Result};
+use crate::{Error, Result};
 
 /// A sum with more terms is cut into pieces, by their number alone.
 const SHORTEST_PIECE: usize = 256;
@@ -37,7 +37,7 @@ impl BlockTerms {
         const NAMES: [&str; 3] = ["left blocks", "right blocks", "result blocks"];
         if let Some(other) = lists.iter().position(|list| list.len() != lists[0].len()) {
             let (left, right) = (lists[0].len(), lists[other].len());
-            return Err(KernelError::Lengths { left_what: NAMES[0], left, right_what: NAMES[other], right });
+            return Err(Error::Lengths { left_what: NAMES[0], left, right_what: NAMES[other], right });
         }
         let [first, second, third] = lists;
         let checked = |ids: Vec<u32>, list: usize| {

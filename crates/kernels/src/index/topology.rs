@@ -7,11 +7,7 @@ use burn::tensor::{DType, Device, TensorData};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::{Adjacency, Buckets, Id, Ids, Sampled, Selection, cache::Cache, checked_count, checked_ids};
-use crate::{
-    DynTensor,
-    error::{KernelError, Result},
-    kind::Endpoint,
-};
+use crate::{DynTensor, Error, Result, kind::Endpoint};
 
 /// The edges of one relation, without features. An edge's id is its position in the list.
 ///
@@ -61,16 +57,11 @@ impl DegreeScale {
 /// Anything that stands for the edges of one relation: a topology, a relation, or a graph that
 /// has only one.
 pub trait Edges {
-    /// What the operations on it fail with.
-    type Error: From<KernelError>;
-
     /// Its edges.
-    fn topology(&self) -> std::result::Result<&Topology, Self::Error>;
+    fn topology(&self) -> Result<&Topology>;
 }
 
 impl Edges for Topology {
-    type Error = KernelError;
-
     fn topology(&self) -> Result<&Topology> {
         Ok(self)
     }
@@ -102,7 +93,7 @@ impl Topology {
     pub(super) fn of_ends([src, dst]: [Arc<Ids>; 2], counts: [usize; 2]) -> Result<Self> {
         if src.len() != dst.len() {
             let (left, right) = (src.len(), dst.len());
-            return Err(KernelError::Lengths { left_what: "sources", left, right_what: "destinations", right });
+            return Err(Error::Lengths { left_what: "sources", left, right_what: "destinations", right });
         }
         checked_count("edges", src.len())?;
         Ok(Self::of_valid([src, dst], counts))
@@ -242,7 +233,7 @@ impl Topology {
 
     pub fn check_square(&self, op: &'static str) -> Result<usize> {
         match self.0.counts {
-            [num_src, num_dst] if num_src != num_dst => Err(KernelError::Bipartite { op, num_src, num_dst }),
+            [num_src, num_dst] if num_src != num_dst => Err(Error::Bipartite { op, num_src, num_dst }),
             [nodes, _] => Ok(nodes),
         }
     }
@@ -341,7 +332,7 @@ impl<'de> Deserialize<'de> for Topology {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
         let stored = Stored::<Vec<u32>>::deserialize(deserializer)?;
         if stored.version != STORED_VERSION {
-            return Err(de::Error::custom(KernelError::setting("the topology's format version", stored.version, "1")));
+            return Err(de::Error::custom(Error::setting("the topology's format version", stored.version, "1")));
         }
         Self::new(stored.num_src, stored.num_dst, stored.src, stored.dst).map_err(de::Error::custom)
     }

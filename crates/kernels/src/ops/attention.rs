@@ -1,15 +1,15 @@
 use burn::tensor::Tensor;
 
 use super::check;
-use crate::{DropoutMask, Edges, Endpoint, Features, KernelError, Target, Topology, diff};
+use crate::{DropoutMask, Edges, Endpoint, Error, Features, Result, Target, Topology, diff};
 
 /// The softmax of `scores` over the edges that share their end `by`, for each feature apart.
 ///
 /// A score of minus infinity gets weight 0, also when all of a node's edges have it.
-pub fn edge_softmax<G: Edges, T: Features>(graph: &G, by: Endpoint, scores: T) -> Result<T, G::Error> {
+pub fn edge_softmax<G: Edges, T: Features>(graph: &G, by: Endpoint, scores: T) -> Result<T> {
     let topology = graph.topology()?;
     let scores = check::operand("edge_softmax", topology, Target::Edge, scores)?;
-    Ok(T::from_dyn(diff::attention::edge_softmax(topology, by, scores)?)?)
+    T::from_dyn(diff::attention::edge_softmax(topology, by, scores)?)
 }
 
 /// The scores of graph attention: `leaky_relu(src[u] + dst[v])` for the edge `u -> v`.
@@ -40,7 +40,7 @@ impl AdditiveScores {
 
 /// Sums `values`, `[sources, heads, width]`, at each destination, weighted by the softmax of
 /// `scores` over its edges. Nothing with a row per edge is allocated, forward or backward.
-pub fn attention<G: Edges>(graph: &G, scores: AdditiveScores, values: Tensor<3>) -> Result<Tensor<3>, G::Error> {
+pub fn attention<G: Edges>(graph: &G, scores: AdditiveScores, values: Tensor<3>) -> Result<Tensor<3>> {
     const OP: &str = "attention";
     let topology = graph.topology()?;
     let heads = values.dims()[1];
@@ -51,7 +51,7 @@ pub fn attention<G: Edges>(graph: &G, scores: AdditiveScores, values: Tensor<3>)
     values.check_compatible(OP, &src)?;
     values.check_compatible(OP, &dst)?;
     let slope = check_slope(scores.negative_slope)?;
-    Ok(diff::attention::attention(topology, [values, src, dst], slope, scores.mask)?.typed()?)
+    diff::attention::attention(topology, [values, src, dst], slope, scores.mask)?.typed()
 }
 
 /// GATv2's `vectors · leaky_relu(src[u] + dst[v])`, from `[nodes, heads, width]` at both ends and
@@ -62,7 +62,7 @@ pub fn leaky_scores(
     [src, dst]: [Tensor<3>; 2],
     vectors: Tensor<2>,
     negative_slope: f64,
-) -> Result<Tensor<2>, KernelError> {
+) -> Result<Tensor<2>> {
     const OP: &str = "leaky_scores";
     let [heads, width] = vectors.dims();
     let (src, dst, vectors) = (check::float(OP, src)?, check::float(OP, dst)?, check::float(OP, vectors)?);
@@ -75,6 +75,6 @@ pub fn leaky_scores(
     diff::attention::leaky_scores(topology, [src, dst, vectors], check_slope(negative_slope)?)?.typed()
 }
 
-fn check_slope(slope: f64) -> Result<f64, KernelError> {
-    if slope.is_finite() { Ok(slope) } else { Err(KernelError::setting("the negative slope", slope, "finite")) }
+fn check_slope(slope: f64) -> Result<f64> {
+    if slope.is_finite() { Ok(slope) } else { Err(Error::setting("the negative slope", slope, "finite")) }
 }

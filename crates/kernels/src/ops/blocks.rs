@@ -1,5 +1,5 @@
 use super::check;
-use crate::{BlockTerms, DynTensor, KernelError, diff, diff::blocks::Factor, error::Result};
+use crate::{BlockTerms, DynTensor, Error, Result, diff, diff::blocks::Factor};
 
 /// For each block of the third list of `terms`, the sum of the products of the blocks of `lhs` and
 /// `rhs` that its terms name. All three are `[blocks, rows, columns]`.
@@ -13,7 +13,7 @@ pub fn block_products(
     for (factor, blocks, what) in [(left, &lhs, "left blocks"), (right, &rhs, "right blocks")] {
         check::rows(op, &check::float(op, blocks.clone())?, terms.counts()[factor.list], what)?;
         if blocks.shape().len() != 3 {
-            return Err(KernelError::Rank { rank: 3, shape: blocks.shape() });
+            return Err(Error::Rank { rank: 3, shape: blocks.shape() });
         }
     }
     let mut expected = rhs.shape();

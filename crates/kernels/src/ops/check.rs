@@ -1,32 +1,25 @@
 //! The checks that operations share, and broadcasting.
 
-use crate::{
-    Binary, DynTensor, Target, Topology,
-    error::{KernelError, Result},
-};
+use crate::{Binary, DynTensor, Error, Result, Target, Topology};
 
 /// A float tensor.
 pub fn float(op: &'static str, tensor: impl Into<DynTensor>) -> Result<DynTensor> {
     let tensor = tensor.into();
     match tensor.dtype() {
         found if found.is_float() => Ok(tensor),
-        found => Err(KernelError::Kind { op, expected: "a float", found }),
+        found => Err(Error::Kind { op, expected: "a float", found }),
     }
 }
 
 pub(super) fn rows(op: &'static str, tensor: &DynTensor, expected: usize, what: &'static str) -> Result<()> {
-    if tensor.rows() == expected {
-        Ok(())
-    } else {
-        Err(KernelError::Rows { op, what, expected, shape: tensor.shape() })
-    }
+    if tensor.rows() == expected { Ok(()) } else { Err(Error::Rows { op, what, expected, shape: tensor.shape() }) }
 }
 
 /// Checks the shape of the operand `what`.
 pub fn shape(op: &'static str, what: &'static str, tensor: &DynTensor, expected: &[usize]) -> Result<()> {
     match tensor.shape() {
         found if found == expected => Ok(()),
-        found => Err(KernelError::shape(op, what, expected, &found)),
+        found => Err(Error::shape(op, what, expected, &found)),
     }
 }
 
@@ -59,7 +52,7 @@ pub(super) fn common_shape(op: &'static str, binary: Binary, lhs: &DynTensor, rh
     let axis = |lengths| match lengths {
         (1, length) | (length, 1) => Ok(length),
         (left, right) if left == right => Ok(left),
-        _ => Err(KernelError::Broadcast { op, lhs: lhs.shape(), rhs: rhs.shape() }),
+        _ => Err(Error::Broadcast { op, lhs: lhs.shape(), rhs: rhs.shape() }),
     };
     padded(lhs, rank).into_iter().zip(padded(rhs, rank)).map(axis).collect()
 }

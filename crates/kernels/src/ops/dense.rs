@@ -1,7 +1,7 @@
 use burn::tensor::{Gradients, Tensor};
 
 use super::check;
-use crate::{Activation, DropoutMask, DynTensor, Features, KernelError, Labels, diff, error::Result};
+use crate::{Activation, DropoutMask, DynTensor, Error, Features, Labels, Result, diff};
 
 /// `x` times `weight`, tuned for a row per node and a small weight, and summed in a fixed order.
 pub fn matmul(x: Tensor<2>, weight: Tensor<2>) -> Result<Tensor<2>> {
@@ -56,11 +56,7 @@ pub fn backward<T: Features>(output: T, upstream: T) -> Result<Gradients> {
     check::shape("backward", "the upstream gradient", &upstream, &output.shape())?;
     output.check_compatible("backward", &upstream)?;
     if !output.clone().is_tracked() {
-        return Err(KernelError::setting(
-            "the output",
-            "a constant",
-            "computed from a tensor that requires a gradient",
-        ));
+        return Err(Error::setting("the output", "a constant", "computed from a tensor that requires a gradient"));
     }
     Ok(diff::seeded(output, upstream)?.unranked().backward())
 }

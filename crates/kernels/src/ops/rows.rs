@@ -3,7 +3,7 @@
 use burn::tensor::{Bool, Int};
 
 use super::check;
-use crate::{DynTensor, Selection, diff, error::Result};
+use crate::{DynTensor, Result, Selection, diff};
 
 /// The chosen rows of `table`.
 pub fn gather(table: DynTensor, rows: &Selection) -> Result<DynTensor> {

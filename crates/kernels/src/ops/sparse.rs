@@ -1,40 +1,36 @@
 use super::check;
 use crate::{
-    Binary, DegreeScale, DynTensor, Edges, Endpoint, Features, KernelError, Reduce, Target, Topology, backend, diff,
+    Binary, DegreeScale, DynTensor, Edges, Endpoint, Error, Features, Reduce, Result, Target, Topology, backend, diff,
     kernel::Lookup,
 };
 
 /// Reduces the rows of each destination's sources. O(edges × width).
-pub fn aggregate<G: Edges, T: Features>(graph: &G, reduce: Reduce, src: T) -> Result<T, G::Error> {
+pub fn aggregate<G: Edges, T: Features>(graph: &G, reduce: Reduce, src: T) -> Result<T> {
     let topology = graph.topology()?;
     let src = check::operand("aggregate", topology, Target::Src, src)?;
-    Ok(T::from_dyn(diff::spmm::aggregate(topology, reduce, Lookup::Neighbor, src)?)?)
+    T::from_dyn(diff::spmm::aggregate(topology, reduce, Lookup::Neighbor, src)?)
 }
 
 /// Reduces the rows of each destination's incoming edges. O(edges × width).
-pub fn aggregate_edges<G: Edges, T: Features>(graph: &G, reduce: Reduce, edges: T) -> Result<T, G::Error> {
+pub fn aggregate_edges<G: Edges, T: Features>(graph: &G, reduce: Reduce, edges: T) -> Result<T> {
     let topology = graph.topology()?;
     let edges = check::operand("aggregate_edges", topology, Target::Edge, edges)?;
-    Ok(T::from_dyn(diff::spmm::aggregate(topology, reduce, Lookup::Edge, edges)?)?)
+    T::from_dyn(diff::spmm::aggregate(topology, reduce, Lookup::Edge, edges)?)
 }
 
 /// Sums `x[u] / sqrt(d[u] * d[v])` over the edges `u -> v` at each `v`, where `d` is the in-degree.
 /// A source of in-degree 0 sends nothing.
-pub fn aggregate_normalized<G: Edges, T: Features>(graph: &G, x: T) -> Result<T, G::Error> {
+pub fn aggregate_normalized<G: Edges, T: Features>(graph: &G, x: T) -> Result<T> {
     const OP: &str = "aggregate_normalized";
     let topology = graph.topology()?;
     topology.check_square(OP)?;
     let x = check::operand(OP, topology, Target::Src, x)?;
-    Ok(T::from_dyn(diff::spmm::scaled_sum(topology, [(DegreeScale::InverseRoot, Endpoint::Dst); 2], x)?)?)
+    T::from_dyn(diff::spmm::scaled_sum(topology, [(DegreeScale::InverseRoot, Endpoint::Dst); 2], x)?)
 }
 
 /// Sums `x` at each destination, scaled at both ends by a function of the node's own degree there.
 #[doc(hidden)]
-pub fn aggregate_scaled(
-    topology: &Topology,
-    [of_src, of_dst]: [DegreeScale; 2],
-    x: DynTensor,
-) -> Result<DynTensor, KernelError> {
+pub fn aggregate_scaled(topology: &Topology, [of_src, of_dst]: [DegreeScale; 2], x: DynTensor) -> Result<DynTensor> {
     let x = check::operand("aggregate_scaled", topology, Target::Src, x)?;
     diff::spmm::scaled_sum(topology, [(of_src, Endpoint::Src), (of_dst, Endpoint::Dst)], x)
 }
@@ -49,7 +45,7 @@ pub fn spmm<G: Edges, T: Features>(
     reduce: Reduce,
     src: T,
     edges: impl Into<DynTensor>,
-) -> Result<T, G::Error> {
+) -> Result<T> {
     let topology = graph.topology()?;
     let src = check::operand("spmm", topology, Target::Src, src)?;
     let edges = check::operand("spmm", topology, Target::Edge, edges)?;
@@ -59,7 +55,7 @@ pub fn spmm<G: Edges, T: Features>(
         let row = check::common_shape("spmm", op, &src, &edges)?;
         diff::spmm::weighted(topology, op, reduce, check::widened(src, &row)?, check::narrow(edges, &row)?)
     };
-    Ok(T::from_dyn(out?)?)
+    T::from_dyn(out?)
 }
 
 /// `lhs op rhs` on each edge, each operand read at the edge's source, at its destination or at the
@@ -71,44 +67,40 @@ pub fn sddmm<G: Edges, T: Features>(
     op: Binary,
     lhs: (Target, T),
     rhs: (Target, impl Into<DynTensor>),
-) -> Result<T, G::Error> {
+) -> Result<T> {
     let topology = graph.topology()?;
     let left = check::operand("sddmm", topology, lhs.0, lhs.1)?;
     let right = check::operand("sddmm", topology, rhs.0, rhs.1)?;
     let row = check::common_shape("sddmm", op, &left, &right)?;
     let (left, right) = (check::widened(left, &row)?, check::widened(right, &row)?);
-    Ok(T::from_dyn(diff::sddmm::sddmm(topology, op, (lhs.0, left), (rhs.0, right))?)?)
+    T::from_dyn(diff::sddmm::sddmm(topology, op, (lhs.0, left), (rhs.0, right))?)
 }
 
 /// For each edge, the row of `nodes` at its `end`. O(edges × width).
-pub fn gather<G: Edges, T: Features>(graph: &G, end: Endpoint, nodes: T) -> Result<T, G::Error> {
+pub fn gather<G: Edges, T: Features>(graph: &G, end: Endpoint, nodes: T) -> Result<T> {
     let topology = graph.topology()?;
     let nodes = check::operand("gather", topology, end.into(), nodes)?;
-    Ok(T::from_dyn(diff::sddmm::gather_end(topology, end, nodes)?)?)
+    T::from_dyn(diff::sddmm::gather_end(topology, end, nodes)?)
 }
 
 /// [`aggregate_edges`] with max or min, and on the host the edge that each element came from. What a
 /// destination without edges has there is unspecified.
 #[doc(hidden)]
-pub fn extreme_edges(
-    topology: &Topology,
-    reduce: Reduce,
-    edges: DynTensor,
-) -> Result<(DynTensor, Vec<u32>), KernelError> {
+pub fn extreme_edges(topology: &Topology, reduce: Reduce, edges: DynTensor) -> Result<(DynTensor, Vec<u32>)> {
     let edges = check::operand("extreme_edges", topology, Target::Edge, edges)?;
     let (out, winners) = diff::spmm::aggregate_with_winners(topology, reduce, Lookup::Edge, edges)?;
-    let winners = winners.ok_or_else(|| KernelError::setting("the reducer", format!("{reduce:?}"), "Max or Min"))?;
+    let winners = winners.ok_or_else(|| Error::setting("the reducer", format!("{reduce:?}"), "Max or Min"))?;
     Ok((out, backend::winning_edges(topology.adjacency(Endpoint::Dst), winners)))
 }
 
 /// The product of two matrices with one value for each entry, whose patterns are in row-major order
 /// without repeats. So is the result's.
 #[doc(hidden)]
-pub fn spspmm(lhs: (&Topology, DynTensor), rhs: (&Topology, DynTensor)) -> Result<(Topology, DynTensor), KernelError> {
+pub fn spspmm(lhs: (&Topology, DynTensor), rhs: (&Topology, DynTensor)) -> Result<(Topology, DynTensor)> {
     const OP: &str = "spspmm";
     let found = [rhs.0.num_dst(), rhs.0.num_src()];
     if lhs.0.num_src() != found[0] {
-        return Err(KernelError::shape(OP, "the right matrix", &[lhs.0.num_src(), found[1]], &found));
+        return Err(Error::shape(OP, "the right matrix", &[lhs.0.num_src(), found[1]], &found));
     }
     for (pattern, values) in [&lhs, &rhs] {
         check::shape(OP, "the tensor of values", &check::float(OP, values.clone())?, &[pattern.num_edges()])?;

@@ -11,7 +11,7 @@ use burn::{
 };
 
 use super::DynTensor;
-use crate::{KernelError, backend, error::Result};
+use crate::{Error, Result, backend};
 
 /// The numbers that an int dtype holds.
 pub(super) fn int_range(dtype: DType) -> Option<Range<i128>> {
@@ -32,7 +32,7 @@ impl DynTensor {
     pub(super) fn on(device: &Device, dtype: DType) -> Result<DType> {
         match dtype {
             DType::Bool(_) => Ok(device.settings().bool_dtype.into()),
-            DType::QFloat(_) => Err(KernelError::kind("a tensor", "a float, an int or a bool", dtype)),
+            DType::QFloat(_) => Err(Error::kind("a tensor", "a float, an int or a bool", dtype)),
             _ => Ok(dtype),
         }
     }
@@ -42,7 +42,7 @@ impl DynTensor {
         let (dtype, data) = (self.dtype(), self.into_data());
         let truncated = |(at, value): (usize, f64)| match value.is_finite() {
             true => Ok(value as i128),
-            false => Err(KernelError::setting("a value", format!("{value} at position {at}"), "finite for an int")),
+            false => Err(Error::setting("a value", format!("{value} at position {at}"), "finite for an int")),
         };
         match dtype {
             DType::U64 => Ok(data.iter::<u64>().map(i128::from).collect()),
@@ -54,9 +54,7 @@ impl DynTensor {
     /// Refuses the first of `numbers` that an int `dtype` cannot hold.
     pub fn check_range(what: &'static str, numbers: &[i128], dtype: DType) -> Result<()> {
         match int_range(dtype).and_then(|range| numbers.iter().position(|number| !range.contains(number))) {
-            Some(at) => {
-                Err(KernelError::element(what, at, numbers[at], format!("within the range of {}", dtype.name())))
-            }
+            Some(at) => Err(Error::element(what, at, numbers[at], format!("within the range of {}", dtype.name()))),
             None => Ok(()),
         }
     }

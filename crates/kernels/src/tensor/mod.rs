@@ -15,10 +15,7 @@ use burn::{
     },
 };
 
-use crate::{
-    backend,
-    error::{KernelError, Result},
-};
+use crate::{Error, Result, backend};
 
 /// A float, int or bool Burn tensor of any rank. It keeps its place in the autodiff graph, and a
 /// clone shares its data.
@@ -77,10 +74,10 @@ impl DynTensor {
             Kind::Bool => (found.is_bool(), "a bool"),
         };
         if !matches {
-            return Err(KernelError::Kind { op: "typed access", expected, found });
+            return Err(Error::Kind { op: "typed access", expected, found });
         }
         if self.0.shape().num_dims() != D {
-            return Err(KernelError::Rank { rank: D, shape: self.shape() });
+            return Err(Error::Rank { rank: D, shape: self.shape() });
         }
         Ok(Tensor::from_dispatch(self.0))
     }
@@ -177,7 +174,7 @@ impl DynTensor {
     pub fn check_constant(&self, shape: &[usize], value: f64) -> Result<()> {
         let dtype = self.dtype();
         if cast::int_range(dtype).is_some_and(|range| !(range.contains(&(value as i128)) && value.fract() == 0.0)) {
-            return Err(KernelError::setting("the initializer", value, "a whole number that the dtype holds"));
+            return Err(Error::setting("the initializer", value, "a whole number that the dtype holds"));
         }
         backend::check_rank(&self.device(), shape.len())?;
         backend::check_storage(&self.device(), dtype, shape.iter().fold(1, |all, &axis| axis.saturating_mul(all)))
@@ -236,7 +233,7 @@ impl DynTensor {
     pub fn check_compatible(&self, op: &'static str, other: &Self) -> Result<()> {
         self.check_same_device(op, other)?;
         if self.dtype() != other.dtype() {
-            return Err(KernelError::MixedDtypes { op, lhs: self.dtype(), rhs: other.dtype() });
+            return Err(Error::MixedDtypes { op, lhs: self.dtype(), rhs: other.dtype() });
         }
         Ok(())
     }
@@ -246,7 +243,7 @@ impl DynTensor {
         let strategies_differ = matches!((self.0.autodiff, other.0.autodiff), (Enabled(a), Enabled(b)) if a != b);
         if strategies_differ || self.device() != other.device() {
             let [lhs, rhs] = [self, other].map(|tensor| format!("{:?}", tensor.device()));
-            return Err(KernelError::MixedDevices { op, lhs, rhs });
+            return Err(Error::MixedDevices { op, lhs, rhs });
         }
         Ok(())
     }

@@ -2,10 +2,10 @@
 //! Personalized PageRank", 2019.
 
 use burn::{config::Config, module::Module, tensor::Tensor};
-use embergraph_kernels::{Edges, KernelError, Topology};
+use embergraph_kernels::{Edges, Error, Result, Topology};
 
 use crate::{
-    LayerInput, NodeInput, Result,
+    LayerInput, NodeInput,
     block::over_hops,
     math::{map, zip},
     propagate::Propagation,
@@ -46,8 +46,8 @@ pub struct Appnp {
 
 impl Appnp {
     /// From `[nodes, width]` to the same shape.
-    pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>, G::Error> {
-        Ok(self.run(graph.topology()?, x.into(), None)?)
+    pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>> {
+        self.run(graph.topology()?, x.into(), None)
     }
 
     /// [`Self::forward`] with a weight for each edge, which also counts towards the degrees.
@@ -56,8 +56,8 @@ impl Appnp {
         graph: &G,
         x: impl LayerInput,
         edge_weights: Tensor<1>,
-    ) -> Result<Tensor<2>, G::Error> {
-        Ok(self.run(graph.topology()?, x.into(), Some(edge_weights))?)
+    ) -> Result<Tensor<2>> {
+        self.run(graph.topology()?, x.into(), Some(edge_weights))
     }
 
     fn run(&self, given: &Topology, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
@@ -66,7 +66,7 @@ impl Appnp {
 
     fn run_square(&self, topology: &Topology, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
         if !(0.0..=1.0).contains(&self.alpha) {
-            return Err(KernelError::setting("alpha", self.alpha, "from 0 to 1"));
+            return Err(Error::setting("alpha", self.alpha, "from 0 to 1"));
         }
         let width = x.width();
         let x = x.single(NAME, topology, width)?.dense()?;

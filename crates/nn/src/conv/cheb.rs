@@ -6,10 +6,10 @@ use burn::{
     module::{Module, Param},
     tensor::{Device, Tensor},
 };
-use embergraph_kernels::{Edges, KernelError, Topology};
+use embergraph_kernels::{Edges, Error, Result, Topology};
 
 use crate::{
-    LayerInput, NodeInput, Result,
+    LayerInput, NodeInput,
     block::over_hops,
     math::{add, map, matrices, with_bias, zip},
     propagate::Propagation,
@@ -60,8 +60,8 @@ pub struct ChebConv {
 
 impl ChebConv {
     /// From `[nodes, d_input]` to `[nodes, d_output]`.
-    pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>, G::Error> {
-        Ok(self.run(graph.topology()?, x.into(), None)?)
+    pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>> {
+        self.run(graph.topology()?, x.into(), None)
     }
 
     /// [`Self::forward`] with a weight for each edge, which also counts towards the degrees.
@@ -70,8 +70,8 @@ impl ChebConv {
         graph: &G,
         x: impl LayerInput,
         edge_weights: Tensor<1>,
-    ) -> Result<Tensor<2>, G::Error> {
-        Ok(self.run(graph.topology()?, x.into(), Some(edge_weights))?)
+    ) -> Result<Tensor<2>> {
+        self.run(graph.topology()?, x.into(), Some(edge_weights))
     }
 
     fn run(&self, given: &Topology, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
@@ -82,11 +82,11 @@ impl ChebConv {
 
     fn run_square(&self, topology: &Topology, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
         if !(self.lambda_max > 0.0 && self.lambda_max.is_finite()) {
-            return Err(KernelError::setting("lambda_max", self.lambda_max, "finite and above 0"));
+            return Err(Error::setting("lambda_max", self.lambda_max, "finite and above 0"));
         }
         let (x, scale) = (x.single(NAME, topology, self.weights.dims()[1])?, 2.0 / self.lambda_max);
         let mut terms = matrices(self.weights.val())?.into_iter().map(|weight| x.times(weight));
-        let mut sum = terms.next_back().ok_or(KernelError::setting("ChebConv's terms", 0, "at least 1"))??;
+        let mut sum = terms.next_back().ok_or(Error::setting("ChebConv's terms", 0, "at least 1"))??;
         let step = Propagation::without_loops(NAME, topology, weights, &sum)?;
 
         // Clenshaw's recurrence, which propagates rows of the output's width.

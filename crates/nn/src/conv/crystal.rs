@@ -10,10 +10,10 @@ use burn::{
         activation::{sigmoid, softplus},
     },
 };
-use embergraph_kernels::{Binary, Edges, Reduce, Target, Topology, ops};
+use embergraph_kernels::{Binary, Edges, Reduce, Result, Target, Topology, ops};
 
 use crate::{
-    LayerInput, NodeInput, Result,
+    LayerInput, NodeInput,
     input::needed_edge_rows,
     math::{add, map, mul, shares},
     mlp::{batch_norm, with_norm},
@@ -76,8 +76,8 @@ pub struct CgConv {
 
 impl CgConv {
     /// From `[nodes, d_input]` to the shape of the destinations' input.
-    pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>, G::Error> {
-        Ok(self.run(graph.topology()?, x.into(), None)?)
+    pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>> {
+        self.run(graph.topology()?, x.into(), None)
     }
 
     /// [`Self::forward`] with `features` of `[edges, d_edge]`.
@@ -86,8 +86,8 @@ impl CgConv {
         graph: &G,
         x: impl LayerInput,
         features: Tensor<2>,
-    ) -> Result<Tensor<2>, G::Error> {
-        Ok(self.run(graph.topology()?, x.into(), Some(features))?)
+    ) -> Result<Tensor<2>> {
+        self.run(graph.topology()?, x.into(), Some(features))
     }
 
     fn run(&self, topology: &Topology, x: NodeInput, features: Option<Tensor<2>>) -> Result<Tensor<2>> {

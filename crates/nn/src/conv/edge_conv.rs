@@ -1,9 +1,9 @@
 //! Edge convolution: Wang et al., "Dynamic Graph CNN for Learning on Point Clouds", 2019.
 
 use burn::{config::Config, module::Module, tensor::Tensor};
-use embergraph_kernels::{Binary, Edges, Endpoint, Reduce, Target, Topology, ops};
+use embergraph_kernels::{Binary, Edges, Endpoint, Reduce, Result, Target, Topology, ops};
 
-use crate::{LayerInput, Mlp, NodeInput, Result, RowNetwork, math::side_by_side};
+use crate::{LayerInput, Mlp, NodeInput, RowNetwork, math::side_by_side};
 
 const NAME: &str = "EdgeConv";
 
@@ -33,8 +33,8 @@ pub struct EdgeConv<M: Module = Mlp> {
 
 impl<M: RowNetwork> EdgeConv<M> {
     /// From `[nodes, width]` to the network's output, with a row for each node.
-    pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>, G::Error> {
-        Ok(self.run(graph.topology()?, x.into())?)
+    pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>> {
+        self.run(graph.topology()?, x.into())
     }
 
     fn run(&self, topology: &Topology, x: NodeInput) -> Result<Tensor<2>> {

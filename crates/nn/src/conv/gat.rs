@@ -6,12 +6,12 @@ use burn::{
     tensor::{Device, Tensor, activation::leaky_relu},
 };
 use embergraph_kernels::{
-    Binary, Edges, Target, Topology,
+    Binary, Edges, Result, Target, Topology,
     ops::{self, AdditiveScores},
 };
 
 use crate::{
-    AttentionWeights, LayerInput, NodeInput, Result,
+    AttentionWeights, LayerInput, NodeInput,
     attention::{Heads, head_dots, with_loop_means},
     input::edge_rows,
     math::{add, column_parts, map, side_by_side, with_bias},
@@ -105,8 +105,8 @@ impl GatConv {
 
     /// From `[nodes, d_input]` to `[nodes, heads * d_output]`, or `[nodes, d_output]` without
     /// `concat`. It allocates nothing per edge.
-    pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>, G::Error> {
-        Ok(self.run_fused(graph.topology()?, x.into())?)
+    pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>> {
+        self.run_fused(graph.topology()?, x.into())
     }
 
     /// [`Self::forward`] with `attention_edge · (features * edge_weight)` added to each score, for
@@ -116,7 +116,7 @@ impl GatConv {
         graph: &G,
         x: impl LayerInput,
         features: Tensor<2>,
-    ) -> Result<Tensor<2>, G::Error> {
+    ) -> Result<Tensor<2>> {
         Ok(self.run(graph.topology()?, x.into(), Some(features))?.0)
     }
 
@@ -126,8 +126,8 @@ impl GatConv {
         graph: &G,
         x: impl LayerInput,
         features: Option<Tensor<2>>,
-    ) -> Result<(Tensor<2>, AttentionWeights), G::Error> {
-        Ok(self.run(graph.topology()?, x.into(), features)?)
+    ) -> Result<(Tensor<2>, AttentionWeights)> {
+        self.run(graph.topology()?, x.into(), features)
     }
 
     /// The sources' values and scores, and the destinations' scores.

@@ -5,10 +5,10 @@ use burn::{
     module::{Module, Param},
     tensor::{Device, Tensor},
 };
-use embergraph_kernels::{Edges, KernelError, Reduce, Topology, ops};
+use embergraph_kernels::{Edges, Error, Reduce, Result, Topology, ops};
 
 use crate::{
-    LayerInput, NodeInput, Result,
+    LayerInput, NodeInput,
     block::over_hops,
     math::{filled, matrices, side_by_side},
     propagate::Propagation,
@@ -59,8 +59,8 @@ pub struct GatedGraphConv {
 
 impl GatedGraphConv {
     /// From `[nodes, width]` to `[nodes, d_output]`.
-    pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>, G::Error> {
-        Ok(self.run(graph.topology()?, x.into(), None)?)
+    pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>> {
+        self.run(graph.topology()?, x.into(), None)
     }
 
     /// [`Self::forward`] with a weight for each edge.
@@ -69,8 +69,8 @@ impl GatedGraphConv {
         graph: &G,
         x: impl LayerInput,
         edge_weights: Tensor<1>,
-    ) -> Result<Tensor<2>, G::Error> {
-        Ok(self.run(graph.topology()?, x.into(), Some(edge_weights))?)
+    ) -> Result<Tensor<2>> {
+        self.run(graph.topology()?, x.into(), Some(edge_weights))
     }
 
     fn run(&self, given: &Topology, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
@@ -80,7 +80,7 @@ impl GatedGraphConv {
     fn run_square(&self, topology: &Topology, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
         let (width, d_output) = (x.width(), self.weights.dims()[2]);
         if width > d_output {
-            return Err(KernelError::setting("the width of GatedGraphConv's input", width, "at most d_output"));
+            return Err(Error::setting("the width of GatedGraphConv's input", width, "at most d_output"));
         }
         let x = x.single(NAME, topology, width)?.dense()?;
         let padding = filled(&x, [topology.num_src(), d_output - width], 0.0)?;

@@ -6,10 +6,10 @@ use burn::{
     nn::Linear,
     tensor::{Device, Tensor, activation::leaky_relu},
 };
-use embergraph_kernels::{Binary, Edges, Target, Topology, ops};
+use embergraph_kernels::{Binary, Edges, Result, Target, Topology, ops};
 
 use crate::{
-    AttentionWeights, LayerInput, NodeInput, Result,
+    AttentionWeights, LayerInput, NodeInput,
     attention::{Heads, head_dots, with_loop_means},
     input::projected_edges,
     math::{add, d_input, map, with_bias},
@@ -100,7 +100,7 @@ impl Gatv2Conv {
 
     /// From `[nodes, d_input]` to `[nodes, heads * d_output]`, or `[nodes, d_output]` without `concat`. Its
     /// tensors per edge have one number for each head.
-    pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>, G::Error> {
+    pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>> {
         Ok(self.run(graph.topology()?, x.into(), None)?.0)
     }
 
@@ -111,7 +111,7 @@ impl Gatv2Conv {
         graph: &G,
         x: impl LayerInput,
         features: Tensor<2>,
-    ) -> Result<Tensor<2>, G::Error> {
+    ) -> Result<Tensor<2>> {
         Ok(self.run(graph.topology()?, x.into(), Some(features))?.0)
     }
 
@@ -121,8 +121,8 @@ impl Gatv2Conv {
         graph: &G,
         x: impl LayerInput,
         features: Option<Tensor<2>>,
-    ) -> Result<(Tensor<2>, AttentionWeights), G::Error> {
-        Ok(self.run(graph.topology()?, x.into(), features)?)
+    ) -> Result<(Tensor<2>, AttentionWeights)> {
+        self.run(graph.topology()?, x.into(), features)
     }
 
     fn run(

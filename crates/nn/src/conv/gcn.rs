@@ -6,10 +6,10 @@ use burn::{
     module::{Module, Param},
     tensor::{Device, Tensor},
 };
-use embergraph_kernels::{DegreeScale, Edges, Topology};
+use embergraph_kernels::{DegreeScale, Edges, Result, Topology};
 
 use crate::{
-    LayerInput, NodeInput, Result,
+    LayerInput, NodeInput,
     math::with_bias,
     propagate::Propagation,
     random::{Source, constant},
@@ -83,8 +83,8 @@ pub struct GcnConv {
 
 impl GcnConv {
     /// From `[nodes, d_input]` to `[nodes, d_output]`.
-    pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>, G::Error> {
-        Ok(self.run(graph.topology()?, x.into(), None)?)
+    pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>> {
+        self.run(graph.topology()?, x.into(), None)
     }
 
     /// [`Self::forward`] with a weight for each edge. An added loop has weight 1.
@@ -93,8 +93,8 @@ impl GcnConv {
         graph: &G,
         x: impl LayerInput,
         edge_weights: Tensor<1>,
-    ) -> Result<Tensor<2>, G::Error> {
-        Ok(self.run(graph.topology()?, x.into(), Some(edge_weights))?)
+    ) -> Result<Tensor<2>> {
+        self.run(graph.topology()?, x.into(), Some(edge_weights))
     }
 
     fn run(&self, topology: &Topology, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {

@@ -5,10 +5,10 @@ use burn::{
     module::{Module, Param},
     tensor::{Device, Tensor},
 };
-use embergraph_kernels::{Edges, Reduce, Topology};
+use embergraph_kernels::{Edges, Reduce, Result, Topology};
 
 use crate::{
-    LayerInput, Mlp, NodeInput, Result, RowNetwork,
+    LayerInput, Mlp, NodeInput, RowNetwork,
     math::{add, mul, repeated},
     propagate::Propagation,
     random::constant,
@@ -54,8 +54,8 @@ pub(super) fn with_own(messages: Tensor<2>, eps: &Param<Tensor<1>>, own: Tensor<
 
 impl<M: RowNetwork> GinConv<M> {
     /// From the network's input to its output, with a row for each node.
-    pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>, G::Error> {
-        Ok(self.run(graph.topology()?, x.into(), None)?)
+    pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>> {
+        self.run(graph.topology()?, x.into(), None)
     }
 
     /// [`Self::forward`] with a weight for each edge.
@@ -64,8 +64,8 @@ impl<M: RowNetwork> GinConv<M> {
         graph: &G,
         x: impl LayerInput,
         edge_weights: Tensor<1>,
-    ) -> Result<Tensor<2>, G::Error> {
-        Ok(self.run(graph.topology()?, x.into(), Some(edge_weights))?)
+    ) -> Result<Tensor<2>> {
+        self.run(graph.topology()?, x.into(), Some(edge_weights))
     }
 
     fn run(&self, topology: &Topology, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {

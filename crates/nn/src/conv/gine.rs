@@ -6,10 +6,10 @@ use burn::{
     nn::Linear,
     tensor::{Device, Tensor},
 };
-use embergraph_kernels::{Binary, Edges, Reduce, Target, Topology, ops};
+use embergraph_kernels::{Binary, Edges, Reduce, Result, Target, Topology, ops};
 
 use crate::{
-    LayerInput, Mlp, NodeInput, Result, RowNetwork,
+    LayerInput, Mlp, NodeInput, RowNetwork,
     conv::gin::with_own,
     input::edge_rows,
     math::{d_input, relu},
@@ -64,8 +64,8 @@ impl<M: RowNetwork> GineConv<M> {
         graph: &G,
         x: impl LayerInput,
         features: Tensor<2>,
-    ) -> Result<Tensor<2>, G::Error> {
-        Ok(self.run(graph.topology()?, x.into(), features)?)
+    ) -> Result<Tensor<2>> {
+        self.run(graph.topology()?, x.into(), features)
     }
 
     fn run(&self, topology: &Topology, x: NodeInput, features: Tensor<2>) -> Result<Tensor<2>> {

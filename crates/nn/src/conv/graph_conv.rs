@@ -7,10 +7,10 @@ use burn::{
     nn::Linear,
     tensor::{Device, Tensor},
 };
-use embergraph_kernels::{Edges, Reduce, Topology};
+use embergraph_kernels::{Edges, Reduce, Result, Topology};
 
 use crate::{
-    LayerInput, NodeInput, Result,
+    LayerInput, NodeInput,
     math::{add, d_input, with_bias},
     propagate::Propagation,
     random::Source,
@@ -62,8 +62,8 @@ pub struct GraphConv {
 
 impl GraphConv {
     /// From `[nodes, d_input]` to `[nodes, d_output]`.
-    pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>, G::Error> {
-        Ok(self.run(graph.topology()?, x.into(), None)?)
+    pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>> {
+        self.run(graph.topology()?, x.into(), None)
     }
 
     /// [`Self::forward`] with a weight for each edge.
@@ -72,8 +72,8 @@ impl GraphConv {
         graph: &G,
         x: impl LayerInput,
         edge_weights: Tensor<1>,
-    ) -> Result<Tensor<2>, G::Error> {
-        Ok(self.run(graph.topology()?, x.into(), Some(edge_weights))?)
+    ) -> Result<Tensor<2>> {
+        self.run(graph.topology()?, x.into(), Some(edge_weights))
     }
 
     fn run(&self, topology: &Topology, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {

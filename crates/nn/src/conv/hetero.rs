@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use burn::{module::Module, tensor::Tensor};
-use embergraph_graph_core::{Error, Graph, Relation, Result};
-use embergraph_kernels::Reduce;
+use embergraph_graph_core::{Graph, Relation};
+use embergraph_kernels::{Error, Reduce, Result};
 
 use crate::{NodeInput, block::first_rows, keyed::Keyed, math::elementwise};
 

@@ -8,8 +8,8 @@ use burn::{
     nn::Linear,
     tensor::{Device, Tensor, activation::sigmoid},
 };
-use embergraph_graph_core::{Graph, Relation, Result};
-use embergraph_kernels::{DynTensor, Edges, KernelError, Selection, Target, Topology, checked_count, ops};
+use embergraph_graph_core::{Graph, Relation};
+use embergraph_kernels::{DynTensor, Edges, Error, Result, Selection, Target, Topology, checked_count, ops};
 
 use super::hetero::{input_of, of_destinations};
 use crate::{
@@ -102,7 +102,7 @@ impl HgtConv {
     pub fn forward(&self, graph: &Graph, x: &BTreeMap<String, Tensor<2>>) -> Result<BTreeMap<String, Tensor<2>>> {
         self.heads.check()?;
         if self.heads.d_output() != self.d_output {
-            return Err(KernelError::setting("HgtConv's heads", self.heads.count, "a divisor of d_output").into());
+            return Err(Error::setting("HgtConv's heads", self.heads.count, "a divisor of d_output"));
         }
         let (mut projected, mut incoming) = (BTreeMap::new(), BTreeMap::<&str, Vec<Relation>>::new());
         for relation in graph.relations() {

@@ -1,9 +1,9 @@
 //! He et al., "LightGCN: Simplifying and Powering Graph Convolution Network for Recommendation", 2020.
 
 use burn::{module::Module, tensor::Tensor};
-use embergraph_kernels::{DegreeScale, Edges, Topology};
+use embergraph_kernels::{DegreeScale, Edges, Result, Topology};
 
-use crate::{LayerInput, NodeInput, Result, propagate::Propagation};
+use crate::{LayerInput, NodeInput, propagate::Propagation};
 
 const NAME: &str = "LightGcnConv";
 
@@ -20,8 +20,8 @@ impl LightGcnConv {
     }
 
     /// From `[sources, width]` to `[destinations, width]`.
-    pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>, G::Error> {
-        Ok(self.run(graph.topology()?, x.into(), None)?)
+    pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>> {
+        self.run(graph.topology()?, x.into(), None)
     }
 
     /// [`Self::forward`] with a weight for each edge, which counts towards the degrees unless the input is
@@ -31,8 +31,8 @@ impl LightGcnConv {
         graph: &G,
         x: impl LayerInput,
         edge_weights: Tensor<1>,
-    ) -> Result<Tensor<2>, G::Error> {
-        Ok(self.run(graph.topology()?, x.into(), Some(edge_weights))?)
+    ) -> Result<Tensor<2>> {
+        self.run(graph.topology()?, x.into(), Some(edge_weights))
     }
 
     fn run(&self, topology: &Topology, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {

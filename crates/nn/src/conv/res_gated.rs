@@ -6,10 +6,10 @@ use burn::{
     nn::Linear,
     tensor::{Device, Tensor, activation::sigmoid},
 };
-use embergraph_kernels::{Binary, Edges, Reduce, Target, Topology, ops};
+use embergraph_kernels::{Binary, Edges, Reduce, Result, Target, Topology, ops};
 
 use crate::{
-    LayerInput, NodeInput, Result,
+    LayerInput, NodeInput,
     input::{Rows, needed_edge_rows},
     math::{add, map, mul, shares, with_bias},
     random::{Source, constant},
@@ -72,8 +72,8 @@ pub struct ResGatedConv {
 
 impl ResGatedConv {
     /// From `[nodes, d_input]` to `[nodes, d_output]`.
-    pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>, G::Error> {
-        Ok(self.run(graph.topology()?, x.into(), None)?)
+    pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>> {
+        self.run(graph.topology()?, x.into(), None)
     }
 
     /// [`Self::forward`] with `features` of `[edges, d_edge]`.
@@ -82,8 +82,8 @@ impl ResGatedConv {
         graph: &G,
         x: impl LayerInput,
         features: Tensor<2>,
-    ) -> Result<Tensor<2>, G::Error> {
-        Ok(self.run(graph.topology()?, x.into(), Some(features))?)
+    ) -> Result<Tensor<2>> {
+        self.run(graph.topology()?, x.into(), Some(features))
     }
 
     fn run(&self, topology: &Topology, x: NodeInput, features: Option<Tensor<2>>) -> Result<Tensor<2>> {

@@ -8,12 +8,12 @@ use burn::{
 };
 use embergraph_graph_core::TypedEdges;
 use embergraph_kernels::{
-    Edges, KernelError, Reduce,
+    Edges, Error, Reduce, Result,
     ops::{self, Factor},
 };
 
 use crate::{
-    LayerInput, NodeInput, Result,
+    LayerInput, NodeInput,
     math::{add, reshape, with_bias},
     propagate::Propagation,
     random::{Source, constant},
@@ -104,7 +104,7 @@ impl RgcnConv {
         let (topology, weights) = (edges.topology()?, self.relation_weights()?);
         let [relations, d_input, d_output] = weights.dims();
         if edges.num_types() != relations {
-            return Err(KernelError::shape(NAME, "the set of edge types", &[relations], &[edges.num_types()]));
+            return Err(Error::shape(NAME, "the set of edge types", &[relations], &[edges.num_types()]));
         }
         let (src, own) = match &self.root {
             Some(root) => {

@@ -5,10 +5,10 @@ use burn::{
     module::{Module, Param},
     tensor::{Device, Tensor},
 };
-use embergraph_kernels::{Edges, Topology};
+use embergraph_kernels::{Edges, Result, Topology};
 
 use crate::{
-    LayerInput, NodeInput, Result,
+    LayerInput, NodeInput,
     block::over_hops,
     math::{add, matrices, with_bias},
     propagate::Propagation,
@@ -55,8 +55,8 @@ pub struct TagConv {
 
 impl TagConv {
     /// From `[nodes, d_input]` to `[nodes, d_output]`.
-    pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>, G::Error> {
-        Ok(self.run(graph.topology()?, x.into(), None)?)
+    pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>> {
+        self.run(graph.topology()?, x.into(), None)
     }
 
     /// [`Self::forward`] with a weight for each edge, which also counts towards the degrees.
@@ -65,8 +65,8 @@ impl TagConv {
         graph: &G,
         x: impl LayerInput,
         edge_weights: Tensor<1>,
-    ) -> Result<Tensor<2>, G::Error> {
-        Ok(self.run(graph.topology()?, x.into(), Some(edge_weights))?)
+    ) -> Result<Tensor<2>> {
+        self.run(graph.topology()?, x.into(), Some(edge_weights))
     }
 
     fn run(&self, given: &Topology, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {

@@ -7,10 +7,10 @@ use burn::{
     nn::Linear,
     tensor::{Device, Tensor, activation::sigmoid},
 };
-use embergraph_kernels::{Edges, Target, Topology};
+use embergraph_kernels::{Edges, Result, Target, Topology};
 
 use crate::{
-    AttentionWeights, LayerInput, NodeInput, Result, RowNetwork,
+    AttentionWeights, LayerInput, NodeInput, RowNetwork,
     attention::Heads,
     input::projected_edges,
     math::{add, blend, d_input, map, side_by_side, widened, zip},
@@ -95,7 +95,7 @@ impl TransformerConv {
 
     /// From `[nodes, d_input]` to `[nodes, heads * d_output]`, or `[nodes, d_output]` without `concat`. Its
     /// tensors per edge have one number for each head.
-    pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>, G::Error> {
+    pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>> {
         Ok(self.run(graph.topology()?, x.into(), None)?.0)
     }
 
@@ -105,7 +105,7 @@ impl TransformerConv {
         graph: &G,
         x: impl LayerInput,
         features: Tensor<2>,
-    ) -> Result<Tensor<2>, G::Error> {
+    ) -> Result<Tensor<2>> {
         Ok(self.run(graph.topology()?, x.into(), Some(features))?.0)
     }
 
@@ -115,8 +115,8 @@ impl TransformerConv {
         graph: &G,
         x: impl LayerInput,
         features: Option<Tensor<2>>,
-    ) -> Result<(Tensor<2>, AttentionWeights), G::Error> {
-        Ok(self.run(graph.topology()?, x.into(), features)?)
+    ) -> Result<(Tensor<2>, AttentionWeights)> {
+        self.run(graph.topology()?, x.into(), features)
     }
 
     fn run(

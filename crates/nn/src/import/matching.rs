@@ -6,12 +6,11 @@ use burn::{
     module::{Module, ModuleMapper, ModuleVisitor, Param},
     tensor::{Tensor, TensorData},
 };
-use embergraph_kernels::DynTensor;
+use embergraph_kernels::{DynTensor, Error, Result};
 
 use super::{
-    ImportError, StateDict,
+    StateDict,
     names::{Layout, Peer, Step, translate},
-    unreadable,
 };
 
 /// A parameter, and the tensors that hold its parts in order.
@@ -66,22 +65,22 @@ impl Matcher<'_> {
         self.pairs.push(Pair { parameter, parts, transposed: matches!(layout, Layout::Transposed | Layout::Stacked) });
     }
 
-    fn read(&self, Pair { parameter, parts, transposed }: &Pair) -> Result<DynTensor, ImportError> {
+    fn read(&self, Pair { parameter, parts, transposed }: &Pair) -> Result<DynTensor> {
         let mut values: Vec<f64> = Vec::with_capacity(parameter.elements());
         for name in parts {
             let (stored, path) = (&self.dict.tensors[name], &self.dict.path);
             if !stored.dtype.is_float() {
-                return Err(unreadable(path, format!("{name:?} holds {}, not floats", stored.dtype.name())));
+                return Err(Error::format(path, format!("{name:?} holds {}, not floats", stored.dtype.name())));
             }
-            let data =
-                burn_store::bridge::to_data(stored).map_err(|cause| unreadable(path, format!("{name:?}: {cause}")))?;
+            let data = burn_store::bridge::to_data(stored)
+                .map_err(|cause| Error::format(path, format!("{name:?}: {cause}")))?;
             let part: Vec<f64> = data.iter().collect();
             let rows = if *transposed { stored.shape[0] } else { 1 };
             // Turned on the host: a transposed view would be copied again by every product.
             values.extend((0..part.len()).map(|at| part[at % rows * (part.len() / rows) + at / rows]));
         }
         let data = TensorData::new(values, parameter.shape()).convert_dtype(parameter.dtype());
-        Ok(DynTensor::from_data(data, &parameter.device())?)
+        DynTensor::from_data(data, &parameter.device())
     }
 }
 
@@ -109,7 +108,7 @@ impl ModuleMapper for Replacer {
     }
 }
 
-pub(super) fn load<M: Module>(dict: &StateDict, peer: Peer, module: &mut M) -> Result<(), ImportError> {
+pub(super) fn load<M: Module>(dict: &StateDict, peer: Peer, module: &mut M) -> Result<()> {
     let stored: Vec<&str> = dict.tensors.keys().map(String::as_str).collect();
     let mut matcher = Matcher {
         dict,
@@ -125,7 +124,7 @@ pub(super) fn load<M: Module>(dict: &StateDict, peer: Peer, module: &mut M) -> R
     if !(matcher.missing.is_empty() && matcher.unused.is_empty() && matcher.misshapen.is_empty()) {
         let Matcher { missing, misshapen, unused, .. } = matcher;
         let extra = unused.into_iter().map(String::from).collect();
-        return Err(ImportError::Mismatch { path: dict.path.clone(), missing, extra, misshapen });
+        return Err(Error::weights(&dict.path, missing, extra, misshapen));
     }
     let values: Vec<DynTensor> = matcher.pairs.iter().map(|pair| matcher.read(pair)).collect::<Result<_, _>>()?;
     *module = module.clone().map(&mut Replacer(values.into_iter()));

@@ -1,6 +1,5 @@
 //! Weights that were trained in PyTorch Geometric or DGL.
 
-mod error;
 mod matching;
 mod names;
 
@@ -14,8 +13,8 @@ use std::{
 
 use burn::module::Module;
 use burn_store::{ModuleStore, PytorchStore, SafetensorsStore, burn_pack::Tensor as Stored};
+use embergraph_kernels::{Error, Result};
 
-pub use error::ImportError;
 use names::Peer;
 
 /// A `state_dict` that was saved with `torch.save` or as safetensors. Nothing in the file is executed.
@@ -29,12 +28,8 @@ pub struct StateDict {
     tensors: BTreeMap<String, Stored>,
 }
 
-fn unreadable(path: &Path, reason: impl ToString) -> ImportError {
-    ImportError::Read { path: path.into(), reason: reason.to_string().replace(char::is_control, " ") }
-}
-
-fn tensors_of(path: &Path, mut store: impl ModuleStore) -> Result<BTreeMap<String, Stored>, ImportError> {
-    store.get_all_tensors().cloned().map_err(|cause| unreadable(path, cause))
+fn tensors_of(path: &Path, mut store: impl ModuleStore) -> Result<BTreeMap<String, Stored>> {
+    store.get_all_tensors().cloned().map_err(|cause| Error::format(path, cause))
 }
 
 /// What follows `prefix` in `name`, where that is a whole number of its dotted parts.
@@ -44,9 +39,9 @@ fn after<'n>(name: &'n str, prefix: &str) -> Option<&'n str> {
 
 impl StateDict {
     /// Reads the names and shapes. The contents tell the format.
-    pub fn open(path: impl AsRef<Path>) -> Result<Self, ImportError> {
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let (path, mut start) = (path.as_ref(), [0; 9]);
-        File::open(path).and_then(|mut file| file.read_exact(&mut start)).map_err(|cause| unreadable(path, cause))?;
+        File::open(path).and_then(|mut file| file.read_exact(&mut start)).map_err(Error::read(path))?;
         let mut tensors = match start {
             [.., 0, 0, 0, 0, b'{'] => tensors_of(path, SafetensorsStore::from_file(path).map_indices_contiguous(false)),
             _ => tensors_of(path, PytorchStore::from_file(path).map_indices_contiguous(false)),
@@ -65,12 +60,15 @@ impl StateDict {
 
     /// The same tensors, with `to` in place of the prefix `from`. A name that would then occur twice
     /// is an error.
-    pub fn renamed(&self, from: &str, to: &str) -> Result<Self, ImportError> {
+    pub fn renamed(&self, from: &str, to: &str) -> Result<Self> {
         let mut tensors = BTreeMap::new();
         for (name, tensor) in &self.tensors {
             let name = after(name, from).map_or_else(|| name.clone(), |rest| format!("{to}{rest}"));
             if tensors.insert(name.clone(), tensor.clone()).is_some() {
-                return Err(unreadable(&self.path, format!("renaming {from:?} gives two tensors the name {name:?}")));
+                return Err(Error::format(
+                    &self.path,
+                    format!("renaming {from:?} gives two tensors the name {name:?}"),
+                ));
             }
         }
         Ok(Self { path: self.path.clone(), tensors })
@@ -78,12 +76,12 @@ impl StateDict {
 
     /// Sets every parameter of `module` from PyTorch Geometric's, and keeps its device and dtype.
     /// Parameters that are missing, extra or of another shape are an error that lists them.
-    pub fn load_pyg(&self, module: &mut impl Module) -> Result<(), ImportError> {
+    pub fn load_pyg(&self, module: &mut impl Module) -> Result<()> {
         matching::load(self, Peer::Pyg, module)
     }
 
     /// [`Self::load_pyg`] for DGL's parameters.
-    pub fn load_dgl(&self, module: &mut impl Module) -> Result<(), ImportError> {
+    pub fn load_dgl(&self, module: &mut impl Module) -> Result<()> {
         matching::load(self, Peer::Dgl, module)
     }
 }

@@ -1,13 +1,12 @@
 //! Row softmax, and scaled dot-product attention under a sparse mask.
 
-use embergraph_kernels::{Activation, DropoutMask, DynTensor, Features, KernelError, Reduce, ops};
+use embergraph_kernels::{Activation, DropoutMask, DynTensor, Error, Features, Reduce, Result, ops};
 
 use super::{
     CompressedTensor,
     dense::scaled,
     kernels::{Blocks, last_axis},
 };
-use crate::Result;
 
 const OP: &str = "attention";
 
@@ -70,7 +69,7 @@ impl CompressedTensor {
         }
         let scale = options.scale.unwrap_or((width.max(1) as f64).sqrt().recip());
         if !scale.is_finite() {
-            return Err(KernelError::setting("the scale", scale, "finite"));
+            return Err(Error::setting("the scale", scale, "finite"));
         }
         let bias = self.bias_for(&queries)?;
         // The blocks stay transposed from here on, as the softmax wants them.
@@ -89,7 +88,7 @@ impl CompressedTensor {
                 let hidden = seen.clone().equal_scalar(0.0);
                 (seen - 1.0).mask_fill(hidden, f64::NEG_INFINITY)
             }),
-            dtype => return Err(KernelError::kind("the mask of attention", "a float or a bool", dtype)),
+            dtype => return Err(Error::kind("the mask of attention", "a float or a bool", dtype)),
         };
         queries.check_compatible(OP, &bias)?;
         Ok(bias.permute(&[0, 2, 1, 3]))

@@ -1,10 +1,9 @@
 //! Transposing, resizing, and selecting or summing along an axis.
 
 use burn::tensor::{Device, Element, Tensor};
-use embergraph_kernels::{DynTensor, Endpoint, Features, KernelError, Reduce, Selection, Topology, checked_id, ops};
+use embergraph_kernels::{DynTensor, Endpoint, Error, Features, Reduce, Result, Selection, Topology, checked_id, ops};
 
 use super::{CompressedTensor, Form, Pattern, dense};
-use crate::Result;
 
 /// What is left after a step along one axis.
 #[derive(Debug, Clone)]
@@ -53,7 +52,7 @@ impl CompressedTensor {
         }
         let expected = Form { matrix: form.matrix, ..self.form().clone() };
         if form != expected {
-            return Err(KernelError::shape("resize", "the result", &expected.shape(), shape));
+            return Err(Error::shape("resize", "the result", &expected.shape(), shape));
         }
         let inside =
             self.pattern.corners().enumerate().filter(|(_, cell)| cell[1] < form.matrix[0] && cell[2] < form.matrix[1]);
@@ -87,7 +86,7 @@ impl CompressedTensor {
     pub fn get<E: Element>(&self, index: &[usize]) -> Result<E> {
         let (form, shape) = (self.form(), self.shape());
         if index.len() != shape.len() {
-            return Err(KernelError::shape("get", "the index", &[shape.len()], &[index.len()]));
+            return Err(Error::shape("get", "the index", &[shape.len()], &[index.len()]));
         }
         (0..shape.len()).try_for_each(|axis| checked_id("index", index[axis], axis, shape[axis]).map(drop))?;
         let flat = |axes: std::ops::Range<usize>| axes.fold(0, |flat, axis| flat * shape[axis] + index[axis]);
@@ -147,11 +146,7 @@ impl CompressedTensor {
             None => Ok(Axis::Batch),
             Some(side @ 0..2) => Ok(Axis::Matrix(side)),
             _ if axis < rank => Ok(Axis::Dense(self.values.shape().len() - (rank - axis))),
-            _ => Err(KernelError::setting(
-                "the axis",
-                format!("{axis} for the shape {:?}", self.shape()),
-                "one of its axes",
-            )),
+            _ => Err(Error::setting("the axis", format!("{axis} for the shape {:?}", self.shape()), "one of its axes")),
         }
     }
 

@@ -1,9 +1,8 @@
 //! Between dense tensors, layouts and block sizes.
 
-use embergraph_kernels::{DynTensor, Endpoint, Features, Selection, checked_count, ops};
+use embergraph_kernels::{DynTensor, Endpoint, Features, Result, Selection, checked_count, ops};
 
 use super::{CompressedTensor, Form, Layout, Pattern, form::Cell};
-use crate::Result;
 
 fn greatest_common_divisor(a: usize, b: usize) -> usize {
     if b == 0 { a } else { greatest_common_divisor(b, a % b) }

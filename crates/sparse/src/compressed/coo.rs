@@ -1,10 +1,10 @@
 //! From and to lists of coordinates, and [`SparseMatrix`].
 
 use burn::tensor::DType;
-use embergraph_kernels::{DynTensor, Features, KernelError, Topology, checked_ids, ops};
+use embergraph_kernels::{DynTensor, Error, Features, Result, Topology, checked_ids, ops};
 
 use super::{CompressedTensor, Form, Layout, Pattern, VALUES, form::Cell, parts::index_tensor};
-use crate::{Indices, Reduction, Result, SparseMatrix, groups::Groups, indices::read};
+use crate::{Indices, Reduction, SparseMatrix, groups::Groups, indices::read};
 
 impl CompressedTensor {
     /// From `indices`, `[batch axes + 2, n]`, and `values`, `[n, dense..]`, in any order. Values of one
@@ -21,7 +21,7 @@ impl CompressedTensor {
         ops::check_shape(OP, VALUES, &values, &[&[count], &form.dense[..]].concat())?;
         let axes = form.batch.len() + 2;
         if found != [axes, count] {
-            return Err(KernelError::shape(OP, "the tensor of indices", &[axes, count], &found));
+            return Err(Error::shape(OP, "the tensor of indices", &[axes, count], &found));
         }
         for (axis, along) in indices.chunks(count.max(1)).enumerate() {
             checked_ids(["batch index", "row", "column"][(axis + 3).saturating_sub(axes)], along, shape[axis])?;
@@ -67,7 +67,7 @@ impl CompressedTensor {
     pub fn to_sparse_matrix<const D: usize>(&self) -> Result<SparseMatrix<D>> {
         if self.batch_dims() > 0 {
             let shape = self.shape();
-            return Err(KernelError::shape("to_sparse_matrix", "the tensor", &shape[self.batch_dims()..], &shape));
+            return Err(Error::shape("to_sparse_matrix", "the tensor", &shape[self.batch_dims()..], &shape));
         }
         let cells = self.to_layout(Layout::of(self.layout().by_rows(), None))?;
         SparseMatrix::of_topology(cells.pattern.matrix().clone(), cells.values)

@@ -1,8 +1,6 @@
 //! Steps along one axis of a dense tensor. Their sums, forward and backward, have a fixed order.
 
-use embergraph_kernels::{DynTensor, KernelError, Reduce, Selection, Topology, checked_count, ops};
-
-use crate::Result;
+use embergraph_kernels::{DynTensor, Error, Reduce, Result, Selection, Topology, checked_count, ops};
 
 /// The elements before `axis`, along it and behind it.
 fn around(shape: &[usize], axis: usize) -> [usize; 3] {
@@ -43,7 +41,7 @@ pub(super) fn sum(tensor: DynTensor, axis: usize) -> Result<DynTensor> {
 pub(super) fn aligned(op: &'static str, what: &'static str, tensor: &DynTensor, shape: &[usize]) -> Result<Vec<usize>> {
     let aligned = [vec![1; shape.len().saturating_sub(tensor.shape().len())], tensor.shape()].concat();
     if aligned.len() != shape.len() || aligned.iter().zip(shape).any(|(&own, &length)| own != 1 && own != length) {
-        return Err(KernelError::shape(op, what, shape, &tensor.shape()));
+        return Err(Error::shape(op, what, shape, &tensor.shape()));
     }
     Ok(aligned)
 }

@@ -3,10 +3,10 @@
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
 use burn::tensor::{ElementConversion, Tensor};
-use embergraph_kernels::{DynTensor, Features, KernelError, ops};
+use embergraph_kernels::{DynTensor, Error, Features, Result, ops};
 
 use super::{CompressedTensor, Pattern, dense::broadcast};
-use crate::{Result, SparseMatrix, groups::zip};
+use crate::{SparseMatrix, groups::zip};
 
 /// A matrix with a row for each line, and a whole entry as each value.
 type Lines = SparseMatrix<2>;
@@ -38,7 +38,7 @@ impl CompressedTensor {
         self.check_same_axes(op, rhs)?;
         let [own, other] = [self, rhs].map(|tensor| tensor.layout().block_size());
         if own != other {
-            return Err(KernelError::block_sizes(op, own, other));
+            return Err(Error::block_sizes(op, own, other));
         }
         self.values.check_compatible(op, &rhs.values)?;
         let lines = |tensor: &Self| Lines::of_topology(tensor.pattern.lines().clone(), tensor.blocks().matrix().into());

@@ -1,8 +1,6 @@
 //! A compressed tensor's layout and axes.
 
-use embergraph_kernels::{KernelError, checked_count};
-
-use crate::Result;
+use embergraph_kernels::{Error, Result, checked_count};
 
 /// Which axis of a [`CompressedTensor`](crate::CompressedTensor) is compressed, and the height and
 /// width of its blocks.
@@ -65,12 +63,12 @@ impl Form {
         let (front, dense) = shape.split_at(shape.len().saturating_sub(dense_dims));
         let Some((batch, &matrix)) = front.split_last_chunk() else {
             let expected = "long enough for a row axis, a column axis and the dense axes";
-            return Err(KernelError::setting("the shape", format!("{shape:?}"), expected));
+            return Err(Error::setting("the shape", format!("{shape:?}"), expected));
         };
         let block = layout.block_size();
         if block.contains(&0) || !(0..2).all(|axis| matrix[axis].is_multiple_of(block[axis])) {
             let found = format!("{block:?} for a matrix of {matrix:?}");
-            return Err(KernelError::setting("the block size", found, "above 0 and divide the matrix"));
+            return Err(Error::setting("the block size", found, "above 0 and divide the matrix"));
         }
         checked_count("rows in all batches", bound(batch.iter().chain(&matrix[..1])))?;
         checked_count("columns in all batches", bound(batch.iter().chain(&matrix[1..])))?;

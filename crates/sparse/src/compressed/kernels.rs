@@ -1,12 +1,11 @@
 //! A pattern's three steps on the kernels: SpMM, SDDMM and softmax. Operands have been checked.
 
 use embergraph_kernels::{
-    Binary, DynTensor, Endpoint, Reduce, Target,
+    Binary, DynTensor, Endpoint, Reduce, Result, Target,
     ops::{self, Factor},
 };
 
 use super::pattern::{ENTRIES, Pattern};
-use crate::Result;
 
 /// How the values of a product lie in memory.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -18,9 +18,8 @@ mod stored;
 mod unary;
 
 use burn::tensor::{DType, Device, Gradients};
-use embergraph_kernels::{DynTensor, Features, KernelError, ops};
+use embergraph_kernels::{DynTensor, Error, Features, Result, ops};
 
-use crate::Result;
 pub use attention::AttentionOptions;
 pub use axes::SparseOrDense;
 use form::Form;
@@ -46,7 +45,7 @@ const VALUES: &str = "the tensor of values";
 /// let a = CompressedTensor::from_parts(Layout::Csr, [0, 1, 3], [2, 0, 1], vector([1.0, 2.0, 3.0]), None)?;
 /// let y = a.matmul(vector([1.0, 10.0, 100.0]))?;
 /// assert_eq!(Vec::from_iter(y.into_data().iter::<f32>()), [100.0, 32.0]);
-/// # Ok::<(), embergraph_kernels::KernelError>(())
+/// # Ok::<()>(())
 /// ```
 #[derive(Clone)]
 pub struct CompressedTensor {
@@ -111,7 +110,7 @@ impl CompressedTensor {
         const OP: &str = "copy_from";
         if other.layout() != self.layout() {
             let found = format!("{:?} for a tensor in {:?}", other.layout(), self.layout());
-            return Err(KernelError::setting("the layout to copy from", found, "the same"));
+            return Err(Error::setting("the layout to copy from", found, "the same"));
         }
         self.check_same_axes(OP, other)?;
         ops::check_shape(OP, VALUES, &other.values, &self.values.shape())?;
@@ -174,19 +173,15 @@ impl CompressedTensor {
     /// Refuses dense axes, which a matrix product has no use for.
     fn check_matrix(&self, op: &'static str) -> Result<()> {
         let (shape, rank) = (self.shape(), self.batch_dims() + 2);
-        if shape.len() == rank {
-            Ok(())
-        } else {
-            Err(KernelError::shape(op, "the sparse operand", &shape[..rank], &shape))
-        }
+        if shape.len() == rank { Ok(()) } else { Err(Error::shape(op, "the sparse operand", &shape[..rank], &shape)) }
     }
 
     fn check_same_axes(&self, op: &'static str, other: &Self) -> Result<()> {
         if other.shape() != self.shape() {
-            return Err(KernelError::shape(op, "the other sparse tensor", &self.shape(), &other.shape()));
+            return Err(Error::shape(op, "the other sparse tensor", &self.shape(), &other.shape()));
         }
         if other.form().dense != self.form().dense {
-            return Err(KernelError::shape(op, "a cell of the other tensor", &self.form().dense, &other.form().dense));
+            return Err(Error::shape(op, "a cell of the other tensor", &self.form().dense, &other.form().dense));
         }
         Ok(())
     }

@@ -1,11 +1,11 @@
 //! From and to the two index tensors, with every invariant checked on the way in.
 
 use burn::tensor::{DType, TensorCreationOptions, TensorData};
-use embergraph_kernels::{DynTensor, Features, KernelError, Topology, checked_count, checked_ids, ops};
+use embergraph_kernels::{DynTensor, Error, Features, Result, Topology, checked_count, checked_ids, ops};
 
 use super::{CompressedTensor, Form, Layout, Pattern, VALUES};
 use crate::{
-    Indices, Result,
+    Indices,
     indices::{check_sorted, expand_offsets, read},
 };
 
@@ -15,7 +15,7 @@ const PLAIN: &str = "the plain index";
 
 /// Checks that each batch's `lines + 1` offsets rise from 0 to `nnz`.
 fn check_offsets(offsets: &[u32], lines: usize, nnz: usize) -> Result<()> {
-    let broken = |at: usize, expected: String| Err(KernelError::element(COMPRESSED, at, offsets[at], expected));
+    let broken = |at: usize, expected: String| Err(Error::element(COMPRESSED, at, offsets[at], expected));
     for first in (0..offsets.len()).step_by(lines + 1) {
         if offsets[first] != 0 {
             return broken(first, "0 at the start".into());
@@ -37,8 +37,8 @@ pub(super) fn checked_pattern(form: Form, nnz: usize, offsets: &[u32], plain: &[
     }
     if let Some(at) = (1..plain.len()).find(|&at| owners[at - 1] == owners[at] && plain[at - 1] >= plain[at]) {
         return Err(match plain[at - 1] == plain[at] {
-            true => KernelError::element(PLAIN, at, plain[at], "distinct within a row or column"),
-            false => KernelError::unsorted(PLAIN, at, [plain[at - 1], plain[at]]),
+            true => Error::element(PLAIN, at, plain[at], "distinct within a row or column"),
+            false => Error::unsorted(PLAIN, at, [plain[at - 1], plain[at]]),
         });
     }
     for (batch, plain) in plain.chunks_mut(nnz.max(1)).enumerate() {
@@ -51,10 +51,10 @@ pub(super) fn checked_pattern(form: Form, nnz: usize, offsets: &[u32], plain: &[
 /// An int tensor of `dtype`, which is `I32` or `I64`, on the device of `like`.
 pub(super) fn index_tensor<T: Features>(ids: Vec<u32>, shape: &[usize], dtype: DType, like: &DynTensor) -> Result<T> {
     if !matches!(dtype, DType::I32 | DType::I64) {
-        return Err(KernelError::kind("indices", "an i32 or i64", dtype));
+        return Err(Error::kind("indices", "an i32 or i64", dtype));
     }
     if let Some(at) = ids.iter().position(|&id| dtype == DType::I32 && id > i32::MAX as u32) {
-        return Err(KernelError::element("an index", at, ids[at], "within the range of i32"));
+        return Err(Error::element("an index", at, ids[at], "within the range of i32"));
     }
     let length = ids.len();
     let flat = DynTensor::from_data(TensorData::new(ids, [length]).convert_dtype(dtype), &like.device())?;
@@ -80,7 +80,7 @@ impl CompressedTensor {
         let (values, batch): (DynTensor, _) = (values.into(), &offsets_shape[..offsets_shape.len() - 1]);
         let nnz = checked_count("entries", plain_shape[plain_shape.len() - 1])?;
         if plain_shape[..plain_shape.len() - 1] != *batch {
-            return Err(KernelError::shape(OP, PLAIN, &[batch, &[nnz]].concat(), &plain_shape));
+            return Err(Error::shape(OP, PLAIN, &[batch, &[nnz]].concat(), &plain_shape));
         }
         let front = batch.len() + if layout.blocks().is_some() { 3 } else { 1 };
         let dense = values.shape().get(front..).unwrap_or_default().to_vec();
@@ -96,11 +96,11 @@ impl CompressedTensor {
         let form = Form::new(layout, &[batch, &matrix, &dense].concat(), dense.len())?;
         ops::check_shape(OP, VALUES, &values, &form.values_shape(nnz))?;
         if let Some(shape) = shape.filter(|&shape| shape != form.shape()) {
-            return Err(KernelError::shape(OP, "what the parts stand for", shape, &form.shape()));
+            return Err(Error::shape(OP, "what the parts stand for", shape, &form.shape()));
         }
         let expected = [batch, &[form.lines()[0] + 1]].concat();
         if offsets_shape != expected {
-            return Err(KernelError::shape(OP, COMPRESSED, &expected, &offsets_shape));
+            return Err(Error::shape(OP, COMPRESSED, &expected, &offsets_shape));
         }
         Self::new(checked_pattern(form, nnz, &offsets, &plain)?, values)
     }

@@ -2,11 +2,10 @@
 
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use embergraph_kernels::{BlockTerms, KernelError, Topology, cached, checked_count};
+use embergraph_kernels::{BlockTerms, Error, Result, Topology, cached, checked_count};
 use rayon::slice::ParallelSliceMut;
 
 use super::form::{Cell, Form};
-use crate::Result;
 
 #[derive(Clone)]
 pub(super) struct Pattern {
@@ -33,7 +32,7 @@ fn check_even(form: &Form, owners: &[u32]) -> Result<()> {
     let start = |batch: usize| owners.partition_point(|&line| (line as usize) < batch * lines);
     let (count, expected) = (|batch: usize| start(batch + 1) - start(batch), start(1));
     match (first as usize / lines..form.batches()).find(|&batch| count(batch) != expected) {
-        Some(batch) => Err(KernelError::uneven_batches(batch, count(batch), expected)),
+        Some(batch) => Err(Error::uneven_batches(batch, count(batch), expected)),
         None => Ok(()),
     }
 }

@@ -1,14 +1,14 @@
 //! Products with dense tensors. Gradients go to the values and to every dense operand.
 
 use burn::tensor::Tensor;
-use embergraph_kernels::{DynTensor, Features, KernelError, Reduce, ops};
+use embergraph_kernels::{DynTensor, Error, Features, Reduce, Result, ops};
 
 use super::{
     CompressedTensor, Layout, Pattern,
     dense::{aligned, broadcast, scaled, transposed},
     kernels::{Blocks, last_axis},
 };
-use crate::{Result, groups::zip};
+use crate::groups::zip;
 
 const DENSE: &str = "the dense operand";
 const ADDEND: &str = "the addend";
@@ -100,7 +100,7 @@ impl CompressedTensor {
         const OP: &str = "linear";
         let (x, [rows, columns]): (DynTensor, _) = (x.into(), self.form().matrix);
         if self.shape().len() != 2 {
-            return Err(KernelError::shape(OP, "the weight", &[rows, columns], &self.shape()));
+            return Err(Error::shape(OP, "the weight", &[rows, columns], &self.shape()));
         }
         let x = self.checked_factor(OP, x, 1, columns)?;
         let front = x.shape()[..x.shape().len() - 1].to_vec();

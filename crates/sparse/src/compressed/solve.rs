@@ -1,7 +1,7 @@
 //! Linear systems. They are solved on the host in f64, with faer.
 
 use burn::tensor::TensorData;
-use embergraph_kernels::{DynTensor, Features, KernelError, ops};
+use embergraph_kernels::{DynTensor, Error, Features, Result, ops};
 use faer::{
     Conj, Mat, MatMut, Par,
     dyn_stack::{MemBuffer, MemStack},
@@ -16,7 +16,6 @@ use faer::{
 };
 
 use super::{CompressedTensor, kernels::last_axis};
-use crate::Result;
 
 /// With a larger condition number, rounding in f64 leaves hardly a digit of the solution.
 const WORST_CONDITION: f64 = 1e14;
@@ -55,8 +54,8 @@ struct System {
     entries: Vec<Entry>,
 }
 
-fn failed(error: impl std::fmt::Debug) -> KernelError {
-    KernelError::setting("the solver's outcome", format!("{error:?}"), "a factorisation that fits in memory")
+fn failed(error: impl std::fmt::Debug) -> Error {
+    Error::setting("the solver's outcome", format!("{error:?}"), "a factorisation that fits in memory")
 }
 
 impl System {
@@ -69,7 +68,7 @@ impl System {
             return Ok(());
         };
         let found = format!("{val} at row {row} and column {col} of batch {}", self.batch);
-        Err(KernelError::setting("a value of the matrix", found, "finite"))
+        Err(Error::setting("a value of the matrix", found, "finite"))
     }
 
     fn solve_triangular(mut self, triangle: Triangle, rhs: MatMut<f64>) -> Result<()> {
@@ -90,7 +89,7 @@ impl System {
             }
         }
         if let Some(row) = has_pivot.iter().position(|&found| !found) {
-            return Err(KernelError::singular(self.batch, format!("its diagonal is 0 in row {row}")));
+            return Err(Error::singular(self.batch, format!("its diagonal is 0 in row {row}")));
         }
         match triangle.upper == triangle.transpose {
             true => solve_lower_triangular_in_place(self.matrix()?.as_ref(), Conj::No, rhs, Par::Seq),
@@ -104,7 +103,7 @@ impl System {
         let mut largest = vec![0f64; self.size];
         self.entries.iter().for_each(|entry| largest[line(entry)] = largest[line(entry)].max(entry.val.abs()));
         if let Some(empty) = largest.iter().position(|&value| value == 0.0) {
-            return Err(KernelError::singular(self.batch, format!("{what} {empty} has only zeros")));
+            return Err(Error::singular(self.batch, format!("{what} {empty} has only zeros")));
         }
         let scales = Vec::from_iter(largest.iter().map(|value| value.log2().floor().min(1023.0).exp2()));
         self.entries.iter_mut().for_each(|entry| entry.val /= scales[line(entry)]);
@@ -121,7 +120,7 @@ impl System {
         let scratch = scratch.or(symbolic.solve_in_place_scratch::<f64>(rhs.ncols().max(1), Par::Seq));
         let mut scratch = MemBuffer::try_new(scratch).map_err(failed)?;
         let stack = MemStack::new(&mut scratch);
-        let dependent = || KernelError::singular(self.batch, "its rows depend on each other, to within rounding");
+        let dependent = || Error::singular(self.batch, "its rows depend on each other, to within rounding");
         let factors =
             match symbolic.factorize_numeric_lu(&mut numeric, matrix.as_ref(), Par::Seq, stack, Default::default()) {
                 Err(LuError::SymbolicSingular { .. }) => return Err(dependent()),
@@ -174,7 +173,7 @@ impl CompressedTensor {
         self.check_float(op)?;
         let (batch, [size, _]) = (&self.form().batch[..], self.form().matrix);
         if self.shape() != [batch, &[size, size]].concat() {
-            return Err(KernelError::shape(op, "the sparse operand", &[batch, &[size, size]].concat(), &self.shape()));
+            return Err(Error::shape(op, "the sparse operand", &[batch, &[size, size]].concat(), &self.shape()));
         }
         let width = (rhs.shape().len() > batch.len() + 1).then(|| last_axis(&rhs));
         ops::check_shape(op, "the right side", &rhs, &[batch, &[size], width.as_slice()].concat())?;

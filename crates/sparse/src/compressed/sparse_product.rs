@@ -1,12 +1,12 @@
 //! Sparse times sparse.
 
 use embergraph_kernels::{
-    BlockTerms, Endpoint, KernelError, checked_count,
+    BlockTerms, Endpoint, Error, Result, checked_count,
     ops::{self, Factor},
 };
 
 use super::{CompressedTensor, Form, Layout, Pattern};
-use crate::{Result, SparseMatrix};
+use crate::SparseMatrix;
 
 const OP: &str = "sparse_matmul";
 
@@ -19,11 +19,11 @@ impl CompressedTensor {
         let (batch, [rows, inner], [_, columns]) = (&self.form().batch[..], self.form().matrix, rhs.form().matrix);
         let expected = [batch, &[inner, columns]].concat();
         if rhs.shape() != expected {
-            return Err(KernelError::shape(OP, "the right operand", &expected, &rhs.shape()));
+            return Err(Error::shape(OP, "the right operand", &expected, &rhs.shape()));
         }
         let (left, right) = (self.layout().block_size(), rhs.layout().block_size());
         if left[1] != right[0] {
-            return Err(KernelError::block_sizes(OP, left, right));
+            return Err(Error::block_sizes(OP, left, right));
         }
         self.values.check_compatible(OP, &rhs.values)?;
         let blocks = self.layout().blocks().or(rhs.layout().blocks()).map(|_| [left[0], right[1]]);

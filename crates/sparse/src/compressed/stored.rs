@@ -1,11 +1,10 @@
 //! The versioned form in which serde stores a compressed tensor.
 
 use burn::tensor::{BoolStore, DType, Device, TensorData};
-use embergraph_kernels::{DynTensor, KernelError};
+use embergraph_kernels::{DynTensor, Error, Result};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::{CompressedTensor, Form, Layout, parts::checked_pattern};
-use crate::Result;
 
 const VERSION: u32 = 1;
 const BOOL: DType = DType::Bool(BoolStore::Native);
@@ -62,10 +61,10 @@ impl Stored {
 
     fn checked(self) -> Result<CompressedTensor> {
         if self.version != VERSION {
-            return Err(KernelError::setting("the compressed tensor's format version", self.version, "1"));
+            return Err(Error::setting("the compressed tensor's format version", self.version, "1"));
         }
         let Some(&(_, dtype)) = DTYPES.iter().find(|known| known.0 == self.dtype) else {
-            return Err(KernelError::setting("the dtype", format!("{:?}", self.dtype), "a float, an int or bool"));
+            return Err(Error::setting("the dtype", format!("{:?}", self.dtype), "a float, an int or bool"));
         };
         let form = Form::new(Layout::of(self.by_rows, self.block_size), &self.shape, self.dense_dims)?;
         let nnz = self.plain.len() / form.batches().max(1);
@@ -76,10 +75,10 @@ impl Stored {
             ("the list of value bytes", self.values.len(), elements.saturating_mul(dtype.size())),
         ];
         if let Some((what, found, expected)) = lengths.into_iter().find(|(_, found, expected)| found != expected) {
-            return Err(KernelError::shape("a stored compressed tensor", what, &[expected], &[found]));
+            return Err(Error::shape("a stored compressed tensor", what, &[expected], &[found]));
         }
         if let Some(at) = self.values.iter().position(|&byte| dtype == BOOL && byte > 1) {
-            return Err(KernelError::element("a bool", at, self.values[at], "0 or 1"));
+            return Err(Error::element("a bool", at, self.values[at], "0 or 1"));
         }
         let pattern = checked_pattern(form, nnz, &self.compressed, &self.plain)?;
         let data = TensorData::from_bytes_vec(self.values, [elements], dtype);

@@ -3,10 +3,9 @@
 use std::f64::consts::{FRAC_2_SQRT_PI, PI};
 
 use burn::tensor::{Tensor, TensorData, activation::relu};
-use embergraph_kernels::ops;
+use embergraph_kernels::{Result, ops};
 
 use super::CompressedTensor;
-use crate::Result;
 
 /// A function with `f(0) = 0`, for [`CompressedTensor::apply`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]

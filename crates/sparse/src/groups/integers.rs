@@ -1,10 +1,9 @@
 //! Reductions of int tensors. They run on the host, exactly, and refuse a result that overflows.
 
 use burn::tensor::{DType, TensorData};
-use embergraph_kernels::{DynTensor, Endpoint, KernelError, Topology};
+use embergraph_kernels::{DynTensor, Endpoint, Error, Result, Topology};
 
 use super::Reduction;
-use crate::Result;
 
 /// The result for the `members` of a group and their values, and for min and max the member that won.
 fn of_group(
@@ -31,10 +30,10 @@ pub(super) fn reduce(
 ) -> Result<(DynTensor, Vec<Option<u32>>)> {
     let (dtype, device, width) = (x.dtype(), x.device(), x.width());
     if matches!(how, Reduction::Std | Reduction::PopulationStd | Reduction::LogSumExp) {
-        return Err(KernelError::kind("this reduction", "a float", dtype));
+        return Err(Error::kind("this reduction", "a float", dtype));
     }
     if dtype.is_bool() {
-        return Err(KernelError::kind("a reduction", "a float or an int", dtype));
+        return Err(Error::kind("a reduction", "a float or an int", dtype));
     }
     let (x, start) = (x.whole_numbers()?, start.map(DynTensor::whole_numbers).transpose()?);
     let of_element = |at: usize| {

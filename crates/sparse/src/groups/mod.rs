@@ -7,9 +7,7 @@ mod statistics;
 use std::sync::{Arc, OnceLock};
 
 use burn::tensor::Tensor;
-use embergraph_kernels::{DynTensor, Endpoint, Reduce, Topology, cached, ops};
-
-use crate::Result;
+use embergraph_kernels::{DynTensor, Endpoint, Reduce, Result, Topology, cached, ops};
 
 /// How the elements of a group become one value. An empty group gives 0, except where it says.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]

@@ -1,10 +1,9 @@
 //! Products as a tree of multiplications. Its gradient divides by nothing, so it is right at zeros.
 
 use burn::tensor::Tensor;
-use embergraph_kernels::{Binary, DynTensor, Endpoint, Target, Topology, cached, ops};
+use embergraph_kernels::{Binary, DynTensor, Endpoint, Result, Target, Topology, cached, ops};
 
 use super::Groups;
-use crate::Result;
 
 /// For each level, an edge between each two rows to multiply. The last row of a level's input is 1,
 /// and partners an odd row. The last level leaves one row for each group.

@@ -1,10 +1,9 @@
 //! The reductions that take several passes. Operands have elements, and are f32 or f64.
 
 use burn::tensor::Tensor;
-use embergraph_kernels::{Binary, DynTensor, Reduce, Target, ops};
+use embergraph_kernels::{Binary, DynTensor, Reduce, Result, Target, ops};
 
 use super::Groups;
-use crate::Result;
 
 /// The square root, with a gradient of 0 at 0.
 pub(super) fn root<const D: usize>(x: Tensor<D>) -> Tensor<D> {

@@ -1,10 +1,9 @@
 //! From and to dense tensors.
 
 use burn::tensor::Tensor;
-use embergraph_kernels::{DynTensor, Selection, checked_count, ops};
+use embergraph_kernels::{DynTensor, Result, Selection, checked_count, ops};
 
 use super::SparseMatrix;
-use crate::Result;
 
 const CELLS: &str = "cells of a dense matrix";
 /// Reading a tensor copies it.

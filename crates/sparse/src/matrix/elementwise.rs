@@ -3,10 +3,10 @@
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
 use burn::tensor::{ElementConversion, Tensor};
-use embergraph_kernels::{DynTensor, KernelError, Selection, Topology, ops};
+use embergraph_kernels::{DynTensor, Error, Result, Selection, Topology, ops};
 
 use super::{Pattern, SparseMatrix};
-use crate::{Result, groups::zip};
+use crate::groups::zip;
 
 impl<const D: usize> SparseMatrix<D> {
     /// Each stored value to the power of `exponent`.
@@ -21,7 +21,7 @@ impl<const D: usize> SparseMatrix<D> {
 
     fn check_alike(&self, op: &'static str, rhs: &Self) -> Result<()> {
         if self.shape() != rhs.shape() {
-            return Err(KernelError::shape(op, "the right matrix", &self.shape(), &rhs.shape()));
+            return Err(Error::shape(op, "the right matrix", &self.shape(), &rhs.shape()));
         }
         let (values, other) = (self.dyn_values(), rhs.dyn_values());
         ops::check_shape(op, "the right tensor of values", &other, &values.shape_with_rows(rhs.nnz()))?;
@@ -102,7 +102,7 @@ impl<const D: usize> Div for SparseMatrix<D> {
             None => lhs.combined(&rhs, Tensor::div),
             Some(key) => {
                 let entry = format!("({}, {})", key >> 32, key as u32);
-                Err(KernelError::setting("an entry that only one matrix has", entry, "in both for a division"))
+                Err(Error::setting("an entry that only one matrix has", entry, "in both for a division"))
             }
         }
     }

@@ -1,8 +1,8 @@
 //! From and to graphs. The index arrays are shared, not copied.
 
 use burn::tensor::TensorCreationOptions;
-use embergraph_graph_core::{Error, Graph};
-use embergraph_kernels::{DynTensor, Edges, Endpoint, Topology};
+use embergraph_graph_core::Graph;
+use embergraph_kernels::{DynTensor, Edges, Endpoint, Result, Topology};
 
 use super::{Pattern, SparseMatrix, ones};
 
@@ -21,27 +21,23 @@ pub enum Incidence {
 impl SparseMatrix {
     /// `[sources, destinations]` with a 1 for each edge, in id order, on a device or with
     /// `(device, dtype)`. Its transpose times `x` sums `x` over each node's incoming edges.
-    pub fn adjacency<G: Edges>(graph: &G, options: impl Into<TensorCreationOptions>) -> Result<Self, G::Error> {
+    pub fn adjacency<G: Edges>(graph: &G, options: impl Into<TensorCreationOptions>) -> Result<Self> {
         let edges = graph.topology()?;
-        Ok(Self::new(Pattern::new(edges.reversed()), ones(edges.num_edges(), options)?)?)
+        Self::new(Pattern::new(edges.reversed()), ones(edges.num_edges(), options)?)
     }
 
     /// `[nodes, edges]`, on a device or with `(device, dtype)`.
-    pub fn incidence<G: Edges>(
-        graph: &G,
-        kind: Incidence,
-        options: impl Into<TensorCreationOptions>,
-    ) -> Result<Self, G::Error> {
+    pub fn incidence<G: Edges>(graph: &G, kind: Incidence, options: impl Into<TensorCreationOptions>) -> Result<Self> {
         let edges = graph.topology()?;
         let end = match kind {
             Incidence::In => Endpoint::Dst,
             Incidence::Out => Endpoint::Src,
-            Incidence::Both => return Ok(Self::oriented_incidence(edges, options.into())?),
+            Incidence::Both => return Self::oriented_incidence(edges, options.into()),
         };
-        Ok(Self::new(Pattern::new(edges.edges_to(end)), ones(edges.num_edges(), options)?)?)
+        Self::new(Pattern::new(edges.edges_to(end)), ones(edges.num_edges(), options)?)
     }
 
-    fn oriented_incidence(edges: &Topology, options: TensorCreationOptions) -> crate::Result<Self> {
+    fn oriented_incidence(edges: &Topology, options: TensorCreationOptions) -> embergraph_kernels::Result<Self> {
         let shape = [edges.check_square("an oriented incidence matrix")?, edges.num_edges()];
         let kept = Vec::from_iter(edges.non_loops());
         let nodes =
@@ -55,7 +51,7 @@ impl SparseMatrix {
 impl<const D: usize> SparseMatrix<D> {
     /// The graph with an edge from the row to the column of each entry, and the values as the edge
     /// field `weights`. It is bipartite unless the matrix is square.
-    pub fn to_graph(&self, weights: &str) -> Result<Graph, Error> {
+    pub fn to_graph(&self, weights: &str) -> Result<Graph> {
         let mut graph = Graph::of_topology(self.topology().reversed());
         graph.edata_mut().set(weights, self.values())?;
         Ok(graph)

@@ -11,10 +11,10 @@ mod select;
 use std::fmt;
 
 use burn::tensor::{Device, Tensor, TensorCreationOptions};
-use embergraph_kernels::{DynTensor, Endpoint, KernelError, Reduce, Topology, checked_count, ops};
+use embergraph_kernels::{DynTensor, Endpoint, Error, Reduce, Result, Topology, checked_count, ops};
 
 use crate::{
-    Indices, Result,
+    Indices,
     indices::{check_sorted, expand_offsets, read_list},
 };
 pub use graph::Incidence;
@@ -34,7 +34,7 @@ pub use reduce::Per;
 /// let a = SparseMatrix::from_coo([2, 3], [0, 1, 1], [2, 0, 1], vector([1.0, 2.0, 3.0]))?;
 /// let y = a.spmm(vector([1.0, 10.0, 100.0]))?;
 /// assert_eq!(Vec::from_iter(y.into_data().iter::<f32>()), [100.0, 32.0]);
-/// # Ok::<(), embergraph_kernels::KernelError>(())
+/// # Ok::<()>(())
 /// ```
 #[derive(Clone)]
 pub struct SparseMatrix<const D: usize = 1> {
@@ -65,12 +65,12 @@ fn ones(length: usize, options: impl Into<TensorCreationOptions>) -> Result<Tens
 fn decompress([lines, others]: [usize; 2], indptr: impl Indices, indices: Vec<u32>) -> Result<Topology> {
     let offsets = read_list("indptr", indptr, None)?;
     if offsets.len().checked_sub(1) != Some(lines) {
-        return Err(KernelError::shape("a sparse matrix", "indptr", &[lines.saturating_add(1)], &[offsets.len()]));
+        return Err(Error::shape("a sparse matrix", "indptr", &[lines.saturating_add(1)], &[offsets.len()]));
     }
     check_sorted("indptr", &offsets, offsets.len())?;
     for (at, expected) in [(0, 0), (lines, indices.len())] {
         if offsets[at] as usize != expected {
-            return Err(KernelError::element("indptr", at, offsets[at], expected));
+            return Err(Error::element("indptr", at, offsets[at], expected));
         }
     }
     let mut keys = Vec::with_capacity(indices.len());

@@ -1,10 +1,10 @@
 //! Matrix products. Gradients go to the values and to every dense operand.
 
 use burn::tensor::Tensor;
-use embergraph_kernels::{Binary, DynTensor, Features, KernelError, Reduce, Target, ops};
+use embergraph_kernels::{Binary, DynTensor, Error, Features, Reduce, Result, Target, ops};
 
 use super::{Pattern, SparseMatrix};
-use crate::{Result, groups::zip};
+use crate::groups::zip;
 
 const DENSE: &str = "the dense operand";
 const LEFT: &str = "the left operand";
@@ -16,7 +16,7 @@ fn as_matrix(operand: DynTensor, axis: usize) -> Result<DynTensor> {
     match shape.len() {
         1 => shape.insert(axis, 1),
         2 => {}
-        rank => return Err(KernelError::setting("the rank of an operand of sddmm", rank, "1 or 2")),
+        rank => return Err(Error::setting("the rank of an operand of sddmm", rank, "1 or 2")),
     }
     Ok(operand.reshape(&shape))
 }

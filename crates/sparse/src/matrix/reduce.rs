@@ -1,10 +1,10 @@
 //! Operations over the stored entries of each row, of each column, or of the whole matrix.
 
 use burn::tensor::Tensor;
-use embergraph_kernels::{Binary, DynTensor, KernelError, Reduce, Target, Topology, ops};
+use embergraph_kernels::{Binary, DynTensor, Error, Reduce, Result, Target, Topology, ops};
 
 use super::SparseMatrix;
-use crate::{Reduction, Result, groups::Groups};
+use crate::{Reduction, groups::Groups};
 
 /// Which entries of a matrix are taken together.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -65,7 +65,7 @@ impl<const D: usize> SparseMatrix<D> {
     /// that [`Self::reduce`] gives, or only its first axis. `op` is `Add`, `Sub`, `Mul` or `Div`.
     pub fn broadcast<const E: usize>(&self, op: Binary, per: Per, vector: Tensor<E>) -> Result<Self> {
         if op == Binary::Dot {
-            return Err(KernelError::setting("the operation to broadcast", "Dot", "Add, Sub, Mul or Div"));
+            return Err(Error::setting("the operation to broadcast", "Dot", "Add, Sub, Mul or Div"));
         }
         let (groups, values, vector) = (self.grouped(per)?, self.dyn_values(), DynTensor::from(vector));
         let expected = if E == 1 { vec![groups.num_dst()] } else { values.shape_with_rows(groups.num_dst()) };

@@ -1,11 +1,11 @@
 //! What a prepared index computes.
 
 use burn::tensor::{DType, Int, Tensor, TensorData, kind::Basic};
-use embergraph_kernels::{DynTensor, Features, ops};
+use embergraph_kernels::{DynTensor, Features, Result, ops};
 
 use super::{ScatterIndex, layout::Layout};
 use crate::{
-    Reduction, Result,
+    Reduction,
     groups::{Groups, zip},
 };
 

@@ -1,9 +1,9 @@
 //! Preparing an index: every form becomes one key for each row of a matrix.
 
-use embergraph_kernels::{KernelError, Selection, Topology, checked_count};
+use embergraph_kernels::{Error, Result, Selection, Topology, checked_count};
 
 use crate::{
-    Indices, Result,
+    Indices,
     groups::Groups,
     indices::{check_sorted, expand_offsets, read},
 };
@@ -62,7 +62,7 @@ impl ScatterIndex {
         check_sorted("indptr", offsets, run)?;
         let length = length.unwrap_or_else(|| offsets.iter().max().map_or(0, |&end| end as usize));
         if let Some(at) = offsets.iter().position(|&offset| offset as usize > length) {
-            return Err(KernelError::element("indptr", at, offsets[at], format!("at most the {length} elements")));
+            return Err(Error::element("indptr", at, offsets[at], format!("at most the {length} elements")));
         }
         shape[dim] = length;
         let (rows, size) = (count("elements", shape.iter().copied())?, run.saturating_sub(1));
@@ -90,7 +90,7 @@ impl ScatterIndex {
             return Ok(Self { dim, rank: dim.saturating_add(1), axes: vec![(dim, length)], ..flat });
         }
         if dim >= shape.len() {
-            return Err(KernelError::setting("dim", dim, "an axis of the index, where that has several"));
+            return Err(Error::setting("dim", dim, "an axis of the index, where that has several"));
         }
         let groups = count("groups", (0..shape.len()).map(|axis| if axis == dim { size } else { shape[axis] }))?;
         let inner: usize = shape[dim + 1..].iter().product();

@@ -1,15 +1,14 @@
 //! A tensor as a matrix: a row for each key of the index, and the axes that it is broadcast over as columns.
 
-use embergraph_kernels::{DynTensor, KernelError};
+use embergraph_kernels::{DynTensor, Error, Result};
 
 use super::ScatterIndex;
-use crate::Result;
 
 pub(super) fn check_rank(shape: &[usize], least: usize) -> Result<()> {
     match shape.len() {
         rank if rank < least => {
             let found = format!("{rank}, with shape {shape:?}, for an index that reaches axis {}", least - 1);
-            Err(KernelError::setting("the source's rank", found, "higher"))
+            Err(Error::setting("the source's rank", found, "higher"))
         }
         _ => Ok(()),
     }

@@ -4,9 +4,9 @@ mod calls;
 mod index;
 mod layout;
 
-use embergraph_kernels::{DynTensor, Features, KernelError};
+use embergraph_kernels::{DynTensor, Error, Features, Result};
 
-use crate::{Indices, Reduction, Result, indices::read};
+use crate::{Indices, Reduction, indices::read};
 pub use index::ScatterIndex;
 
 /// The source, and its length along the last axis of `index`.
@@ -26,7 +26,7 @@ fn along_last_axis(src: impl Features, index: &impl Indices) -> Result<(DynTenso
 /// let src = Tensor::<1>::from_data([1.0, 2.0, 4.0], &Device::flex());
 /// let sums = scatter(src, [2, 0, 2], 0, None, Reduction::Sum)?;
 /// assert_eq!(Vec::from_iter(sums.into_data().iter::<f32>()), [2.0, 0.0, 5.0]);
-/// # Ok::<(), embergraph_kernels::KernelError>(())
+/// # Ok::<()>(())
 /// ```
 pub fn scatter<T: Features>(src: T, index: impl Indices, dim: usize, size: Option<usize>, how: Reduction) -> Result<T> {
     ScatterIndex::new(index, dim, size)?.reduce(src, how)
@@ -58,7 +58,7 @@ pub fn gather_csr<T: Features>(src: T, indptr: impl Indices) -> Result<T> {
     if size != shape[dim].saturating_sub(1) {
         let mut expected = src.shape();
         expected[dim] = shape[dim].saturating_sub(1);
-        return Err(KernelError::shape("gather_csr", "the source", &expected, &src.shape()));
+        return Err(Error::shape("gather_csr", "the source", &expected, &src.shape()));
     }
     T::from_dyn(ScatterIndex::of_offsets(shape, &offsets, None)?.gather(src)?)
 }

@@ -4,11 +4,10 @@ use std::{fmt, path::Path, sync::Arc};
 
 use burn::tensor::{Device, Tensor};
 use embergraph_data::{
-    DataError, TargetKind,
+    TargetKind,
     internal::{Reader, map_edges, read_targets},
 };
-use embergraph_graph_core::{Error, Result};
-use embergraph_kernels::{KernelError, Topology, checked_ids, internal::Lent};
+use embergraph_kernels::{Error, Result, Topology, checked_ids, internal::Lent};
 
 use super::{INDEX, Index, Label, PART, Ranks, SPLIT, index_path, part_path, remote::Remote};
 use crate::{
@@ -37,8 +36,8 @@ pub struct Part<'r> {
     pub(super) features: Tensor<2>,
 }
 
-fn read_labelled(reader: &Reader, index: &Index) -> std::result::Result<Labelled, DataError> {
-    let part = |name: &str| -> std::result::Result<Arc<[u32]>, DataError> {
+fn read_labelled(reader: &Reader, index: &Index) -> Result<Labelled> {
+    let part = |name: &str| -> Result<Arc<[u32]>> {
         let nodes =
             checked_ids("node", reader.slice::<u32>(name)?, index.nodes).map_err(|cause| reader.error(cause))?;
         if nodes.is_empty() { Err(reader.error(format!("it has no {name} nodes"))) } else { Ok(nodes.into()) }
@@ -62,13 +61,13 @@ impl<'r> Part<'r> {
         ranks.settle(if is_same { Ok(part) } else { Err("the ranks have files of different partitions") })
     }
 
-    fn read(folder: &Path, ranks: &'r Ranks) -> std::result::Result<Self, DataError> {
+    fn read(folder: &Path, ranks: &'r Ranks) -> Result<Self> {
         let (reader, index): (Reader, Index) = Reader::open(&index_path(folder), INDEX)?;
         if index.parts != ranks.count() {
             let (parts, count) = (index.parts, ranks.count());
             let reason =
                 format!("was partitioned for {parts} ranks, but there are {count}; start it with mpirun -n {parts}");
-            return Err(DataError::format(folder, reason));
+            return Err(Error::format(folder, reason));
         }
         let owners = reader.slice::<u16>("parts")?.to_vec();
         if owners.len() != index.nodes || owners.iter().any(|&owner| usize::from(owner) >= index.parts) {
@@ -81,7 +80,7 @@ impl<'r> Part<'r> {
 
         let (reader, label): (Reader, Label) = Reader::open(&path, PART)?;
         if (label.part, label.partition_crc32) != (ranks.rank(), index.partition_crc32) {
-            return Err(DataError::format(&path, format!("is not part {} of the partition beside it", ranks.rank())));
+            return Err(Error::format(&path, format!("is not part {} of the partition beside it", ranks.rank())));
         }
         let edges = map_edges(&reader, "edges", [index.nodes, nodes.len()])?;
         let types = (index.relations > 1).then(|| reader.ids("edges.types")).transpose()?;
@@ -110,15 +109,10 @@ impl<'r> Part<'r> {
 
     fn run(&self, recipe: &Recipe, on_event: &mut dyn FnMut(Event)) -> Result<Trained<Network>> {
         let Index { nodes, features, relations, targets, outputs, seed, data_crc32, ref origin, .. } = self.index;
-        let unset = KernelError::setting("the fan-out", "not set", "set to train on parts, as with --fanout 15,10,5");
+        let unset = Error::setting("the fan-out", "not set", "set to train on parts, as with --fanout 15,10,5");
         let fanouts = recipe.checked_fanouts()?.ok_or(unset)?;
         if recipe.architecture == Architecture::Gin {
-            return Err(KernelError::setting(
-                "the model",
-                "gin",
-                "another on several ranks, whose batch norms would differ",
-            )
-            .into());
+            return Err(Error::setting("the model", "gin", "another on several ranks, whose batch norms would differ"));
         }
         let training = self.labelled.targets_of(&self.labelled.parts[0])?;
         let moments = (targets == TargetKind::Values).then(|| moments(&training));
@@ -146,7 +140,7 @@ impl<'r> Part<'r> {
     ) -> Result<(Option<Checkpoint>, Option<tempfile::TempDir>)> {
         if self.ranks.rank() == 0 {
             let checkpoint = recipe.checkpoint_for(|| Ok(data_crc32), network)?;
-            let stored = checkpoint.as_ref().map(Checkpoint::stored).transpose().map_err(Error::user)?;
+            let stored = checkpoint.as_ref().map(Checkpoint::stored).transpose()?;
             self.ranks.joined(&stored.unwrap_or_default())?;
             return Ok((checkpoint, None));
         }
@@ -154,10 +148,10 @@ impl<'r> Part<'r> {
         if stored.is_empty() {
             return Ok((None, None));
         }
-        let folder = tempfile::tempdir().map_err(Error::user)?;
+        let folder = tempfile::tempdir().map_err(Error::write(&std::env::temp_dir()))?;
         let copy =
             recipe.clone().with_checkpoint(Some(folder.path().into())).checkpoint_for(|| Ok(data_crc32), network)?;
-        Ok((copy.map(|copy| copy.following(&stored)).transpose().map_err(Error::user)?, Some(folder)))
+        Ok((copy.map(|copy| copy.following(&stored)).transpose()?, Some(folder)))
     }
 }
 

@@ -6,8 +6,7 @@ use std::{
 };
 
 use bytemuck::Pod;
-use embergraph_graph_core::{Error, Result};
-use embergraph_kernels::KernelError;
+use embergraph_kernels::{Error, Result};
 use mpi::{
     Count, Threading,
     collective::SystemOperation,
@@ -54,7 +53,7 @@ impl Ranks {
     /// Starts MPI, which a process can do once. Without `mpirun` there is one rank.
     pub fn start() -> Result<Self> {
         let started = mpi::initialize_with_threading(Threading::Funneled);
-        let (universe, _) = started.ok_or(KernelError::setting("MPI", "started already", "started once"))?;
+        let (universe, _) = started.ok_or(Error::setting("MPI", "started already", "started once"))?;
         let (failure, is_settled, bytes_sent) = Default::default();
         Ok(Self { world: universe.world(), universe: Some(universe), failure, is_settled, bytes_sent })
     }
@@ -76,7 +75,7 @@ impl Ranks {
         let message = outcome.as_ref().err().map(ToString::to_string);
         self.announce(&vec![0; self.count()], message.as_deref())?;
         self.is_settled.set(true);
-        outcome.map_err(|cause| Error::user(cause.to_string()))
+        outcome.map_err(|cause| Error::ranks(cause.to_string()))
     }
 
     pub(super) fn bytes_sent(&self) -> u64 {
@@ -86,7 +85,7 @@ impl Ranks {
     /// Tells how many bytes go to each rank, and returns how many come from each.
     fn announce(&self, bytes: &[usize], failure: Option<&str>) -> Result<Vec<Count>> {
         if let Some(agreed) = self.failure.get() {
-            return Err(Error::user(agreed.clone()));
+            return Err(Error::ranks(agreed.clone()));
         }
         self.is_settled.set(false);
         let own = Vec::from_iter(bytes.iter().map(|&bytes| bytes as u64).chain([u64::from(failure.is_some())]));
@@ -102,7 +101,7 @@ impl Ranks {
                 format!("a rank has {largest} bytes to exchange at once, but MPI takes under 2^31; try a smaller batch")
             }
         };
-        Err(Error::user(self.failure.get_or_init(|| agreed).clone()))
+        Err(Error::ranks(self.failure.get_or_init(|| agreed).clone()))
     }
 
     /// The message of the rank `first`, which is named unless `all_failed`.

@@ -7,9 +7,8 @@ use burn::{
     tensor::{Device, Tensor, TensorData},
 };
 use embergraph_data::internal::Spill;
-use embergraph_graph_core::{Error, Result};
 use embergraph_kernels::{
-    DynTensor, Endpoint, KernelError, Selection, Topology,
+    DynTensor, Endpoint, Error, Result, Selection, Topology,
     internal::{Degree, Destinations, Loops, Sampled},
     ops,
 };
@@ -106,7 +105,7 @@ impl<'p> Remote<'p> {
         drop(own);
         let received = TensorData::from_bytes_vec(received, [asked.places.len(), width], dtype);
         let places = Selection::new("row", &asked.places, asked.places.len())?;
-        Ok(ops::rows::gather(DynTensor::from_data(received, &Device::flex())?, &places)?)
+        ops::rows::gather(DynTensor::from_data(received, &Device::flex())?, &places)
     }
 
     /// Draws the edges into `nodes`, and adds their new sources to that list.
@@ -157,8 +156,7 @@ impl<'p> Remote<'p> {
             let degrees = Arc::new(move |degree: Degree, end: Endpoint| {
                 let found =
                     all.iter().find_map(|(kinds, rows)| Some((kinds.iter().position(|&kind| kind == degree)?, rows)));
-                let (column, rows) =
-                    found.ok_or(KernelError::setting("a kind of degree", "not fetched", "one of GCN's"))?;
+                let (column, rows) = found.ok_or(Error::setting("a kind of degree", "not fetched", "one of GCN's"))?;
                 Ok(rows.chunks(2).take(counts[end as usize]).map(|row| row[column]).collect())
             });
             let weights = self.is_weighted.then(|| {
@@ -208,12 +206,10 @@ impl Source for Remote<'_> {
                 let sample =
                     self.sample(own[run.clone()].into(), &[Rule::new(usize::MAX, 0, [0; 2])], &table, &device)?;
                 if !run.is_empty() {
-                    spill
-                        .push(network.on_hop([layer, layers], &sample.hops[0], sample.features)?.into())
-                        .map_err(Error::user)?;
+                    spill.push(network.on_hop([layer, layers], &sample.hops[0], sample.features)?.into())?;
                 }
             }
-            table = spill.finish().map_err(Error::user)?;
+            table = spill.finish()?;
         }
         let nodes = Vec::from_iter(nodes.iter().copied().filter(|&node| self.is_own(node)));
         Ok(Outputs { values: to_host(rows_of(&table, nodes.iter().map(|&node| self.row_of(node) as usize))?), nodes })

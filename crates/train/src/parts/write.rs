@@ -4,10 +4,10 @@ use std::path::Path;
 
 use burn::tensor::FloatDType;
 use embergraph_data::{
-    DataError, Dataset, NodeDataset,
+    Dataset, NodeDataset,
     internal::{Writer, add_incoming, add_targets},
 };
-use embergraph_kernels::{Endpoint, Topology, ops};
+use embergraph_kernels::{Endpoint, Error, Result, Topology, ops};
 use embergraph_sampling::Partition;
 
 use super::{INDEX, Index, Label, PART, SPLIT, index_path, part_path};
@@ -18,8 +18,6 @@ use crate::{
     loss::to_host,
     sampled::{Labelled, Local},
 };
-
-type Result<T> = std::result::Result<T, DataError>;
 
 /// The edges into `nodes` keep their order, so that a rank draws what one process would.
 fn write_part(
@@ -92,11 +90,11 @@ pub fn write_parts(
         origin: Origin::of(&given, encoding),
     };
 
-    let target = std::path::absolute(folder).map_err(DataError::write(folder))?;
-    let staging = tempfile::tempdir_in(target.parent().unwrap_or(&target)).map_err(DataError::write(folder))?;
+    let target = std::path::absolute(folder).map_err(Error::write(folder))?;
+    let staging = tempfile::tempdir_in(target.parent().unwrap_or(&target)).map_err(Error::write(folder))?;
     // A temporary folder is private to its owner, and one inside it is as any other.
     let staged = staging.path().join("parts");
-    std::fs::create_dir(&staged).map_err(DataError::write(folder))?;
+    std::fs::create_dir(&staged).map_err(Error::write(folder))?;
     let weights = input.edge_weights.clone().map(to_host);
     for (part, nodes) in partition.members().enumerate() {
         write_part(
@@ -108,5 +106,5 @@ pub fn write_parts(
         )?;
     }
     writer.write(&index_path(&staged), INDEX, &index)?;
-    std::fs::rename(staged, folder).map_err(DataError::write(folder))
+    std::fs::rename(staged, folder).map_err(Error::write(folder))
 }

@@ -3,11 +3,9 @@
 use std::sync::Arc;
 
 use embergraph_data::{NodeDataset, Targets};
-use embergraph_kernels::KernelError;
+use embergraph_kernels::Result;
 
 use crate::fit::check_split;
-
-type Result<T> = std::result::Result<T, KernelError>;
 
 #[derive(Debug)]
 pub(crate) struct Labelled {

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use burn::tensor::{Device, Tensor, TensorData};
 use embergraph_data::NodeDataset;
-use embergraph_graph_core::{Graph, Result};
-use embergraph_kernels::{DynTensor, Edges, KernelError};
+use embergraph_graph_core::Graph;
+use embergraph_kernels::{DynTensor, Edges, Error, Result};
 use embergraph_sampling::{
     Block, Layerwise, LoaderConfig, NeighborSampler, NodeLoader,
     internal::{Numbering, fetched},
@@ -117,10 +117,10 @@ impl Encoder<Network> for Local {
         let config = LoaderConfig::new(usize::MAX).with_shuffle(false).with_prefetch(0).with_seed(random.random());
         let config = config.with_device(&self.device.clone().autodiff());
         let sample = self.samples(&numbering.ids.into(), &config, 0)?.next();
-        network.on_sample(sample.ok_or(KernelError::setting("a batch", "empty", "filled"))??)
+        network.on_sample(sample.ok_or(Error::setting("a batch", "empty", "filled"))??)
     }
 
     fn all(&self, network: &Network) -> Result<Tensor<2>> {
-        Ok(fetched(self.through(network, network.blueprint.layers)?.into(), &self.device)?.typed()?)
+        fetched(self.through(network, network.blueprint.layers)?.into(), &self.device)?.typed()
     }
 }

@@ -7,7 +7,7 @@ mod task;
 use std::sync::Arc;
 
 use burn::{optim::GradientsParams, tensor::Tensor};
-use embergraph_graph_core::Result;
+use embergraph_kernels::Result;
 use embergraph_sampling::LoaderConfig;
 pub(crate) use labelled::Labelled;
 pub(crate) use local::Local;

@@ -6,7 +6,7 @@ use burn::{
     optim::GradientsParams,
     tensor::{Device, Tensor, TensorData},
 };
-use embergraph_graph_core::Result;
+use embergraph_kernels::Result;
 use embergraph_sampling::{LoaderConfig, internal::key_of};
 
 use super::{DEFAULT_BATCH_SIZE, Labelled, Outputs, Sample, Source};
@@ -31,7 +31,7 @@ struct Sampled<'d> {
 
 impl Sampled<'_> {
     fn loss(&self, outputs: Tensor<2>, nodes: &[u32]) -> Result<Tensor<1>> {
-        Ok(self.objective.loss(outputs, &Truth::of_all(&self.labelled.targets_of(nodes)?)?)?)
+        self.objective.loss(outputs, &Truth::of_all(&self.labelled.targets_of(nodes)?)?)
     }
 
     /// This rank's share of the mean loss of a batch of `size` nodes.
