@@ -8,5 +8,5 @@ pub fn block_matrix(size: usize, layout: Layout, density: f64, device: &Device) 
     let [height, width] = layout.block_size();
     let filled = Tensor::<4>::random([size / height, 1, size / width, 1], Distribution::Bernoulli(density), device);
     let values = Tensor::random([size / height, height, size / width, width], Distribution::Normal(0.0, 1.0), device);
-    CompressedTensor::from_dense((values * filled).reshape([size, size]), layout, 0)
+    CompressedTensor::from_dense(layout, 0, (values * filled).reshape([size, size]))
 }

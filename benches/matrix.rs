@@ -47,7 +47,7 @@ fn table(matrix: &SparseMatrix, arguments: &Arguments, device: &Device) -> Outco
         };
         let per_entry = operand(nnz);
         let mut cells =
-            Vec::from_iter(indices.iter().map(|index| cell(&per_entry, &|x| index.reduce(x, Reduction::Sum))));
+            Vec::from_iter(indices.iter().map(|index| cell(&per_entry, &|x| index.reduce(Reduction::Sum, x))));
         cells.push(cell(&operand(cols), &|x| matrix.spmm(x)));
         println!("| {width} | {} |", cells.into_iter().collect::<Outcome<Vec<String>>>()?.join(" | "));
     }

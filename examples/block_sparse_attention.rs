@@ -27,7 +27,7 @@ fn mask(tokens: usize, device: &Device) -> Result<CompressedTensor> {
         offsets.push(columns.len());
     }
     let seen = Tensor::<3, Bool>::from_data(TensorData::new(seen, [columns.len(), BLOCK, BLOCK]), device);
-    CompressedTensor::from_parts(Layout::Bsr([BLOCK; 2]), offsets, columns, seen, Some(&[tokens; 2]))
+    CompressedTensor::from_parts(Layout::Bsr([BLOCK; 2]), Some(&[tokens; 2]), offsets, columns, seen)
 }
 
 /// The result for one token, by dense attention over the keys that it sees.

@@ -46,5 +46,5 @@ pub mod prelude {
 #[doc = concat!(include_str!("../docs/import.md"), include_str!("../docs/nodes.md"))]
 #[doc = concat!(include_str!("../docs/links.md"), include_str!("../docs/whole-graphs.md"))]
 #[doc = concat!(include_str!("../docs/tutorial.md"), include_str!("../docs/storage.md"))]
-#[doc = include_str!("../docs/sampling.md")]
+#[doc = concat!(include_str!("../docs/sampling.md"), include_str!("../docs/architecture.md"))]
 mod guides {}

@@ -1,6 +1,6 @@
 //! Runs the model that `train.py` trained in PyTorch Geometric: `cargo run --example import_weights`
 
-use std::{error::Error, path::Path};
+use std::{error::Error, path::Path, thread};
 
 use burn::{
     nn::{BatchNorm, BatchNormConfig},
@@ -46,9 +46,14 @@ fn largest_difference(file: &str) -> Result<f32, Box<dyn Error>> {
     nn::StateDict::open(folder.join(file))?.load_pyg(&mut model)?;
 
     let Saved { edge_index: [src, dst], logits } = serde_json::from_slice(&std::fs::read(folder.join("karate.json"))?)?;
-    let ours = model.forward(&Graph::new(34, src, dst)?, Tensor::eye(34, &device))?;
-    let differences = ours.flatten::<1>(0, 1) - Tensor::from_data(&logits[..], &device);
-    Ok(differences.abs().max().into_scalar())
+    let (graph, logits) = (Graph::new(34, src, dst)?, Tensor::<1>::from_data(&logits[..], &device));
+    let difference = || -> embergraph::Result<f32> {
+        let ours = model.forward(&graph, Tensor::eye(34, &device))?;
+        Ok((ours.flatten::<1>(0, 1) - logits.clone()).abs().max().into_scalar())
+    };
+    // As in a server, threads borrow one model and one graph, and need no lock.
+    let differences = thread::scope(|scope| [(); 4].map(|()| scope.spawn(difference)).map(|thread| thread.join()));
+    differences.into_iter().try_fold(0.0, |largest, found| Ok(found.expect("no thread panics")?.max(largest)))
 }
 
 fn main() -> Result<(), Box<dyn Error>> {

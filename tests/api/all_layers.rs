@@ -214,7 +214,7 @@ fn scorers_follow_their_formulas_for_pairs_and_against_all() {
             &[pairs.into_iter().zip([1, 0, 1]).map(|(pair, kind)| plain(pair, kind)).collect()],
             device,
         );
-        let against = scorer.score_against(x.clone().narrow(0, 0, 2), (&[1, 0], 2), x.clone()).unwrap();
+        let against = scorer.score_against(x.clone().narrow(0, 0, 2), &[1, 0], 2, x.clone()).unwrap();
         assert_close(&[values(against)], &[(0..6).map(|at| plain((at / 3, at % 3), 1 - at / 3)).collect()], device);
     }
 

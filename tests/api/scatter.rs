@@ -58,7 +58,7 @@ fn every_axis_and_broadcast_agrees_with_a_plain_loop() {
                 let group = |at| Vec::from_iter(members(at).into_iter().map(|(_, value)| value));
                 Vec::from_iter((0..starts.len()).map(|at| plainly(how, &group(at), onto.then(|| starts[at]))))
             };
-            let found = [prepared.reduce(src.clone(), how), prepared.reduce_onto(start.clone(), src.clone(), how)];
+            let found = [prepared.reduce(how, src.clone()), prepared.reduce_onto(how, src.clone(), start.clone())];
             assert_close(
                 &found.map(|out| values(out.unwrap())),
                 &[expected(false), expected(true)],
@@ -90,7 +90,7 @@ fn gradients_agree_with_differences_also_at_zeros_and_onto_a_tensor() {
         };
         let expected = Vec::from_iter((0..14).map(|at| (moved(at, 1e-6) - moved(at, -1e-6)) / 2e-6));
         let x = column(given.map(|value| value as f32), &device).require_grad();
-        let out = prepared.reduce_onto(x.clone().narrow(0, 9, 5), x.clone().narrow(0, 0, 9), how).unwrap();
+        let out = prepared.reduce_onto(how, x.clone().narrow(0, 0, 9), x.clone().narrow(0, 9, 5)).unwrap();
         assert_close(&[values(x.grad(&out.sum().backward()).unwrap())], &[expected], (how, device));
     }
 }
@@ -102,12 +102,12 @@ fn infinities_and_groups_of_one_give_no_nan() {
         let index = ScatterIndex::new([0, 0, 1, 1, 3], 0, None).unwrap();
         let x = column([LOW, LOW, LOW, 500.0, 7.0], &device).require_grad();
         let low = f64::NEG_INFINITY;
-        assert_eq!(values(index.reduce(x.clone(), LogSumExp).unwrap()), [low, 500.0, 0.0, 7.0]);
+        assert_eq!(values(index.reduce(LogSumExp, x.clone()).unwrap()), [low, 500.0, 0.0, 7.0]);
         assert_eq!(values(index.log_softmax(x.clone()).unwrap()), [low, low, low, 0.0, 0.0]);
-        let gradients = index.reduce(x.clone(), LogSumExp).unwrap().sum().backward();
+        let gradients = index.reduce(LogSumExp, x.clone()).unwrap().sum().backward();
         assert_eq!(values(x.grad(&gradients).unwrap()), [0.0, 0.0, 0.0, 1.0, 1.0]);
         let x = column([2.0, 2.0, 1.0, 3.0, 7.0], &device).require_grad();
-        let gradients = index.reduce(x.clone(), PopulationStd).unwrap().sum().backward();
+        let gradients = index.reduce(PopulationStd, x.clone()).unwrap().sum().backward();
         assert_close(&[values(x.grad(&gradients).unwrap())], &[vec![0.0, 0.0, -0.5, 0.5, 0.0]], device);
     }
 }
@@ -123,7 +123,7 @@ fn elements_outside_every_segment_are_ignored() {
         assert_eq!(values(index.min_with_arg(x.clone(), None).unwrap().1), [1.0, 4.0, 0.0, 1.0]);
         assert_eq!(values(index.softmax(x).unwrap()), [0.0, 0.5, 0.5, 0.0, 1.0, 1.0, 0.0, 0.0]);
         assert_eq!(values(gather_csr(sums.clone(), indptr).unwrap()), [0.0, 4.0, 4.0, 5.0, 6.0, 0.0]);
-        let onto = index.gather_onto(Tensor::ones([2, 4], &device), sums).unwrap();
+        let onto = index.gather_onto(sums, Tensor::ones([2, 4], &device)).unwrap();
         assert_eq!(values(onto), [1.0, 5.0, 5.0, 1.0, 6.0, 7.0, 1.0, 1.0]);
     }
 }
@@ -141,7 +141,7 @@ fn tensors_without_elements_work_forward_and_backward() {
         }
         let x = Tensor::<4>::empty(shape, &device).require_grad();
         let index = ScatterIndex::from_indptr([0; 0], None).unwrap();
-        for out in [index.reduce(x.clone(), Max), index.softmax(x.clone()), index.gather(x.clone())] {
+        for out in [index.reduce(Max, x.clone()), index.softmax(x.clone()), index.gather(x.clone())] {
             assert_eq!(x.grad(&out.unwrap().backward()).unwrap().dims(), shape);
         }
     }
@@ -154,13 +154,13 @@ fn ints_are_exact_or_refused() {
     let index = ScatterIndex::new([0, 2, 0, 2], 0, None).unwrap();
     let exact = |out: Tensor<1, Int>| Vec::from_iter(out.into_data().iter::<i64>());
     for (how, expected) in [(Sum, [big + 2, 0, -7]), (Product, [2 * big, 1, 12]), (Mean, [big / 2 + 1, 0, -4])] {
-        assert_eq!(exact(index.reduce(x.clone(), how).unwrap()), expected);
+        assert_eq!(exact(index.reduce(how, x.clone()).unwrap()), expected);
     }
     let (largest, arg) = index.max_with_arg(x.clone(), None).unwrap();
     assert_eq!([largest.clone(), arg].map(exact), [[big, 0, -3], [0, 4, 3]]);
     assert_eq!(exact(index.gather(largest).unwrap()), [big, -3, big, -3]);
     assert_refused(scatter(x.clone(), [0; 4], 0, None, Product), &["position 0", "i64"]);
-    assert_refused(index.reduce(x, Std), &["float"]);
+    assert_refused(index.reduce(Std, x), &["float"]);
 }
 
 #[test]
@@ -179,7 +179,7 @@ fn results_repeat_to_the_bit() {
             rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| {
                 let (x, index) = (leaf(&x, &device), ScatterIndex::new(&ids, 0, None).unwrap());
                 [Sum, Std, LogSumExp]
-                    .map(|how| with_gradients(index.reduce(x.clone(), how).unwrap(), std::slice::from_ref(&x)))
+                    .map(|how| with_gradients(index.reduce(how, x.clone()).unwrap(), std::slice::from_ref(&x)))
             })
         });
         assert!(one == five, "{device:?}");
@@ -203,5 +203,5 @@ fn a_bad_index_is_refused_with_its_position() {
     assert_refused(gather_coo(x(), [0, 3]), &["index 3 at position 1"]);
     assert_refused(gather_csr(x(), [0, 4_000_000_000u32]), &["shape [3]", "[1]"]);
     let index = ScatterIndex::new([0, 1, 1], 0, None).unwrap();
-    assert_refused(index.reduce_onto(x(), x(), Sum), &["accumulate", "[2]"]);
+    assert_refused(index.reduce_onto(Sum, x(), x()), &["accumulate", "[2]"]);
 }

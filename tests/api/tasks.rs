@@ -225,8 +225,7 @@ fn sampled_training_sends_mapped_f16_rows_to_each_device() {
     let data = Dataset::map(&file).unwrap();
     for architecture in [Architecture::Gcn, Architecture::Sage] {
         let outcome = |device: Device| {
-            let mut recipe =
-                Recipe::new(architecture, &data).with_hidden(4).with_fanouts([2, 2]).with_device(Some(device));
+            let mut recipe = Recipe::new(architecture, &data).with_hidden(4).with_fanouts([2, 2]).with_device(&device);
             (recipe.training.epochs, recipe.training.batch_size) = (1, Some(10));
             let trained = recipe.train(&data, |_| {}).unwrap();
             let embeddings = trained.model.embed(&data).unwrap().values;

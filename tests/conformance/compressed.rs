@@ -40,10 +40,10 @@ pub fn run(case: &Case, inputs: &Tensors) -> Outcome {
     let (own, input) = (layout(case, "layout", "blocksize"), |name: &str| inputs[name].clone());
     if case.op == "to_dense" {
         let shape = Vec::<usize>::deserialize(&case.args["shape"]).unwrap();
-        let a = CompressedTensor::from_parts(own, input("compressed"), input("plain"), input("values"), Some(&shape))?;
+        let a = CompressedTensor::from_parts(own, Some(&shape), input("compressed"), input("plain"), input("values"))?;
         return out(a.to_dense::<DynTensor>()?);
     }
-    let sparse = |name: &str| CompressedTensor::from_dense(input(name), own, count(&case.args["dense_dims"]));
+    let sparse = |name: &str| CompressedTensor::from_dense(own, count(&case.args["dense_dims"]), input(name));
     let (number, flag) = (|name: &str| case.args[name].as_f64().unwrap(), |name: &str| case.args[name] == true);
     let a = sparse("a")?;
     let stays_sparse = match case.op.as_str() {
@@ -55,7 +55,7 @@ pub fn run(case: &Case, inputs: &Tensors) -> Outcome {
         "mm" => return out(a.matmul(input("x"))?),
         "dense_mm" => return out(a.left_matmul(input("x"))?),
         "addmm" => return out(a.addmm(input("x"), input("c"), number("alpha"), number("beta"))?),
-        "mm_reduce" => return out(a.matmul_reduce(input("x"), reduction(case.text("reduce").trim_start_matches('a')))?),
+        "mm_reduce" => return out(a.matmul_reduce(reduction(case.text("reduce").trim_start_matches('a')), input("x"))?),
         "sum" => return out(a.sum()?),
         "add_dense" => return out((a * number("alpha"))?.add_dense(input("x"))?),
         "solve" => return out(a.solve(input("b"))?),

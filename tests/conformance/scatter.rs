@@ -30,7 +30,7 @@ pub fn run(case: &Case, inputs: &Tensors) -> Outcome {
         name => reduction_of_groups(name),
     };
     let mut outputs = out(match (onto, case.op.as_str()) {
-        (Some(onto), _) => index.reduce_onto(onto.clone(), src.clone(), how),
+        (Some(onto), _) => index.reduce_onto(how, src.clone(), onto.clone()),
         (_, "scatter") => sparse::scatter(src.clone(), ids, dim, size, how),
         (_, "segment_coo") => sparse::segment_coo(src.clone(), ids, size, how),
         _ => sparse::segment_csr(src.clone(), ids, how),

@@ -1,13 +1,15 @@
 //! `embergraph convert`
 
-use std::{io::Write, path::PathBuf};
+use std::path::PathBuf;
 
 use serde_json::Value;
 
 use crate::{
-    shared::{Outcome, Running, Stored, check_outputs, column_json, column_lines},
+    flags::{Running, Stored},
+    output::{Outcome, check_outputs, print},
     source::Source,
     summary::Summary,
+    text::{column_json, column_lines},
 };
 
 #[derive(clap::Args)]
@@ -37,5 +39,5 @@ pub fn run(Arguments { out, undirected, stored, source, running }: &Arguments) -
     let mut object = Value::from_iter(summary.counts());
     object["columns"] = column_json(&data);
     let lines = [column_lines(&data), vec![format!("wrote {summary} to {out:?}")]].concat();
-    Ok(writeln!(std::io::stdout(), "{}", if running.json { object.to_string() } else { lines.join("\n") })?)
+    print(if running.json { object.to_string() } else { lines.join("\n") })
 }

@@ -1,6 +1,6 @@
 //! `embergraph info`
 
-use std::{io::Write, path::PathBuf};
+use std::path::PathBuf;
 
 use embergraph::{
     burn::tensor::DType,
@@ -10,10 +10,11 @@ use embergraph::{
 use serde_json::{Value, json};
 
 use crate::{
-    shared::{Outcome, aligned, column_json, column_lines, shown},
+    output::{Outcome, print},
     source::{Source, located},
     stats::Stats,
     summary::Summary,
+    text::{aligned, column_json, column_lines, shown},
 };
 
 /// The most classes, types or relations that the text lists.
@@ -108,5 +109,5 @@ pub fn run(Arguments { path, json, source }: &Arguments) -> Outcome {
         }
     };
     let report = if *json { facts.object.to_string() } else { [aligned(facts.rows), facts.notes].concat().join("\n") };
-    Ok(writeln!(std::io::stdout(), "{report}")?)
+    print(report)
 }

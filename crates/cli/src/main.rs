@@ -1,29 +1,33 @@
 //! The `embergraph` command.
 
 mod convert;
+mod flags;
+mod help;
 mod info;
+mod output;
 mod page;
 mod partition;
 mod predict;
 mod progress;
 mod ranks;
 mod report;
-mod shared;
 mod source;
 mod stats;
 mod summary;
+mod text;
 mod train;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
+use clap_complete::Shell;
 
 #[global_allocator]
 static ALLOCATOR: embergraph::Allocator = embergraph::Allocator::new();
 
 /// Graph neural networks with fused, exactly repeatable kernels.
 #[derive(Parser)]
-#[command(name = "embergraph", version)]
+#[command(name = "embergraph", version, after_help = help::OVERVIEW)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -32,17 +36,30 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Train a network on nodes, links or whole graphs.
+    #[command(after_help = help::TRAIN)]
     Train(train::Arguments),
     /// Write a saved model's prediction for each node or graph.
+    #[command(after_help = help::PREDICT)]
     Predict(predict::Arguments),
     /// Write a saved model's embedding of each node or graph.
+    #[command(after_help = help::EMBED)]
     Embed(predict::Arguments),
     /// Store tables or a dataset as one file that opens quickly.
+    #[command(after_help = help::CONVERT)]
     Convert(convert::Arguments),
     /// Cut a graph into parts, to train on several machines.
+    #[command(after_help = help::PARTITION)]
     Partition(partition::Arguments),
     /// Describe a dataset and warn of what will hurt training, or print the size of a sparse matrix.
+    #[command(after_help = help::INFO)]
     Info(info::Arguments),
+    /// Print a script that completes commands and flags in a shell.
+    #[command(after_help = help::COMPLETIONS)]
+    Completions {
+        /// The shell to write it for
+        #[arg(ignore_case = true)]
+        shell: Shell,
+    },
 }
 
 /// The parquet crate panics on some damaged files. The reader catches that and returns an error.
@@ -55,6 +72,13 @@ fn silence_parquet_panics() {
     }));
 }
 
+fn completions(shell: Shell) -> output::Outcome {
+    // Into a buffer, since it panics where it cannot write.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "embergraph", &mut script);
+    output::print(String::from_utf8(script)?.trim_end())
+}
+
 fn main() -> ExitCode {
     silence_parquet_panics();
     let outcome = match Cli::parse().command {
@@ -65,6 +89,7 @@ fn main() -> ExitCode {
         Command::Convert(arguments) => convert::run(&arguments),
         Command::Partition(arguments) => partition::run(&arguments),
         Command::Info(arguments) => info::run(&arguments),
+        Command::Completions { shell } => completions(shell),
     };
-    shared::exit_code(outcome)
+    output::exit_code(outcome)
 }

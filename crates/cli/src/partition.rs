@@ -1,18 +1,23 @@
 //! `embergraph partition`
 
-use std::{io::Write, path::PathBuf};
+use std::{io::ErrorKind, path::PathBuf};
 
 use clap::value_parser;
-use embergraph::{data::Dataset, sampling::Partition, train::write_parts};
+use embergraph::{
+    data::Dataset,
+    sampling::Partition,
+    train::{staging_folder, write_parts},
+};
 use serde_json::json;
 
 use crate::{
-    shared::{Outcome, Running, Stored, aligned},
+    flags::{Running, Stored},
+    output::{Outcome, print},
     source::Source,
+    text::aligned,
 };
 
 #[derive(clap::Args)]
-#[command(after_help = "Train on it with: mpirun -n N embergraph train --data DIR --fanout 15,10,5")]
 pub struct Arguments {
     /// The number of parts: one for each rank
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=65_536))]
@@ -34,10 +39,25 @@ pub struct Arguments {
     running: Running,
 }
 
+/// A file that is being written has no name, but a folder has.
+fn remove_on_signal(staged: PathBuf) -> Outcome {
+    /// What a shell reports for a process that Ctrl-C has ended.
+    const INTERRUPTED: i32 = 130;
+    if staged.exists() {
+        Err(format!("cannot write {staged:?}: it is there; delete it, unless another run is writing it"))?;
+    }
+    Ok(ctrlc::set_handler(move || {
+        // A part may be finished while the others are removed.
+        while std::fs::remove_dir_all(&staged).is_err_and(|cause| cause.kind() == ErrorKind::DirectoryNotEmpty) {}
+        std::process::exit(INTERRUPTED);
+    })?)
+}
+
 pub fn run(Arguments { parts, out, directed, seed, stored, source, running }: &Arguments) -> Outcome {
     if out.exists() && !out.read_dir().is_ok_and(|mut entries| entries.next().is_none()) {
         Err(format!("cannot write {out:?}: it is there, and is no empty folder"))?;
     }
+    remove_on_signal(staging_folder(out)?)?;
     running.start()?;
     let data = source.map_verified(None)?;
     let data = match if *directed || !data.is_directed() { data } else { data.undirected()? } {
@@ -64,7 +84,8 @@ pub fn run(Arguments { parts, out, directed, seed, stored, source, running }: &A
     } else {
         let sizes = |at: usize| format!("{} nodes, {} for training, {} edges", nodes[at], training[at], incoming[at]);
         let lines = aligned((0..nodes.len()).map(|at| (format!("part {at}:"), sizes(at)))).join("\n");
-        format!("{lines}\nwrote {parts} parts to {out:?}; {cut} of {total} edges are cut ({:.1}%)", 100.0 * share)
+        let noun = if *parts == 1 { "part" } else { "parts" };
+        format!("{lines}\nwrote {parts} {noun} to {out:?}; {cut} of {total} edges are cut ({:.1}%)", 100.0 * share)
     };
-    Ok(writeln!(std::io::stdout(), "{report}")?)
+    print(report)
 }

@@ -1,18 +1,18 @@
 //! `embergraph predict` and `embergraph embed`
 
-use std::{io::Write, path::PathBuf};
+use std::path::PathBuf;
 
 use embergraph::{data::Dataset, train::Network};
 use serde_json::json;
 
 use crate::{
+    flags::Computing,
+    output::{Outcome, check_outputs, print},
     report::label,
-    shared::{Outcome, Running, check_outputs},
     source::Source,
 };
 
 #[derive(clap::Args)]
-#[command(after_help = "Columns that are not named here are read as they were in training.")]
 pub struct Arguments {
     /// A file from `train --save`
     #[arg(long, value_name = "FILE")]
@@ -23,13 +23,13 @@ pub struct Arguments {
     #[command(flatten)]
     source: Source,
     #[command(flatten)]
-    running: Running,
+    computing: Computing,
 }
 
 impl Arguments {
     fn open(&self) -> Outcome<(Network, Dataset)> {
         check_outputs([&self.out], [self.source.files(), vec![&self.model_file]].concat())?;
-        let device = self.running.start()?;
+        let device = self.computing.start()?;
         let network = Network::load(&self.model_file, &device)?;
         let data = self.source.map_verified(Some(network.encoding()))?;
         Ok((network, data))
@@ -59,7 +59,7 @@ pub fn predict(arguments: &Arguments) -> Outcome {
         let figures = Vec::from_iter(metrics.iter().map(|(metric, value)| format!("{} {value:.3}", label(metric))));
         lines.extend((!figures.is_empty()).then(|| format!("{name}: {}", figures.join(", "))));
     }
-    Ok(writeln!(std::io::stdout(), "{}", if arguments.running.json { object.to_string() } else { lines.join("\n") })?)
+    print(if arguments.computing.running.json { object.to_string() } else { lines.join("\n") })
 }
 
 pub fn embed(arguments: &Arguments) -> Outcome {
@@ -67,9 +67,9 @@ pub fn embed(arguments: &Arguments) -> Outcome {
     let embeddings = arguments.explained(network.embed(&data))?;
     embeddings.save(&arguments.out)?;
     let (rows, width) = (embeddings.rows().len(), embeddings.width);
-    let report = match arguments.running.json {
+    let report = match arguments.computing.running.json {
         true => json!({"rows": rows, "width": width}).to_string(),
         false => format!("wrote {rows} embeddings of width {width} to {:?}", arguments.out),
     };
-    Ok(writeln!(std::io::stdout(), "{report}")?)
+    print(report)
 }

@@ -1,14 +1,14 @@
 //! What a run shows while it trains.
 
-use std::{
-    io::Write,
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
 use embergraph::train::{Epoch, Event, Recipe};
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::{report::label, shared::Outcome};
+use crate::{
+    output::{Outcome, print, tell},
+    report::label,
+};
 
 /// How often a long epoch is told of where no bar can be drawn, as under `mpirun`.
 const PAUSE: Duration = Duration::from_secs(30);
@@ -63,7 +63,7 @@ impl Progress {
                 }
                 if let Some(told) = self.told.as_mut().filter(|told| told.elapsed() >= PAUSE) {
                     *told = Instant::now();
-                    _ = writeln!(std::io::stderr(), "batch {}/{} of {}", step.number, step.count, bar.message());
+                    tell(format!("batch {}/{} of {}", step.number, step.count, bar.message()));
                 }
             }
             Event::Epoch(epoch) => {
@@ -81,7 +81,7 @@ impl Progress {
                         String::new()
                     };
                     // A closed output is reported when the result is printed.
-                    _ = bar.suspend(|| writeln!(std::io::stdout(), "epoch {number}: {message}, {seconds:.1} s{sent}"));
+                    _ = bar.suspend(|| print(format!("epoch {number}: {message}, {seconds:.1} s{sent}")));
                     bar.reset();
                 }
                 history.epochs.push(epoch.clone());

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use embergraph::train::holds_parts;
 
-use crate::{shared::exit_code, train::Arguments};
+use crate::{output::exit_code, train::Arguments};
 
 /// Whether the data is in parts, or several processes were started, which would each train alone.
 pub fn are_needed(arguments: &Arguments) -> bool {
@@ -27,9 +27,7 @@ pub fn train(arguments: &Arguments) -> ExitCode {
 }
 
 #[cfg(feature = "mpi")]
-fn on_part(arguments: &Arguments, ranks: &embergraph::train::Ranks) -> crate::shared::Outcome {
-    use std::io::Write;
-
+fn on_part(arguments: &Arguments, ranks: &embergraph::train::Ranks) -> crate::output::Outcome {
     use embergraph::train::Part;
 
     let is_first = ranks.rank() == 0;
@@ -38,13 +36,13 @@ fn on_part(arguments: &Arguments, ranks: &embergraph::train::Ranks) -> crate::sh
     if let Some(flag) = arguments.flag_for_whole_graphs() {
         Err(format!("{flag} is not for a graph in parts"))?;
     }
-    let (device, part) = (arguments.running.start()?, Part::open(folder, ranks)?);
+    let (device, part) = (arguments.computing.start()?, Part::open(folder, ranks)?);
     if is_first {
         arguments.check_outputs()?;
-        if !arguments.running.json {
-            writeln!(std::io::stdout(), "{part}")?;
+        if !arguments.computing.running.json {
+            crate::output::print(&part)?;
         }
     }
-    let recipe = arguments.recipe(part.recipe(arguments.architecture()), device);
+    let recipe = arguments.recipe(part.recipe(arguments.architecture()), &device);
     arguments.train_runs(recipe, None, is_first, |recipe, progress| part.train(recipe, |event| progress.hear(event)))
 }

@@ -25,16 +25,7 @@ pub struct Stats {
     pub homophily: Option<[f64; 2]>,
 }
 
-/// The targets, and the names of their classes.
-pub fn targets_of(data: &Dataset) -> Option<(&Targets, &[String])> {
-    match data {
-        Dataset::Nodes(data) => Some((&data.targets, &data.class_names)),
-        Dataset::Graphs(data) => Some((&data.targets, &data.class_names)),
-        _ => None,
-    }
-}
-
-fn classes((targets, names): (&Targets, &[String])) -> Vec<(String, usize)> {
+fn classes(targets: &Targets, names: &[String]) -> Vec<(String, usize)> {
     let count = if targets.kind() == TargetKind::Class { targets.width() } else { 0 };
     let mut classes =
         Vec::from_iter((0..count).map(|class| (names.get(class).cloned().unwrap_or(class.to_string()), 0)));
@@ -85,7 +76,7 @@ impl Stats {
         let node_types = graph
             .into_iter()
             .flat_map(|graph| graph.node_types().map(|name| Ok((name.into(), graph.num_nodes_of(name)?))));
-        let targets = targets_of(data);
+        let targets = data.targets();
         Ok(Self {
             node_types: node_types.collect::<embergraph::Result<_>>()?,
             relations,
@@ -94,9 +85,9 @@ impl Stats {
             self_loops: edges.edges().filter(|(src, dst)| src == dst).count(),
             repeated: sorted.windows(2).filter(|pair| pair[0] == pair[1]).count(),
             negative_weights: graph.map_or(0, negative_weights),
-            classes: targets.map(classes).unwrap_or_default(),
-            labelled: targets.map(|(targets, _)| (0..targets.num_rows()).filter(|&row| targets.is_known(row)).count()),
-            homophily: graph.and(targets).and_then(|(targets, _)| homophily(edges, targets)),
+            classes: targets.map(|targets| classes(targets, data.class_names())).unwrap_or_default(),
+            labelled: targets.map(|targets| (0..targets.num_rows()).filter(|&row| targets.is_known(row)).count()),
+            homophily: graph.and(targets).and_then(|targets| homophily(edges, targets)),
         })
     }
 

@@ -1,6 +1,6 @@
 //! `embergraph train`
 
-use std::{io::Write, path::PathBuf};
+use std::path::PathBuf;
 
 use clap::{Args, ValueEnum, value_parser};
 use embergraph::{
@@ -10,12 +10,14 @@ use embergraph::{
 };
 
 use crate::{
+    flags::Computing,
+    output::{Outcome, check_outputs, print, tell},
     page,
     progress::Progress,
     report::Report,
-    shared::{Outcome, Running, check_outputs, column_json, column_lines},
     source::Source,
     summary::Summary,
+    text::{column_json, column_lines},
 };
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -53,9 +55,6 @@ enum Task {
 }
 
 #[derive(Args)]
-#[command(
-    after_help = "Settings without a default here depend on the task and the model. Without data, it learns Zachary's karate club."
-)]
 pub struct Arguments {
     /// What to predict [default: what the data is for]
     #[arg(long, ignore_case = true)]
@@ -111,7 +110,7 @@ pub struct Arguments {
     #[command(flatten)]
     pub source: Source,
     #[command(flatten)]
-    pub running: Running,
+    pub computing: Computing,
 }
 
 /// From here on, edges in memory take some hundreds of megabytes.
@@ -152,9 +151,7 @@ impl Arguments {
         let (before, data) =
             (edges(&data), if self.directed || !data.is_directed() { data } else { data.undirected()? });
         if self.fanout.is_some() && edges(&data) > before.max(MANY_EDGES) {
-            eprintln!(
-                "warning: reverse edges were added, so all edges are in memory; store them with convert --undirected"
-            );
+            tell("warning: reverse edges were added, so all edges are in memory; store them with convert --undirected");
         }
         Ok((data, has_weights))
     }
@@ -163,8 +160,8 @@ impl Arguments {
         self.model.map(Into::into)
     }
 
-    pub fn recipe(&self, defaults: Recipe, device: Device) -> Recipe {
-        let mut recipe = self.fanout.clone().into_iter().fold(defaults, Recipe::with_fanouts).with_device(Some(device));
+    pub fn recipe(&self, defaults: Recipe, device: &Device) -> Recipe {
+        let mut recipe = self.fanout.clone().into_iter().fold(defaults, Recipe::with_fanouts).with_device(device);
         recipe.hidden = self.hidden.unwrap_or(recipe.hidden);
         recipe.heads = (1..=recipe.heads).rfind(|&heads| recipe.hidden.is_multiple_of(heads)).unwrap_or(1);
         recipe.layers = self.layers.unwrap_or(recipe.layers);
@@ -202,7 +199,7 @@ impl Arguments {
         reports: bool,
         train: impl Fn(&Recipe, &mut Progress) -> embergraph::Result<Trained<Network>>,
     ) -> Outcome {
-        let (mut report, json, mut out) = (Report::default(), self.running.json, std::io::stdout());
+        let (mut report, json) = (Report::default(), self.computing.running.json);
         for run in 1..=self.runs {
             recipe.training.seed = self.seed.wrapping_add(u64::from(run - 1));
             let mut progress = Progress::new(&recipe, format!("run {run}/{}", self.runs), reports, !json)?;
@@ -215,30 +212,26 @@ impl Arguments {
             }
             let line = report.add_run(&recipe, &trained, &history);
             if reports && !json {
-                writeln!(out, "{line}")?;
+                print(line)?;
             }
         }
         let columns = data.map_or_else(|| serde_json::json!([]), column_json);
-        let result = if json { report.into_json(columns) } else { report.into_text(self.running.device) };
-        Ok(if reports { writeln!(out, "{result}") } else { Ok(()) }?)
+        let result = if json { report.into_json(columns) } else { report.into_text(self.computing.device) };
+        if reports { print(result) } else { Ok(()) }
     }
 }
 
 pub fn run(arguments: &Arguments) -> Outcome {
     arguments.check_outputs()?;
-    let device = arguments.running.start()?;
+    let device = arguments.computing.start()?;
     let (data, has_weights) = arguments.dataset(&device)?;
     let architecture = arguments.architecture().unwrap_or_else(|| Architecture::default_for(&data));
-    let recipe = arguments.recipe(Recipe::new(architecture, &data), device);
-    if !arguments.running.json {
-        writeln!(
-            std::io::stdout(),
-            "{}",
-            [column_lines(&data), vec![Summary::of(&data)?.to_string()]].concat().join("\n")
-        )?;
+    let recipe = arguments.recipe(Recipe::new(architecture, &data), &device);
+    if !arguments.computing.running.json {
+        print([column_lines(&data), vec![Summary::of(&data)?.to_string()]].concat().join("\n"))?;
     }
     if has_weights && (recipe.architecture.attends() || matches!(data, Dataset::Links(_))) {
-        eprintln!("warning: attention and link prediction do not use the edges' weights");
+        tell("warning: attention and link prediction do not use the edges' weights");
     }
     arguments.train_runs(recipe, Some(&data), true, |recipe, progress| {
         recipe.train_with_events(&data, |event| progress.hear(event))

@@ -9,21 +9,25 @@ use std::{
 use embergraph_kernels::{Error, Result};
 use zip::ZipArchive;
 
-use crate::npy_array::Array;
+use crate::{limits::check_unpacked, npy_array::Array};
 
 pub(crate) struct Archive<'a> {
     pub path: &'a Path,
     /// What an error says that the file is not.
     expected: &'static str,
     zip: ZipArchive<BufReader<File>>,
+    length: u64,
 }
 
 impl<'a> Archive<'a> {
     pub fn open(path: &'a Path, expected: &'static str) -> Result<Self> {
-        let zip = ZipArchive::new(BufReader::new(File::open(path).map_err(Error::read(path))?));
+        let file = File::open(path).map_err(Error::read(path))?;
+        let length = file.metadata().map_err(Error::read(path))?.len();
+        let zip = ZipArchive::new(BufReader::new(file));
         Ok(Self {
             path,
             expected,
+            length,
             zip: zip.map_err(|cause| Error::format(path, format!("is not {expected}: {cause}")))?,
         })
     }
@@ -46,6 +50,8 @@ impl<'a> Archive<'a> {
         let missing = |cause| Error::format(self.path, format!("is not {}: {name}.npy: {cause}", self.expected));
         let member = self.zip.by_name(&format!("{name}.npy")).map_err(missing)?;
         let length = member.size();
+        check_unpacked(length, member.compressed_size().min(self.length))
+            .map_err(|reason| Error::format(self.path, format!("{name}.npy {reason}")))?;
         Ok((member, length))
     }
 

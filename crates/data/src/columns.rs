@@ -5,21 +5,7 @@ use std::path::Path;
 use burn::tensor::{Device, Tensor, TensorData};
 use embergraph_kernels::{DynTensor, Error, Result};
 
-use crate::{Split, TargetKind, Targets};
-
-/// A larger class is a sign of ids in place of classes, and would need a huge output layer.
-pub(crate) const CLASS_LIMIT: f64 = 65_536.0;
-/// The most values that sparse or categorical columns are expanded to.
-pub(crate) const EXPANDED_LIMIT: usize = 1 << 30;
-
-/// Zeros to expand the columns of the file at `path` into.
-pub(crate) fn expanded(path: &Path, [rows, width]: [usize; 2]) -> Result<Vec<f32>> {
-    if rows.saturating_mul(width) > EXPANDED_LIMIT {
-        let reason = format!("has {width} columns for {rows} nodes; the limit is {EXPANDED_LIMIT} values");
-        return Err(Error::format(path, reason));
-    }
-    Ok(vec![0.0; rows * width])
-}
+use crate::{Split, TargetKind, Targets, limits::CLASS_LIMIT};
 
 /// Refuses values that are not finite. `path` is the file that they come from.
 pub(crate) fn check_finite(path: &Path, values: &[f32], width: usize) -> Result<()> {

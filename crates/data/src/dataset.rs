@@ -7,11 +7,27 @@ use embergraph_graph_core::{DEFAULT_NODE_TYPE, Graph};
 use embergraph_kernels::{Error, Result};
 
 use crate::{
-    Columns, Encoding, GraphDataset, LinkDataset, NodeDataset, archive::Archive, folder::Folder, mapped::Place, npy,
-    npz, ogb, planetoid, store, tables::splits::split_of, triples, tu,
+    Columns, Encoding, GraphDataset, LinkDataset, NodeDataset, Split, Targets, archive::Archive, folder::Folder,
+    mapped::Place, npy, npz, ogb, planetoid, store, tables::splits::split_of, triples, tu,
 };
 
 /// Data for one of the kinds of task.
+///
+/// ```
+/// use embergraph::{data::Dataset, prelude::*};
+///
+/// # let folder = tempfile::tempdir().unwrap();
+/// # let path = folder.path().join("club.graph");
+/// Dataset::Nodes(NodeDataset::karate_club(&Device::flex())).save(&path)?;
+/// assert_eq!(Dataset::map(&path)?.split(0).train, [0, 33]);
+/// # Ok::<_, embergraph::Error>(())
+/// ```
+///
+/// # Errors
+/// [`Read`](embergraph_kernels::Error::Read) or [`Write`](embergraph_kernels::Error::Write) for a file that the
+/// system refuses, and [`Format`](embergraph_kernels::Error::Format) for one that is damaged, ambiguous or past a
+/// limit. [`Mismatch`](embergraph_kernels::Error::Mismatch) from `encoded`, for columns that are not those of the
+/// encoding.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 #[allow(clippy::large_enum_variant, reason = "a program holds one or two")]
@@ -88,6 +104,7 @@ impl Dataset {
 
     /// Whether `path` is for [`Self::open`] and not for [`read_matrix`](crate::read_matrix): a
     /// folder, a stored graph, or an archive that is not SciPy's of one matrix.
+    #[doc(hidden)]
     pub fn is_at(path: impl AsRef<Path>) -> bool {
         path.as_ref().is_dir()
             || store::is_container(path.as_ref())
@@ -134,6 +151,33 @@ impl Dataset {
             parts.map(|parts| split_of(parts.iter().flat_map(|part| part.iter::<f64>()).map(|part| part as i32)));
         let data = LinkDataset::new(graph.typed_edges()?, features).with_splits(split);
         Ok(Self::Links(LinkDataset { directed, node_names, columns, type_names: relation_names(&graph), ..data }))
+    }
+
+    /// What is to be predicted for each node or graph. Links have none.
+    pub fn targets(&self) -> Option<&Targets> {
+        match self {
+            Self::Nodes(NodeDataset { targets, .. }) | Self::Graphs(GraphDataset { targets, .. }) => Some(targets),
+            Self::Links(_) => None,
+        }
+    }
+
+    /// Each class's name, if the data has names.
+    pub fn class_names(&self) -> &[String] {
+        match self {
+            Self::Nodes(NodeDataset { class_names, .. }) | Self::Graphs(GraphDataset { class_names, .. }) => {
+                class_names
+            }
+            Self::Links(_) => &[],
+        }
+    }
+
+    /// The split of nodes, graphs or links for the run with `seed`.
+    pub fn split(&self, seed: u64) -> Split {
+        match self {
+            Self::Nodes(data) => data.split(seed),
+            Self::Graphs(data) => data.split(seed),
+            Self::Links(data) => data.split(seed),
+        }
     }
 
     /// The columns of a node table that have yet to join the features.

@@ -10,6 +10,7 @@ mod download;
 mod folder;
 mod graphs;
 mod karate;
+mod limits;
 mod links;
 mod mapped;
 mod matrix;

@@ -8,6 +8,10 @@ use crate::{Columns, Names, Split};
 ///
 /// Undirected links of one type are *symmetric*: `u -> v` and `v -> u` are the same link. In all
 /// other data, the reverse of a link of type `r` has the type `r + num_types`.
+///
+/// # Errors
+/// [`IdOutOfRange`](embergraph_kernels::Error::IdOutOfRange) for a split with a link that is not there, and
+/// [`Bipartite`](embergraph_kernels::Error::Bipartite) for links between two sets of nodes.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct LinkDataset {

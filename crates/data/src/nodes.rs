@@ -7,6 +7,9 @@ use embergraph_kernels::{Error, Result};
 use crate::{Columns, Dataset, Names, Split, Targets};
 
 /// One graph whose nodes have features and targets.
+///
+/// # Errors
+/// Those of a [`Dataset`].
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct NodeDataset {

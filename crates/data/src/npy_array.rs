@@ -2,15 +2,20 @@
 
 use std::{
     fs::File,
-    io::{BufRead, BufReader, Read, Take},
+    io::{BufReader, Chain, Cursor, Read, Take},
     path::{Path, PathBuf},
 };
 
 use embergraph_kernels::{Error, Result};
 use npyz::{DType, NpyFile, Order, TypeChar};
 
-const HEADER_LIMIT: u32 = 1 << 16;
+/// An array of numbers has a header of about a hundred bytes, with one pair of braces and one of brackets.
+const HEADER_LIMIT: usize = 4096;
+const BRACKET_LIMIT: usize = 2;
 const RESERVED_ELEMENTS: u64 = 1 << 24;
+
+/// The start of a source, which has been read to check it, and then the rest.
+type Source<R> = Take<BufReader<Chain<Cursor<Vec<u8>>, R>>>;
 
 /// An array whose header has been read, and which is as long as the header says.
 pub(crate) struct Array<R: Read> {
@@ -19,7 +24,21 @@ pub(crate) struct Array<R: Read> {
     pub kind: (TypeChar, u64),
     /// Where the elements start.
     pub start: u64,
-    pub file: NpyFile<Take<BufReader<R>>>,
+    pub file: NpyFile<Source<R>>,
+}
+
+/// npyz allocates as much as a header claims for itself, and takes exponential time over nested brackets.
+fn check_header(start: &[u8]) -> Result<(), String> {
+    let (length, rest) = match *start {
+        [_, b'N', b'U', b'M', b'P', b'Y', 1, _, a, b, ref rest @ ..] => (u32::from_le_bytes([a, b, 0, 0]), rest),
+        [_, b'N', b'U', b'M', b'P', b'Y', _, _, a, b, c, d, ref rest @ ..] => (u32::from_le_bytes([a, b, c, d]), rest),
+        _ => return Ok(()),
+    };
+    match rest.iter().take(length as usize).filter(|byte| b"([{".contains(byte)).count() {
+        0..=BRACKET_LIMIT if length as usize <= HEADER_LIMIT => Ok(()),
+        0..=BRACKET_LIMIT => Err(format!("claims a header of more than {HEADER_LIMIT} bytes")),
+        _ => Err("holds records, not numbers".into()),
+    }
 }
 
 impl Array<File> {
@@ -33,15 +52,13 @@ impl Array<File> {
 impl<R: Read> Array<R> {
     /// From a source of `length` bytes.
     pub fn new(path: PathBuf, source: R, length: u64) -> Result<Self> {
-        let mut reader = BufReader::new(source).take(length);
-        // npyz allocates as much as the header claims for itself, which from version 2 on can be 4 GB.
-        if let &[_, b'N', b'U', b'M', b'P', b'Y', 2 | 3, _, a, b, c, d, ..] =
-            reader.fill_buf().map_err(Error::read(&path))?
-            && u32::from_le_bytes([a, b, c, d]) > HEADER_LIMIT
-        {
-            return Err(Error::format(&path, format!("claims a header of more than {HEADER_LIMIT} bytes")));
-        }
-        let header = npyz::NpyHeader::from_reader(&mut reader).map_err(Error::read(&path))?;
+        let (mut source, mut start) = (source.take(length), Vec::new());
+        (&mut source).take(2 * HEADER_LIMIT as u64).read_to_end(&mut start).map_err(Error::read(&path))?;
+        check_header(&start).map_err(|reason| Error::format(&path, reason))?;
+        let mut reader = BufReader::new(Cursor::new(start).chain(source.into_inner())).take(length);
+        let header = npyz::NpyHeader::from_reader(&mut reader).map_err(|cause| {
+            Error::format(&path, format!("is no NumPy array: {cause:.200}", cause = cause.to_string()))
+        })?;
         let DType::Plain(dtype) = header.dtype() else {
             return Err(Error::format(&path, "holds records, not numbers"));
         };

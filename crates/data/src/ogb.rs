@@ -9,8 +9,9 @@ use embergraph_kernels::{Error, Result};
 
 use crate::{
     Dataset, GraphDataset, NodeDataset, Split, Targets,
-    columns::{check_finite, expanded, feature_tensor, targets_of},
+    columns::{check_finite, feature_tensor, targets_of},
     folder::Folder,
+    limits::{check_claimed_nodes, expanded},
     table::{Batch, Expected, Table, numbers::is_missing},
 };
 
@@ -118,6 +119,7 @@ fn read_graphs(folder: &Folder, raw: &Folder, sizes: &[u32], device: &Device) ->
     let [nodes, edges] = [sizes, &counts].map(|each| each.iter().map(|&count| count as usize).sum::<usize>());
     let ends = ids(file_of(raw, "edge")?, nodes, 2)?.with_shape(Some(edges), None)?;
     let x = features(raw, nodes)?.map(one_hot).transpose()?;
+    check_claimed_nodes(&ends.path, nodes, x.as_ref().map_or(ends.values.len(), |x| x.values.len()))?;
     let (mut rest, mut rows, mut graphs) = (&ends.values[..], 0, Vec::new());
     for (&size, &count) in sizes.iter().zip(&counts) {
         let (size, own) = (size as usize, rest.split_off(..2 * count as usize).unwrap_or_default());
@@ -125,7 +127,7 @@ fn read_graphs(folder: &Folder, raw: &Folder, sizes: &[u32], device: &Device) ->
         let mut graph = Graph::from_edges(size, own.chunks(2).map(|pair| (pair[0], pair[1]))).map_err(in_graph)?;
         let (values, width) = match &x {
             Some(x) => (x.values[rows * x.width..][..size * x.width].to_vec(), x.width),
-            None => (expanded(&ends.path, [size, 1])?.into_iter().map(|_| 1.0).collect(), 1),
+            None => (vec![1.0; size], 1),
         };
         graph.ndata_mut().set(GraphDataset::FEATURES, feature_tensor(values, [size, width], device)?)?;
         graphs.push(graph);
@@ -154,9 +156,9 @@ pub(crate) fn read(path: &Path, folder: &Folder, device: &Device) -> Result<Data
     let (x, ends) = (features(&raw, nodes)?, ids(file_of(&raw, "edge")?, nodes, 2)?.values);
     let targets = match labels.exists() {
         true => targets(labels, nodes)?,
-        false if x.is_some() || nodes <= ends.len().max(1 << 24) => Targets::unknown(nodes),
         false => {
-            return Err(Error::format(path, format!("claims {nodes} nodes, but has {} edges", ends.len() / 2)));
+            check_claimed_nodes(path, nodes, x.as_ref().map_or(ends.len(), |x| x.values.len()))?;
+            Targets::unknown(nodes)
         }
     };
     let graph = Graph::new(nodes, ends.iter().step_by(2), ends.iter().skip(1).step_by(2))?;

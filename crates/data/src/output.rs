@@ -6,9 +6,11 @@ use std::{
     path::Path,
 };
 
+use atomic_write_file::AtomicWriteFile;
 use embergraph_kernels::{Error, Result};
 
-/// Writes beside `path` and then renames, so that a failure leaves an earlier file as it was.
+/// Writes beside `path` and then renames, so that a failure leaves an earlier file as it was. The new
+/// file takes the permissions of the earlier. On Linux it has no name until it is whole, so a signal leaves nothing.
 pub fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     let save = || -> io::Result<()> {
         // A rename would replace a device or a pipe, and a link in place of what it points to.
@@ -16,13 +18,9 @@ pub fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result
             let mut stream = BufWriter::new(File::options().write(true).open(path)?);
             return write(&mut stream).and_then(|()| stream.flush());
         }
-        let target = path.canonicalize().unwrap_or_else(|_| path.into());
-        // Created as any other file is, since a temporary file would be private to its owner.
-        let file = tempfile::Builder::new().make_in(target.parent().unwrap_or(path), |name| File::create_new(name))?;
-        let mut buffered = BufWriter::new(file.as_file());
-        write(&mut buffered)?;
-        buffered.into_inner()?.sync_data()?;
-        Ok(file.persist(&target).map(drop)?)
+        let mut file = BufWriter::new(AtomicWriteFile::open(path.canonicalize().unwrap_or_else(|_| path.into()))?);
+        write(&mut file)?;
+        file.into_inner()?.commit()
     };
     save().map_err(Error::write(path))
 }

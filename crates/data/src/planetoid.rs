@@ -11,8 +11,9 @@ use embergraph_kernels::{Error, Result};
 
 use crate::{
     NodeDataset, Split, Targets,
-    columns::{check_finite, expanded, feature_tensor},
+    columns::{check_finite, feature_tensor},
     folder::Folder,
+    limits::expanded,
     pickle::Pickle,
 };
 

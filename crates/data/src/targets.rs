@@ -14,6 +14,11 @@ pub enum TargetKind {
 }
 
 /// What a model is to predict, with a row for each node or graph. A row may be unknown.
+///
+/// # Errors
+/// [`Setting`](embergraph_kernels::Error::Setting) for values that are infinite or do not fill their rows, and for
+/// a chosen row that is unknown. [`IdOutOfRange`](embergraph_kernels::Error::IdOutOfRange) for one that is not
+/// there.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Targets {
     width: usize,

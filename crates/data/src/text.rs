@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use csv::{ReaderBuilder, StringRecord, Trim};
 use embergraph_kernels::{Error, Result};
 
 use crate::table::rows::{Dialect, is_spreadsheet_error};
@@ -14,30 +13,17 @@ pub(crate) fn for_each_row(
     mut read: impl FnMut(&[&str]) -> std::result::Result<(), String>,
 ) -> Result<()> {
     let text = std::fs::read_to_string(path).map_err(Error::read(path))?;
-    let (separator, mut record) = (Dialect::of(&text).separator, StringRecord::new());
-    let mut reader = ReaderBuilder::new()
-        .has_headers(false)
-        .flexible(true)
-        .trim(Trim::All)
-        .delimiter(separator)
-        .from_reader(text.as_bytes());
-    while reader.read_record(&mut record).map_err(|cause| Error::format(path, cause))? {
-        let mut fields: Vec<&str> = record.iter().filter(|field| separator != b' ' || !field.is_empty()).collect();
+    let text = text.trim_start_matches('\u{feff}');
+    let outcome = Dialect::of(text).without_comments().for_each_row(text, |row| {
+        let mut fields = Vec::from_iter(row.cells().map(str::trim));
         while fields.pop_if(|last| last.is_empty()).is_some() {}
-        let outcome = match fields.iter().any(|field| field.contains(['\r', '\n'])) {
+        match fields.iter().any(|field| field.contains(['\r', '\n'])) {
             true => Err("a quotation mark is not closed".into()),
-            false if fields.is_empty() => Ok(()),
-            false => read(&fields),
-        };
-        outcome.map_err(|reason| {
-            // A record's position is before the empty lines that precede it.
-            let rest = &text[record.position().map_or(0, |start| start.byte() as usize)..];
-            let before = &text[..text.len() - rest.trim_start_matches(['\r', '\n']).len()];
-            let line = 1 + before.matches('\n').count().max(before.matches('\r').count());
-            Error::format(path, format!("line {line}: {reason}"))
-        })?;
-    }
-    Ok(())
+            false if fields.is_empty() => Ok(true),
+            false => read(&fields).map(|()| true),
+        }
+    });
+    outcome.map_err(|(line, reason)| Error::format(path, format!("line {}: {reason}", line + 1)))
 }
 
 /// Calls `read` with each row of a table of numbers, and returns its width. Titles and headers above

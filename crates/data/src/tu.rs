@@ -9,8 +9,9 @@ use embergraph_kernels::{DynTensor, Error, Result};
 
 use crate::{
     GraphDataset, Targets,
-    columns::{check_finite, expanded, feature_tensor, targets_of},
+    columns::{check_finite, feature_tensor, targets_of},
     folder::Folder,
+    limits::expanded,
     text::for_each_row_of_numbers,
 };
 

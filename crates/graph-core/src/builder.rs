@@ -7,7 +7,21 @@ use crate::{
 
 /// Builds a graph from node types and then the relations between them. The first error is kept
 /// for [`build`](Self::build).
-#[derive(Debug, Default)]
+///
+/// ```
+/// use embergraph::prelude::*;
+///
+/// let nodes = Graph::builder().nodes("user", 3).nodes("game", 2);
+/// let g = nodes.edges(("user", "plays", "game"), [0, 2], [1, 1]).build()?;
+/// assert_eq!(g.relation("plays")?.in_degrees()?, [0, 2]);
+/// # Ok::<_, embergraph::Error>(())
+/// ```
+///
+/// # Errors
+/// [`DuplicateType`](embergraph_kernels::Error::DuplicateType) for a name that is declared twice,
+/// [`UnknownType`](embergraph_kernels::Error::UnknownType) for a relation between types that are not declared yet,
+/// and [`InRelation`](embergraph_kernels::Error::InRelation) for bad ends.
+#[derive(Debug, Clone, Default)]
 #[must_use]
 pub struct GraphBuilder {
     nodes: Vec<(String, usize)>,

@@ -17,6 +17,29 @@ pub(crate) const DEFAULT_RELATION: &str = "_E";
 /// Nodes are numbered from 0 within their type, and edges within their relation in the order in
 /// which they were added. Where a graph has one node type or one relation, calls need not name it.
 /// A clone is cheap and independent: it shares tensors and indices until either side changes.
+///
+/// ```
+/// use embergraph::prelude::*;
+///
+/// let mut g = Graph::from_edges(3, [(0, 1), (1, 2)])?;
+/// g.ndata_mut().set("h", Tensor::<2>::ones([3, 8], &Device::flex()))?;
+/// g.add_edge(2, 0)?;
+///
+/// let part = g.node_subgraph([2, 0])?;
+/// assert_eq!((part.edges()?, part.ndata().get::<2>("h")?.dims()), (vec![(0, 1)], [2, 8]));
+/// # Ok::<_, embergraph::Error>(())
+/// ```
+///
+/// # Errors
+/// [`UnknownType`](embergraph_kernels::Error::UnknownType) for a name that the graph lacks,
+/// [`Ambiguous`](embergraph_kernels::Error::Ambiguous) where one of several types or relations must be named,
+/// [`IdOutOfRange`](embergraph_kernels::Error::IdOutOfRange) for a node or edge that is not there,
+/// [`DuplicateId`](embergraph_kernels::Error::DuplicateId) where ids must be distinct, and
+/// [`TooMany`](embergraph_kernels::Error::TooMany) past `u32::MAX` nodes or edges.
+/// [`BetweenTypes`](embergraph_kernels::Error::BetweenTypes) from a transform that needs one node type,
+/// [`Mismatch`](embergraph_kernels::Error::Mismatch) where graphs or fields that are joined differ, and
+/// [`Batched`](embergraph_kernels::Error::Batched) for a change that a batch cannot take. After an error the graph
+/// is as it was.
 #[derive(Clone)]
 pub struct Graph {
     pub(crate) nodes: Vec<NodeSet>,

@@ -8,6 +8,13 @@ use crate::{Graph, Relation, RelationMut};
 ///
 /// The first question after a change builds an index in O(nodes + edges). After that each costs in
 /// proportion to the edges of the nodes that it names.
+///
+/// # Errors
+/// [`Ambiguous`](embergraph_kernels::Error::Ambiguous) on a graph with several relations,
+/// [`IdOutOfRange`](embergraph_kernels::Error::IdOutOfRange) for a node or edge that is not there, and
+/// [`NoSuchEdge`](embergraph_kernels::Error::NoSuchEdge) from `edge_ids`. The orders give
+/// [`BetweenTypes`](embergraph_kernels::Error::BetweenTypes) on a bipartite relation, and the topological one
+/// [`Cycle`](embergraph_kernels::Error::Cycle).
 pub trait Queries: Sized + sealed::Sealed {
     /// The relation that is asked about.
     #[doc(hidden)]

@@ -4,6 +4,10 @@ use crate::{Graph, RelationKey, queries::degrees};
 
 /// The nodes of one type, or the edges of one relation, grouped by the graph of a batch that they
 /// belong to. A graph that is no batch is one group.
+///
+/// # Errors
+/// [`Rows`](embergraph_kernels::Error::Rows) for a tensor that lacks one row for each node, edge or graph, and
+/// [`Kind`](embergraph_kernels::Error::Kind) unless it is of floats.
 #[derive(Debug, Clone, Copy)]
 pub struct Readout<'g>(&'g Topology);
 

@@ -127,6 +127,9 @@ impl Edges for Relation<'_> {
 }
 
 /// One relation of a graph, open for changes and for message passing.
+///
+/// # Errors
+/// A change fails as the same one on a [`Graph`] does.
 #[derive(Debug)]
 pub struct RelationMut<'g> {
     pub(crate) graph: &'g mut Graph,
@@ -142,6 +145,12 @@ impl RelationMut<'_> {
     /// The fields of the edges.
     pub fn edata_mut(&mut self) -> FrameMut<'_> {
         FrameMut(&mut self.graph.edges[self.index].frame)
+    }
+
+    /// The fields of the source type.
+    pub fn src_data_mut(&mut self) -> FrameMut<'_> {
+        let src = self.view().set().types[0];
+        FrameMut(&mut self.graph.nodes[src].frame)
     }
 
     /// The fields of the destination type, which message passing writes to.

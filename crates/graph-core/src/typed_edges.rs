@@ -12,6 +12,10 @@ const TALLEST_BLOCK: usize = 48;
 /// Edges that have a type each, as relational layers and scorers take them.
 ///
 /// It groups them on first use and keeps that, and a clone shares it.
+///
+/// # Errors
+/// [`IdOutOfRange`](embergraph_kernels::Error::IdOutOfRange) for a type that is not below the number of types, and
+/// [`Shape`](embergraph_kernels::Error::Shape) unless each edge has one.
 #[derive(Debug, Clone)]
 pub struct TypedEdges {
     topology: Topology,

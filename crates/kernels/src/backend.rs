@@ -92,12 +92,18 @@ pub(crate) fn check_storage(device: &Device, dtype: DType, elements: usize) -> R
     Ok(())
 }
 
+/// The most axes of a tensor.
+pub const RANK_LIMIT: usize = 32;
+
 /// Checks that `device` can reshape to `rank` axes.
-pub(crate) fn check_rank(_device: &Device, _rank: usize) -> Result<()> {
+pub(crate) fn check_rank(_device: &Device, rank: usize) -> Result<()> {
+    if !(1..=RANK_LIMIT).contains(&rank) {
+        return Err(Error::setting("the number of a tensor's axes", rank, "from 1 to 32"));
+    }
     #[cfg(feature = "ndarray")]
     #[allow(deprecated)]
-    if _rank > 6 && *_device == Device::ndarray() {
-        return Err(Error::TooMany { what: "axes of a tensor on ndarray", count: _rank, limit: 6 });
+    if rank > 6 && *_device == Device::ndarray() {
+        return Err(Error::TooMany { what: "axes of a tensor on ndarray", count: rank, limit: 6 });
     }
     Ok(())
 }

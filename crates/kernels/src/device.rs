@@ -50,6 +50,9 @@ impl FromStr for DeviceName {
 /// Opens a device, or says why it cannot be used.
 ///
 /// Burn's own constructors always succeed, and a missing driver then panics at the first tensor.
+///
+/// # Errors
+/// [`Device`](crate::Error::Device) for a missing feature, driver or adapter.
 pub fn open_device(name: DeviceName) -> Result<Device> {
     let opened = match name {
         DeviceName::Cpu => Ok(Device::flex()),

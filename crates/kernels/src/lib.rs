@@ -33,6 +33,7 @@ pub use tensor::{DynTensor, Features};
 #[doc(hidden)]
 pub mod internal {
     pub use crate::{
+        backend::RANK_LIMIT,
         cpu::prefetch,
         index::{Cache, Degree, Destinations, Incoming, Lent, Loops, Sampled, WholeDegrees},
         mask::mixed,

@@ -1,6 +1,6 @@
 //! What user functions see.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, fmt};
 
 use burn::tensor::Tensor;
 use embergraph_graph_core::Frame;
@@ -16,6 +16,10 @@ fn typed<const D: usize>(name: &str, field: Result<DynTensor>) -> Result<Tensor<
 ///
 /// A call without edges passes one stand-in edge, whose ids and fields are 0, to learn which fields
 /// the function makes.
+///
+/// # Errors
+/// [`MissingField`](embergraph_kernels::Error::MissingField) for an unknown name, and
+/// [`InField`](embergraph_kernels::Error::InField) for another rank or kind than is asked for.
 pub struct EdgeBatch<'a>(pub(crate) [View<'a>; 3]);
 
 impl EdgeBatch<'_> {
@@ -54,11 +58,22 @@ impl EdgeBatch<'_> {
     }
 }
 
+impl fmt::Debug for EdgeBatch<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [src, dst, data] = self.0.each_ref().map(|view| Vec::from_iter(view.frame().names()));
+        write!(f, "EdgeBatch({} edges, src {src:?}, dst {dst:?}, data {data:?})", self.batch_size())
+    }
+}
+
 /// The nodes of one in-degree in a reduce function, or all nodes of a call in an apply function.
 /// Every tensor has a row for each of them, and is gathered only if asked for.
 ///
 /// Where a call has no such node it passes one stand-in, whose id, fields and one message are 0, to
 /// learn which fields the function makes.
+///
+/// # Errors
+/// [`MissingField`](embergraph_kernels::Error::MissingField) for an unknown name, and
+/// [`InField`](embergraph_kernels::Error::InField) for another rank or kind than is asked for.
 pub struct NodeBatch<'a> {
     pub(crate) own: &'a View<'a>,
     /// Fields that hide those of `own`.
@@ -122,6 +137,19 @@ impl NodeBatch<'_> {
     /// The number of messages in each node's mailbox; 0 in an apply function.
     pub fn degree(&self) -> usize {
         self.mailbox.map_or(0, |mailbox| mailbox.shown_rows(self.part) / self.batch_size())
+    }
+}
+
+impl fmt::Debug for NodeBatch<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let data = Vec::from_iter(self.names());
+        let mailbox = Vec::from_iter(self.mailbox.into_iter().flat_map(|view| view.frame().names()));
+        write!(
+            f,
+            "NodeBatch({} nodes of degree {}, data {data:?}, mailbox {mailbox:?})",
+            self.batch_size(),
+            self.degree()
+        )
     }
 }
 

@@ -16,6 +16,28 @@ use crate::{
 /// Results are written to the fields of the destination type. A call that fails, also inside a user
 /// function, changes nothing. An id that is given twice counts once. Calls on a part of the graph
 /// cost in proportion to its edges, plus one copy of each field that they write.
+///
+/// ```
+/// use embergraph::prelude::*;
+///
+/// let (mut g, device) = (Graph::from_edges(3, [(0, 2), (1, 2)])?, Device::flex());
+/// g.ndata_mut().set("h", Tensor::<1>::from_data([1.0, 2.0, 4.0], &device))?;
+/// g.update_all(message::copy_u("h", "m"), reduce::sum("m", "total"))?;
+/// assert_eq!(Vec::from_iter(g.ndata().get::<1>("total")?.into_data().iter::<f32>()), [0.0, 0.0, 3.0]);
+///
+/// let gap = |edges: &EdgeBatch| Ok(Frame::of("m", edges.dst::<1>("h")? - edges.src::<1>("h")?));
+/// g.pull([2], gap, reduce::max("m", "h"))?;
+/// assert_eq!(Vec::from_iter(g.ndata().get::<1>("h")?.into_data().iter::<f32>()), [1.0, 2.0, 3.0]);
+/// # Ok::<_, embergraph::Error>(())
+/// ```
+///
+/// # Errors
+/// [`Ambiguous`](embergraph_kernels::Error::Ambiguous) on a graph with several relations,
+/// [`IdOutOfRange`](embergraph_kernels::Error::IdOutOfRange) for a node or edge that is not there,
+/// [`MissingField`](embergraph_kernels::Error::MissingField) for a field or message that is not there,
+/// [`InField`](embergraph_kernels::Error::InField) for fields that do not fit each other,
+/// [`FieldRows`](embergraph_kernels::Error::FieldRows) when a closure returns another number of rows, and whatever
+/// a closure returns.
 pub trait MessagePassing: Queries {
     #[doc(hidden)]
     fn as_relation_mut(&mut self) -> Result<RelationMut<'_>>;
@@ -131,6 +153,12 @@ fn receive(
 
 /// Updates nodes from their own fields: on a graph of one node type, or on
 /// [`Graph::ndata_of_mut`] for one of several.
+///
+/// # Errors
+/// [`Ambiguous`](embergraph_kernels::Error::Ambiguous) on a graph with several node types,
+/// [`IdOutOfRange`](embergraph_kernels::Error::IdOutOfRange) for a node that is not there,
+/// [`FieldRows`](embergraph_kernels::Error::FieldRows) when the closure returns another number of rows, and
+/// whatever it returns.
 pub trait ApplyNodes: sealed::Sealed {
     #[doc(hidden)]
     fn node_frame(&mut self) -> FrameMut<'_>;

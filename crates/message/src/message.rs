@@ -11,7 +11,7 @@ use embergraph_kernels::{Binary, Result, Target};
 use crate::EdgeBatch;
 
 /// A builtin message function.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Builtin {
     pub(crate) lhs: Operand,
     pub(crate) rest: Option<(Binary, Operand)>,
@@ -43,6 +43,8 @@ impl fmt::Display for Builtin {
 
 /// A builtin, or a closure from an [`EdgeBatch`] to a [`Frame`] with a row for each of its edges.
 /// Calls take either directly.
+///
+/// It is not `Send`, so that a closure need not be. A builtin is.
 #[derive(Clone)]
 pub struct Message<'a>(pub(crate) Function<'a>);
 

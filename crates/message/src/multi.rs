@@ -1,6 +1,6 @@
 //! Message passing along several relations at once.
 
-use std::{cell::RefCell, collections::BTreeMap, rc::Rc};
+use std::{cell::RefCell, collections::BTreeMap, fmt, rc::Rc};
 
 use embergraph_graph_core::{Frame, Graph, RelationKey};
 use embergraph_kernels::{DynTensor, Endpoint, Error, Reduce, Result, Topology, ops};
@@ -65,6 +65,12 @@ impl From<Cross> for CrossReducer<'_> {
     }
 }
 
+impl fmt::Debug for CrossReducer<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "CrossReducer({:?})", self.cross)
+    }
+}
+
 /// One relation's result for one field.
 struct Contribution {
     rows: DynTensor,
@@ -73,6 +79,11 @@ struct Contribution {
 }
 
 /// Message passing along several relations of a graph.
+///
+/// # Errors
+/// Those of `update_all`, [`DuplicateType`](embergraph_kernels::Error::DuplicateType) for a relation that is listed
+/// twice, and [`Mismatch`](embergraph_kernels::Error::Mismatch) where two relations give one field different
+/// shapes.
 pub trait MultiMessagePassing: Sealed {
     /// Runs `update_all` for each `(relation, message, reducer)` on the fields as they were before
     /// the call, and combines the fields of one name and node type by `cross`.

@@ -13,7 +13,7 @@ use crate::NodeBatch;
 pub(crate) type NodeFunction<'a> = Rc<RefCell<dyn FnMut(&NodeBatch) -> Result<Frame> + 'a>>;
 
 /// A builtin reduce function.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Builtin {
     pub(crate) reduce: Reduce,
     pub(crate) message: String,
@@ -29,6 +29,8 @@ impl Builtin {
 
 /// A builtin, or a closure from a [`NodeBatch`] to a [`Frame`] with a row for each of its nodes,
 /// and any apply functions after it. Calls take a builtin or a closure directly.
+///
+/// It is not `Send`, so that a closure need not be. A builtin is.
 #[derive(Clone)]
 pub struct Reducer<'a> {
     pub(crate) function: Function<'a>,

@@ -42,6 +42,9 @@ impl FusedDropoutConfig {
 /// An activation and then dropout, in one pass that stores no mask.
 ///
 /// Like Burn's `Dropout` it drops only on an autodiff device, and not after `valid` or `freeze`.
+///
+/// # Errors
+/// Those of [every layer](crate#errors).
 #[derive(Module, Debug)]
 pub struct FusedDropout {
     probability: f64,

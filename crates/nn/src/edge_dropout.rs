@@ -36,6 +36,9 @@ impl EdgeDropoutConfig {
 }
 
 /// Removes random edges in training: on an autodiff device, and not after `valid` or `freeze`.
+///
+/// # Errors
+/// Those of [every layer](crate#errors).
 #[derive(Module, Debug)]
 pub struct EdgeDropout {
     dropout: FusedDropout,

@@ -35,6 +35,9 @@ impl GraphNormConfig {
 
 /// `out = weight * c / sqrt(mean(c²) + epsilon) + bias` with `c = x - mean_scale * mean(x)`, where
 /// the means are over the nodes of each graph of a batch.
+///
+/// # Errors
+/// Those of [every layer](crate#errors).
 #[derive(Module, Debug)]
 pub struct GraphNorm {
     weight: Param<Tensor<1>>,

@@ -55,6 +55,9 @@ impl JumpingKnowledgeConfig {
 }
 
 /// Combines the outputs of all layers of a network, so that each node can draw on the depth that suits it.
+///
+/// # Errors
+/// Those of [every layer](crate#errors).
 #[derive(Module, Debug)]
 pub struct JumpingKnowledge {
     #[module(skip)]

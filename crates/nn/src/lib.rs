@@ -2,6 +2,25 @@
 //!
 //! Use these through the `embergraph` crate. A layer takes anything that has the edges of one
 //! relation, and reports a bad setting or shape from `forward`.
+//!
+//! ```
+//! use embergraph::prelude::*;
+//!
+//! let (g, device) = (Graph::from_edges(3, [(0, 1), (1, 2)])?, Device::flex().autodiff());
+//! let layer = nn::SageConvConfig::new(8, 4).init(&device);
+//! let out = layer.forward(&g, Tensor::<2>::ones([3, 8], &device))?;
+//! assert_eq!(out.dims(), [3, 4]);
+//! # Ok::<_, embergraph::Error>(())
+//! ```
+//!
+//! # Errors
+//! A layer gives [`Shape`](embergraph_kernels::Error::Shape) or [`Rows`](embergraph_kernels::Error::Rows) for an
+//! input, weights or edge features that do not fit it or the graph,
+//! [`MixedDtypes`](embergraph_kernels::Error::MixedDtypes) or
+//! [`MixedDevices`](embergraph_kernels::Error::MixedDevices) unless they are like its parameters, and
+//! [`Setting`](embergraph_kernels::Error::Setting) for a config that makes no sense. A graph with several relations
+//! is [`Ambiguous`](embergraph_kernels::Error::Ambiguous), and two sets of nodes are
+//! [`Bipartite`](embergraph_kernels::Error::Bipartite) where the formula has one.
 
 mod attention;
 mod block;

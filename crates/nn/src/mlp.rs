@@ -81,6 +81,9 @@ impl MlpConfig {
 }
 
 /// Linear layers with an activation between them, on the fused dense kernels.
+///
+/// # Errors
+/// Those of [every layer](crate#errors).
 #[derive(Module, Debug)]
 pub struct Mlp {
     linears: Vec<Linear>,

@@ -11,6 +11,11 @@ use rayon::prelude::*;
 ///
 /// Distances are Euclidean, and the search is exact and on the host. Edges are sorted by
 /// destination, then by distance, then by source, which also decides a tie for the last place.
+///
+/// # Errors
+/// [`Setting`](embergraph_kernels::Error::Setting) for a radius or a point that is not finite, and
+/// [`Shape`](embergraph_kernels::Error::Shape) or [`Rows`](embergraph_kernels::Error::Rows) for sizes that do not
+/// add up to the points.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[must_use]
 pub struct Neighborhood {

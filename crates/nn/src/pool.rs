@@ -11,12 +11,18 @@ use crate::{
 
 /// The sum, mean, maximum or minimum of each graph's nodes: from `[nodes, width]` to
 /// `[graphs, width]`. A graph without nodes gets 0.
+///
+/// # Errors
+/// Those of [every layer](crate#errors).
 pub fn global_pool(graph: &Graph, reduce: Reduce, x: Tensor<2>) -> Result<Tensor<2>> {
     graph.readout_nodes()?.reduce(reduce, x)
 }
 
 /// `out = sum(softmax(gate(x)) * value(x))` over each graph's nodes, after Li et al., "Gated Graph
 /// Sequence Neural Networks", 2016.
+///
+/// # Errors
+/// Those of [every layer](crate#errors).
 #[derive(Module, Debug)]
 pub struct AttentionPool<M: Module = Mlp> {
     gate: M,

@@ -25,7 +25,8 @@ pub trait LinkScorer: Module {
     fn score_against(
         &self,
         sources: Tensor<2>,
-        (types, num_types): (&[usize], usize),
+        types: &[usize],
+        num_types: usize,
         candidates: Tensor<2>,
     ) -> Result<Tensor<2>> {
         let shape @ [rows, columns] = [sources.dims()[0], candidates.dims()[0]];
@@ -45,6 +46,9 @@ fn all_dots(sources: Tensor<2>, candidates: Tensor<2>) -> Result<Tensor<2>> {
 }
 
 /// `score[u, v] = x[u] · x[v]`, as in Kipf and Welling, "Variational Graph Auto-Encoders", 2016.
+///
+/// # Errors
+/// Those of [every layer](crate#errors).
 #[derive(Module, Debug, Default)]
 #[non_exhaustive]
 pub struct DotScorer {}
@@ -68,7 +72,7 @@ impl LinkScorer for DotScorer {
         self.forward(links, x)
     }
 
-    fn score_against(&self, sources: Tensor<2>, _: (&[usize], usize), candidates: Tensor<2>) -> Result<Tensor<2>> {
+    fn score_against(&self, sources: Tensor<2>, _: &[usize], _: usize, candidates: Tensor<2>) -> Result<Tensor<2>> {
         all_dots(sources, candidates)
     }
 }
@@ -94,6 +98,9 @@ impl DistMultConfig {
 
 /// `score[u, r, v] = sum(x[u] * relations[r] * x[v])`, after Yang et al., "Embedding Entities and
 /// Relations for Learning and Inference in Knowledge Bases", 2015.
+///
+/// # Errors
+/// Those of [every layer](crate#errors).
 #[derive(Module, Debug)]
 pub struct DistMult {
     relations: Param<Tensor<2>>,
@@ -121,12 +128,21 @@ impl LinkScorer for DistMult {
         self.forward(links, x)
     }
 
-    fn score_against(&self, sources: Tensor<2>, types: (&[usize], usize), candidates: Tensor<2>) -> Result<Tensor<2>> {
-        all_dots(self.queries(sources, &Selection::new("link type", types.0, types.1)?)?, candidates)
+    fn score_against(
+        &self,
+        sources: Tensor<2>,
+        types: &[usize],
+        num_types: usize,
+        candidates: Tensor<2>,
+    ) -> Result<Tensor<2>> {
+        all_dots(self.queries(sources, &Selection::new("link type", types, num_types)?)?, candidates)
     }
 }
 
 /// `score[u, v] = network(x[u] * x[v])`, as in the baselines of Hu et al., "Open Graph Benchmark", 2020.
+///
+/// # Errors
+/// Those of [every layer](crate#errors).
 #[derive(Module, Debug)]
 pub struct MlpScorer<M: Module = Mlp> {
     network: M,

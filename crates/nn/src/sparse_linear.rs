@@ -14,6 +14,9 @@ const NAME: &str = "SparseLinear";
 ///
 /// A record holds the values and the bias. Load it into a layer with the same pattern, which
 /// [`Self::weight`] and serde can store.
+///
+/// # Errors
+/// Those of [every layer](crate#errors).
 #[derive(Module, Debug)]
 pub struct SparseLinear {
     /// The weight's stored values, as one vector.

@@ -7,7 +7,7 @@ use std::{
 
 use burn::tensor::Tensor;
 use embergraph_graph_core::{DESTINATIONS, Frame, Graph, RelationKey, TypedEdges};
-use embergraph_kernels::{Edges, Error, Result, Topology};
+use embergraph_kernels::{Edges, Error, Features, Result, Selection, Topology, ops};
 
 use crate::draw::edge_ids_at;
 
@@ -41,6 +41,10 @@ impl EdgeIds {
 /// The destinations of each type are its first sources. A layer takes a block in place of a graph, with a
 /// row for each source, and gives a row for each destination. Layers that divide by degrees use those of the
 /// whole graph, so with all neighbours the result is the whole graph's.
+///
+/// # Errors
+/// [`UnknownType`](embergraph_kernels::Error::UnknownType) for a name that the graph lacks,
+/// [`Ambiguous`](embergraph_kernels::Error::Ambiguous) where one of several types or relations must be named.
 #[derive(Debug, Clone)]
 pub struct Block {
     /// The sources of each type, then the destinations of each.
@@ -129,6 +133,29 @@ impl Block {
             }
         }
         Ok(features)
+    }
+
+    /// From `[nodes, ..]` for the whole graph to `[sources, ..]`, on the same device. Gradients reach `table`,
+    /// so it can hold learned embeddings. A table with another number of rows is an [`Error::Rows`].
+    pub fn gather_src<T: Features>(&self, table: T) -> Result<T> {
+        self.gathered(self.whole.only_node_type()?, table)
+    }
+
+    /// [`Self::gather_src`] with a table for each of some node types: what `HeteroConv` takes.
+    pub fn gather_src_typed(&self, tables: &BTreeMap<String, Tensor<2>>) -> Result<BTreeMap<String, Tensor<2>>> {
+        tables.iter().map(|(name, table)| Ok((name.clone(), self.gathered(name, table.clone())?))).collect()
+    }
+
+    fn gathered<T: Features>(&self, node_type: &str, table: T) -> Result<T> {
+        let sources = Selection::new("node", self.src_ids_of(node_type)?, self.whole.num_nodes_of(node_type)?)?;
+        T::from_dyn(ops::rows::gather(table.into(), &sources)?)
+    }
+
+    /// From `[sources, ..]` to `[destinations, ..]`, which are the first rows. Another number of rows is an
+    /// [`Error::Rows`].
+    pub fn narrow_to_dst<T: Features>(&self, x: T) -> Result<T> {
+        let first = Selection::new("row", 0..self.dst_ids()?.len(), self.src_ids()?.len())?;
+        T::from_dyn(ops::rows::gather(x.into(), &first)?)
     }
 
     /// All edges within the only node type, each with the position of its relation as its type: what

@@ -16,6 +16,9 @@ use crate::{
 ///
 /// A subgraph has the config's inputs and outputs as node fields, its edge fields, and the original ids of
 /// nodes and edges in [`ORIGINAL_ID`]. It costs in proportion to the edges into its nodes.
+///
+/// # Errors
+/// Those of a [`NodeLoader`](crate::NodeLoader), and one for a partition of another number of nodes.
 #[derive(Debug, Clone)]
 pub struct ClusterLoader {
     graph: Arc<Graph>,

@@ -29,6 +29,11 @@ pub fn runs(count: usize, budget: usize, cost: impl Fn(usize) -> usize) -> Vec<R
 ///
 /// Each layer's output is kept for the next: in memory up to 32 MB, and past that in an unnamed file in the
 /// temporary folder, which is mapped. Memory therefore depends on the batches and not on the graph.
+///
+/// # Errors
+/// [`Shape`](embergraph_kernels::Error::Shape) or [`Rows`](embergraph_kernels::Error::Rows) for an input or a
+/// layer's output with other rows than nodes, [`Write`](embergraph_kernels::Error::Write) when the temporary folder
+/// is full, and whatever a layer returns.
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct Layerwise {
@@ -38,6 +43,7 @@ pub struct Layerwise {
 
 impl Layerwise {
     /// The nodes and edges in a batch unless [`Self::with_batch_size`] says otherwise.
+    #[doc(hidden)]
     pub const BATCH_SIZE: usize = 1 << 16;
 
     /// For the graph of `sampler`, with its edge weights but neither its fan-outs nor its chances. The layers

@@ -23,7 +23,7 @@ pub use batches::Batches;
 pub use block::Block;
 pub use clusters::ClusterLoader;
 pub use layerwise::Layerwise;
-pub use links::{LinkLoader, LinkMinibatch};
+pub use links::{LinkBatch, LinkLoader};
 pub use loader::LoaderConfig;
 pub use negatives::NegativeSampler;
 pub use nodes::NodeLoader;

@@ -13,7 +13,7 @@ use crate::{
 /// Some links, pairs to set against them, and the blocks that compute the nodes of both.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
-pub struct LinkMinibatch {
+pub struct LinkBatch {
     /// One for each layer.
     pub blocks: Vec<Block>,
     /// The links' ids in their relation.
@@ -26,6 +26,14 @@ pub struct LinkMinibatch {
 
 /// Cuts the edges of a relation into batches. No block has a batch's links, their repeats or their reverses,
 /// from which a model could read the answer.
+///
+/// # Errors
+/// [`IdOutOfRange`](embergraph_kernels::Error::IdOutOfRange) for a node or edge that is not there,
+/// [`UnknownType`](embergraph_kernels::Error::UnknownType) for a name that the graph lacks,
+/// [`Ambiguous`](embergraph_kernels::Error::Ambiguous) where one of several types or relations must be named,
+/// [`MissingField`](embergraph_kernels::Error::MissingField) for a field of the config that the graph lacks, and
+/// [`Setting`](embergraph_kernels::Error::Setting) for a batch size of 0.
+/// [`Mismatch`](embergraph_kernels::Error::Mismatch) for reverses or negatives between other nodes.
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct LinkLoader {
@@ -97,7 +105,7 @@ impl LinkLoader {
         Ok(Self { negatives: Some((sampler.clone(), each)), ..self })
     }
 
-    fn batch(&self, links: &[u32], seed: u64) -> Result<LinkMinibatch> {
+    fn batch(&self, links: &[u32], seed: u64) -> Result<LinkBatch> {
         let relation = self.relation_at(self.relation);
         let (edges, [from, to]) = (relation.edge_list(), relation.types());
         let [src, dst] =
@@ -123,11 +131,11 @@ impl LinkLoader {
         let [positives, negatives] = lists.map(|[src, dst]| Topology::new(seeds[0].len(), seeds[1].len(), src, dst));
         [request.seeds[from], request.seeds[to]] = seeds;
         let blocks = self.config.gather(request.sample(seed)?)?;
-        Ok(LinkMinibatch { blocks, edge_ids: links.into(), positives: positives?, negatives: negatives? })
+        Ok(LinkBatch { blocks, edge_ids: links.into(), positives: positives?, negatives: negatives? })
     }
 
     /// The batches of the epoch with this number.
-    pub fn epoch(&self, number: usize) -> Result<Batches<LinkMinibatch>> {
+    pub fn epoch(&self, number: usize) -> Result<Batches<LinkBatch>> {
         let (schedule, loader, config) =
             (Schedule::new(&self.links, &self.config, number), self.clone(), self.config.clone());
         let count = schedule.num_batches();
@@ -135,7 +143,7 @@ impl LinkLoader {
             let (links, seed) = schedule.batch(index);
             loader.batch(links, seed)
         };
-        Batches::new(count, config.prefetch, make, move |mut batch: LinkMinibatch| {
+        Batches::new(count, config.prefetch, make, move |mut batch: LinkBatch| {
             batch.blocks.iter_mut().try_for_each(|block| config.deliver(&mut block.graph)).map(|()| batch)
         })
     }

@@ -18,6 +18,10 @@ const PAIR_LIMIT: usize = 1 << 28;
 /// Draws pairs of a source and a destination that are no edges of a relation. A clone is cheap.
 ///
 /// Where nearly all pairs are edges it gives fewer than were asked for: it tries 100 times for each.
+///
+/// # Errors
+/// [`IdOutOfRange`](embergraph_kernels::Error::IdOutOfRange) for a source that is not there, and
+/// [`Setting`](embergraph_kernels::Error::Setting) for a bad power or more than 2^28 pairs.
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct NegativeSampler {

@@ -7,6 +7,26 @@ use embergraph_kernels::{Id, Result};
 use crate::{Batches, Block, LoaderConfig, NeighborSampler, loader::Schedule};
 
 /// Cuts nodes into batches, and gives the blocks of each with the fields that they need.
+///
+/// ```
+/// use embergraph::{
+///     prelude::*,
+///     sampling::{LoaderConfig, NeighborSampler, NodeLoader},
+/// };
+///
+/// let club = NodeDataset::karate_club(&Device::flex());
+/// let loader = NodeLoader::new(&NeighborSampler::new(&club.graph, [5])?, 0..20, &LoaderConfig::new(8))?;
+/// let sizes = loader.epoch(0)?.map(|blocks| Ok(blocks?[0].dst_ids()?.len()));
+/// assert_eq!(sizes.collect::<embergraph::Result<Vec<_>>>()?, [8, 8, 4]);
+/// # Ok::<_, embergraph::Error>(())
+/// ```
+///
+/// # Errors
+/// [`IdOutOfRange`](embergraph_kernels::Error::IdOutOfRange) for a node or edge that is not there,
+/// [`UnknownType`](embergraph_kernels::Error::UnknownType) for a name that the graph lacks,
+/// [`Ambiguous`](embergraph_kernels::Error::Ambiguous) where one of several types or relations must be named,
+/// [`MissingField`](embergraph_kernels::Error::MissingField) for a field of the config that the graph lacks, and
+/// [`Setting`](embergraph_kernels::Error::Setting) for a batch size of 0.
 #[derive(Debug, Clone)]
 pub struct NodeLoader {
     sampler: NeighborSampler,

@@ -3,6 +3,11 @@
 use embergraph_kernels::{Edges, Error, Id, Result, Topology, checked_count, checked_ids};
 
 /// A part for each node. A clone is cheap.
+///
+/// # Errors
+/// [`IdOutOfRange`](embergraph_kernels::Error::IdOutOfRange) for a part or node that is not there,
+/// [`Setting`](embergraph_kernels::Error::Setting) for a bad number of parts, and
+/// [`System`](embergraph_kernels::Error::System) when METIS fails.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Partition {
     /// An edge from each node to its part.

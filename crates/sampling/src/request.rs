@@ -20,6 +20,9 @@ pub(crate) fn sampled(is_within_a_type: bool, degrees: WholeDegrees) -> Sampled 
 }
 
 /// What one sample of a [`NeighborSampler`] starts from.
+///
+/// # Errors
+/// Those of its [`NeighborSampler`].
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct Request<'s> {

@@ -21,6 +21,24 @@ pub(crate) struct Plan {
 ///
 /// A batch costs in proportion to the edges drawn. Only a node with chances or with an excluded edge has
 /// all its edges read.
+///
+/// ```
+/// use embergraph::{prelude::*, sampling::NeighborSampler};
+///
+/// let club = NodeDataset::karate_club(&Device::flex());
+/// let blocks = NeighborSampler::new(&club.graph, [5, 3])?.sample([0, 33], 7)?;
+/// assert_eq!((blocks[1].dst_ids()?, blocks[1].edge_ids()?.len()), (&[0, 33][..], 6));
+/// let x = blocks[0].gather_src(club.features)?;
+/// assert_eq!(x.dims(), [blocks[0].src_ids()?.len(), 34]);
+/// # Ok::<_, embergraph::Error>(())
+/// ```
+///
+/// # Errors
+/// [`IdOutOfRange`](embergraph_kernels::Error::IdOutOfRange) for a node or edge that is not there,
+/// [`UnknownType`](embergraph_kernels::Error::UnknownType) for a name that the graph lacks,
+/// [`Ambiguous`](embergraph_kernels::Error::Ambiguous) where one of several types or relations must be named,
+/// [`DuplicateId`](embergraph_kernels::Error::DuplicateId) for a repeated seed, and
+/// [`Setting`](embergraph_kernels::Error::Setting) for bad fan-outs or chances.
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct NeighborSampler {

@@ -37,6 +37,13 @@ impl Bias {
 }
 
 /// Walks that take a random outgoing edge at each step.
+///
+/// # Errors
+/// [`IdOutOfRange`](embergraph_kernels::Error::IdOutOfRange) for a node or edge that is not there,
+/// [`UnknownType`](embergraph_kernels::Error::UnknownType) for a name that the graph lacks,
+/// [`Ambiguous`](embergraph_kernels::Error::Ambiguous) where one of several types or relations must be named,
+/// [`Mismatch`](embergraph_kernels::Error::Mismatch) for a metapath whose steps do not meet, and
+/// [`Setting`](embergraph_kernels::Error::Setting) for a bad length or bias.
 #[derive(Debug, Clone)]
 pub struct RandomWalk {
     /// The edges of the steps, over and over.

@@ -14,6 +14,7 @@ pub trait Indices: Read {}
 impl<T: Read> Indices for T {}
 
 mod sealed {
+    #[derive(Debug)]
     pub struct Checked {
         pub shape: Vec<usize>,
         pub values: Vec<u32>,

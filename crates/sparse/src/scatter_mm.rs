@@ -9,6 +9,9 @@ use embergraph_kernels::{
 use crate::{Indices, indices::read_list};
 
 /// The terms of [`scatter_mm`]. It groups them on first use and keeps that, and a clone shares it.
+///
+/// # Errors
+/// [`IdOutOfRange`](embergraph_kernels::Error::IdOutOfRange) for a block that is not there.
 #[derive(Debug, Clone)]
 pub struct ProductIndex(BlockTerms);
 
@@ -28,6 +31,12 @@ impl ProductIndex {
 /// From `lhs`, `[left blocks, rows, inner]`, and `rhs`, `[right blocks, inner, columns]`, to
 /// `[results, rows, columns]`: each the sum of its terms' products, or 0 without any. No block is
 /// copied for a term, forward or backward. O(terms × rows × inner × columns).
+///
+/// # Errors
+/// [`Shape`](embergraph_kernels::Error::Shape) for blocks that do not fit the index or each other, and
+/// [`Kind`](embergraph_kernels::Error::Kind), [`MixedDtypes`](embergraph_kernels::Error::MixedDtypes) or
+/// [`MixedDevices`](embergraph_kernels::Error::MixedDevices) unless the tensors are floats of one dtype on one
+/// device.
 pub fn scatter_mm(index: &ProductIndex, lhs: Tensor<3>, rhs: Tensor<3>) -> Result<Tensor<3>> {
     ops::block_products("scatter_mm", &index.0, (Factor::of(0), lhs.into()), (Factor::of(1), rhs.into()))?.typed()
 }

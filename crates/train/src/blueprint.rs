@@ -63,33 +63,43 @@ pub(crate) struct Blueprint {
 
 impl Origin {
     pub fn of(data: &Dataset, encoding: Encoding) -> Self {
-        let (class_names, node_names, bag_of_words) = match data {
-            Dataset::Nodes(data) => (data.class_names.clone(), data.node_names.clone(), data.bag_of_words),
-            Dataset::Graphs(data) => (data.class_names.clone(), Names::default(), false),
-            Dataset::Links(data) => (Vec::new(), data.node_names.clone(), false),
-            _ => unreachable!("the crates are released together"),
+        let node_names = match data {
+            Dataset::Nodes(data) => data.node_names.clone(),
+            Dataset::Links(data) => data.node_names.clone(),
+            _ => Names::default(),
         };
         Self {
             node_names: if encoding.width() == 0 { node_names } else { Names::default() },
             encoding,
-            class_names,
+            class_names: data.class_names().into(),
             relation_names: data.relation_names(),
             directed: data.is_directed(),
             weighted: matches!(data, Dataset::Nodes(data) if data.has_weights()),
-            bag_of_words,
+            bag_of_words: matches!(data, Dataset::Nodes(data) if data.bag_of_words),
             rows_crc32: data.rows_fingerprint(),
         }
     }
 }
 
 impl Blueprint {
-    fn rough_parameters(&self) -> usize {
-        let Sizes { nodes, features, relations, outputs, purpose, .. } = self.sizes;
-        let copies = if self.architecture == Architecture::Rgcn { relations.saturating_add(1) } else { 1 };
-        let rows = features.saturating_add(outputs).saturating_add((self.layers - 1) * self.hidden);
-        let more =
-            if features == 0 { nodes } else { 0 }.saturating_add(if purpose == Purpose::Links { relations } else { 0 });
-        rows.saturating_mul(copies).saturating_add(more).saturating_mul(self.hidden)
+    /// Those of the weight matrices, of which a layer has at least one.
+    pub fn least_parameters(&self) -> usize {
+        let (Sizes { nodes, features, relations, outputs, purpose, .. }, hidden) = (&self.sizes, self.hidden as u128);
+        let [nodes, features, relations, outputs] = [nodes, features, relations, outputs].map(|&size| size as u128);
+        let pools = matches!(purpose, Purpose::Graphs(_));
+        let of_layer = |depth: usize| {
+            let input = if depth == 0 && features > 0 { features } else { hidden };
+            let output = if depth + 1 == self.layers && !pools { outputs } else { hidden };
+            match self.architecture {
+                Architecture::Gin => (input + output) * hidden,
+                Architecture::Rgcn => (input * output).saturating_mul(relations + 1),
+                _ => input * output,
+            }
+        };
+        let has_scorer = *purpose == Purpose::Links && self.origin.relation_names.len() != 1;
+        let others = [(features == 0, nodes), (pools, outputs), (has_scorer, relations)];
+        let others = others.into_iter().filter_map(|(is_there, rows)| is_there.then_some(rows * hidden));
+        (0..self.layers).map(of_layer).chain(others).fold(0, u128::saturating_add).try_into().unwrap_or(usize::MAX)
     }
 
     pub fn check(&self) -> Result<()> {
@@ -99,7 +109,7 @@ impl Blueprint {
             ("heads", &self.heads, "a divisor of hidden", self.hidden.is_multiple_of(self.heads)),
         ])?;
         DropoutMask::new(self.dropout, 0)?;
-        let (parameters, Sizes { outputs, moments, .. }) = (self.rough_parameters(), &self.sizes);
+        let (parameters, Sizes { outputs, moments, .. }) = (self.least_parameters(), &self.sizes);
         let has_moments = moments.iter().flatten().all(|row| row.len() == *outputs);
         check_rules(&[
             ("the number of outputs", outputs, "at least 1, with a mean for each value", *outputs > 0 && has_moments),

@@ -9,6 +9,9 @@ use npyz::{WriteOptions, WriterBuilder};
 use crate::csv_file::write_csv;
 
 /// A vector for each node or graph, from [`Network::embed`](crate::Network::embed).
+///
+/// # Errors
+/// [`Write`](embergraph_kernels::Error::Write) for a file that the system refuses.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Embeddings {
@@ -36,14 +39,16 @@ impl Embeddings {
         }
         write_whole(path, |file| {
             let shape = [ids.1 as u64, self.width as u64];
-            let mut array = WriteOptions::<f32>::new().default_dtype().shape(&shape).writer(file).begin_nd()?;
+            let mut array = WriteOptions::<f32>::new().default_dtype().shape(&shape).writer(&mut *file).begin_nd()?;
             array.extend(self.rows().flatten().copied())?;
-            array.finish()
-        })?;
-        if self.ids.is_empty() {
+            array.finish()?;
+            file.flush()?;
+            // Between writing the matrix and putting it in place, so that a failure of either leaves the earlier pair.
+            if !self.ids.is_empty() {
+                write_csv(&path.with_extension("ids.csv"), Vec::new(), ids, |_| Vec::new())
+                    .map_err(std::io::Error::other)?;
+            }
             Ok(())
-        } else {
-            write_csv(&path.with_extension("ids.csv"), Vec::new(), ids, |_| Vec::new())
-        }
+        })
     }
 }

@@ -51,6 +51,11 @@ impl<M: Model> Task<M> for Graphs<'_> {
 }
 
 /// Trains `model` on shuffled mini-batches of graphs, and calls `on_epoch` after each epoch.
+///
+/// # Errors
+/// [`Setting`](embergraph_kernels::Error::Setting) for a bad config, a split with an empty part or an overlap, and
+/// a loss that is no longer finite. [`Shape`](embergraph_kernels::Error::Shape) for an output that does not fit the
+/// targets, and whatever the model returns.
 pub fn train_graphs<M: Model>(
     model: M,
     data: &GraphDataset,

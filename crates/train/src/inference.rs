@@ -6,7 +6,7 @@ use burn::{
     module::{Module, Param},
     tensor::Tensor,
 };
-use embergraph_data::{Dataset, Encoding, GraphDataset, LinkDataset, Names, NodeDataset, Split, Targets};
+use embergraph_data::{Dataset, Encoding, GraphDataset, LinkDataset, Names, NodeDataset, Split};
 use embergraph_graph_core::TypedEdges;
 use embergraph_kernels::{Error, Result};
 use embergraph_sampling::internal::fetched;
@@ -153,20 +153,12 @@ impl Network {
         };
         let ((ids, width, outputs), origin) = (self.run(data, Wanted::Outputs)?, &self.blueprint.origin);
         let is_training_data = data.rows_fingerprint() == origin.rows_crc32;
-        let (targets, names, split): (&Targets, _, _) = match data {
-            Dataset::Nodes(data) => {
-                (&data.targets, &data.class_names, is_training_data.then(|| data.split(self.blueprint.seed)))
-            }
-            Dataset::Graphs(data) => {
-                (&data.targets, &data.class_names, is_training_data.then(|| data.split(self.blueprint.seed)))
-            }
-            _ => unreachable!("the network has run on it"),
-        };
+        let split = is_training_data.then(|| data.split(self.blueprint.seed));
         let class_names =
             (0..width).map(|class| origin.class_names.get(class).cloned().unwrap_or_else(|| class.to_string()));
         let predictions =
             Predictions { ids, kind, width, outputs, class_names: class_names.collect(), split, truth: None };
-        Ok(predictions.with_truth(targets, names))
+        Ok(predictions.with_truth(data.targets().expect("the network has run on it"), data.class_names()))
     }
 
     /// A vector for each node of `data`: what the last layer gets, or for links what the scorer gets.

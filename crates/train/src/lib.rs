@@ -40,7 +40,7 @@ pub use network::Network;
 pub use nodes::train_nodes;
 #[cfg(feature = "mpi")]
 pub use parts::{Part, Ranks};
-pub use parts::{holds_parts, write_parts};
+pub use parts::{holds_parts, staging_folder, write_parts};
 pub use pass::{Event, Step};
 pub use predictions::Predictions;
 pub use ranking::filtered_rank;

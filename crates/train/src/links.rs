@@ -175,6 +175,11 @@ impl<M: Model, S: LinkScorer, E: Encoder<M>> Task<(M, S)> for Links<'_, E> {
 /// epoch. Both are made for [`LinkDataset::num_relations`] types.
 ///
 /// In training and evaluation alike, messages pass along [`LinkDataset::message_edges`] alone.
+///
+/// # Errors
+/// [`Setting`](embergraph_kernels::Error::Setting) for a bad config, a split with an empty part or an overlap, and
+/// a loss that is no longer finite. [`Shape`](embergraph_kernels::Error::Shape) for an output that does not fit the
+/// targets, and whatever the model returns.
 pub fn train_links<M: Model, S: LinkScorer>(
     encoder: M,
     scorer: S,

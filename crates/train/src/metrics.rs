@@ -40,6 +40,10 @@ impl fmt::Display for Metric {
 }
 
 /// The metrics that are defined for some predictions.
+///
+/// # Errors
+/// [`Shape`](embergraph_kernels::Error::Shape) for outputs that do not fit the targets, and
+/// [`Setting`](embergraph_kernels::Error::Setting) for a NaN among them.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Metrics(BTreeMap<Metric, f64>);
 

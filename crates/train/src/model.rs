@@ -21,6 +21,11 @@ pub trait Model: Module {
 }
 
 /// A graph with its features.
+///
+/// # Errors
+/// [`Setting`](embergraph_kernels::Error::Setting) for columns that are not encoded yet,
+/// [`MissingField`](embergraph_kernels::Error::MissingField) for graphs without features, and
+/// [`IdOutOfRange`](embergraph_kernels::Error::IdOutOfRange) for a graph or link that is not there.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct ModelInput {

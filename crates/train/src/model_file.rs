@@ -29,6 +29,9 @@ impl Network {
     pub fn load(path: impl AsRef<Path>, device: &Device) -> Result<Self> {
         let (reader, mut blueprint) = Reader::open::<Blueprint>(path.as_ref(), FORMAT)?;
         blueprint.check().map_err(|cause| reader.error(cause))?;
+        if blueprint.least_parameters() > reader.num_bytes() {
+            return Err(reader.error(format!("it claims {} parameters", blueprint.least_parameters())));
+        }
         blueprint.origin.node_names = reader.names("ids")?;
         let Blueprint { sizes, origin, .. } = &blueprint;
         if ![0, sizes.nodes].contains(&origin.node_names.len())

@@ -130,15 +130,27 @@ impl LinkScorer for Scorer {
         }
     }
 
-    fn score_against(&self, sources: Tensor<2>, types: (&[usize], usize), candidates: Tensor<2>) -> Result<Tensor<2>> {
+    fn score_against(
+        &self,
+        sources: Tensor<2>,
+        types: &[usize],
+        num_types: usize,
+        candidates: Tensor<2>,
+    ) -> Result<Tensor<2>> {
         match self {
-            Self::Dot(scorer) => scorer.score_against(sources, types, candidates),
-            Self::DistMult(scorer) => scorer.score_against(sources, types, candidates),
+            Self::Dot(scorer) => scorer.score_against(sources, types, num_types, candidates),
+            Self::DistMult(scorer) => scorer.score_against(sources, types, num_types, candidates),
         }
     }
 }
 
 /// A stack of graph layers, as a [`Recipe`](crate::Recipe) makes it.
+///
+/// # Errors
+/// [`Read`](embergraph_kernels::Error::Read) or [`Write`](embergraph_kernels::Error::Write) for a file that the
+/// system refuses, and [`Format`](embergraph_kernels::Error::Format) for one that is damaged, ambiguous or past a
+/// limit. [`Mismatch`](embergraph_kernels::Error::Mismatch) or [`Setting`](embergraph_kernels::Error::Setting) for
+/// data with other columns, relations or another task than in training.
 #[derive(Module, Debug)]
 pub struct Network {
     pub(crate) embeddings: Option<Param<Tensor<2>>>,

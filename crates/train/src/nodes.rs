@@ -37,6 +37,11 @@ impl<M: Model> Task<M> for Nodes {
 }
 
 /// Trains `model` with one full-graph step an epoch, and calls `on_epoch` after each.
+///
+/// # Errors
+/// [`Setting`](embergraph_kernels::Error::Setting) for a bad config, a split with an empty part or an overlap, and
+/// a loss that is no longer finite. [`Shape`](embergraph_kernels::Error::Shape) for an output that does not fit the
+/// targets, and whatever the model returns.
 pub fn train_nodes<M: Model>(
     model: M,
     data: &NodeDataset,

@@ -12,6 +12,9 @@ use crate::{
 };
 
 /// A class, labels or values for each node or graph, from [`Network::predict`](crate::Network::predict).
+///
+/// # Errors
+/// [`Write`](embergraph_kernels::Error::Write) for a file that the system refuses.
 #[derive(Debug, Clone)]
 pub struct Predictions {
     pub(crate) ids: Names,

@@ -12,6 +12,9 @@ const SCORES_AT_ONCE: usize = 1 << 20;
 /// The rank, from 1, of `answer` among `scores`, leaving out the `other_answers` that are true too.
 ///
 /// Candidates that tie share the mean of their ranks. A NaN counts against the answer.
+///
+/// # Errors
+/// [`IdOutOfRange`](embergraph_kernels::Error::IdOutOfRange) for an answer that has no score.
 pub fn filtered_rank(scores: &[f32], answer: usize, other_answers: impl IntoIterator<Item = usize>) -> Result<f64> {
     let mut left_out = checked_ids("answer", other_answers.into_iter().chain([answer]), scores.len())?;
     let own = scores[answer];
@@ -36,7 +39,7 @@ pub(crate) fn scores_against(
 ) -> Result<Tensor<2>> {
     let (types, shape) = (Vec::from_iter(links.iter().map(|link| link[1])), [links.len(), candidates.dims()[0]]);
     let sources = rows_of(embeddings, links.iter().map(|link| link[0]))?;
-    let scores = scorer.score_against(sources, (&types, relations), candidates)?;
+    let scores = scorer.score_against(sources, &types, relations, candidates)?;
     ops::check_shape("training", "the scorer's output", &scores.clone().into(), &shape)?;
     Ok(scores)
 }

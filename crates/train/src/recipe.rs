@@ -47,12 +47,36 @@ impl Architecture {
     }
 
     /// Whether it learns a weight for each edge, and so uses none that the data has.
+    #[doc(hidden)]
     pub fn attends(self) -> bool {
         matches!(self, Self::Gat | Self::Gatv2 | Self::Transformer)
     }
 }
 
-/// A [`Network`] and how it is trained.
+/// A [`Network`](crate::Network) and how it is trained.
+///
+/// ```
+/// use embergraph::{
+///     data::Dataset,
+///     prelude::*,
+///     train::{Architecture, Metric, Recipe},
+/// };
+///
+/// let data = Dataset::Nodes(NodeDataset::karate_club(&Device::flex()));
+/// let mut recipe = Recipe::new(Architecture::Gcn, &data);
+/// recipe.training.epochs = 30;
+/// let trained = recipe.train(&data, |epoch| println!("{}", epoch.train_loss))?;
+/// assert!(trained.test.get(Metric::Accuracy) > Some(0.8));
+/// assert_eq!(trained.model.predict(&data)?.num_rows(), 34);
+/// # Ok::<_, embergraph::Error>(())
+/// ```
+///
+/// # Errors
+/// [`Setting`](embergraph_kernels::Error::Setting) for a bad config, a split with an empty part or an overlap, and
+/// a loss that is no longer finite. [`Shape`](embergraph_kernels::Error::Shape) for an output that does not fit the
+/// targets. [`Setting`](embergraph_kernels::Error::Setting) also for a full batch that cannot fit in memory.
+/// [`Read`](embergraph_kernels::Error::Read), [`Write`](embergraph_kernels::Error::Write) or
+/// [`Format`](embergraph_kernels::Error::Format) for the checkpoint.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Recipe {
@@ -138,9 +162,14 @@ impl Recipe {
 
     setters!(
         with_hidden hidden: usize, with_layers layers: usize, with_heads heads: usize, with_dropout dropout: f64,
-        with_training training: TrainConfig, with_checkpoint checkpoint: Option<PathBuf>, with_resume resume: bool,
-        with_device device: Option<Device>
+        with_training training: TrainConfig, with_checkpoint checkpoint: Option<PathBuf>, with_resume resume: bool
     );
+
+    /// Sets [`Self::device`].
+    #[must_use]
+    pub fn with_device(self, device: &Device) -> Self {
+        Self { device: Some(device.clone()), ..self }
+    }
 
     /// Sets [`Self::fanouts`], and a layer for each. An epoch then has many steps, so it also sets at most 100
     /// epochs with a patience of 10.

@@ -17,7 +17,7 @@ fn softmax_equals_the_masked_dense_one_with_gradients() {
         assert_agree(
             &cpu(),
             [&sample(&mut Random::new(seed), [2, 6, 12, 3], layout, 1)],
-            |[a]| CompressedTensor::from_dense(a, layout, 1)?.softmax()?.to_dense::<Tensor<4>>(),
+            |[a]| CompressedTensor::from_dense(layout, 1, a)?.softmax()?.to_dense::<Tensor<4>>(),
             |[a]| softmax_over(a.clone(), pattern_of(&a), 2),
             layout,
         );
@@ -34,7 +34,7 @@ fn softmax_takes_a_row_of_150_000_values() {
     for (device, width) in devices().flat_map(|device| [1, 50].map(|width| (device.clone(), width))) {
         let (blocks, layout) = (LENGTH / width, Layout::Bsr([1, width]));
         let stored = leaf(&scores, &device).reshape([blocks, 1, width]);
-        let row = CompressedTensor::from_parts(layout, [0, blocks], 0..blocks, stored, None).unwrap();
+        let row = CompressedTensor::from_parts(layout, None, [0, blocks], 0..blocks, stored).unwrap();
         let weights: Tensor<3> = row.softmax().unwrap().values().unwrap();
         assert_close(&[values(weights * LENGTH as f64)], &expected, (width, device));
     }

@@ -26,7 +26,7 @@ fn arithmetic_equals_the_dense_forms_with_gradients() {
         let mut random = Random::new(seed);
         // Equal batches, so that a union has equally many entries in each.
         let [a, b] = [left, right].map(|layout| sample(&mut random, [1, 6, 12, 3], layout, 1).repeat_dim(0, 2));
-        let of = |dense, layout| CompressedTensor::from_dense(dense, layout, 1);
+        let of = |dense, layout| CompressedTensor::from_dense(layout, 1, dense);
         assert_agree(
             &cpu(),
             [&a, &b, &random.tensor([2, 6, 12, 3])],
@@ -41,7 +41,7 @@ fn arithmetic_equals_the_dense_forms_with_gradients() {
 fn sums_and_slices_along_every_axis_equal_the_dense_ones_with_gradients() {
     for (layout, axis) in LAYOUTS.into_iter().flat_map(|layout| (0..5).map(move |axis| (layout, axis))) {
         let a = sample(&mut Random::new(axis as u64), [3, 6, 12, 2, 3], layout, 2);
-        let of = |dense| CompressedTensor::from_dense(dense, layout, 2);
+        let of = |dense| CompressedTensor::from_dense(layout, 2, dense);
         let stays_sparse = matches!(of(a.clone()).unwrap().sum_dim(axis).unwrap(), SparseOrDense::Sparse(_));
         assert_eq!(stays_sparse, !(1..3).contains(&axis));
         assert_agree(&cpu(), [&a], |[a]| of(a)?.sum_dim(axis)?.to_dense(), |[a]| a.sum_dim(axis), (layout, axis));
@@ -59,7 +59,7 @@ fn sums_and_slices_along_every_axis_equal_the_dense_ones_with_gradients() {
 fn every_element_can_be_read() {
     for (seed, layout) in (0..).zip(LAYOUTS) {
         let dense = sample(&mut Random::new(seed), [2, 6, 12, 2], layout, 1);
-        let a = CompressedTensor::from_dense(dense.clone(), layout, 1).unwrap();
+        let a = CompressedTensor::from_dense(layout, 1, dense.clone()).unwrap();
         let read = (0..288).map(|at| a.get::<f64>(&[at / 144, at / 24 % 6, at / 2 % 12, at % 2]).unwrap());
         assert_eq!(Vec::from_iter(read), values(dense));
     }

@@ -25,12 +25,12 @@ fn each_broken_invariant_has_its_own_message() {
         (&[0, 2, 4], [1, 1, 0, 2], "plain index is 1 at position 1, but must be distinct"),
     ] {
         assert_refused(
-            CompressedTensor::from_parts(Layout::Csr, compressed, plain, ones([4]), Some(&[2, 3])),
+            CompressedTensor::from_parts(Layout::Csr, Some(&[2, 3]), compressed, plain, ones([4])),
             &[words],
         );
     }
 
-    let of = |layout, stored: DynTensor, shape| CompressedTensor::from_parts(layout, [0, 1], [0], stored, shape);
+    let of = |layout, stored: DynTensor, shape| CompressedTensor::from_parts(layout, shape, [0, 1], [0], stored);
     assert_refused(of(Layout::Csr, ones([2]).into(), None), &["values has shape [2], but [1]"]);
     assert_refused(of(Layout::Csr, ones([1, 3]).into(), Some(&[1, 1, 4])), &["[1, 1, 3]", "[1, 1, 4]"]);
     assert_refused(of(Layout::Csr, ones([1]).into(), Some(&[1])), &["[1, 1]", "[1]"]);
@@ -38,7 +38,7 @@ fn each_broken_invariant_has_its_own_message() {
     assert_refused(of(Layout::Bsr([2, 2]), ones([1, 2, 2]).into(), Some(&[2, 5])), &["block size", "[2, 2]", "[2, 5]"]);
     assert_refused(of(Layout::Bsc([0, 2]), ones([1, 2, 2]).into(), None), &["block size", "[0, 2]"]);
     assert_refused(
-        CompressedTensor::from_parts(Layout::Csr, [0, 1], DynTensor::from(ones([1])), ones([1]), None),
+        CompressedTensor::from_parts(Layout::Csr, None, [0, 1], DynTensor::from(ones([1])), ones([1])),
         &["an int", "F32"],
     );
 }
@@ -47,13 +47,13 @@ fn each_broken_invariant_has_its_own_message() {
 fn batches_must_agree() {
     let compressed = |last: i32| Tensor::<2, Int>::from_data([[0, 1], [0, last]], &cpu());
     let plain = |batches: usize| Tensor::<2, Int>::zeros([batches, 1], &cpu());
-    let of = |compressed, plain, stored| CompressedTensor::from_parts(Layout::Csr, compressed, plain, stored, None);
+    let of = |compressed, plain, stored| CompressedTensor::from_parts(Layout::Csr, None, compressed, plain, stored);
     assert_refused(of(compressed(1), plain(3), ones([2, 1])), &["plain index", "[3, 1]", "[2, 1]"]);
     assert_refused(of(compressed(1), plain(2), ones([3, 1])), &["values", "[3, 1]", "[2, 1]"]);
     assert_refused(of(compressed(0), plain(2), ones([2, 1])), &["0 at position 3", "each batch"]);
 
     let dense = |rows: [[[i32; 4]; 1]; 2]| Tensor::<3>::from_data(rows, &cpu());
-    let uneven = |rows| CompressedTensor::from_dense(dense(rows), Layout::Csr, 0);
+    let uneven = |rows| CompressedTensor::from_dense(Layout::Csr, 0, dense(rows));
     assert_refused(uneven([[[1, 0, 0, 0]], [[1, 1, 0, 0]]]), &["batch 1 has 2 entries and batch 0 has 1"]);
     assert_refused(uneven([[[0; 4]], [[1, 1, 0, 0]]]), &["batch 1 has 2 entries and batch 0 has 0"]);
     assert_refused(uneven([[[1, 1, 0, 0]], [[0; 4]]]), &["batch 1 has 0 entries and batch 0 has 2"]);
@@ -88,9 +88,9 @@ fn operands_that_do_not_fit_are_refused() {
     assert_refused(batched.to_sparse_matrix::<1>(), &["[2, 2, 3]"]);
     assert_refused(a.linear(ones([5, 3]), Some(ones([3]))), &["[3]", "[2]"]);
     assert_refused(SparseLinear::new(&batched, None), &["weight", "[2, 2, 3]"]);
-    assert_refused(CompressedTensor::from_dense(ones([2, 3]), Layout::Csr, 1), &["shape is [2, 3]"]);
+    assert_refused(CompressedTensor::from_dense(Layout::Csr, 1, ones([2, 3])), &["shape is [2, 3]"]);
     let outside = Tensor::<2, Int>::from_data([[0, 1], [0, 3]], &cpu());
-    assert_refused(CompressedTensor::from_coo(Layout::Csr, outside, ones([2]), &[2, 3]), &["column 3 at position 1"]);
+    assert_refused(CompressedTensor::from_coo(Layout::Csr, &[2, 3], outside, ones([2])), &["column 3 at position 1"]);
 
     assert_refused(ProductIndex::new([2, 2, 2], [0, 1], [0, 2], [0, 0]), &["right block 2 at position 1"]);
     assert_refused(ProductIndex::new([2, 2, 2], [0, 1], [0, 1], [0]), &["2 left blocks but 1 result blocks"]);

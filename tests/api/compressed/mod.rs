@@ -33,12 +33,12 @@ fn sample<const D: usize>(random: &mut Random, shape: [usize; D], layout: Layout
 }
 
 fn sparse(dense: impl Into<DynTensor>, layout: Layout) -> CompressedTensor {
-    CompressedTensor::from_dense(dense, layout, 0).unwrap()
+    CompressedTensor::from_dense(layout, 0, dense).unwrap()
 }
 
 /// `[[0, 1, 0], [2, 0, 3]]`
 fn small() -> CompressedTensor {
-    CompressedTensor::from_parts(Layout::Csr, [0, 1, 3], [1, 0, 2], column([1.0, 2.0, 3.0], &cpu()), None).unwrap()
+    CompressedTensor::from_parts(Layout::Csr, None, [0, 1, 3], [1, 0, 2], column([1.0, 2.0, 3.0], &cpu())).unwrap()
 }
 
 #[track_caller]

@@ -121,7 +121,7 @@ fn a_reduced_product_sees_the_stored_cells_of_every_layout() {
             }
         };
         let inputs = [&sample(&mut random, [6, 12], layout, 0), &random.tensor([12, 3])];
-        assert_agree(&cpu(), inputs, |[a, x]| sparse(a, layout).matmul_reduce(x, reduce), plain, (layout, reduce));
+        assert_agree(&cpu(), inputs, |[a, x]| sparse(a, layout).matmul_reduce(reduce, x), plain, (layout, reduce));
     }
 }
 

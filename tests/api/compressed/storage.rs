@@ -21,14 +21,14 @@ fn floats_ints_and_bools_survive_every_conversion() {
             }
             let whole = (sample(&mut Random::new(seed), [1, 6, 12, 2], layout, 1) * 4.0).round().repeat_dim(0, 2);
             let expected = values(if dtype.is_bool() { pattern_of(&whole) } else { whole.clone() });
-            let a = CompressedTensor::from_dense(leaf(&whole, &device), layout, 1).unwrap().cast(dtype).unwrap();
+            let a = CompressedTensor::from_dense(layout, 1, leaf(&whole, &device)).unwrap().cast(dtype).unwrap();
             let ((indices, listed), [compressed, plain, stored]): ((Tensor<2, Int>, DynTensor), _) =
                 (a.to_coo(DType::I32).unwrap(), parts(&a, DType::I32));
             let text = serde_json::to_string(&a).unwrap();
             let copies = [
-                CompressedTensor::from_parts(layout, compressed, plain, stored, Some(&a.shape())),
-                CompressedTensor::from_dense(a.to_dense::<DynTensor>().unwrap(), Layout::Csc, 1),
-                CompressedTensor::from_coo(Layout::Bsc([2, 2]), indices, listed, &a.shape()),
+                CompressedTensor::from_parts(layout, Some(&a.shape()), compressed, plain, stored),
+                CompressedTensor::from_dense(Layout::Csc, 1, a.to_dense::<DynTensor>().unwrap()),
+                CompressedTensor::from_coo(Layout::Bsc([2, 2]), &a.shape(), indices, listed),
                 serde_json::from_str::<CompressedTensor>(&text).unwrap().to_device(&device),
                 a.to_device(&cpu()).unwrap().to_device(&device),
                 Ok(a.transpose().transpose()),
@@ -44,7 +44,7 @@ fn floats_ints_and_bools_survive_every_conversion() {
 #[test]
 fn many_axes_work_or_are_refused_by_the_device() {
     let dense = sample(&mut Random::new(1), [2, 1, 2, 6, 12, 2, 2], Layout::Bsr([2, 3]), 2);
-    let on_cpu = CompressedTensor::from_dense(dense.clone(), Layout::Bsr([2, 3]), 2).unwrap();
+    let on_cpu = CompressedTensor::from_dense(Layout::Bsr([2, 3]), 2, dense.clone()).unwrap();
     for device in devices() {
         match on_cpu.to_device(&device) {
             Ok(a) => assert_eq!(cells(a.transpose().to_layout(Layout::Csr)), values(dense.clone().swap_dims(3, 4))),
@@ -63,7 +63,7 @@ fn indices_go_in_and_out_in_both_widths_and_give_the_shape() {
         assert_eq!(values(compressed.clone()), [0.0, 0.0, 1.0, 0.0, 1.0, 1.0]);
         assert_eq!(values(plain.clone()), [0.0, 1.0]);
         assert_eq!(
-            CompressedTensor::from_parts(a.layout(), compressed, plain, stored, None).unwrap().shape(),
+            CompressedTensor::from_parts(a.layout(), None, compressed, plain, stored).unwrap().shape(),
             [2, 2, 4]
         );
     }
@@ -76,9 +76,9 @@ fn repeated_coordinates_add_up() {
     let listed = column([1.0, 1.0, 2.0, 2.0], &cpu());
     let matrix = SparseMatrix::from_coo([2, 3], [1, 0, 1, 1], [2, 1, 0, 2], listed.clone()).unwrap();
     for layout in [Layout::Csr, Layout::Csc, Layout::Bsr([2, 1])] {
-        let a = CompressedTensor::from_sparse_matrix(&matrix, layout).unwrap();
+        let a = CompressedTensor::from_sparse_matrix(layout, &matrix).unwrap();
         assert_eq!(values(a.to_sparse_matrix::<1>().unwrap().to_dense().unwrap()), cells(Ok(small())));
-        assert_eq!(cells(CompressedTensor::from_coo(layout, indices.clone(), listed.clone(), &[2, 3])), cells(Ok(a)));
+        assert_eq!(cells(CompressedTensor::from_coo(layout, &[2, 3], indices.clone(), listed.clone())), cells(Ok(a)));
     }
     let (indices, listed): (Tensor<2, Int>, Tensor<1>) = small().transpose().to_coo(DType::I64).unwrap();
     assert_eq!((values(indices), values(listed)), (vec![0.0, 1.0, 2.0, 1.0, 0.0, 1.0], vec![2.0, 1.0, 3.0]));
@@ -87,7 +87,7 @@ fn repeated_coordinates_add_up() {
 #[test]
 fn a_sparse_matrix_shares_its_indices() {
     let matrix = small().to_sparse_matrix::<1>().unwrap();
-    let back = CompressedTensor::from_sparse_matrix(&matrix, Layout::Csr).unwrap().to_sparse_matrix::<1>().unwrap();
+    let back = CompressedTensor::from_sparse_matrix(Layout::Csr, &matrix).unwrap().to_sparse_matrix::<1>().unwrap();
     assert!(std::ptr::eq(matrix.coo().1, back.coo().1));
 }
 
@@ -122,9 +122,9 @@ fn tensors_without_entries_or_without_cells_give_zeros() {
             let ([compressed, plain, stored], (indices, listed)): (_, (DynTensor, DynTensor)) =
                 (parts(&a, DType::I32), a.to_coo(DType::I32).unwrap());
             let results = [
-                (dense(CompressedTensor::from_parts(layout, compressed, plain, stored, Some(&shape))), shape),
-                (dense(CompressedTensor::from_coo(layout, indices, listed, &shape)), shape),
-                (dense(CompressedTensor::from_dense(dense(Ok(a.clone())).unwrap(), layout, 0)), shape),
+                (dense(CompressedTensor::from_parts(layout, Some(&shape), compressed, plain, stored)), shape),
+                (dense(CompressedTensor::from_coo(layout, &shape, indices, listed)), shape),
+                (dense(CompressedTensor::from_dense(layout, 0, dense(Ok(a.clone())).unwrap())), shape),
                 (dense(Ok(serde_json::from_value(serde_json::json!(a)).unwrap())), shape),
                 (dense(a.to_layout(Layout::Bsr([1, 4]))), shape),
                 (dense(a.clone() + a.softmax().unwrap()), shape),

@@ -12,16 +12,11 @@ use embergraph::{
 };
 use maud::{DOCTYPE, PreEscaped, html};
 
-use crate::{
-    report::label,
-    shared::Outcome,
-    stats::{Stats, targets_of},
-    summary::Summary,
-};
+use crate::{output::Outcome, report::label, stats::Stats, summary::Summary};
 
 pub fn write(path: &Path, data: &Dataset, recipe: &Recipe, trained: &Trained<Network>, epochs: &[Epoch]) -> Outcome {
     let (summary, stats, best) = (Summary::of(data)?, Stats::of(data)?, &trained.best);
-    let predictions = targets_of(data).map(|_| trained.model.predict(data)).transpose()?;
+    let predictions = data.targets().map(|_| trained.model.predict(data)).transpose()?;
     let embeddings = trained.model.embed(data)?;
     let page = html! {
         (DOCTYPE)
@@ -52,9 +47,9 @@ pub fn write(path: &Path, data: &Dataset, recipe: &Recipe, trained: &Trained<Net
                 @for warning in stats.warnings(summary.features) { p.warning { (warning) } }
                 main {
                     (panels::curves(epochs, best))
-                    @if let (Some(predictions), Some((targets, _))) = (&predictions, targets_of(data)) { (panels::errors(predictions, targets)) }
+                    @if let (Some(predictions), Some(targets)) = (&predictions, data.targets()) { (panels::errors(predictions, targets)) }
                     (panels::degrees(&stats.degrees[0]))
-                    (panels::map(&embeddings, targets_of(data).map(|(targets, _)| targets), &stats.classes))
+                    (panels::map(&embeddings, data.targets(), &stats.classes))
                     @if data.columns().are_from_tables() {
                         section {
                             h2 { "Columns" }

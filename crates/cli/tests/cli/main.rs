@@ -1,6 +1,9 @@
 //! The `embergraph` command as a user runs it.
 
 mod downloads;
+#[cfg(unix)]
+mod endings;
+mod manual;
 mod npy_folders;
 mod own_files;
 #[cfg(feature = "mpi")]
@@ -71,12 +74,21 @@ fn without_arguments_it_learns_the_karate_club() {
 }
 
 #[test]
-fn without_avx_512_the_results_differ_only_by_rounding() {
+fn narrower_instruction_sets_differ_only_by_rounding() {
     let arguments = ["train", "--model", "gat", "--epochs", "5", "--json"];
-    let mut command = command();
-    let output = command.env("EMBERGRAPH_NO_AVX512", "1").args(arguments).output().unwrap();
-    let narrow: Value = serde_json::from_slice(&output.stdout).unwrap();
-    assert_eq!(narrow["test_accuracy_mean"].as_f64().unwrap(), report(&arguments[1..5])["test_accuracy_mean"]);
+    for set in ["avx2", "scalar"] {
+        let output = command().env("EMBERGRAPH_SIMD", set).args(arguments).output().unwrap();
+        let narrow: Value = serde_json::from_slice(&output.stdout).unwrap();
+        assert_eq!(narrow["test_accuracy_mean"].as_f64().unwrap(), report(&arguments[1..5])["test_accuracy_mean"]);
+    }
+}
+
+#[test]
+fn completions_know_the_commands_and_their_flags() {
+    for shell in ["bash", "zsh", "fish", "PowerShell", "elvish"] {
+        let script = String::from_utf8(command().args(["completions", shell]).output().unwrap().stdout).unwrap();
+        assert!(script.contains("partition") && script.contains("model-file"), "{shell}");
+    }
 }
 
 #[test]

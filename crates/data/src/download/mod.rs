@@ -34,6 +34,11 @@ pub struct Progress {
 }
 
 /// A published dataset, to be fetched into a cache unless it is there. It needs the feature `download`.
+///
+/// # Errors
+/// [`Download`](embergraph_kernels::Error::Download) when the server or its answer fails,
+/// [`Write`](embergraph_kernels::Error::Write) for a cache that cannot be made, and
+/// [`Format`](embergraph_kernels::Error::Format) for a damaged file in it.
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct Download {

@@ -67,6 +67,10 @@ impl Symmetry {
 
 /// A variant of the Matrix Market format to [`write`](Self::write) in. The default is coordinate,
 /// real and general.
+///
+/// # Errors
+/// [`Write`](embergraph_kernels::Error::Write) for a file that the system refuses, and
+/// [`Format`](embergraph_kernels::Error::Format) for a matrix that does not fit the variant.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default)]
 #[must_use]
 pub struct MatrixMarket {

@@ -9,6 +9,8 @@ use embergraph_kernels::{Error, Result};
 
 use super::{Entries, expand_offsets};
 
+use crate::limits::check_unpacked;
+
 const HEADER_BYTES: usize = 128;
 const LEVEL_5: u16 = 0x0100;
 const ARRAY: u32 = 14;
@@ -150,7 +152,7 @@ impl<'a> Array<'a> {
 }
 
 /// The one element that a compressed element holds, read no further than its own length.
-fn inflate(compressed: Bytes) -> Parsed<Vec<u8>> {
+fn inflate(compressed: Bytes, mut admit: impl FnMut(u64) -> Parsed<()>) -> Parsed<Vec<u8>> {
     let (mut decoder, mut bytes) = (flate2::bufread::ZlibDecoder::new(compressed.rest), Vec::new());
     let mut more = |bytes: &mut Vec<u8>, length: u64| {
         (&mut decoder).take(length).read_to_end(bytes).map_err(|cause| format!("cannot be decompressed: {cause}"))
@@ -158,6 +160,7 @@ fn inflate(compressed: Bytes) -> Parsed<Vec<u8>> {
     more(&mut bytes, 8)?;
     let mut tag = Bytes { rest: &bytes, ..compressed };
     let length = tag.word().and_then(|_| tag.word())?;
+    admit(length.into())?;
     // Asking for more than there should be reaches the checksum.
     let beyond = u64::from(length) + 8;
     if more(&mut bytes, beyond)? as u64 == beyond { Err("is longer than its own tag says".into()) } else { Ok(bytes) }
@@ -170,13 +173,17 @@ fn parse(bytes: &[u8]) -> Parsed<Entries> {
         return Err("is not a level 5 MATLAB file; if it was saved with -v7.3, save it with -v7".into());
     }
     let mut found: Vec<(String, Parsed<Entries>)> = Vec::new();
+    let mut unpacked = 0;
     while !file.rest.is_empty() {
         let start = bytes.len() - file.rest.len();
         let mut variable = || -> Parsed<()> {
             let (mut element, inflated);
             element = file.element()?;
             if element.0 == COMPRESSED {
-                inflated = inflate(element.1)?;
+                inflated = inflate(element.1, |length| {
+                    unpacked += length;
+                    check_unpacked(unpacked, bytes.len() as u64)
+                })?;
                 element = Bytes { rest: &inflated, ..file }.element()?;
             }
             let parts = Array::of(element)?.map_or(Ok(Vec::new()), Array::sparse_parts)?;

@@ -16,7 +16,10 @@ use burn::tensor::{DType, TensorCreationOptions, TensorData};
 use embergraph_kernels::{DynTensor, Error, Result};
 use embergraph_sparse::SparseMatrix;
 
-use crate::columns::{check_finite, expanded};
+use crate::{
+    columns::check_finite,
+    limits::{Unpacking, expanded},
+};
 pub use market::{MarketField, MarketLayout, MatrixMarket, Symmetry};
 pub(crate) use scipy::{read as read_scipy, read_csr};
 
@@ -90,12 +93,17 @@ fn expand_offsets(offsets: &[i64], lines: usize, entries: usize) -> std::result:
 ///
 /// Entries keep the file's order and repeats. A symmetric file gives both triangles, and a dense
 /// one its values other than 0. Memory follows what the file holds, never what its header claims.
+///
+/// # Errors
+/// [`Read`](embergraph_kernels::Error::Read) for a file that the system refuses,
+/// [`Format`](embergraph_kernels::Error::Format) for one that is damaged or past a limit, and
+/// [`Kind`](embergraph_kernels::Error::Kind) for a dtype that is no float.
 pub fn read_matrix(path: impl AsRef<Path>, options: impl Into<TensorCreationOptions>) -> Result<SparseMatrix> {
     let path = path.as_ref();
     let mut file = BufReader::new(File::open(path).map_err(Error::read(path))?);
     let entries = match file.fill_buf().map_err(Error::read(path))? {
-        [0x1f, 0x8b, ..] => market_reader::read(path, BufReader::new(flate2::bufread::MultiGzDecoder::new(file))),
-        [b'B', b'Z', b'h', ..] => market_reader::read(path, BufReader::new(bzip2::bufread::MultiBzDecoder::new(file))),
+        [0x1f, 0x8b, ..] => market_reader::read(path, BufReader::new(Unpacking::gzip(file))),
+        [b'B', b'Z', b'h', ..] => market_reader::read(path, BufReader::new(Unpacking::bzip2(file))),
         [b'P', b'K', 3 | 5, ..] => scipy::read(path),
         start if matlab::has_header(start) => matlab::read(path),
         _ => market_reader::read(path, file),

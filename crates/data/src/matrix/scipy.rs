@@ -78,7 +78,7 @@ impl Parts<'_, '_> {
         let lines = expand_offsets(&offsets, shape[0] / height, count.min(indices.len()))
             .map_err(|reason| self.error(reason))?;
         let mut entries = Entries { shape, ..Entries::default() };
-        for ((line, index), block) in lines.into_iter().zip(indices).zip(values.chunks(height * width)) {
+        for ((line, index), block) in lines.into_iter().zip(indices).zip(values.chunks(height.saturating_mul(width))) {
             let (top, left) = (line * height as i64, index.saturating_mul(width as i64));
             for (at, &value) in block.iter().enumerate() {
                 entries.push(top + (at / width) as i64, left.saturating_add((at % width) as i64), value);

@@ -15,12 +15,13 @@ use super::{
 use crate::{
     Dataset, GraphDataset, LinkDataset, Names, NodeDataset, Split, TargetKind, Targets,
     columns::{feature_tensor, targets_of},
+    limits::check_claimed_nodes,
     mapped::Place,
 };
 
 const PARTS: [&str; 3] = ["train", "val", "test"];
-/// Nodes that nothing in a file describes still take memory in a dataset.
-const BARE_NODE_LIMIT: usize = 1 << 24;
+/// Types that no edge has still get a name and weights.
+const BARE_TYPE_LIMIT: usize = 1 << 16;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -167,11 +168,8 @@ impl Dataset {
 }
 
 /// A graph that was stored by itself has its features in the node field `x`, and its targets in `y`.
-fn of_graph(reader: &Reader, path: &Path, graph: Graph, device: &Device) -> Result<NodeDataset> {
+fn of_graph(path: &Path, graph: Graph, device: &Device) -> Result<NodeDataset> {
     let (nodes, frame) = (graph.num_nodes(), graph.ndata());
-    if nodes > reader.num_bytes().max(BARE_NODE_LIMIT) {
-        return Err(Error::format(path, format!("has {nodes} nodes, but next to no edges or fields")));
-    }
     let features = if frame.contains("x") { frame.get("x")? } else { feature_tensor(Vec::new(), [nodes, 0], device)? };
     let targets = match frame.contains("y").then(|| frame.field("y")).transpose()? {
         Some(y) => targets_of(path, y.width(), &Vec::from_iter(y.into_data().iter::<f64>()), false)?,
@@ -188,9 +186,15 @@ fn widened(data: TensorData) -> TensorData {
 pub(crate) fn read(path: &Path, place: Place) -> Result<Dataset> {
     let (reader, Contents { graph: layout, dataset }) = Reader::open(path, FORMAT)?;
     let graph = layout.read(&reader, place)?;
+    check_claimed_nodes(path, graph.num_nodes(), reader.num_bytes())?;
     let Some(StoredDataset { task, directed, splits, columns }) = dataset else {
-        return of_graph(&reader, path, graph, &place.device()).map(Dataset::Nodes);
+        return of_graph(path, graph, &place.device()).map(Dataset::Nodes);
     };
+    if let Task::Links { num_types: types, .. } | Task::Graphs { num_edge_types: Some(types), .. } = task
+        && types > reader.num_bytes().max(BARE_TYPE_LIMIT)
+    {
+        return Err(Error::format(path, format!("claims {types} types of edges, but has next to no edges")));
+    }
     let check = |what: &str, found: usize, expected: usize| match found == expected {
         true => Ok(()),
         false => Err(reader.error(format!("it has {found} {what}, but needs {expected}"))),

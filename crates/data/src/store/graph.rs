@@ -126,6 +126,11 @@ impl Layout {
 /// Storing a [`Graph`] in one versioned safetensors file with checksums.
 ///
 /// [`Dataset::save`](crate::Dataset::save) writes the same format, with the nodes' ids, features and targets too.
+///
+/// # Errors
+/// [`Read`](embergraph_kernels::Error::Read) or [`Write`](embergraph_kernels::Error::Write) for a file that the
+/// system refuses, and [`Format`](embergraph_kernels::Error::Format) for one that is damaged, ambiguous or past a
+/// limit.
 pub trait GraphFile: Sized + sealed::Sealed {
     /// Writes the types, the edges, all fields and the division into a batch, but no initializers. A
     /// failure leaves an earlier file as it was.

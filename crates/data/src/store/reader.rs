@@ -10,7 +10,10 @@ use std::{
 use burn::tensor::{DType, Device, Element, TensorData};
 use bytemuck::Pod;
 use bytes::Bytes;
-use embergraph_kernels::{DynTensor, Error, Result, internal::Lent};
+use embergraph_kernels::{
+    DynTensor, Error, Result,
+    internal::{Lent, RANK_LIMIT},
+};
 use safetensors::{SafeTensors, tensor::TensorInfo};
 use serde::de::{self, DeserializeOwned};
 
@@ -22,6 +25,7 @@ use crate::{
 };
 
 /// An open file whose header has been checked. A tensor is checked when it is read.
+#[allow(missing_debug_implementations, reason = "it is internal, and holds a whole file")]
 pub struct Reader {
     path: PathBuf,
     map: Bytes,
@@ -89,8 +93,12 @@ impl Reader {
     fn found(&self, name: &str) -> Result<(DType, &[usize], &[u8], u32)> {
         let (info, checksum) =
             self.tensors.get(name).ok_or_else(|| self.error(format!("it has no tensor {name:?}")))?;
+        // An axis of 0 lets the others be any length.
+        let span = info.shape.iter().fold(1usize, |span, &axis| span.saturating_mul(axis.max(1)));
         match DTYPES.iter().find(|pair| pair.1 == info.dtype) {
-            Some(&(dtype, _)) if !info.shape.is_empty() => {
+            Some(&(dtype, _))
+                if (1..=RANK_LIMIT).contains(&info.shape.len()) && span <= self.map.len().max(u32::MAX as usize) =>
+            {
                 Ok((dtype, &info.shape, &self.map[info.data_offsets.0..info.data_offsets.1], *checksum))
             }
             _ => Err(self.error(format!("{name:?} is no tensor that Burn can hold"))),

@@ -15,6 +15,8 @@ use super::container::{CHECKSUMS, DTYPES, Envelope, Format, KEY};
 use crate::{Names, mapped::pieces, output::write_whole};
 
 const ALIGNMENT: usize = 64;
+/// What readers of safetensors accept, less the padding.
+const HEADER_LIMIT: usize = 100_000_000 - ALIGNMENT;
 
 enum Body<'a> {
     Bytes(Box<dyn Deref<Target = [u8]> + 'a>),
@@ -58,6 +60,7 @@ impl Entry<'_> {
 
 /// The tensors of a file to be written.
 #[derive(Default)]
+#[allow(missing_debug_implementations, reason = "it is internal, and holds a whole file")]
 pub struct Writer<'a>(Vec<Entry<'a>>);
 
 #[doc(hidden)]
@@ -127,6 +130,12 @@ impl<'a> Writer<'a> {
         let metadata =
             Metadata::new(Some(HashMap::from([(KEY.into(), envelope)])), tensors).map_err(io::Error::other)?;
         let mut json = serde_json::to_vec(&metadata)?;
+        if json.len() > HEADER_LIMIT {
+            return Err(io::Error::other(format!(
+                "its names take {} bytes, but safetensors holds {HEADER_LIMIT}",
+                json.len()
+            )));
+        }
         json.resize((8 + json.len()).next_multiple_of(ALIGNMENT) - 8, b' ');
         Ok([&(json.len() as u64).to_le_bytes(), &json[..]].concat())
     }

@@ -7,13 +7,14 @@ use std::{
 };
 
 use embergraph_kernels::{Error, Result};
-use flate2::bufread::MultiGzDecoder;
 
 use super::{
     Batch, Header,
     heading::{Expected, Heading},
     rows::Row,
 };
+
+use crate::limits::Unpacking;
 
 /// The start of a file that its form is told from.
 const SAMPLE_BYTES: usize = 1 << 20;
@@ -49,7 +50,7 @@ fn read_more(source: &mut dyn Read, bytes: &mut Vec<u8>, least: usize, path: &Pa
 impl Blocks {
     pub fn open(path: &Path, mut file: BufReader<File>, expected: &Expected) -> Result<Self> {
         let mut source: Box<dyn Read + Send + Sync> = match file.fill_buf().map_err(Error::read(path))? {
-            [0x1f, 0x8b, ..] => Box::new(MultiGzDecoder::new(file)),
+            [0x1f, 0x8b, ..] => Box::new(Unpacking::gzip(file)),
             _ => Box::new(file),
         };
         let mut pending = Vec::new();

@@ -81,6 +81,11 @@ impl Header {
         Ok(name.parse::<usize>().ok().and_then(|number| number.checked_sub(1)).filter(|&at| at < self.names.len()))
     }
 
+    /// [`Self::column`], for a part that need not be named.
+    pub fn named(&self, name: &Option<String>) -> Result<Option<usize>> {
+        name.as_deref().map(|name| self.column(name)).transpose()
+    }
+
     pub fn column(&self, name: &str) -> Result<usize> {
         self.find(name)?.ok_or_else(|| {
             let (listed, more) = self.names.split_at(self.names.len().min(LISTED_NAMES));

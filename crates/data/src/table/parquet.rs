@@ -14,7 +14,7 @@ use parquet::{
 };
 
 use super::Batch;
-use crate::names::Texts;
+use crate::{limits::check_unpacked, names::Texts};
 
 const BATCH_ROWS: usize = 1 << 16;
 
@@ -25,6 +25,9 @@ pub(super) struct RowGroups {
     next_group: usize,
     readers: Vec<ColumnReader>,
     rows: u64,
+    /// The bytes of the file, and those of the cells so far as CSV.
+    packed: u64,
+    unpacked: u64,
 }
 
 /// The parquet crate panics on some damaged files.
@@ -86,10 +89,11 @@ fn cells(reader: &mut ColumnReader, column: &ColumnDescPtr) -> Parsed<Texts> {
 
 impl RowGroups {
     pub fn open(path: &Path, file: File) -> Result<Self> {
+        let packed = file.metadata().map_err(Error::read(path))?.len();
         let file = guarded(path, || SerializedFileReader::new(file))?;
         let columns = file.metadata().file_metadata().schema_descr().columns().iter().cloned().enumerate();
         let flat = columns.filter(|(_, column)| column.max_rep_level() == 0).collect();
-        Ok(Self { file, flat, next_group: 0, readers: Vec::new(), rows: 0 })
+        Ok(Self { file, flat, next_group: 0, readers: Vec::new(), rows: 0, packed, unpacked: 0 })
     }
 
     /// pandas' name for an index that has none becomes empty, as it is in CSV.
@@ -115,6 +119,8 @@ impl RowGroups {
                 if found.iter().any(|cells| cells.len() != count) {
                     return Err(ParquetError::EOF("the columns differ in length".into()));
                 }
+                self.unpacked += found.iter().map(|cells| (cells.joined.len() + count) as u64).sum::<u64>();
+                check_unpacked(self.unpacked, self.packed).map_err(ParquetError::General)?;
                 if count > 0 {
                     let lines = (self.rows + 1..).take(count).collect();
                     self.rows += count as u64;

@@ -10,18 +10,19 @@ const SEPARATORS: [u8; 4] = *b"\t;,|";
 const SAMPLED_ROWS: usize = 200;
 
 /// A line, counted from the start of the text that was given, and what is wrong there.
-pub(super) type Fault = (u64, String);
+pub(crate) type Fault = (u64, String);
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Dialect {
     pub separator: u8,
     /// The byte that lines are counted by.
     pub(super) newline: u8,
+    has_comments: bool,
     /// Whether `#` and `%` start a comment without a space after them. Else they may start an id.
     pub(super) has_tight_comments: bool,
 }
 
-pub(super) struct Row<'r> {
+pub(crate) struct Row<'r> {
     /// From 0.
     pub line: u64,
     /// Where it starts in the text.
@@ -66,7 +67,7 @@ impl Dialect {
     /// Takes the separator under which most rows have one width. Without one, it is the space.
     pub(crate) fn of(text: &str) -> Self {
         let newline = if text.contains('\n') { b'\n' } else { b'\r' };
-        let with = |separator: u8| Self { separator, newline, has_tight_comments: false };
+        let with = |separator: u8| Self { separator, newline, has_comments: true, has_tight_comments: false };
         let agreement = |&separator: &u8| {
             let (mut widths, mut split_numbers) = (Vec::new(), 0);
             // A fault only ends the sample here. It is reported when the table is read.
@@ -87,13 +88,18 @@ impl Dialect {
         with(best.map_or(b' ', |(separator, _)| separator))
     }
 
+    /// For a reader that tells comments from data itself.
+    pub(crate) fn without_comments(self) -> Self {
+        Self { has_comments: false, ..self }
+    }
+
     pub(super) fn count_lines(self, text: &[u8]) -> u64 {
         text.iter().filter(|&&byte| byte == self.newline).count() as u64
     }
 
     #[inline]
     fn is_comment(self, line: &str) -> bool {
-        let Some(b'#' | b'%') = line.as_bytes().first() else { return false };
+        let Some(b'#' | b'%') = line.as_bytes().first().filter(|_| self.has_comments) else { return false };
         let rest = &line[1..];
         let first_cell = line.split([char::from(self.separator), '\r', '\n']).next().unwrap_or(line);
         rest.chars().next().is_none_or(|next| next.is_whitespace() || matches!(next, '#' | '%'))
@@ -112,7 +118,7 @@ impl Dialect {
 
     /// Calls `visit` with each row that is neither empty nor a comment, until it returns `false`.
     #[inline]
-    pub(super) fn for_each_row(
+    pub(crate) fn for_each_row(
         self,
         text: &str,
         mut visit: impl FnMut(Row) -> Result<bool, String>,

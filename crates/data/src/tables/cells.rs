@@ -5,7 +5,7 @@ use embergraph_kernels::Result;
 use super::{columns::Cells, encoding::CATEGORY_LIMIT, nodes::Column};
 use crate::{
     TargetKind, Targets,
-    columns::CLASS_LIMIT,
+    limits::CLASS_LIMIT,
     numbering::Numbering,
     table::{
         numbers::{Mark, are_numbers, is_missing, numbers},

@@ -45,6 +45,7 @@ pub struct Columns(pub(crate) Option<Arc<Contents>>);
 
 impl Columns {
     /// Whether the data was read from tables.
+    #[doc(hidden)]
     pub fn are_from_tables(&self) -> bool {
         self.0.is_some()
     }

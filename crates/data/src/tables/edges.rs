@@ -34,8 +34,7 @@ pub(super) struct EdgeList {
 
 /// The columns of source and destination: those named, and else the first that have no other part.
 fn end_columns(header: &Header, roles: &Roles, others: [Option<usize>; 3]) -> Result<[usize; 2]> {
-    let named = |name: &Option<String>| name.as_deref().map(|name| header.column(name)).transpose();
-    let given = [named(&roles.src)?, named(&roles.dst)?];
+    let given = [header.named(&roles.src)?, header.named(&roles.dst)?];
     let is_free = |&column: &usize| {
         !header.names[column].is_empty() && !others.iter().chain(&given).any(|&used| used == Some(column))
     };
@@ -85,9 +84,8 @@ impl EdgeList {
             Expected { header: has_header, names: names.collect(), has_edges: true, is_node: closed.map(|_| is_node) };
         let table = Table::open(path, &expected)?;
         let header = table.header.clone();
-        let named = |name: &Option<String>| name.as_deref().map(|name| header.column(name)).transpose();
         let split = roles.split.as_deref().map_or(Ok(None), |name| header.find(name))?;
-        let others @ [weight, relation, _] = [named(&roles.weight)?, named(&roles.relation)?, split];
+        let others @ [weight, relation, _] = [header.named(&roles.weight)?, header.named(&roles.relation)?, split];
         let [src, dst] = end_columns(&header, roles, others)?;
         let (mut list, mut notes) = (Self::default(), vec![None; header.names.len()]);
         let parts = [Some(src), Some(dst), weight, relation, split];

@@ -7,10 +7,7 @@ use embergraph_kernels::{DynTensor, Error, Result};
 use serde::{Deserialize, Serialize};
 
 use super::columns::{Cells, Columns, Roles};
-use crate::{
-    columns::{EXPANDED_LIMIT, feature_tensor},
-    table::plain_name,
-};
+use crate::{columns::feature_tensor, limits::zeros, table::plain_name};
 
 /// The most categories of one column that get a feature. The rarer ones are all zeros.
 pub(super) const CATEGORY_LIMIT: usize = 100;
@@ -118,11 +115,9 @@ impl Encoding {
         if width == 0 && kept == found {
             return Ok(given);
         }
-        if rows.saturating_mul(width) > EXPANDED_LIMIT {
-            let size = format!("{rows} by {width}");
-            return Err(Error::setting("the table of encoded columns", size, "at most 2^30 values"));
-        }
-        let (mut values, mut start) = (vec![0.0; rows * width], self.given - kept);
+        let too_large =
+            |reason| Error::setting("the table of encoded columns", format!("one that {reason}"), "smaller");
+        let (mut values, mut start) = (zeros([rows, width]).map_err(too_large)?, self.given - kept);
         for (name, rule) in &self.columns {
             let named = |is_it: &dyn Fn(&str) -> bool| columns.cells().iter().find(|(known, _)| is_it(known));
             let cells = named(&|known| known == name).or_else(|| named(&|known| plain_name(known) == plain_name(name)));

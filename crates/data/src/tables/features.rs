@@ -12,7 +12,8 @@ use embergraph_kernels::{Error, Result, Selection, ops};
 use serde::{Deserializer, de};
 
 use crate::{
-    columns::{check_finite, expanded, feature_tensor},
+    columns::{check_finite, feature_tensor},
+    limits::expanded,
     mapped::{Place, Spill, pieces},
     matrix, npy_features,
     numbering::Numbering,

@@ -40,6 +40,23 @@ pub enum FeatureOrder {
 ///
 /// A table is CSV, TSV or space-separated text, in gzip or not, or with the feature `parquet` a Parquet
 /// file. A column is named whatever its letter case and spaces, or by its number from 1.
+///
+/// ```
+/// use embergraph::{data::Tables, prelude::*};
+///
+/// # let folder = tempfile::tempdir().unwrap();
+/// # let [edges, nodes] = ["edges.csv", "nodes.csv"].map(|name| folder.path().join(name));
+/// # std::fs::write(&edges, "from,to\nann,bob\n").unwrap();
+/// # std::fs::write(&nodes, "id,age,plan\nann,31,free\nbob,45,paid\n").unwrap();
+/// let data = Tables::new(edges).with_nodes(nodes).with_label("plan").read(&Device::flex())?;
+/// assert_eq!(data.class_names(), ["free", "paid"]);
+/// # Ok::<_, embergraph::Error>(())
+/// ```
+///
+/// # Errors
+/// [`Read`](embergraph_kernels::Error::Read) or [`Write`](embergraph_kernels::Error::Write) for a file that the
+/// system refuses, and [`Format`](embergraph_kernels::Error::Format) for one that is damaged, ambiguous or past a
+/// limit.
 #[derive(Debug, Clone, Default)]
 #[must_use]
 pub struct Tables {

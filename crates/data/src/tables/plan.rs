@@ -17,7 +17,6 @@ pub(super) struct Plan {
 
 impl Plan {
     pub fn new(tables: &Tables, roles: &Roles, header: &Header) -> Result<Self> {
-        let needed = |name: &Option<String>| name.as_deref().map(|name| header.column(name)).transpose();
         let optional = |name: Option<&str>| name.map_or(Ok(None), |name| header.find(name));
         let usual_id = IDS.into_iter().find_map(|name| header.find(name).transpose());
         let id = match &roles.id {
@@ -36,7 +35,7 @@ impl Plan {
                 (None, Some(_)) => optional(roles.label.as_deref())?,
                 (None, None) => header.find("label")?.filter(|&column| column != id),
             },
-            node_type: needed(&roles.node_type)?,
+            node_type: header.named(&roles.node_type)?,
             split: optional(roles.split.as_deref())?,
             ignored: tables
                 .ignored

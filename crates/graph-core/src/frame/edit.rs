@@ -5,6 +5,12 @@ use embergraph_kernels::{DynTensor, Error, Id, Result, Selection, ops};
 use super::{Column, Frame, Initializer};
 
 /// A graph's frame, open for writing. It keeps every field at one row for each node or edge.
+///
+/// # Errors
+/// [`FieldRows`](embergraph_kernels::Error::FieldRows) for a tensor with another number of rows.
+/// [`Mismatch`](embergraph_kernels::Error::Mismatch) or [`InField`](embergraph_kernels::Error::InField) for rows
+/// that differ from the field's in shape, dtype or device, and [`Ambiguous`](embergraph_kernels::Error::Ambiguous)
+/// on `ndata_mut` or `edata_mut` of a graph with several frames. Nothing is written then.
 #[derive(Debug)]
 pub struct FrameMut<'g>(pub(crate) &'g mut Frame);
 

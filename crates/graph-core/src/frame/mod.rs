@@ -18,6 +18,20 @@ pub use initializer::Initializer;
 ///
 /// A graph has one for each node type and relation, and user functions return one. A clone shares
 /// the tensors.
+///
+/// ```
+/// use embergraph::prelude::*;
+///
+/// let frame = Frame::of("h", Tensor::<3>::zeros([5, 2, 4], &Device::flex()));
+/// assert_eq!(frame.get_rows("h", [4, 0])?.shape(), [2, 2, 4]);
+/// assert!(frame.get::<2>("h").is_err());
+/// # Ok::<_, embergraph::Error>(())
+/// ```
+///
+/// # Errors
+/// [`MissingField`](embergraph_kernels::Error::MissingField) for an unknown name, and
+/// [`InField`](embergraph_kernels::Error::InField) for another rank or kind than is asked for, or an id that is no
+/// row.
 #[derive(Clone, Default)]
 pub struct Frame {
     owner: Owner,

@@ -15,7 +15,6 @@ const ALIGNED_BYTES: usize = 4096;
 /// the system's allocator.
 ///
 /// ```
-/// # use embergraph_kernels as embergraph;
 /// #[global_allocator]
 /// static ALLOCATOR: embergraph::Allocator = embergraph::Allocator::new();
 /// # fn main() {}

@@ -14,14 +14,14 @@ use crate::index::Adjacency;
 /// The elements that a task touches: enough to pay for waking a thread, few enough to stay cached.
 const TASK_ELEMENTS: usize = 1 << 16;
 
-/// The processor's best instructions, short of AVX-512 where `EMBERGRAPH_NO_AVX512` is set.
-static ARCH: LazyLock<Arch> = LazyLock::new(|| {
-    #[cfg(target_arch = "x86_64")]
-    if std::env::var_os("EMBERGRAPH_NO_AVX512").is_some() {
-        return pulp::x86::V3::try_new().map_or(Arch::Scalar, Arch::V3);
-    }
-    Arch::new()
-});
+/// The processor's best instructions, or at most those that `EMBERGRAPH_SIMD` names.
+static ARCH: LazyLock<Arch> =
+    LazyLock::new(|| match std::env::var("EMBERGRAPH_SIMD").map(|name| name.to_lowercase()).as_deref() {
+        Ok("scalar") => Arch::Scalar,
+        #[cfg(target_arch = "x86_64")]
+        Ok("avx2") => pulp::x86::V3::try_new().map_or(Arch::Scalar, Arch::V3),
+        _ => Arch::new(),
+    });
 
 /// Hands out `parts` in order. The calling thread takes its share, so that a small job does not wait
 /// for rayon's threads to wake.

@@ -13,6 +13,7 @@ mod tape;
 
 use crate::DynTensor;
 use tape::Tape;
+pub(crate) use tape::unrecorded;
 
 /// Zeros of `shape` that depend on `input`, so that it gets a gradient although it is empty.
 pub(crate) fn constant_of(input: DynTensor, shape: &[usize]) -> DynTensor {

@@ -89,7 +89,7 @@ impl<const N: usize> Tape<N> {
                     unwrap,
                     wrap: |primitive| plain(Variant(BackendTensor::Float(primitive))),
                 };
-                Variant(BackendTensor::Autodiff(step.record(self.nodes, unwrap(output))))
+                Variant(BackendTensor::Autodiff(step.record(self.nodes, self.tracked.contains(&true), unwrap(output))))
             },
             return Err(unsupported(&output))
         );
@@ -104,7 +104,16 @@ struct Step<B: Backend, const N: usize> {
 }
 
 impl<B: Backend, const N: usize> Step<B, N> {
-    fn record(self, nodes: [Option<NodeGuard>; N], output: FloatTensor<B>) -> FloatTensor<Autodiff<B>> {
+    fn record(
+        self,
+        nodes: [Option<NodeGuard>; N],
+        is_tracked: bool,
+        output: FloatTensor<B>,
+    ) -> FloatTensor<Autodiff<B>> {
+        // Burn keeps each recorded step until a backward pass, which for a constant may never come.
+        if !is_tracked {
+            return FloatTensor::<Autodiff<B>>::new(output);
+        }
         // An input from outside the graph is represented by a fresh constant.
         let nodes = nodes.map(|node| node.unwrap_or_else(|| FloatTensor::<Autodiff<B>>::new(output.clone()).node()));
         // The checkpointing strategy plays no part in a compute-bound operation.
@@ -135,6 +144,18 @@ impl<B: Backend, const N: usize> fmt::Debug for Step<B, N> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("FusedOp")
     }
+}
+
+/// One of Burn's operations on `inputs`. Where none wants a gradient, it leaves no step in the autodiff graph.
+pub(crate) fn unrecorded(inputs: Vec<DynTensor>, operation: impl FnOnce(Vec<DynTensor>) -> DynTensor) -> DynTensor {
+    let Some(first) = inputs.iter().position(|input| matches!(input.0.kind, DispatchTensorKind::Autodiff(_))) else {
+        return operation(inputs);
+    };
+    let opened = inputs.iter().map(|input| Tape::open([input.clone()]).ok().filter(|(tape, _)| !tape.tracks(0)));
+    let Some((mut tapes, values)): Option<(Vec<_>, Vec<_>)> = opened.collect() else { return operation(inputs) };
+    drop(inputs);
+    let output = operation(values.into_iter().flatten().collect());
+    tapes.swap_remove(first).close(output, |_, _| Ok([None])).expect("the tape was opened on this backend")
 }
 
 /// Computes a gradient only if it is wanted.

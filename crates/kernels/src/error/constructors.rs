@@ -4,7 +4,7 @@ use std::{io, path::Path, sync::Arc};
 
 use burn::tensor::DType;
 
-use super::{Error, Misshapen};
+use super::{Error, Misshapen, one_line};
 
 #[doc(hidden)]
 impl Error {
@@ -111,7 +111,7 @@ impl Error {
     }
 
     pub fn format(path: &Path, reason: impl ToString) -> Self {
-        Self::Format { path: path.into(), reason: reason.to_string().replace(char::is_control, " ") }
+        Self::Format { path: path.into(), reason: one_line(reason) }
     }
 
     pub fn complex(path: &Path) -> Self {

@@ -12,6 +12,15 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// Why a call was refused. It prints as one line that names the cause, and what it was called on is as it was.
 ///
 /// The variants are for matching, always with `..`. The words in their fields may change between releases.
+///
+/// ```
+/// use embergraph::{Error, prelude::*};
+///
+/// let error = Graph::from_edges(2, [(0, 5)]).unwrap_err();
+/// assert!(matches!(error, Error::IdOutOfRange { id: 5, count: 2, .. }));
+/// assert_eq!(error.to_string(), "destination node 5 at position 0 is out of range: there are 2");
+/// # Ok::<_, embergraph::Error>(())
+/// ```
 #[derive(Debug, Clone, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message says what its variant's fields are")]
@@ -182,12 +191,12 @@ pub enum Error {
     Batched { what: String },
 
     /// The system could not read a file.
-    #[error("cannot read {path:?}: {cause}")]
+    #[error("cannot read {path:?}: {}", one_line(cause))]
     #[non_exhaustive]
     Read { path: PathBuf, cause: Arc<io::Error> },
 
     /// The system could not write a file. An earlier one is whole.
-    #[error("cannot write {path:?}: {cause}")]
+    #[error("cannot write {path:?}: {}", one_line(cause))]
     #[non_exhaustive]
     Write { path: PathBuf, cause: Arc<io::Error> },
 
@@ -197,7 +206,7 @@ pub enum Error {
     Format { path: PathBuf, reason: String },
 
     /// A published dataset could not be fetched.
-    #[error("cannot download {file}: {cause}; without a connection, {advice}")]
+    #[error("cannot download {file}: {}; without a connection, {advice}", one_line(cause))]
     #[non_exhaustive]
     Download { file: String, cause: Arc<io::Error>, advice: String },
 
@@ -223,6 +232,11 @@ pub enum Error {
 }
 
 type Misshapen = (String, Vec<usize>, Vec<usize>);
+
+/// Other libraries' messages may quote a file, over several lines.
+fn one_line(text: impl ToString) -> String {
+    text.to_string().replace(char::is_control, " ")
+}
 
 fn listed(missing: &[String], extra: &[String], misshapen: &[Misshapen]) -> String {
     let quoted = |names: &[String]| Vec::from_iter(names.iter().map(|name| format!("{name:?}")));

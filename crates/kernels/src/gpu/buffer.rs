@@ -9,7 +9,7 @@ use cubecl::{prelude::*, server::Handle};
 
 use crate::index::Ids;
 
-/// The threads in a workgroup. Every wgpu adapter allows this many.
+/// The threads in a workgroup. A device that allows fewer is refused when it is opened.
 pub(super) const GROUP: usize = 256;
 
 #[derive(Debug, Clone)]

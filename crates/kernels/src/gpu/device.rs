@@ -5,6 +5,7 @@ use burn::{
     tensor::{DType, Device},
 };
 
+use super::buffer::GROUP;
 use crate::{DynTensor, Result, Topology, backend::check_storage, kernel::Kernel};
 
 /// Kernels address elements with 32 bits, and round their thread counts up.
@@ -13,8 +14,11 @@ const ELEMENT_LIMIT: u64 = 1 << 31;
 const BINDINGS: u32 = 9;
 
 fn usable(device: cubecl::Device) -> std::result::Result<Device, String> {
-    match device.client().properties().hardware.max_bindings {
-        found if found < BINDINGS => Err(format!("it binds {found} buffers to a kernel, and {BINDINGS} are needed")),
+    let client = device.client();
+    let hardware = &client.properties().hardware;
+    match (hardware.max_bindings, hardware.max_units_per_cube.min(hardware.max_cube_dim.0) as usize) {
+        (found @ ..BINDINGS, _) => Err(format!("it binds {found} buffers to a kernel, and {BINDINGS} are needed")),
+        (_, found @ ..GROUP) => Err(format!("it has {found} threads in a workgroup, and {GROUP} are needed")),
         _ => Ok(Device::new(DispatchDevice::Cube(device))),
     }
 }

@@ -7,6 +7,11 @@ pub(crate) const UNLABELLED: u32 = u32::MAX;
 
 /// The classes of some of a matrix's rows, prepared once for
 /// [`cross_entropy`](crate::ops::cross_entropy).
+///
+/// # Errors
+/// [`IdOutOfRange`](crate::Error::IdOutOfRange) for a row or class outside the shape,
+/// [`DuplicateId`](crate::Error::DuplicateId) for a repeated row, [`Lengths`](crate::Error::Lengths) unless each
+/// row has one class, and [`Setting`](crate::Error::Setting) without rows.
 #[derive(Debug, Clone)]
 pub struct Labels {
     /// The class of every row, or `UNLABELLED`.

@@ -10,6 +10,7 @@ use crate::{Endpoint, Error, Result, mask::mixed};
 const CHUNK: usize = 1 << 20;
 
 /// The edges grouped by destination.
+#[derive(Debug)]
 pub struct Incoming<Offsets, List> {
     /// Where each destination's edges start, and then the end.
     pub offsets: Offsets,

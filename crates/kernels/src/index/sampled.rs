@@ -41,6 +41,7 @@ pub enum Destinations {
 pub type WholeDegrees = Arc<dyn Fn(Degree, Endpoint) -> Result<Vec<f32>> + Send + Sync + RefUnwindSafe>;
 
 #[derive(Clone)]
+#[allow(missing_debug_implementations, reason = "it is internal, and holds a function")]
 pub struct Sampled {
     pub destinations: Destinations,
     pub degrees: WholeDegrees,

@@ -13,6 +13,10 @@ use crate::{DynTensor, Error, Result, kind::Endpoint};
 ///
 /// It builds its CSR, CSC, degree buckets, normalisation and GPU copies on first use and keeps
 /// them. A clone shares all of it. Each count is at most `u32::MAX`.
+///
+/// # Errors
+/// [`IdOutOfRange`](crate::Error::IdOutOfRange) for an end that is no node, [`Lengths`](crate::Error::Lengths)
+/// unless there are as many sources as destinations, and [`TooMany`](crate::Error::TooMany) past a count's limit.
 #[derive(Clone)]
 pub struct Topology(Arc<Inner>);
 

@@ -6,6 +6,17 @@ use crate::{DropoutMask, Edges, Endpoint, Error, Features, Result, Target, Topol
 /// The softmax of `scores` over the edges that share their end `by`, for each feature apart.
 ///
 /// A score of minus infinity gets weight 0, also when all of a node's edges have it.
+///
+/// From `[edges, ..]` to the same shape.
+///
+/// ```
+/// use embergraph::prelude::*;
+///
+/// let (g, device) = (Graph::from_edges(3, [(0, 2), (1, 2)])?, Device::flex());
+/// let scores = Tensor::<1>::from_data([3.0, 3.0], &device);
+/// assert_eq!(Vec::from_iter(ops::edge_softmax(&g, Endpoint::Dst, scores)?.into_data().iter::<f32>()), [0.5, 0.5]);
+/// # Ok::<_, embergraph::Error>(())
+/// ```
 pub fn edge_softmax<G: Edges, T: Features>(graph: &G, by: Endpoint, scores: T) -> Result<T> {
     let topology = graph.topology()?;
     let scores = check::operand("edge_softmax", topology, Target::Edge, scores)?;
@@ -40,6 +51,8 @@ impl AdditiveScores {
 
 /// Sums `values`, `[sources, heads, width]`, at each destination, weighted by the softmax of
 /// `scores` over its edges. Nothing with a row per edge is allocated, forward or backward.
+///
+/// The result is `[destinations, heads, width]`.
 pub fn attention<G: Edges>(graph: &G, scores: AdditiveScores, values: Tensor<3>) -> Result<Tensor<3>> {
     const OP: &str = "attention";
     let topology = graph.topology()?;

@@ -4,6 +4,8 @@ use super::check;
 use crate::{Activation, DropoutMask, DynTensor, Error, Features, Labels, Result, diff};
 
 /// `x` times `weight`, tuned for a row per node and a small weight, and summed in a fixed order.
+///
+/// From `[rows, inner]` and `[inner, columns]` to `[rows, columns]`.
 pub fn matmul(x: Tensor<2>, weight: Tensor<2>) -> Result<Tensor<2>> {
     let (x, weight) = (check::float("matmul", x)?, check::float("matmul", weight)?);
     check::shape("matmul", "the input", &x, &[x.rows(), weight.rows()])?;
@@ -12,6 +14,8 @@ pub fn matmul(x: Tensor<2>, weight: Tensor<2>) -> Result<Tensor<2>> {
 }
 
 /// Adds `bias` to each row of `x`, in place where nothing else holds `x`.
+///
+/// From `[rows, width]` and `[width]` to `[rows, width]`.
 pub fn add_bias(x: Tensor<2>, bias: Tensor<1>) -> Result<Tensor<2>> {
     let (x, bias) = (check::float("add_bias", x)?, check::float("add_bias", bias)?);
     check::shape("add_bias", "the bias", &bias, &[x.width()])?;
@@ -43,6 +47,8 @@ pub fn with_slope(
 }
 
 /// The mean cross-entropy of the labelled rows of `logits`.
+///
+/// From `[rows, classes]` to `[1]`.
 pub fn cross_entropy(logits: Tensor<2>, labels: &Labels) -> Result<Tensor<1>> {
     let logits = check::float("cross_entropy", logits)?;
     check::shape("cross_entropy", "the tensor of logits", &logits, &[labels.classes.len(), labels.num_classes])?;

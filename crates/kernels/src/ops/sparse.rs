@@ -5,6 +5,17 @@ use crate::{
 };
 
 /// Reduces the rows of each destination's sources. O(edges × width).
+///
+/// From `[sources, ..]` to `[destinations, ..]`. A destination without edges gets 0.
+///
+/// ```
+/// use embergraph::prelude::*;
+///
+/// let (g, device) = (Graph::from_edges(3, [(0, 2), (1, 2)])?, Device::flex());
+/// let x = Tensor::<2>::from_data([[1.0], [2.0], [4.0]], &device);
+/// assert_eq!(Vec::from_iter(ops::aggregate(&g, Reduce::Mean, x)?.into_data().iter::<f32>()), [0.0, 0.0, 1.5]);
+/// # Ok::<_, embergraph::Error>(())
+/// ```
 pub fn aggregate<G: Edges, T: Features>(graph: &G, reduce: Reduce, src: T) -> Result<T> {
     let topology = graph.topology()?;
     let src = check::operand("aggregate", topology, Target::Src, src)?;
@@ -12,6 +23,8 @@ pub fn aggregate<G: Edges, T: Features>(graph: &G, reduce: Reduce, src: T) -> Re
 }
 
 /// Reduces the rows of each destination's incoming edges. O(edges × width).
+///
+/// From `[edges, ..]` to `[destinations, ..]`.
 pub fn aggregate_edges<G: Edges, T: Features>(graph: &G, reduce: Reduce, edges: T) -> Result<T> {
     let topology = graph.topology()?;
     let edges = check::operand("aggregate_edges", topology, Target::Edge, edges)?;
@@ -20,6 +33,8 @@ pub fn aggregate_edges<G: Edges, T: Features>(graph: &G, reduce: Reduce, edges: 
 
 /// Sums `x[u] / sqrt(d[u] * d[v])` over the edges `u -> v` at each `v`, where `d` is the in-degree.
 /// A source of in-degree 0 sends nothing.
+///
+/// From `[nodes, ..]` to the same shape.
 pub fn aggregate_normalized<G: Edges, T: Features>(graph: &G, x: T) -> Result<T> {
     const OP: &str = "aggregate_normalized";
     let topology = graph.topology()?;
@@ -39,6 +54,18 @@ pub fn aggregate_scaled(topology: &Topology, [of_src, of_dst]: [DegreeScale; 2],
 /// the messages. O(edges × width).
 ///
 /// The result has the type of `src`, so pass a [`DynTensor`] where broadcasting raises the rank.
+///
+/// From `[sources, ..]` and `[edges, ..]` to `[destinations, ..]`.
+///
+/// ```
+/// use embergraph::prelude::*;
+///
+/// let (g, device) = (Graph::from_edges(3, [(0, 2), (1, 2)])?, Device::flex());
+/// let x = Tensor::<2>::from_data([[1.0], [2.0], [4.0]], &device);
+/// let weights = Tensor::<1>::from_data([10.0, 100.0], &device);
+/// assert_eq!(Vec::from_iter(ops::spmm(&g, Binary::Mul, Reduce::Sum, x, weights)?.into_data().iter::<f32>()), [0.0, 0.0, 210.0]);
+/// # Ok::<_, embergraph::Error>(())
+/// ```
 pub fn spmm<G: Edges, T: Features>(
     graph: &G,
     op: Binary,
@@ -62,6 +89,18 @@ pub fn spmm<G: Edges, T: Features>(
 /// edge itself. O(edges × width).
 ///
 /// The result has the type of `lhs`, so pass a [`DynTensor`] where broadcasting raises the rank.
+///
+/// The result is `[edges, ..]`.
+///
+/// ```
+/// use embergraph::prelude::*;
+///
+/// let (g, device) = (Graph::from_edges(3, [(0, 2), (1, 2)])?, Device::flex());
+/// let x = Tensor::<2>::from_data([[1.0], [2.0], [4.0]], &device);
+/// let differences = ops::sddmm(&g, Binary::Sub, (Target::Dst, x.clone()), (Target::Src, x))?;
+/// assert_eq!(Vec::from_iter(differences.into_data().iter::<f32>()), [3.0, 2.0]);
+/// # Ok::<_, embergraph::Error>(())
+/// ```
 pub fn sddmm<G: Edges, T: Features>(
     graph: &G,
     op: Binary,
@@ -77,6 +116,8 @@ pub fn sddmm<G: Edges, T: Features>(
 }
 
 /// For each edge, the row of `nodes` at its `end`. O(edges × width).
+///
+/// From `[nodes, ..]` to `[edges, ..]`.
 pub fn gather<G: Edges, T: Features>(graph: &G, end: Endpoint, nodes: T) -> Result<T> {
     let topology = graph.topology()?;
     let nodes = check::operand("gather", topology, end.into(), nodes)?;

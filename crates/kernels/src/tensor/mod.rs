@@ -15,10 +15,16 @@ use burn::{
     },
 };
 
-use crate::{Error, Result, backend};
+use crate::{Error, Result, backend, diff::unrecorded};
 
 /// A float, int or bool Burn tensor of any rank. It keeps its place in the autodiff graph, and a
 /// clone shares its data.
+///
+/// # Errors
+/// [`Kind`](crate::Error::Kind) or [`Rank`](crate::Error::Rank) when it is asked for as another type.
+/// [`UnsupportedDtype`](crate::Error::UnsupportedDtype), [`BufferLimit`](crate::Error::BufferLimit),
+/// [`TooMany`](crate::Error::TooMany) or [`Setting`](crate::Error::Setting) for a dtype, a size or a rank that the
+/// device cannot hold.
 #[derive(Clone)]
 pub struct DynTensor(pub(crate) DispatchTensor);
 
@@ -61,6 +67,7 @@ impl DynTensor {
     }
 
     /// The length of the first axis.
+    #[doc(hidden)]
     pub fn rows(&self) -> usize {
         self.0.shape()[0]
     }
@@ -149,7 +156,11 @@ impl DynTensor {
             return crate::diff::constant_of(self, shape);
         }
         let shape = Shape::from(shape.to_vec());
-        by_kind!(self.dtype(), [float_reshape, int_reshape, bool_reshape](self.0, shape))
+        self.through(|own| by_kind!(own.dtype(), [float_reshape, int_reshape, bool_reshape](own.0, shape)))
+    }
+
+    fn through(self, operation: impl FnOnce(Self) -> Self) -> Self {
+        unrecorded(vec![self], |mut own| operation(own.remove(0)))
     }
 
     /// A tensor of `shape`, which has no elements, that depends on this one.
@@ -206,10 +217,10 @@ impl DynTensor {
         match parts.len() {
             0 => first.full_like(&shape, 0.0),
             1 => parts.remove(0),
-            _ => {
+            _ => unrecorded(parts, |parts| {
                 let parts = parts.into_iter().map(|part| part.0).collect();
                 by_kind!(first.dtype(), [float_cat, int_cat, bool_cat](parts, axis))
-            }
+            }),
         }
     }
 
@@ -220,7 +231,7 @@ impl DynTensor {
         }
         let mut slices: Vec<Slice> = shape.iter().map(|&length| (0..length).into()).collect();
         slices[0] = rows.into();
-        by_kind!(self.dtype(), [float_slice, int_slice, bool_slice](self.0, &slices))
+        self.through(|own| by_kind!(own.dtype(), [float_slice, int_slice, bool_slice](own.0, &slices)))
     }
 
     /// A float tensor as `[rows, width]`.
@@ -255,7 +266,7 @@ impl DynTensor {
         } else if shape.contains(&0) {
             crate::diff::constant_of(self, shape)
         } else {
-            Self(Dispatch::float_expand(self.0, Shape::from(shape.to_vec())))
+            self.through(|own| Self(Dispatch::float_expand(own.0, Shape::from(shape.to_vec()))))
         }
     }
 
@@ -280,7 +291,7 @@ impl DynTensor {
         if self.elements() == 0 || axes.iter().filter(|&&axis| shape[axis] != 1).is_sorted() {
             return self.reshape(&Vec::from_iter(axes.iter().map(|&axis| shape[axis])));
         }
-        by_kind!(self.dtype(), [float_permute, int_permute, bool_permute](self.0, axes))
+        self.through(|own| by_kind!(own.dtype(), [float_permute, int_permute, bool_permute](own.0, axes)))
     }
 
     /// The dtype that sums over this tensor are kept in.

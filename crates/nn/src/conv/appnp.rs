@@ -37,6 +37,9 @@ impl AppnpConfig {
 
 /// Repeats `h = (1 - alpha) * A h + alpha * x` from `h = x`, where `A` is the normalised adjacency
 /// of a [`GcnConv`](crate::GcnConv).
+///
+/// # Errors
+/// Those of [every layer](crate#errors).
 #[derive(Module, Debug)]
 pub struct Appnp {
     hops: usize,

@@ -51,6 +51,9 @@ impl ChebConvConfig {
 
 /// `out = bias + sum(T[k](2 L / lambda_max - I) x * weights[k])`, where `T` are the Chebyshev
 /// polynomials, and `L` is the Laplacian without self-loops, normalised by the out-degrees.
+///
+/// # Errors
+/// Those of [every layer](crate#errors).
 #[derive(Module, Debug)]
 pub struct ChebConv {
     weights: Param<Tensor<3>>,

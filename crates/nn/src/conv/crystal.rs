@@ -63,6 +63,9 @@ impl CgConvConfig {
 
 /// `out[v] = x[v] + sum(sigmoid(gate(z)) * softplus(value(z)))` over the edges `u -> v`, where
 /// `z = [x[v], x[u], features[u, v]]`.
+///
+/// # Errors
+/// Those of [every layer](crate#errors).
 #[derive(Module, Debug)]
 pub struct CgConv {
     gate: Linear,

@@ -24,6 +24,9 @@ impl EdgeConvConfig {
 }
 
 /// `out[v] = max(network([x[v], x[u] - x[v]]))` over the edges `u -> v`.
+///
+/// # Errors
+/// Those of [every layer](crate#errors).
 #[derive(Module, Debug)]
 pub struct EdgeConv<M: Module = Mlp> {
     network: M,

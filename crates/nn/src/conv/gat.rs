@@ -76,6 +76,20 @@ impl GatConvConfig {
 
 /// For each head, with `h = x * weight`: `out[v] = bias + sum(a[u, v] * h[u])` over the edges
 /// `u -> v`, where `a` is the softmax of `leaky_relu(attention_src · h[u] + attention_dst · h[v])`.
+///
+/// ```
+/// use embergraph::prelude::*;
+///
+/// let (g, device) = (Graph::from_edges(3, [(0, 2), (1, 2)])?, Device::flex());
+/// let layer = GatConvConfig::new(8, 4).with_heads(2).init(&device);
+/// let (out, attention) = layer.forward_with_attention(&g, Tensor::<2>::ones([3, 8], &device), None)?;
+/// // Each node has gained a loop.
+/// assert_eq!((out.dims(), attention.weights.dims()), ([3, 8], [5, 2]));
+/// # Ok::<_, embergraph::Error>(())
+/// ```
+///
+/// # Errors
+/// Those of [every layer](crate#errors).
 #[derive(Module, Debug)]
 pub struct GatConv {
     /// `[d_input, heads * d_output]`

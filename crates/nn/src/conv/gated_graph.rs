@@ -49,6 +49,9 @@ impl GatedGraphConvConfig {
 }
 
 /// Repeats `h[v] = gru(sum(h[u] * weights[step]), h[v])` over the edges `u -> v`, from `h = x`.
+///
+/// # Errors
+/// Those of [every layer](crate#errors).
 #[derive(Module, Debug)]
 pub struct GatedGraphConv {
     weights: Param<Tensor<3>>,

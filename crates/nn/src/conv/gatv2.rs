@@ -80,6 +80,9 @@ impl Gatv2ConvConfig {
 
 /// For each head: `out[v] = bias + sum(a[u, v] * src(x[u]))` over the edges `u -> v`, where `a` is
 /// the softmax of `attention · leaky_relu(src(x[u]) + dst(x[v]) + edge(features[u, v]))`.
+///
+/// # Errors
+/// Those of [every layer](crate#errors).
 #[derive(Module, Debug)]
 pub struct Gatv2Conv {
     src: Linear,

@@ -70,6 +70,18 @@ impl GcnConvConfig {
 
 /// `out[v] = bias + sum(x[u] * weight / c[u, v])` over the edges `u -> v`, where `c` is the
 /// [`Normalization`].
+///
+/// ```
+/// use embergraph::prelude::*;
+///
+/// let (g, device) = (Graph::from_edges(3, [(0, 2), (1, 2)])?, Device::flex());
+/// let layer = GcnConvConfig::new(8, 4).init(&device);
+/// assert_eq!(layer.forward(&g, Tensor::<2>::ones([3, 8], &device))?.dims(), [3, 4]);
+/// # Ok::<_, embergraph::Error>(())
+/// ```
+///
+/// # Errors
+/// Those of [every layer](crate#errors).
 #[derive(Module, Debug)]
 pub struct GcnConv {
     /// `[d_input, d_output]`

@@ -39,6 +39,9 @@ impl GinConvConfig {
 }
 
 /// `out[v] = network((1 + eps) * x[v] + sum(x[u]))` over the edges `u -> v`.
+///
+/// # Errors
+/// Those of [every layer](crate#errors).
 #[derive(Module, Debug)]
 pub struct GinConv<M: Module = Mlp> {
     network: M,

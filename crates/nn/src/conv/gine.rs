@@ -49,6 +49,9 @@ impl GineConvConfig {
 }
 
 /// `out[v] = network((1 + eps) * x[v] + sum(relu(x[u] + edge(features[u, v]))))` over the edges `u -> v`.
+///
+/// # Errors
+/// Those of [every layer](crate#errors).
 #[derive(Module, Debug)]
 pub struct GineConv<M: Module = Mlp> {
     network: M,

@@ -52,6 +52,9 @@ impl GraphConvConfig {
 
 /// `out[v] = root(x[v]) + neighbors(sum(x[u]))` over the edges `u -> v`. What DGL calls `GraphConv`
 /// is a [`GcnConv`](crate::GcnConv).
+///
+/// # Errors
+/// Those of [every layer](crate#errors).
 #[derive(Module, Debug)]
 pub struct GraphConv {
     neighbors: Linear,

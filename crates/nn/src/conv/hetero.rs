@@ -9,6 +9,9 @@ use embergraph_kernels::{Error, Reduce, Result};
 use crate::{NodeInput, block::first_rows, keyed::Keyed, math::elementwise};
 
 /// `out[v] = reduce(layers[r](x)[v])` over the relations `r` that point to the type of `v`.
+///
+/// # Errors
+/// Those of [every layer](crate#errors).
 #[derive(Module, Debug)]
 pub struct HeteroConv<L: Module> {
     layers: Keyed<L>,

@@ -67,6 +67,9 @@ impl HgtConvConfig {
 /// `prior[r] * query[v] · (key[u] * key_map[r]) / sqrt(width)` over the edges of all relations into
 /// `v`, and `out[v] = output(gelu(sum(a * value[u] * value_map[r])))`. Where input and output are
 /// equally wide, a learned gate blends the two.
+///
+/// # Errors
+/// Those of [every layer](crate#errors).
 #[derive(Module, Debug)]
 pub struct HgtConv {
     projections: Keyed<Linear>,

@@ -9,6 +9,9 @@ const NAME: &str = "LightGcnConv";
 
 /// `out[v] = sum(x[u] / sqrt(d[u] * d[v]))` over the edges `u -> v`, where `d` is the in-degree.
 /// For a pair of tensors, such as users and items, `d[u]` is the out-degree. It has no parameters.
+///
+/// # Errors
+/// Those of [every layer](crate#errors).
 #[derive(Module, Debug, Default)]
 #[non_exhaustive]
 pub struct LightGcnConv {}

@@ -59,6 +59,9 @@ impl ResGatedConvConfig {
 
 /// `out[v] = root(x[v]) + bias + sum(sigmoid(gate_dst(x[v]) + gate_src(x[u])) * value(x[u]))` over
 /// the edges `u -> v`. Edge features join the inputs of the gates and of `value`.
+///
+/// # Errors
+/// Those of [every layer](crate#errors).
 #[derive(Module, Debug)]
 pub struct ResGatedConv {
     gate_dst: Linear,

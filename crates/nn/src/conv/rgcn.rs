@@ -66,6 +66,9 @@ impl RgcnConvConfig {
 /// and the mean over the edges `u -> v` of each.
 ///
 /// It multiplies one row for each pair of a node and a relation that reaches it, and copies no weight.
+///
+/// # Errors
+/// Those of [every layer](crate#errors).
 #[derive(Module, Debug)]
 pub struct RgcnConv {
     weights: Param<Tensor<3>>,

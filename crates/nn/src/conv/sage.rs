@@ -79,6 +79,9 @@ impl SageConvConfig {
 }
 
 /// `out[v] = x[v] * root + aggregate(x[u]) * weight + bias` over the edges `u -> v`.
+///
+/// # Errors
+/// Those of [every layer](crate#errors).
 #[derive(Module, Debug)]
 pub struct SageConv {
     weight: Param<Tensor<2>>,

@@ -51,6 +51,9 @@ impl SgcConvConfig {
 }
 
 /// `out = linear(A^hops x)`, where `A` is the normalised adjacency of a [`GcnConv`](crate::GcnConv).
+///
+/// # Errors
+/// Those of [every layer](crate#errors).
 #[derive(Module, Debug)]
 pub struct SgcConv {
     linear: Linear,

@@ -47,6 +47,9 @@ impl TagConvConfig {
 
 /// `out = bias + sum(A^k x * weights[k])` for `k` from 0 to `hops`, where `A` is the normalised
 /// adjacency of a [`GcnConv`](crate::GcnConv) without added loops.
+///
+/// # Errors
+/// Those of [every layer](crate#errors).
 #[derive(Module, Debug)]
 pub struct TagConv {
     weights: Param<Tensor<3>>,

@@ -74,6 +74,9 @@ impl TransformerConvConfig {
 
 /// For each head, with `e = edge(features[u, v])`: `out[v] = root(x[v]) + sum(a[u, v] * (value(x[u]) + e))`
 /// over the edges `u -> v`, where `a` is the softmax of `query(x[v]) · (key(x[u]) + e) / sqrt(d_output)`.
+///
+/// # Errors
+/// Those of [every layer](crate#errors).
 #[derive(Module, Debug)]
 pub struct TransformerConv {
     key: Linear,

@@ -22,6 +22,19 @@ use names::Peer;
 /// Give your module's fields the names of the Python model's attributes, and a `Vec` where that has a
 /// `ModuleList`. The names and layouts inside Embergraph's layers, and inside Burn's linear,
 /// embedding and norm layers, are translated.
+///
+/// ```no_run
+/// use embergraph::prelude::*;
+///
+/// let mut layer = GcnConvConfig::new(34, 8).init(&Device::flex());
+/// nn::StateDict::open("model.pt")?.under("conv1").load_pyg(&mut layer)?;
+/// # Ok::<_, embergraph::Error>(())
+/// ```
+///
+/// # Errors
+/// [`Read`](embergraph_kernels::Error::Read) for a file that cannot be opened,
+/// [`Format`](embergraph_kernels::Error::Format) for one that is no `state_dict`, and
+/// [`Weights`](embergraph_kernels::Error::Weights) for one that does not fit. The module is then as it was.
 #[derive(Clone)]
 pub struct StateDict {
     path: PathBuf,

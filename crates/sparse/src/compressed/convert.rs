@@ -36,7 +36,7 @@ impl Pattern {
 impl CompressedTensor {
     /// The entries of `dense` that hold any value but 0. Its last `dense_dims` axes stay dense, and
     /// those in front of the matrix are batch axes. Gradients of the entries reach `dense`.
-    pub fn from_dense(dense: impl Into<DynTensor>, layout: Layout, dense_dims: usize) -> Result<Self> {
+    pub fn from_dense(layout: Layout, dense_dims: usize, dense: impl Into<DynTensor>) -> Result<Self> {
         let dense: DynTensor = dense.into();
         let form = Form::new(layout, &dense.shape(), dense_dims)?;
         let ([rows, columns], depth, data) = (form.matrix, form.depth(), dense.clone().into_data());

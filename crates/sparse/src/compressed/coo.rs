@@ -11,9 +11,9 @@ impl CompressedTensor {
     /// cell add up, and bools are true if any is.
     pub fn from_coo(
         layout: Layout,
+        shape: &[usize],
         indices: impl Indices,
         values: impl Into<DynTensor>,
-        shape: &[usize],
     ) -> Result<Self> {
         const OP: &str = "from_coo";
         let (values, (found, indices)): (DynTensor, _) = (values.into(), read("a coordinate", indices, None)?);
@@ -52,7 +52,7 @@ impl CompressedTensor {
 
     /// The same matrix, with its values' width as a dense axis. Repeated entries add up. A matrix
     /// that is already in the order of CSR or CSC shares its indices and values with the result.
-    pub fn from_sparse_matrix<const D: usize>(matrix: &SparseMatrix<D>, layout: Layout) -> Result<Self> {
+    pub fn from_sparse_matrix<const D: usize>(layout: Layout, matrix: &SparseMatrix<D>) -> Result<Self> {
         let values = DynTensor::from(matrix.values());
         let form = Form::new(layout, &[&matrix.shape()[..], &values.row_shape()].concat(), D - 1)?;
         if layout.block_size() != [1, 1] {

@@ -42,11 +42,31 @@ const VALUES: &str = "the tensor of values";
 /// # use burn::tensor::{Device, Tensor};
 /// # use embergraph_sparse::{CompressedTensor, Layout};
 /// let vector = |values: [f32; 3]| Tensor::<1>::from_data(values, &Device::flex());
-/// let a = CompressedTensor::from_parts(Layout::Csr, [0, 1, 3], [2, 0, 1], vector([1.0, 2.0, 3.0]), None)?;
+/// let a = CompressedTensor::from_parts(Layout::Csr, None, [0, 1, 3], [2, 0, 1], vector([1.0, 2.0, 3.0]))?;
 /// let y = a.matmul(vector([1.0, 10.0, 100.0]))?;
 /// assert_eq!(Vec::from_iter(y.into_data().iter::<f32>()), [100.0, 32.0]);
 /// # Ok::<()>(())
 /// ```
+///
+/// ```
+/// use embergraph::prelude::*;
+///
+/// let dense = Tensor::<2>::from_data([[0.0, 2.0], [3.0, 0.0]], &Device::flex());
+/// let a = CompressedTensor::from_dense(Layout::Csr, 0, dense.clone())?;
+/// assert_eq!(a.nnz(), 2);
+/// assert_eq!(Vec::from_iter(a.matmul(dense)?.into_data().iter::<f32>()), [6.0, 0.0, 0.0, 6.0]);
+/// # Ok::<_, embergraph::Error>(())
+/// ```
+///
+/// # Errors
+/// A constructor gives [`IdOutOfRange`](embergraph_kernels::Error::IdOutOfRange),
+/// [`Element`](embergraph_kernels::Error::Element) or [`Unsorted`](embergraph_kernels::Error::Unsorted) for a bad
+/// index, and [`UnevenBatches`](embergraph_kernels::Error::UnevenBatches) unless all batches have equally many
+/// entries. An operation gives [`Shape`](embergraph_kernels::Error::Shape) or
+/// [`BlockSizes`](embergraph_kernels::Error::BlockSizes) for an operand that does not fit,
+/// [`Kind`](embergraph_kernels::Error::Kind), [`MixedDtypes`](embergraph_kernels::Error::MixedDtypes) or
+/// [`MixedDevices`](embergraph_kernels::Error::MixedDevices) for one of another kind, dtype or device, and a solver
+/// [`Singular`](embergraph_kernels::Error::Singular).
 #[derive(Clone)]
 pub struct CompressedTensor {
     pattern: Pattern,

@@ -70,10 +70,10 @@ impl CompressedTensor {
     /// through all batches.
     pub fn from_parts(
         layout: Layout,
+        shape: Option<&[usize]>,
         compressed: impl Indices,
         plain: impl Indices,
         values: impl Into<DynTensor>,
-        shape: Option<&[usize]>,
     ) -> Result<Self> {
         let ((offsets_shape, offsets), (plain_shape, plain)) =
             (read(COMPRESSED, compressed, None)?, read(PLAIN, plain, None)?);

@@ -35,14 +35,14 @@ impl CompressedTensor {
     ///
     /// The result has the type of `x`, so pass a [`DynTensor`] where it gains batch axes.
     pub fn matmul<T: Features>(&self, x: T) -> Result<T> {
-        self.matmul_reduce(x, Reduce::Sum)
+        self.matmul_reduce(Reduce::Sum, x)
     }
 
     /// [`Self::matmul`] with the products of each row's stored values reduced by `reduce`, not
     /// summed. A row without any gives 0.
-    pub fn matmul_reduce<T: Features>(&self, x: T, reduce: Reduce) -> Result<T> {
+    pub fn matmul_reduce<T: Features>(&self, reduce: Reduce, x: T) -> Result<T> {
         if reduce != Reduce::Sum && self.layout().blocks().is_some() {
-            return self.to_layout(Layout::Csr)?.matmul_reduce(x, reduce);
+            return self.to_layout(Layout::Csr)?.matmul_reduce(reduce, x);
         }
         let x = self.checked_factor("matmul", x.into(), 2, self.form().matrix[1])?;
         T::from_dyn(self.product(&self.pattern, Blocks::Upright, reduce, x)?)

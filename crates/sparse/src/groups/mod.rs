@@ -10,6 +10,8 @@ use burn::tensor::Tensor;
 use embergraph_kernels::{DynTensor, Endpoint, Reduce, Result, Topology, cached, ops};
 
 /// How the elements of a group become one value. An empty group gives 0, except where it says.
+///
+/// It extends [`Reduce`], which has those that are one fused kernel. A call that takes this takes either.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Reduction {
@@ -29,6 +31,18 @@ pub enum Reduction {
     PopulationStd,
     /// `ln(sum(exp(x)))`, without overflow.
     LogSumExp,
+}
+
+impl From<Reduce> for Reduction {
+    fn from(reduce: Reduce) -> Self {
+        match reduce {
+            Reduce::Sum => Self::Sum,
+            Reduce::Mean => Self::Mean,
+            Reduce::Max => Self::Max,
+            Reduce::Min => Self::Min,
+            _ => unreachable!("the crates are released together"),
+        }
+    }
 }
 
 /// An edge from each element to its group. A clone shares what has been derived from it.

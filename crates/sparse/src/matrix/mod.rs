@@ -36,6 +36,25 @@ pub use reduce::Per;
 /// assert_eq!(Vec::from_iter(y.into_data().iter::<f32>()), [100.0, 32.0]);
 /// # Ok::<()>(())
 /// ```
+///
+/// ```
+/// use embergraph::prelude::*;
+///
+/// let device = Device::flex();
+/// let a = SparseMatrix::from_coo([2, 3], [0, 1, 1], [2, 0, 1], Tensor::<1>::from_data([1.0, 2.0, 3.0], &device))?;
+/// assert_eq!(Vec::from_iter(a.spmm(Tensor::<2>::ones([3, 1], &device))?.into_data().iter::<f32>()), [1.0, 5.0]);
+/// # Ok::<_, embergraph::Error>(())
+/// ```
+///
+/// # Errors
+/// A constructor gives [`IdOutOfRange`](embergraph_kernels::Error::IdOutOfRange),
+/// [`Element`](embergraph_kernels::Error::Element) or [`Unsorted`](embergraph_kernels::Error::Unsorted) for a bad
+/// index, and [`TooMany`](embergraph_kernels::Error::TooMany) past `u32::MAX` rows, columns or entries. An
+/// operation gives [`Shape`](embergraph_kernels::Error::Shape) or [`Rows`](embergraph_kernels::Error::Rows) for an
+/// operand that does not fit, and [`Kind`](embergraph_kernels::Error::Kind),
+/// [`MixedDtypes`](embergraph_kernels::Error::MixedDtypes) or
+/// [`MixedDevices`](embergraph_kernels::Error::MixedDevices) unless the tensors are floats of one dtype on one
+/// device.
 #[derive(Clone)]
 pub struct SparseMatrix<const D: usize = 1> {
     pattern: Pattern,

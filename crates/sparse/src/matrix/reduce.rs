@@ -20,7 +20,8 @@ pub enum Per {
 impl<const D: usize> SparseMatrix<D> {
     /// Reduces the stored values to `[rows]`, `[columns]` or `[1]`, followed by their width if they
     /// have one. A repeated entry counts each time, and a row or column without entries gives 0.
-    pub fn reduce(&self, per: Per, how: Reduction) -> Result<Tensor<D>> {
+    pub fn reduce(&self, per: Per, how: impl Into<Reduction>) -> Result<Tensor<D>> {
+        let how = how.into();
         let (groups, values) = (Groups::new(self.grouped(per)?), self.dyn_values());
         let shape = values.shape_with_rows(groups.count());
         let mut out = groups.reduce(how, values.clone().reshape(&[self.nnz(), values.width()]), None)?;

@@ -22,14 +22,14 @@ struct Operands {
 
 impl ScatterIndex {
     /// Reduces each group of `src`, a float or an int tensor. O(elements).
-    pub fn reduce<T: Features>(&self, src: T, how: Reduction) -> Result<T> {
-        T::from_dyn(self.reduced(src.into(), None, how)?)
+    pub fn reduce<T: Features>(&self, how: impl Into<Reduction>, src: T) -> Result<T> {
+        T::from_dyn(self.reduced(src.into(), None, how.into())?)
     }
 
     /// [`Self::reduce`] with each element of `out` as one more element of its group. For `Mean` and
     /// the deviations it is added to the sum before that is divided, and is not counted.
-    pub fn reduce_onto<T: Features>(&self, out: T, src: T, how: Reduction) -> Result<T> {
-        T::from_dyn(self.reduced(src.into(), Some(out.into()), how)?)
+    pub fn reduce_onto<T: Features>(&self, how: impl Into<Reduction>, src: T, out: T) -> Result<T> {
+        T::from_dyn(self.reduced(src.into(), Some(out.into()), how.into())?)
     }
 
     /// The minima, onto `out` if there is one, and the position along the axis of each. The position
@@ -72,7 +72,7 @@ impl ScatterIndex {
     }
 
     /// `out` plus [`Self::gather`].
-    pub fn gather_onto<const D: usize>(&self, out: Tensor<D>, src: Tensor<D>) -> Result<Tensor<D>> {
+    pub fn gather_onto<const D: usize>(&self, src: Tensor<D>, out: Tensor<D>) -> Result<Tensor<D>> {
         let out = DynTensor::from(out);
         let gathered = self.fitted_to(&out.shape())?.gather(DynTensor::from(src))?;
         ops::check_shape("gather", START, &out, &gathered.shape())?;

@@ -12,6 +12,21 @@ use crate::{
 ///
 /// An index with one axis applies along `dim`. The axes of any other line up with the first axes of
 /// the source. It is broadcast over the source's other axes, and over its own of length 1.
+///
+/// ```
+/// use embergraph::prelude::*;
+///
+/// let index = ScatterIndex::new([1, 0, 1], 0, None)?;
+/// let src = Tensor::<1>::from_data([1.0, 2.0, 4.0], &Device::flex());
+/// assert_eq!(Vec::from_iter(index.reduce(Reduce::Max, src)?.into_data().iter::<f32>()), [2.0, 4.0]);
+/// # Ok::<_, embergraph::Error>(())
+/// ```
+///
+/// # Errors
+/// [`IdOutOfRange`](embergraph_kernels::Error::IdOutOfRange), [`Element`](embergraph_kernels::Error::Element) or
+/// [`Unsorted`](embergraph_kernels::Error::Unsorted) for a bad index, [`Shape`](embergraph_kernels::Error::Shape)
+/// for a tensor that does not fit it, and [`Kind`](embergraph_kernels::Error::Kind) for a reduction that its dtype
+/// lacks.
 #[derive(Debug, Clone)]
 pub struct ScatterIndex {
     pub(super) groups: Groups,

@@ -21,29 +21,51 @@ fn along_last_axis(src: impl Features, index: &impl Indices) -> Result<(DynTenso
 /// `size` positions there, or else one more than the largest index. O(elements).
 ///
 /// ```
-/// # use burn::tensor::{Device, Tensor};
-/// # use embergraph_sparse::{Reduction, scatter};
+/// # use embergraph::{prelude::*, sparse::scatter};
 /// let src = Tensor::<1>::from_data([1.0, 2.0, 4.0], &Device::flex());
 /// let sums = scatter(src, [2, 0, 2], 0, None, Reduction::Sum)?;
 /// assert_eq!(Vec::from_iter(sums.into_data().iter::<f32>()), [2.0, 0.0, 5.0]);
-/// # Ok::<()>(())
+/// # Ok::<_, embergraph::Error>(())
 /// ```
-pub fn scatter<T: Features>(src: T, index: impl Indices, dim: usize, size: Option<usize>, how: Reduction) -> Result<T> {
-    ScatterIndex::new(index, dim, size)?.reduce(src, how)
+///
+/// # Errors
+/// Those of a [`ScatterIndex`].
+pub fn scatter<T: Features>(
+    src: T,
+    index: impl Indices,
+    dim: usize,
+    size: Option<usize>,
+    how: impl Into<Reduction>,
+) -> Result<T> {
+    ScatterIndex::new(index, dim, size)?.reduce(how, src)
 }
 
 /// [`scatter`] along the last axis of `index`, which is sorted along it.
-pub fn segment_coo<T: Features>(src: T, index: impl Indices, size: Option<usize>, how: Reduction) -> Result<T> {
-    ScatterIndex::from_sorted(index, size)?.reduce(src, how)
+///
+/// # Errors
+/// Those of a [`ScatterIndex`].
+pub fn segment_coo<T: Features>(
+    src: T,
+    index: impl Indices,
+    size: Option<usize>,
+    how: impl Into<Reduction>,
+) -> Result<T> {
+    ScatterIndex::from_sorted(index, size)?.reduce(how, src)
 }
 
 /// Reduces the elements of `src` from `indptr[i]` up to `indptr[i + 1]`, along the last axis of `indptr`.
-pub fn segment_csr<T: Features>(src: T, indptr: impl Indices, how: Reduction) -> Result<T> {
+///
+/// # Errors
+/// Those of a [`ScatterIndex`].
+pub fn segment_csr<T: Features>(src: T, indptr: impl Indices, how: impl Into<Reduction>) -> Result<T> {
     let (src, length) = along_last_axis(src, &indptr)?;
-    T::from_dyn(ScatterIndex::from_indptr(indptr, Some(length))?.reduce(src, how)?)
+    T::from_dyn(ScatterIndex::from_indptr(indptr, Some(length))?.reduce(how, src)?)
 }
 
 /// Position `i` gets the element `index[i]` of `src`, along the last axis of `index`.
+///
+/// # Errors
+/// Those of a [`ScatterIndex`].
 pub fn gather_coo<T: Features>(src: T, index: impl Indices) -> Result<T> {
     let ((src, size), dim) = (along_last_axis(src, &index)?, index.rank() - 1);
     T::from_dyn(ScatterIndex::new(index, dim, Some(size))?.gather(src)?)
@@ -51,6 +73,9 @@ pub fn gather_coo<T: Features>(src: T, index: impl Indices) -> Result<T> {
 
 /// The positions from `indptr[i]` up to `indptr[i + 1]` get the element `i` of `src`, along the last
 /// axis of `indptr`.
+///
+/// # Errors
+/// Those of a [`ScatterIndex`].
 pub fn gather_csr<T: Features>(src: T, indptr: impl Indices) -> Result<T> {
     let ((src, size), dim) = (along_last_axis(src, &indptr)?, indptr.rank() - 1);
     let (shape, offsets) = read("indptr", indptr, None)?;

@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 
 use embergraph_data::{TargetKind, internal::Format};
 use serde::{Deserialize, Serialize};
-pub use write::write_parts;
+pub use write::{staging_folder, write_parts};
 #[cfg(feature = "mpi")]
 pub use {part::Part, ranks::Ranks};
 
@@ -59,6 +59,7 @@ fn part_path(folder: &Path, part: usize) -> PathBuf {
 }
 
 /// Whether `folder` has files that [`write_parts`] wrote.
+#[doc(hidden)]
 pub fn holds_parts(folder: impl AsRef<Path>) -> bool {
     index_path(folder.as_ref()).exists() || part_path(folder.as_ref(), 0).exists()
 }

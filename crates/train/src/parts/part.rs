@@ -21,6 +21,9 @@ use crate::{
 
 /// What one rank holds of a folder from [`write_parts`](super::write_parts). Its edges and features stay in
 /// their file. It needs the feature `mpi`.
+///
+/// # Errors
+/// [`Ranks`](embergraph_kernels::Error::Ranks), on every rank, for whatever fails on one.
 pub struct Part<'r> {
     pub(super) ranks: &'r Ranks,
     index: Index,

@@ -23,6 +23,10 @@ const MESSAGE_LIMIT: usize = 4096;
 ///
 /// Each exchange starts with the ranks telling each other how much they send, or that they have failed.
 /// So an error on one rank, once it is passed to [`Self::settle`], is returned on all, and none waits for ever.
+///
+/// # Errors
+/// [`Setting`](embergraph_kernels::Error::Setting) if MPI cannot be started, and
+/// [`Ranks`](embergraph_kernels::Error::Ranks) with the message of the first rank that failed.
 pub struct Ranks {
     world: SimpleCommunicator,
     universe: Option<Universe>,
@@ -53,7 +57,11 @@ impl Ranks {
     /// Starts MPI, which a process can do once. Without `mpirun` there is one rank.
     pub fn start() -> Result<Self> {
         let started = mpi::initialize_with_threading(Threading::Funneled);
-        let (universe, _) = started.ok_or(Error::setting("MPI", "started already", "started once"))?;
+        let (universe, granted) = started.ok_or(Error::setting("MPI", "started already", "started once"))?;
+        // The standard lets a library grant less than is asked for, and the kernels run on threads.
+        if granted < Threading::Funneled {
+            return Err(Error::setting("MPI", "built without threads", "built with MPI_THREAD_FUNNELED"));
+        }
         let (failure, is_settled, bytes_sent) = Default::default();
         Ok(Self { world: universe.world(), universe: Some(universe), failure, is_settled, bytes_sent })
     }
@@ -76,6 +84,12 @@ impl Ranks {
         self.announce(&vec![0; self.count()], message.as_deref())?;
         self.is_settled.set(true);
         outcome.map_err(|cause| Error::ranks(cause.to_string()))
+    }
+
+    /// For fuzzing, where one process meets many failures and can start MPI only once.
+    #[doc(hidden)]
+    pub fn forget_failure(&mut self) {
+        self.failure.take();
     }
 
     pub(super) fn bytes_sent(&self) -> u64 {

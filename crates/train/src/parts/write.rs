@@ -1,6 +1,6 @@
 //! Writes each part of a graph to a file of its own.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use burn::tensor::FloatDType;
 use embergraph_data::{
@@ -50,7 +50,12 @@ fn write_part(
 /// into them, and for all ranks each node's part and the targets of the split.
 ///
 /// `partition` numbers the nodes of all types in order, and has at most 65,536 parts. `seed` decides the split of data that
-/// has none or several, and with it the encoding of columns. The folder appears whole or not at all.
+/// has none or several, and with it the encoding of columns. The folder appears whole or not at all: it is
+/// written as `FOLDER.partial`, which must not be there, and then renamed.
+///
+/// # Errors
+/// [`Write`](embergraph_kernels::Error::Write) for a folder that the system refuses, and
+/// [`Setting`](embergraph_kernels::Error::Setting) for data without features or labels, or too many parts.
 pub fn write_parts(
     folder: impl AsRef<Path>,
     data: &NodeDataset,
@@ -90,21 +95,25 @@ pub fn write_parts(
         origin: Origin::of(&given, encoding),
     };
 
-    let target = std::path::absolute(folder).map_err(Error::write(folder))?;
-    let staging = tempfile::tempdir_in(target.parent().unwrap_or(&target)).map_err(Error::write(folder))?;
-    // A temporary folder is private to its owner, and one inside it is as any other.
-    let staged = staging.path().join("parts");
-    std::fs::create_dir(&staged).map_err(Error::write(folder))?;
-    let weights = input.edge_weights.clone().map(to_host);
-    for (part, nodes) in partition.members().enumerate() {
-        write_part(
-            &part_path(&staged, part),
-            &input,
-            weights.as_deref(),
-            (nodes, Label { part, partition_crc32 }),
-            dtype,
-        )?;
-    }
-    writer.write(&index_path(&staged), INDEX, &index)?;
-    std::fs::rename(staged, folder).map_err(Error::write(folder))
+    let (staged, weights) = (staging_folder(folder)?, input.edge_weights.clone().map(to_host));
+    std::fs::create_dir(&staged).map_err(Error::write(&staged))?;
+    let write = || {
+        for (part, nodes) in partition.members().enumerate() {
+            let label = Label { part, partition_crc32 };
+            write_part(&part_path(&staged, part), &input, weights.as_deref(), (nodes, label), dtype)?;
+        }
+        writer.write(&index_path(&staged), INDEX, &index)?;
+        std::fs::rename(&staged, folder).map_err(Error::write(folder))
+    };
+    write().inspect_err(|_| drop(std::fs::remove_dir_all(&staged)))
+}
+
+/// Where [`write_parts`] writes before it renames. A program that is interrupted can remove it.
+#[doc(hidden)]
+pub fn staging_folder(folder: &Path) -> Result<PathBuf> {
+    Ok(std::path::absolute(folder)
+        .map_err(Error::write(folder))?
+        .components()
+        .collect::<PathBuf>()
+        .with_added_extension("partial"))
 }

@@ -1,0 +1,27 @@
+//! Users' names, laid out for a terminal or for JSON.
+
+use embergraph::data::Dataset;
+use serde_json::{Value, json};
+
+/// Users' text on one line, and without codes that a terminal would obey.
+pub fn shown(text: &str) -> String {
+    text.chars()
+        .map(|letter| if letter.is_control() { letter.escape_debug().to_string() } else { letter.into() })
+        .collect()
+}
+
+/// Lines of a name and a value, with the values one above the other.
+pub fn aligned(rows: impl IntoIterator<Item = (String, String)>) -> Vec<String> {
+    let rows = Vec::from_iter(rows.into_iter().map(|(name, value)| (shown(&name), shown(&value))));
+    let width = rows.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0).min(40);
+    rows.into_iter().map(|(name, value)| format!("{name:width$} {value}")).collect()
+}
+
+/// What was done with each column of the tables.
+pub fn column_lines(data: &Dataset) -> Vec<String> {
+    aligned(data.columns().notes().map(|(name, note)| (format!("column {name:?}"), note.into())))
+}
+
+pub fn column_json(data: &Dataset) -> Value {
+    data.columns().notes().map(|(name, note)| json!({"name": name, "use": note})).collect()
+}

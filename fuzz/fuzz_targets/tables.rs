@@ -1,0 +1,26 @@
+//! Tables of edges and nodes and a file of features. The file `flags` has lines such as `label kind`.
+#![no_main]
+
+use embergraph::{data::Tables, prelude::Device};
+use embergraph_fuzz::{exercise, folder_of, members};
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    let folder = folder_of(members(input));
+    let path = |name: &str| folder.path().join(name);
+    let flags = std::fs::read_to_string(path("flags")).unwrap_or_default();
+    let tables = flags.lines().fold(Tables::new(path("edges")), |tables, line| match line.split_once(' ') {
+        Some(("id", column)) => tables.with_id(column),
+        Some(("src", column)) => tables.with_src(column),
+        Some(("label", column)) => tables.with_label(column),
+        Some(("split", column)) => tables.with_split(column),
+        Some(("weight", column)) => tables.with_weight(column),
+        Some(("type", column)) => tables.with_node_type(column),
+        Some(("relation", column)) => tables.with_relation(column),
+        Some(("ignore", column)) => tables.with_ignored([column]),
+        Some(("header", answer)) => tables.with_header(answer == "1"),
+        _ if line == "nodes" => tables.with_nodes(path("nodes")),
+        _ if line == "features" => tables.with_features(path("features")),
+        _ => tables.with_regression(true),
+    });
+    exercise(tables.read(&Device::flex()));
+});
