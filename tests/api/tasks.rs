@@ -235,3 +235,19 @@ fn sampled_training_sends_mapped_f16_rows_to_each_device() {
         devices().for_each(|device| assert_close(&outcome(device.clone()), &expected, (architecture, device)));
     }
 }
+
+#[test]
+fn a_model_without_anything_to_train_is_refused() {
+    #[derive(Module, Debug)]
+    struct Fixed {}
+
+    impl Model for Fixed {
+        fn forward(&self, input: &ModelInput) -> embergraph::Result<Tensor<2>> {
+            Ok(input.features.clone().narrow(1, 0, 2))
+        }
+    }
+    assert_refused(
+        train_nodes(Fixed {}, &NodeDataset::karate_club(&cpu()), &TrainConfig::new(), |_| {}),
+        &["constant"],
+    );
+}

@@ -1,7 +1,7 @@
 //! The steps of one epoch.
 
 use burn::{module::Module, optim::GradientsParams, tensor::Tensor};
-use embergraph_kernels::{Error, Result};
+use embergraph_kernels::{DynTensor, Error, Result};
 use rand::seq::SliceRandom;
 
 use crate::{Epoch, Random, fit::State};
@@ -50,9 +50,12 @@ pub(crate) fn finite(loss: f64, epoch: usize) -> Result<f64> {
 }
 
 /// A loss and its gradients.
-pub(crate) fn descent(loss: Tensor<1>, model: &impl Module) -> (f64, GradientsParams) {
+pub(crate) fn descent(loss: Tensor<1>, model: &impl Module) -> Result<(f64, GradientsParams)> {
+    if !DynTensor::from(loss.clone()).is_tracked() {
+        return Err(Error::setting("the model's output", "a constant", "computed from a parameter that is trained"));
+    }
     let gradients = GradientsParams::from_grads(loss.backward(), model);
-    (loss.into_scalar(), gradients)
+    Ok((loss.into_scalar(), gradients))
 }
 
 impl<'p, M: Module> Pass<'p, M> {
@@ -90,7 +93,7 @@ impl<'p, M: Module> Pass<'p, M> {
             order.shuffle(&mut self.state.random);
         }
         for batch in order.chunks(batch_size) {
-            let descent = descent(loss(&self.state.model, batch, &mut self.state.random)?, &self.state.model);
+            let descent = descent(loss(&self.state.model, batch, &mut self.state.random)?, &self.state.model)?;
             self = self.step(descent, batch.len() as f64 / order.len() as f64, order.len().div_ceil(batch_size), 0)?;
         }
         self.state.order = order;

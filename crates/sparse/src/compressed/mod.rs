@@ -39,16 +39,6 @@ const VALUES: &str = "the tensor of values";
 /// The pattern lives on the host, and is shared by clones, transposes and tensors with other values.
 ///
 /// ```
-/// # use burn::tensor::{Device, Tensor};
-/// # use embergraph_sparse::{CompressedTensor, Layout};
-/// let vector = |values: [f32; 3]| Tensor::<1>::from_data(values, &Device::flex());
-/// let a = CompressedTensor::from_parts(Layout::Csr, None, [0, 1, 3], [2, 0, 1], vector([1.0, 2.0, 3.0]))?;
-/// let y = a.matmul(vector([1.0, 10.0, 100.0]))?;
-/// assert_eq!(Vec::from_iter(y.into_data().iter::<f32>()), [100.0, 32.0]);
-/// # Ok::<()>(())
-/// ```
-///
-/// ```
 /// use embergraph::prelude::*;
 ///
 /// let dense = Tensor::<2>::from_data([[0.0, 2.0], [3.0, 0.0]], &Device::flex());

@@ -28,16 +28,6 @@ pub use reduce::Per;
 /// transposes and matrices with other values. Rows, columns and entries are at most `u32::MAX` each.
 ///
 /// ```
-/// # use burn::tensor::{Device, Tensor};
-/// # use embergraph_sparse::SparseMatrix;
-/// let vector = |values: [f32; 3]| Tensor::<1>::from_data(values, &Device::flex());
-/// let a = SparseMatrix::from_coo([2, 3], [0, 1, 1], [2, 0, 1], vector([1.0, 2.0, 3.0]))?;
-/// let y = a.spmm(vector([1.0, 10.0, 100.0]))?;
-/// assert_eq!(Vec::from_iter(y.into_data().iter::<f32>()), [100.0, 32.0]);
-/// # Ok::<()>(())
-/// ```
-///
-/// ```
 /// use embergraph::prelude::*;
 ///
 /// let device = Device::flex();

@@ -40,7 +40,7 @@ impl Sampled<'_> {
         if seeds.is_empty() {
             return Ok((0.0, GradientsParams::new()));
         }
-        Ok(descent(self.loss(network.on_sample(sample)?, &seeds)? * (seeds.len() as f64 / size as f64), network))
+        descent(self.loss(network.on_sample(sample)?, &seeds)? * (seeds.len() as f64 / size as f64), network)
     }
 
     fn sampled(&self, network: &Network, nodes: &Arc<[u32]>) -> Result<Outputs> {
