@@ -100,7 +100,8 @@ struct Neighborhoods(Arc<NodeDataset>, NeighborSampler);
 
 impl Neighborhoods {
     fn of(&self, nodes: &[usize], device: &Device) -> Result<Batch> {
-        let Self(data, sampler) = self;
+        // Constants without autodiff go with a model under any checkpointing strategy.
+        let (Self(data, sampler), device) = (self, &device.clone().without_autodiff());
         let blocks = sampler.sample(nodes, 0)?;
         let x = blocks[0].gather_src(data.features.clone())?.to_device(device);
         let classes =

@@ -12,7 +12,8 @@ fn listing(json: &Path) -> BTreeSet<String> {
         r"^impl(<.*>)? !?(Freeze|Unpin|UnsafeUnpin|(Ref)?UnwindSafe|StructuralPartialEq) for |::(clone|fmt|eq|hash)[(<]",
     )
     .unwrap();
-    let lines = api.items().map(|item| modules.replace_all(&item.to_string(), "$1").into_owned());
+    let short = |line: String| if line.starts_with("pub use") { line } else { modules.replace_all(&line, "$1").into() };
+    let lines = api.items().map(|item| short(item.to_string()));
     lines.filter(|line| !derived.is_match(line)).collect()
 }
 

@@ -109,6 +109,18 @@ fn every_layer_refuses_an_input_that_does_not_fit() {
 }
 
 #[test]
+fn every_layer_has_a_gradient_under_gradient_checkpointing() {
+    let (mut random, device) = (Random::new(3), cpu().gradient_checkpointing());
+    let (g, x) = (random.graph(6, 12, 0), random.tensor([6, 3]));
+    for extras in [false, true] {
+        let x = leaf(&x, &device);
+        let all = outputs(&g, &x, extras, &device).into_iter().map(|(name, out)| out.expect(name).flatten::<1>(0, 1));
+        let found = with_gradients(Tensor::cat(all.collect(), 0), &[x]);
+        assert!(found[1].iter().all(|gradient| gradient.is_normal()), "{found:?}");
+    }
+}
+
+#[test]
 fn two_sets_of_nodes_need_a_pair_and_no_loops() {
     let (g, ones) = (Graph::bipartite(3, 2, [0, 2], [1, 1]).unwrap(), |rows| Tensor::<2>::ones([rows, 3], &cpu()));
     assert_refused(
