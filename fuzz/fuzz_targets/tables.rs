@@ -4,7 +4,8 @@
 use embergraph::{data::Tables, prelude::Device};
 use embergraph_fuzz::{exercise, folder_of, members};
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+// libFuzzer's hook aborts at once, also on the parquet crate's panics, which the reader catches.
+libfuzzer_sys::fuzz_target!(init: drop(std::panic::take_hook()), |input: &[u8]| {
     let folder = folder_of(members(input));
     let path = |name: &str| folder.path().join(name);
     let flags = std::fs::read_to_string(path("flags")).unwrap_or_default();
