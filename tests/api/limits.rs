@@ -92,6 +92,8 @@ fn text_that_claims_nodes_is_refused() {
     assert_refused(Dataset::open(&folder, &Device::flex()), &["claims 2000000000 nodes"]);
     let matrix = written(&folder, "a.mtx", "%%MatrixMarket matrix coordinate real general\n1000000000000 1 0");
     assert_refused(read_matrix(matrix, &Device::flex()), &["line 2", "1000000000000"]);
+    written(&folder, "raw/num-node-list.csv", "1000000000000");
+    assert_refused(Dataset::open(&folder, &Device::flex()), &["1000000000000", "below 4294967296"]);
 }
 
 #[test]
@@ -103,7 +105,7 @@ fn compressed_data_past_the_limit_is_refused() {
     };
     let comment = gzip(&[b"%", &vec![b' '; 1 << 19][..], b"\n"].concat());
     let bomb = [gzip(b"%%MatrixMarket matrix coordinate real general\n"), comment.repeat(2000)].concat();
-    assert_refused(read_matrix(written(&folder, "a.mtx.gz", bomb), &Device::flex()), &["unpacks to more", "64 MiB"]);
+    assert_refused(read_matrix(written(&folder, "a.mtx.gz", bomb), &Device::flex()), &["unpacks to more", "8 MiB"]);
     let bomb = [gzip("0,1\n".repeat(1 << 18).as_bytes()), comment.repeat(2000)].concat();
     assert_refused(Tables::new(written(&folder, "a.csv.gz", bomb)).read(&Device::flex()), &["unpacks to more"]);
 

@@ -9,7 +9,10 @@ use std::{
 use embergraph_kernels::{Error, Result};
 use zip::ZipArchive;
 
-use crate::{limits::check_unpacked, npy_array::Array};
+use crate::{
+    limits::{ARRAY_BYTES, check_unpacked},
+    npy_array::Array,
+};
 
 pub(crate) struct Archive<'a> {
     pub path: &'a Path,
@@ -50,7 +53,7 @@ impl<'a> Archive<'a> {
         let missing = |cause| Error::format(self.path, format!("is not {}: {name}.npy: {cause}", self.expected));
         let member = self.zip.by_name(&format!("{name}.npy")).map_err(missing)?;
         let length = member.size();
-        check_unpacked(length, member.compressed_size().min(self.length))
+        check_unpacked(length, member.compressed_size().min(self.length), ARRAY_BYTES)
             .map_err(|reason| Error::format(self.path, format!("{name}.npy {reason}")))?;
         Ok((member, length))
     }

@@ -13,9 +13,11 @@ pub(crate) const CLASS_LIMIT: f64 = 65_536.0;
 const EXPANDED_LIMIT: usize = 1 << 30;
 /// Nodes that nothing in a file describes still take memory in a dataset.
 const BARE_NODE_LIMIT: usize = 1 << 24;
-/// Compressed data may always unpack to this many bytes.
-const UNPACKED_BYTES: u64 = 64 << 20;
-/// Beyond that, it may grow this much: half of what deflate makes of one repeated byte.
+/// Compressed arrays, which say their size first, may always unpack to this many bytes.
+pub(crate) const ARRAY_BYTES: u64 = 64 << 20;
+/// The same for text, which is parsed until it is past this.
+pub(crate) const TEXT_BYTES: u64 = 8 << 20;
+/// Beyond those, data may grow this much: half of what deflate makes of one repeated byte.
 const UNPACKED_RATIO: u64 = 500;
 
 /// Zeros to expand sparse or categorical columns into, or why there are none.
@@ -42,9 +44,9 @@ pub(crate) fn check_claimed_nodes(path: &Path, nodes: usize, described: usize) -
     Ok(())
 }
 
-pub(crate) fn check_unpacked(unpacked: u64, packed: u64) -> Result<(), String> {
-    if unpacked > UNPACKED_BYTES.max(packed.saturating_mul(UNPACKED_RATIO)) {
-        let limit = format!("{} MiB and {UNPACKED_RATIO} times its size", UNPACKED_BYTES >> 20);
+pub(crate) fn check_unpacked(unpacked: u64, packed: u64, always: u64) -> Result<(), String> {
+    if unpacked > always.max(packed.saturating_mul(UNPACKED_RATIO)) {
+        let limit = format!("{} MiB and {UNPACKED_RATIO} times its size", always >> 20);
         return Err(format!("unpacks to more than the limit of {limit}; save it without compression"));
     }
     Ok(())
@@ -76,7 +78,8 @@ impl<D: Read> Read for Unpacking<D> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let length = self.decoder.read(buffer)?;
         self.unpacked += length as u64;
-        check_unpacked(self.unpacked, u64::MAX - (self.untaken)(&self.decoder)).map_err(io::Error::other)?;
+        check_unpacked(self.unpacked, u64::MAX - (self.untaken)(&self.decoder), TEXT_BYTES)
+            .map_err(io::Error::other)?;
         Ok(length)
     }
 }

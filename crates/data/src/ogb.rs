@@ -115,7 +115,7 @@ fn one_hot(found: Numbers<f32>) -> Result<Numbers<f32>> {
 }
 
 fn read_graphs(folder: &Folder, raw: &Folder, sizes: &[u32], device: &Device) -> Result<GraphDataset> {
-    let counts = ids(file_of(raw, "num-edge-list")?, usize::MAX, 1)?.with_shape(Some(sizes.len()), None)?.values;
+    let counts = ids(file_of(raw, "num-edge-list")?, 1 << 32, 1)?.with_shape(Some(sizes.len()), None)?.values;
     let [nodes, edges] = [sizes, &counts].map(|each| each.iter().map(|&count| count as usize).sum::<usize>());
     let ends = ids(file_of(raw, "edge")?, nodes, 2)?.with_shape(Some(edges), None)?;
     let x = features(raw, nodes)?.map(one_hot).transpose()?;
@@ -148,7 +148,7 @@ pub(crate) fn read(path: &Path, folder: &Folder, device: &Device) -> Result<Data
     if file_of(&raw, "num-node-dict")?.exists() {
         return Err(Error::format(path, "has several node types; export them as tables, and use --node-type"));
     }
-    let sizes = ids(file_of(&raw, "num-node-list")?, usize::MAX, 1)?;
+    let sizes = ids(file_of(&raw, "num-node-list")?, 1 << 32, 1)?;
     if file_of(&raw, "graph-label")?.exists() {
         return read_graphs(folder, &raw, &sizes.values, device).map(Dataset::Graphs);
     }

@@ -9,7 +9,7 @@ use embergraph_kernels::{Error, Result};
 
 use super::{Entries, expand_offsets};
 
-use crate::limits::check_unpacked;
+use crate::limits::{ARRAY_BYTES, check_unpacked};
 
 const HEADER_BYTES: usize = 128;
 const LEVEL_5: u16 = 0x0100;
@@ -182,7 +182,7 @@ fn parse(bytes: &[u8]) -> Parsed<Entries> {
             if element.0 == COMPRESSED {
                 inflated = inflate(element.1, |length| {
                     unpacked += length;
-                    check_unpacked(unpacked, bytes.len() as u64)
+                    check_unpacked(unpacked, bytes.len() as u64, ARRAY_BYTES)
                 })?;
                 element = Bytes { rest: &inflated, ..file }.element()?;
             }

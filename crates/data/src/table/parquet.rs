@@ -14,7 +14,10 @@ use parquet::{
 };
 
 use super::Batch;
-use crate::{limits::check_unpacked, names::Texts};
+use crate::{
+    limits::{TEXT_BYTES, check_unpacked},
+    names::Texts,
+};
 
 const BATCH_ROWS: usize = 1 << 16;
 
@@ -120,7 +123,7 @@ impl RowGroups {
                     return Err(ParquetError::EOF("the columns differ in length".into()));
                 }
                 self.unpacked += found.iter().map(|cells| (cells.joined.len() + count) as u64).sum::<u64>();
-                check_unpacked(self.unpacked, self.packed).map_err(ParquetError::General)?;
+                check_unpacked(self.unpacked, self.packed, TEXT_BYTES).map_err(ParquetError::General)?;
                 if count > 0 {
                     let lines = (self.rows + 1..).take(count).collect();
                     self.rows += count as u64;
