@@ -6,5 +6,9 @@ use embergraph_fuzz::{exercise, folder_of, members};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let folder = folder_of(members(input));
-    exercise(if input.len() % 2 == 0 { Dataset::open(&folder, &Device::flex()) } else { Dataset::map(&folder) });
+    exercise(if input.len().is_multiple_of(2) {
+        Dataset::open(&folder, &Device::flex())
+    } else {
+        Dataset::map(&folder)
+    });
 });

@@ -8,5 +8,5 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     _ = (serde_json::from_slice::<Structure>(input), serde_json::from_slice::<Topology>(input));
     let (_folder, path) = file_of("graph", resealed(input));
     _ = Graph::load(&path, &Device::flex()).map(|graph| graph.to_string());
-    exercise(if input.len() % 2 == 0 { Dataset::open(&path, &Device::flex()) } else { Dataset::map(&path) });
+    exercise(if input.len().is_multiple_of(2) { Dataset::open(&path, &Device::flex()) } else { Dataset::map(&path) });
 });
