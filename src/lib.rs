@@ -1,24 +1,30 @@
 #![doc = include_str!("../README.md")]
 
+pub mod data;
+mod device;
+pub mod ops;
+pub mod sampling;
+pub mod train;
+
 /// The version of Burn that Embergraph is built on.
 pub use burn;
-pub use embergraph_data as data;
+pub use device::{DeviceName, open_device};
+pub use embergraph_allocator::Allocator;
+pub use embergraph_error::{Error, Result};
 pub use embergraph_graph_core::{
-    Frame, FrameMut, Graph, GraphBuilder, Initializer, ORIGINAL_ID, ORIGINAL_TYPE, Queries, Readout, Relation,
-    RelationKey, RelationMut, Structure, TypedEdges,
+    BlockEdges, BlockGraph, Frame, FrameMut, Graph, GraphBuilder, Initializer, ORIGINAL_ID, ORIGINAL_TYPE, Queries,
+    Readout, Relation, RelationKey, RelationMut, Relations, Structure, TypedEdges,
 };
 pub use embergraph_kernels::{
-    Activation, Allocator, Binary, DeviceName, DropoutMask, DynTensor, Edges, Endpoint, Error, Features, Id, Labels,
-    Reduce, Result, Target, Topology, open_device, ops,
+    Activation, Binary, DropoutMask, Edges, Endpoint, Id, Labels, Origin, Reduce, Target, Topology,
 };
 pub use embergraph_message::{
     ApplyNodes, Cross, CrossReducer, EdgeBatch, Message, MessagePassing, MultiMessagePassing, NodeBatch, Plan, Reducer,
     message, reduce,
 };
 pub use embergraph_nn as nn;
-pub use embergraph_sampling as sampling;
 pub use embergraph_sparse as sparse;
-pub use embergraph_train as train;
+pub use embergraph_tensor::{DynTensor, Features};
 
 /// What most programs need: `use embergraph::prelude::*;`
 pub mod prelude {
@@ -30,7 +36,7 @@ pub mod prelude {
 
     pub use crate::{
         Activation, ApplyNodes, Binary, Cross, DynTensor, EdgeBatch, Edges, Endpoint, Frame, Graph, Labels, Message,
-        MessagePassing, MultiMessagePassing, NodeBatch, Queries, Reduce, Reducer, Target,
+        MessagePassing, MultiMessagePassing, NodeBatch, Queries, Reduce, Reducer, Relations, Target,
         data::{GraphFile, NodeDataset},
         message,
         nn::{self, FusedDropout, FusedDropoutConfig, GatConv, GatConvConfig, GcnConv, GcnConvConfig},

@@ -7,6 +7,7 @@ use burn::{
     tensor::activation::leaky_relu,
 };
 use embergraph::{Result, TypedEdges, nn::*, prelude::*};
+use embergraph_kernels::ops::leaky_scores;
 
 use crate::support::*;
 
@@ -160,7 +161,7 @@ fn gatv2_scores_and_their_gradients_equal_the_plain_formula() {
             let leaves = [30, 30, 1].map(|rows| leaf(&random.tensor([rows, heads, width]), &device));
             let [src, dst, vectors] = leaves.clone();
             let scores = match fused {
-                true => ops::leaky_scores(topology, [src, dst], vectors.squeeze_dim(0), 0.3).unwrap(),
+                true => leaky_scores(topology, [src, dst], vectors.squeeze_dim(0), 0.3).unwrap(),
                 false => {
                     let sums = ops::sddmm(topology, Binary::Add, (Target::Src, src), (Target::Dst, dst)).unwrap();
                     (leaky_relu(sums, 0.3) * vectors).sum_dim(2).squeeze_dim(2)

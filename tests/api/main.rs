@@ -5,6 +5,7 @@ mod bad_input;
 mod compressed;
 mod datasets;
 mod devices;
+mod errors;
 mod forged;
 mod frames;
 mod graphs;

@@ -178,7 +178,7 @@ fn a_failed_write_leaves_the_old_file() {
     let path = files.with("graph", "old");
     let failing =
         |file: &mut dyn std::io::Write| file.write_all(&[0; 100_000]).and(Err(std::io::ErrorKind::StorageFull.into()));
-    assert_refused(embergraph::data::internal::write_whole(&path, failing), &["cannot write", "graph"]);
+    assert_refused(embergraph::data::write_whole(&path, failing), &["cannot write", "graph"]);
     assert_refused(shop(&cpu()).save(path.join("below")), &["cannot write"]);
     assert_eq!((std::fs::read(&path).unwrap(), files.0.path().read_dir().unwrap().count()), (b"old".into(), 1));
 }

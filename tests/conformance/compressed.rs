@@ -1,8 +1,4 @@
-use embergraph::{
-    burn::tensor::DType,
-    prelude::*,
-    sparse::{Triangle, Unary},
-};
+use embergraph::{burn::tensor::DType, prelude::*, sparse::Unary};
 use serde::Deserialize;
 
 use crate::case::{Case, Outcome, Tensors, count, out, reduction};
@@ -25,6 +21,11 @@ fn unary(name: &str) -> Unary {
         Round, Sign, Sin, Sinh, Sqrt, Tan, Tanh, Trunc,
     ];
     all.into_iter().find(|function| format!("{function:?}").eq_ignore_ascii_case(name)).unwrap()
+}
+
+/// Whether the build has the feature that the case needs.
+pub fn is_built(case: &Case) -> bool {
+    cfg!(feature = "solvers") || !["solve", "triangular_solve"].contains(&case.op.as_str())
 }
 
 fn parts(tensor: CompressedTensor) -> Outcome {
@@ -58,9 +59,11 @@ pub fn run(case: &Case, inputs: &Tensors) -> Outcome {
         "mm_reduce" => return out(a.matmul_reduce(reduction(case.text("reduce").trim_start_matches('a')), input("x"))?),
         "sum" => return out(a.sum()?),
         "add_dense" => return out((a * number("alpha"))?.add_dense(input("x"))?),
+        #[cfg(feature = "solvers")]
         "solve" => return out(a.solve(input("b"))?),
+        #[cfg(feature = "solvers")]
         "triangular_solve" => {
-            let triangle = if flag("upper") { Triangle::UPPER } else { Triangle::LOWER };
+            let triangle = if flag("upper") { sparse::Triangle::UPPER } else { sparse::Triangle::LOWER };
             let triangle = triangle.with_unit_diagonal(flag("unit_diagonal")).with_transpose(flag("transpose"));
             return out(a.solve_triangular(input("b"), triangle)?);
         }

@@ -8,6 +8,7 @@ use embergraph::{
     nn::{Mlp, MlpConfig, StateDict},
     prelude::*,
 };
+use embergraph_tensor::Unchecked;
 use serde_json::{Value, json};
 
 use crate::case::{Case, Tensors, count};

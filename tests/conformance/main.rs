@@ -75,10 +75,15 @@ fn every_case_passes_on_every_device() {
     let mut failures = Vec::new();
     for path in paths {
         let (family, cases) = (path.file_prefix().unwrap().to_str().unwrap(), read(&path));
+        let built = cases.iter().filter(|case| compressed::is_built(case)).count();
+        let lacking = match cases.len() - built {
+            0 => String::new(),
+            count => format!(", and {count} more need the feature solvers"),
+        };
         for name in DeviceName::compiled() {
             let device = open_device(name).unwrap().autodiff();
             let before = failures.len();
-            for (line, case) in (1..).zip(&cases) {
+            for (line, case) in (1..).zip(&cases).filter(|(_, case)| compressed::is_built(case)) {
                 let verdict = precisions(family, case, name, &device).into_iter().try_for_each(|(dtype, tolerance)| {
                     let check = || case.check(&device, dtype, tolerance, |inputs| run(family, case, inputs));
                     let verdict = catch_unwind(AssertUnwindSafe(check)).unwrap_or(Err("panicked".into()));
@@ -86,9 +91,9 @@ fn every_case_passes_on_every_device() {
                 });
                 failures.extend(verdict.err());
             }
-            let passed = cases.len() - (failures.len() - before);
+            let passed = built - (failures.len() - before);
             // Written past the test harness, which would hide `println!`.
-            writeln!(std::io::stdout(), "\nconformance {family} {name}: {passed}/{}", cases.len()).unwrap();
+            writeln!(std::io::stdout(), "\nconformance {family} {name}: {passed}/{built}{lacking}").unwrap();
         }
     }
     assert!(failures.is_empty(), "{} cases failed:\n{}", failures.len(), failures.join("\n"));

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use embergraph::{Topology, TypedEdges, nn::*, prelude::*, sampling::*};
+use embergraph::{Origin, Topology, TypedEdges, nn::*, prelude::*, sampling::*};
 
 use crate::{shop, support::*};
 
@@ -10,8 +10,21 @@ const ALL: usize = NeighborSampler::ALL;
 /// A hub, a node without edges, and others, out of order.
 const SEEDS: [usize; 5] = [17, 1, 59, 2, 30];
 
+/// One type for whole graphs and blocks, so that layers can be listed.
+struct AnyEdges<'e>(&'e dyn Edges);
+
+impl Edges for AnyEdges<'_> {
+    fn topology(&self) -> embergraph::Result<&Topology> {
+        self.0.topology()
+    }
+
+    fn origin(&self) -> Option<&Origin> {
+        self.0.origin()
+    }
+}
+
 /// A layer on edges and rows, with or without a weight and features for each edge.
-type Layer = Box<dyn Fn(&Topology, Tensor<2>, Option<(Tensor<1>, Tensor<2>)>) -> embergraph::Result<Tensor<2>>>;
+type Layer = Box<dyn Fn(&AnyEdges, Tensor<2>, Option<(Tensor<1>, Tensor<2>)>) -> embergraph::Result<Tensor<2>>>;
 
 macro_rules! weighted {
     ($layer:expr) => {{
@@ -52,7 +65,7 @@ fn rows(x: &Tensor<2>, ids: &[u32]) -> Tensor<2> {
 }
 
 /// Compares outputs and the inputs' gradients. `edges_of` picks what the layer runs on.
-fn assert_equal_to_whole(layers: Vec<(&str, Layer)>, hops: usize, edges_of: fn(&Block) -> Topology) {
+fn assert_equal_to_whole<E: Edges>(layers: Vec<(&str, Layer)>, hops: usize, edges_of: fn(&Block) -> E) {
     let graph = graph();
     let sampler = NeighborSampler::new(&graph, vec![ALL; hops]).unwrap().with_edge_weights("w").unwrap();
     let block = sampler.sample(SEEDS, 0).unwrap().remove(0);
@@ -64,11 +77,11 @@ fn assert_equal_to_whole(layers: Vec<(&str, Layer)>, hops: usize, edges_of: fn(&
     for ((name, layer), has_extras) in layers.iter().flat_map(|layer| [(layer, false), (layer, true)]) {
         let [x, y] = [(); 2].map(|()| leaf(&Random::new(4).tensor([60, 3]), &cpu()));
         let all = Vec::from_iter(0..graph.num_edges() as u32);
-        let whole = layer(graph.topology().unwrap(), x.clone(), has_extras.then(|| extras(&all))).unwrap();
+        let whole = layer(&AnyEdges(&graph), x.clone(), has_extras.then(|| extras(&all))).unwrap();
         let (edges, own) = (edges_of(&block), has_extras.then(|| extras(block.edge_ids().unwrap())));
-        let sampled =
-            layer(&edges, rows(&y, block.src_ids().unwrap()), own).unwrap_or_else(|error| panic!("{name}: {error}"));
-        assert_eq!(sampled.dims()[0], edges.num_dst(), "{name}");
+        let sampled = layer(&AnyEdges(&edges), rows(&y, block.src_ids().unwrap()), own)
+            .unwrap_or_else(|error| panic!("{name}: {error}"));
+        assert_eq!(sampled.dims()[0], edges.topology().unwrap().num_dst(), "{name}");
         let expected = with_gradients(whole.select(0, index(SEEDS, &cpu())), &[x]);
         assert_close(&with_gradients(sampled.narrow(0, 0, SEEDS.len()), &[y]), &expected, (name, has_extras));
     }
@@ -111,12 +124,12 @@ fn every_layer_of_one_hop_gives_the_whole_graphs_outputs_and_gradients() {
                 gine.forward_with_edges(
                     edges,
                     x,
-                    extras.map_or_else(|| Tensor::ones([edges.num_edges(), 2], &cpu()), |it| it.1),
+                    extras.map_or_else(|| Tensor::ones([edges.topology().unwrap().num_edges(), 2], &cpu()), |it| it.1),
                 )
             }),
         ),
     ];
-    assert_equal_to_whole(layers, 1, |block| block.topology().unwrap().clone());
+    assert_equal_to_whole(layers, 1, Block::clone);
 }
 
 #[test]
@@ -130,9 +143,9 @@ fn layers_of_several_hops_take_a_squared_block_and_refuse_a_plain_one() {
         weighted!(GatedGraphConvConfig::new(4, 2).init(device)),
     ];
     let block = NeighborSampler::new(&graph(), [2]).unwrap().sample(SEEDS, 0).unwrap().remove(0);
-    let (edges, x) = (block.topology().unwrap(), Tensor::<2>::ones([block.src_ids().unwrap().len(), 3], device));
+    let (edges, x) = (&AnyEdges(&block), Tensor::<2>::ones([block.src_ids().unwrap().len(), 3], device));
     layers.iter().for_each(|(_, layer)| assert_refused(layer(edges, x.clone(), None), &["2 hops", "squared"]));
-    let weights = Tensor::ones([edges.num_edges()], device);
+    let weights = Tensor::ones([block.graph().num_edges()], device);
     assert_refused(GcnConvConfig::new(3, 2).init(device).forward_weighted(&block, x, weights), &["with_edge_weights"]);
     assert_equal_to_whole(layers, 2, |block| block.squared().unwrap());
 }
@@ -154,32 +167,41 @@ fn a_sampled_convolution_is_on_average_the_whole_one() {
     }
 }
 
+type Tables = BTreeMap<String, Tensor<2>>;
+
+struct Stack(HeteroConv<SageConv>, HgtConv, HeteroConv<GcnConv>);
+
+impl Stack {
+    fn layer(&self, depth: usize, graph: &impl Relations, x: Tables) -> embergraph::Result<Tables> {
+        match depth {
+            0 => self.0.forward(graph, &x, |layer, relation, x| layer.forward(&relation, x)),
+            1 => self.1.forward(graph, &x),
+            _ => self.2.forward(graph, &x, |layer, relation, x| layer.forward(&relation, x)),
+        }
+    }
+}
+
 #[test]
 fn relational_layers_take_blocks_and_run_layer_by_layer() {
-    type Tables = BTreeMap<String, Tensor<2>>;
     let (graph, device) = (shop(), Device::flex());
     let x = Tables::from(["user", "item"].map(|name| (name.into(), graph.ndata_of(name).unwrap().get("x").unwrap())));
     let sage = HeteroConv::new(&graph, Reduce::Sum, |_| Some(SageConvConfig::new(4, 4).init(&device)));
     let both = GcnConvConfig::new(4, 4).with_normalization(Normalization::Both).with_add_self_loops(false);
     let gcn = HeteroConv::new(&graph, Reduce::Mean, |_| Some(both.init(&device)));
     let hgt = HgtConvConfig::new(4, 4).with_heads(2).init(&graph, &device);
-    let layer = |depth: usize, graph: &Graph, x: Tables| match depth {
-        0 => sage.forward(graph, &x, |layer, relation, x| layer.forward(&relation, x)),
-        1 => hgt.forward(graph, &x),
-        _ => gcn.forward(graph, &x, |layer, relation, x| layer.forward(&relation, x)),
-    };
-    let whole = (0..3).try_fold(x.clone(), |x, depth| layer(depth, &graph, x)).unwrap();
+    let stack = &Stack(sage, hgt, gcn);
+    let whole = (0..3).try_fold(x.clone(), |x, depth| stack.layer(depth, &graph, x)).unwrap();
 
     let sampler = NeighborSampler::new(&graph, [ALL; 3]).unwrap();
     let loader =
         NodeLoader::of_type(&sampler, "item", [7, 2], &LoaderConfig::new(2).with_shuffle(false).with_inputs(["x"]));
     let blocks = loader.unwrap().epoch(0).unwrap().next().unwrap().unwrap();
     let sampled =
-        (0..3).try_fold(blocks[0].src_features("x").unwrap(), |x, depth| layer(depth, blocks[depth].graph(), x));
+        (0..3).try_fold(blocks[0].src_features("x").unwrap(), |x, depth| stack.layer(depth, blocks[depth].graph(), x));
     assert_close(&[values(sampled.unwrap()["item"].clone())], &[values(rows(&whole["item"], &[7, 2]))], "blocks");
 
     let layerwise = Layerwise::new(&sampler, &device).with_batch_size(20);
-    let all = layerwise.run_typed(x, 3, |depth, block, x| layer(depth, block.graph(), x)).unwrap();
+    let all = layerwise.run_typed(x, 3, |depth, block, x| stack.layer(depth, block.graph(), x)).unwrap();
     assert_close(
         &Vec::from_iter(all.into_values().map(values)),
         &Vec::from_iter(whole.into_values().map(values)),
@@ -200,10 +222,10 @@ fn rgcn_and_message_passing_take_blocks() {
     assert_close(&[values(layer.forward(&edges, own.clone()).unwrap())], &of_seeds(whole), "R-GCN");
 
     let mut passed = block.graph().clone();
-    passed.ndata_of_mut("n").unwrap().set("h", own).unwrap();
+    passed.src_data_of_mut("n").unwrap().set("h", own).unwrap();
     passed.relation_mut("b").unwrap().update_all(message::copy_u("h", "m"), reduce::max("m", "h")).unwrap();
     let whole = ops::aggregate(&graph.relation("b").unwrap(), Reduce::Max, x).unwrap();
-    assert_eq!([field(passed.ndata_of("n/dst").unwrap(), "h")], of_seeds(whole));
+    assert_eq!([field(passed.dst_data_of("n").unwrap(), "h")], of_seeds(whole));
 }
 
 #[test]
@@ -218,7 +240,7 @@ fn layerwise_inference_is_exact_in_bounded_batches() {
         let out = layerwise.run(x.clone(), 2, |_, block, x| {
             let nodes = block.dst_ids()?.len();
             assert!(nodes == 1 || nodes + block.edge_ids()?.len() <= size);
-            weighted(block.graph(), x)
+            layer.forward_weighted(block, x, block.graph().edata().get("w")?)
         });
         assert_close(&[values(out.unwrap())], &[values(whole.clone())], size);
     }

@@ -1,5 +1,6 @@
 //! Samplers, loaders, mapped files and training on samples, on the CPU.
 
+mod blocks;
 mod draws;
 mod layers;
 mod loaders;

@@ -86,7 +86,7 @@ fn a_file_without_an_index_is_mapped_too() {
         let (sampler, name) =
             (NeighborSampler::new(&data.graph, [9]).unwrap(), data.graph.node_types().next().unwrap());
         let block = sampler.request().seeds_of(name, 0..6).unwrap().sample(0).unwrap().remove(0);
-        serde_json::to_string(&block.graph().structure()).unwrap()
+        Vec::from_iter(block.graph().relations().map(|relation| relation.topology().unwrap().clone()))
     };
     assert_eq!(edges(&mapped), edges(&opened));
 }

@@ -8,8 +8,8 @@ use serde_json::json;
 use crate::{
     flags::Computing,
     output::{Outcome, check_outputs, print},
-    report::label,
     source::Source,
+    text::label,
 };
 
 #[derive(clap::Args)]

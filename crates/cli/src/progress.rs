@@ -7,7 +7,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::{
     output::{Outcome, print, tell},
-    report::label,
+    text::label,
 };
 
 /// How often a long epoch is told of where no bar can be drawn, as under `mpirun`.

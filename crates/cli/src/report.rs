@@ -5,19 +5,7 @@ use std::collections::BTreeMap;
 use embergraph::train::{Epoch, Metric, Metrics, Network, Recipe, Trained};
 use serde_json::{Map, Value, json};
 
-use crate::progress::History;
-
-/// A metric as a person reads it.
-pub fn label(metric: Metric) -> String {
-    match metric {
-        Metric::MacroF1 => "macro F1".into(),
-        Metric::RocAuc => "ROC AUC".into(),
-        Metric::Mae => "MAE".into(),
-        Metric::Mrr => "MRR".into(),
-        Metric::HitsAt(k) => format!("Hits@{k}"),
-        other => other.to_string(),
-    }
-}
+use crate::{progress::History, text::label};
 
 #[derive(Default)]
 pub struct Report {

@@ -1,6 +1,6 @@
 //! Users' names, laid out for a terminal or for JSON.
 
-use embergraph::data::Dataset;
+use embergraph::{data::Dataset, train::Metric};
 use serde_json::{Value, json};
 
 /// Users' text on one line, and without codes that a terminal would obey.
@@ -24,4 +24,16 @@ pub fn column_lines(data: &Dataset) -> Vec<String> {
 
 pub fn column_json(data: &Dataset) -> Value {
     data.columns().notes().map(|(name, note)| json!({"name": name, "use": note})).collect()
+}
+
+/// A metric as a person reads it.
+pub fn label(metric: Metric) -> String {
+    match metric {
+        Metric::MacroF1 => "macro F1".into(),
+        Metric::RocAuc => "ROC AUC".into(),
+        Metric::Mae => "MAE".into(),
+        Metric::Mrr => "MRR".into(),
+        Metric::HitsAt(k) => format!("Hits@{k}"),
+        other => other.to_string(),
+    }
 }

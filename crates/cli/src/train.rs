@@ -2,7 +2,11 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, ValueEnum, value_parser};
+use clap::{
+    Args, ValueEnum,
+    builder::{PossibleValuesParser, TypedValueParser},
+    value_parser,
+};
 use embergraph::{
     data::Dataset,
     prelude::Device,
@@ -20,31 +24,8 @@ use crate::{
     text::{column_json, column_lines},
 };
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Model {
-    Gcn,
-    Gat,
-    Sage,
-    Gin,
-    Gatv2,
-    Transformer,
-    Appnp,
-    Rgcn,
-}
-
-impl From<Model> for Architecture {
-    fn from(model: Model) -> Self {
-        match model {
-            Model::Gcn => Self::Gcn,
-            Model::Gat => Self::Gat,
-            Model::Sage => Self::Sage,
-            Model::Gin => Self::Gin,
-            Model::Gatv2 => Self::Gatv2,
-            Model::Transformer => Self::Transformer,
-            Model::Appnp => Self::Appnp,
-            Model::Rgcn => Self::Rgcn,
-        }
-    }
+fn architectures() -> impl TypedValueParser<Value = Architecture> {
+    PossibleValuesParser::new(Architecture::ALL.iter().map(|kind| kind.name())).try_map(|name| name.parse())
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -60,8 +41,8 @@ pub struct Arguments {
     #[arg(long, ignore_case = true)]
     task: Option<Task>,
     /// The kind of layer [default: gin for graphs, rgcn for several relations, and else gcn]
-    #[arg(long, ignore_case = true)]
-    model: Option<Model>,
+    #[arg(long, ignore_case = true, value_parser = architectures())]
+    model: Option<Architecture>,
     /// Leave edges that are stored in one direction without their reverses
     #[arg(long)]
     directed: bool,
@@ -157,7 +138,7 @@ impl Arguments {
     }
 
     pub fn architecture(&self) -> Option<Architecture> {
-        self.model.map(Into::into)
+        self.model
     }
 
     pub fn recipe(&self, defaults: Recipe, device: &Device) -> Recipe {

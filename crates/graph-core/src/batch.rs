@@ -1,9 +1,11 @@
 //! Many graphs as one, and back.
 
-use embergraph_kernels::{Endpoint, Error, Result, Selection, Topology, checked_count};
+use easy_ext::ext;
+use embergraph_error::{Error, Result};
+use embergraph_kernels::{Endpoint, RawIndex, Selection, Topology, checked_count};
 
 use crate::{
-    Frame, Graph,
+    Frame, FrameRows, Graph,
     graph::{EdgeSet, NodeSet},
     queries::degrees,
 };
@@ -28,8 +30,7 @@ impl Graph {
     /// after graph. A graph needs no fields where it has no rows. A batch among them adds its graphs.
     pub fn batch<'a>(graphs: impl IntoIterator<Item = &'a Self>) -> Result<Self> {
         let graphs: Vec<&Self> = graphs.into_iter().collect();
-        let first =
-            *graphs.first().ok_or_else(|| Error::setting("the number of graphs in a batch", 0, "at least 1"))?;
+        let first = *graphs.first().ok_or(Error::Empty { op: "a batch", what: "graph" })?;
         let types = |graph: &Self| [graph.node_type_labels(), graph.relation_labels()].concat().join(", ");
         let same_types = |graph: &Self| {
             graph.node_types().eq(first.node_types())
@@ -108,28 +109,6 @@ impl Graph {
         self.batch_size.unwrap_or(1)
     }
 
-    /// In a batch, for each node type the graph that each node is in.
-    #[doc(hidden)]
-    pub fn batch_membership(&self) -> Option<Vec<&[u32]>> {
-        self.batch_size.map(|_| (0..self.nodes.len()).map(|index| self.node_membership(index).dst()).collect())
-    }
-
-    /// The reverse of [`Self::batch_membership`].
-    #[doc(hidden)]
-    pub fn into_batch(mut self, size: usize, graph_of: &[&[u32]]) -> Result<Self> {
-        for (set, graph_of) in self.nodes.iter_mut().zip(graph_of) {
-            set.membership = Topology::new(set.count(), size, 0..set.count(), *graph_of)?.into();
-        }
-        for set in &mut self.edges {
-            let [from, to] = set.types.map(|index| graph_of[index]);
-            if let Some(edge) = set.topology.edges().position(|(src, dst)| from[src] != to[dst]) {
-                return Err(Error::setting("an edge of a batch", edge, "within one graph"));
-            }
-            set.membership.take();
-        }
-        Ok(Self::assemble(self.nodes, self.edges, Some(size)))
-    }
-
     pub(crate) fn node_membership(&self, index: usize) -> &Topology {
         let set = &self.nodes[index];
         set.membership.get_or_init(|| membership(1, std::iter::repeat_n(0, set.count())))
@@ -140,5 +119,32 @@ impl Graph {
         let graph_of = self.node_membership(set.types[0]).dst();
         set.membership
             .get_or_init(|| membership(self.batch_size(), set.topology.src().iter().map(|&src| graph_of[src as usize])))
+    }
+}
+
+/// A batch as it is stored. `embergraph` does not export it.
+#[ext(BatchMembership)]
+pub impl Graph
+where
+    Self: Sized,
+{
+    /// In a batch, for each node type the graph that each node is in.
+    fn batch_membership(&self) -> Option<Vec<&[u32]>> {
+        self.batch_size.map(|_| (0..self.nodes.len()).map(|index| self.node_membership(index).dst()).collect())
+    }
+
+    /// The reverse of [`Self::batch_membership`].
+    fn into_batch(mut self, size: usize, graph_of: &[&[u32]]) -> Result<Self> {
+        for (set, graph_of) in self.nodes.iter_mut().zip(graph_of) {
+            set.membership = Topology::new(set.count(), size, 0..set.count(), *graph_of)?.into();
+        }
+        for set in &mut self.edges {
+            let [from, to] = set.types.map(|index| graph_of[index]);
+            if let Some(edge) = set.topology.edges().position(|(src, dst)| from[src] != to[dst]) {
+                return Err(Error::batched(format!("edge {edge}, which is between two of its graphs")));
+            }
+            set.membership.take();
+        }
+        Ok(Self::assemble(self.nodes, self.edges, Some(size)))
     }
 }

@@ -1,8 +1,9 @@
-use embergraph_kernels::{Error, Id, Result, Topology, checked_count};
+use embergraph_error::{Error, Result};
+use embergraph_kernels::{Id, Topology, checked_count};
 
 use crate::{
-    Frame, Graph,
-    graph::{EdgeSet, NodeSet},
+    Frame, FrameRows, Graph,
+    graph::{DEFAULT_NODE_TYPE, DEFAULT_RELATION, EdgeSet, NodeSet, position_among},
 };
 
 /// Builds a graph from node types and then the relations between them. The first error is kept
@@ -18,9 +19,9 @@ use crate::{
 /// ```
 ///
 /// # Errors
-/// [`DuplicateType`](embergraph_kernels::Error::DuplicateType) for a name that is declared twice,
-/// [`UnknownType`](embergraph_kernels::Error::UnknownType) for a relation between types that are not declared yet,
-/// and [`InRelation`](embergraph_kernels::Error::InRelation) for bad ends.
+/// [`DuplicateType`](embergraph_error::Error::DuplicateType) for a name that is declared twice,
+/// [`UnknownType`](embergraph_error::Error::UnknownType) for a relation between types that are not declared yet,
+/// and [`InRelation`](embergraph_error::Error::InRelation) for bad ends.
 #[derive(Debug, Clone, Default)]
 #[must_use]
 pub struct GraphBuilder {
@@ -52,15 +53,19 @@ impl GraphBuilder {
     }
 
     /// [`Self::edges`], with a function from the numbers of sources and destinations to such edges.
-    #[doc(hidden)]
     pub fn edges_from(self, relation: (&str, &str, &str), make: impl FnOnce([usize; 2]) -> Result<Topology>) -> Self {
         self.attempt(|builder| {
             let types = [builder.find(relation.0)?, builder.find(relation.2)?];
             if builder.edges.iter().any(|(name, ends, _)| name == relation.1 && *ends == types) {
                 return Err(Error::duplicate("relation", format!("{relation:?}")));
             }
-            let topology = make(types.map(|index| builder.nodes[index].1)).map_err(|cause| match relation.1 {
-                crate::graph::DEFAULT_RELATION => cause,
+            let counts = types.map(|index| builder.nodes[index].1);
+            let fitting = |topology: Topology| match [topology.num_src(), topology.num_dst()] {
+                found if found == counts => Ok(topology),
+                found => Err(Error::shape("a relation", "the topology", &counts, &found)),
+            };
+            let topology = make(counts).and_then(fitting).map_err(|cause| match relation.1 {
+                DEFAULT_RELATION => cause,
                 _ => cause.in_relation(format!("{relation:?}")),
             })?;
             builder.edges.push((relation.1.into(), types, topology));
@@ -86,9 +91,36 @@ impl GraphBuilder {
     }
 
     fn find(&self, node_type: &str) -> Result<usize> {
-        self.nodes.iter().position(|(name, _)| name == node_type).ok_or_else(|| {
-            let known = self.nodes.iter().map(|(name, _)| format!("{name:?}")).collect();
-            Error::unknown_type("node type", format!("{node_type:?}"), known)
-        })
+        position_among(self.nodes.iter().map(|(name, _)| name.as_str()), node_type)
+    }
+}
+
+impl Graph {
+    /// A graph of one node type, from each edge's source and destination.
+    pub fn from_edges<I: Id>(num_nodes: usize, edges: impl IntoIterator<Item = (I, I)>) -> Result<Self> {
+        let (src, dst): (Vec<I>, Vec<I>) = edges.into_iter().unzip();
+        Self::new(num_nodes, src, dst)
+    }
+
+    /// A graph of one node type with the edges `src[i] -> dst[i]`.
+    pub fn new(num_nodes: usize, src: impl IntoIterator<Item: Id>, dst: impl IntoIterator<Item: Id>) -> Result<Self> {
+        let relation = (DEFAULT_NODE_TYPE, DEFAULT_RELATION, DEFAULT_NODE_TYPE);
+        Self::builder().nodes(DEFAULT_NODE_TYPE, num_nodes).edges(relation, src, dst).build()
+    }
+
+    /// A graph with the edges `src[i] -> dst[i]` from the node type `"src"` to the type `"dst"`.
+    pub fn bipartite(
+        num_src: usize,
+        num_dst: usize,
+        src: impl IntoIterator<Item: Id>,
+        dst: impl IntoIterator<Item: Id>,
+    ) -> Result<Self> {
+        let nodes = Self::builder().nodes("src", num_src).nodes("dst", num_dst);
+        nodes.edges(("src", DEFAULT_RELATION, "dst"), src, dst).build()
+    }
+
+    /// Starts a graph with named node types and relations.
+    pub fn builder() -> GraphBuilder {
+        GraphBuilder::default()
     }
 }

@@ -1,15 +1,13 @@
 use std::sync::OnceLock;
 
 use burn::tensor::Device;
-use embergraph_kernels::{Edges, Error, Id, Result, Topology};
+use embergraph_error::{Error, Result};
+use embergraph_kernels::Topology;
 
-use crate::{Frame, FrameMut, GraphBuilder, Relation, RelationKey, RelationMut};
+use crate::{Frame, FrameMut, FrameRows};
 
-#[doc(hidden)]
+/// The name of the only node type of a graph that names none.
 pub const DEFAULT_NODE_TYPE: &str = "_N";
-/// What the name of a block's destinations adds to that of their node type.
-#[doc(hidden)]
-pub const DESTINATIONS: &str = "/dst";
 pub(crate) const DEFAULT_RELATION: &str = "_E";
 
 /// A directed multigraph with node types, relations between them, and a [`Frame`] for each.
@@ -31,14 +29,14 @@ pub(crate) const DEFAULT_RELATION: &str = "_E";
 /// ```
 ///
 /// # Errors
-/// [`UnknownType`](embergraph_kernels::Error::UnknownType) for a name that the graph lacks,
-/// [`Ambiguous`](embergraph_kernels::Error::Ambiguous) where one of several types or relations must be named,
-/// [`IdOutOfRange`](embergraph_kernels::Error::IdOutOfRange) for a node or edge that is not there,
-/// [`DuplicateId`](embergraph_kernels::Error::DuplicateId) where ids must be distinct, and
-/// [`TooMany`](embergraph_kernels::Error::TooMany) past `u32::MAX` nodes or edges.
-/// [`BetweenTypes`](embergraph_kernels::Error::BetweenTypes) from a transform that needs one node type,
-/// [`Mismatch`](embergraph_kernels::Error::Mismatch) where graphs or fields that are joined differ, and
-/// [`Batched`](embergraph_kernels::Error::Batched) for a change that a batch cannot take. After an error the graph
+/// [`UnknownType`](embergraph_error::Error::UnknownType) for a name that the graph lacks,
+/// [`Ambiguous`](embergraph_error::Error::Ambiguous) where one of several types or relations must be named,
+/// [`IdOutOfRange`](embergraph_error::Error::IdOutOfRange) for a node or edge that is not there,
+/// [`DuplicateId`](embergraph_error::Error::DuplicateId) where ids must be distinct, and
+/// [`TooMany`](embergraph_error::Error::TooMany) past `u32::MAX` nodes or edges.
+/// [`BetweenTypes`](embergraph_error::Error::BetweenTypes) from a transform that needs one node type,
+/// [`Mismatch`](embergraph_error::Error::Mismatch) where graphs or fields that are joined differ, and
+/// [`Batched`](embergraph_error::Error::Batched) for a change that a batch cannot take. After an error the graph
 /// is as it was.
 #[derive(Clone)]
 pub struct Graph {
@@ -96,31 +94,7 @@ impl EdgeSet {
 }
 
 impl Graph {
-    /// A graph of one node type, from each edge's source and destination.
-    pub fn from_edges<I: Id>(num_nodes: usize, edges: impl IntoIterator<Item = (I, I)>) -> Result<Self> {
-        let (src, dst): (Vec<I>, Vec<I>) = edges.into_iter().unzip();
-        Self::new(num_nodes, src, dst)
-    }
-
-    /// A graph of one node type with the edges `src[i] -> dst[i]`.
-    pub fn new(num_nodes: usize, src: impl IntoIterator<Item: Id>, dst: impl IntoIterator<Item: Id>) -> Result<Self> {
-        let relation = (DEFAULT_NODE_TYPE, DEFAULT_RELATION, DEFAULT_NODE_TYPE);
-        Self::builder().nodes(DEFAULT_NODE_TYPE, num_nodes).edges(relation, src, dst).build()
-    }
-
-    /// A graph with the edges `src[i] -> dst[i]` from the node type `"src"` to the type `"dst"`.
-    pub fn bipartite(
-        num_src: usize,
-        num_dst: usize,
-        src: impl IntoIterator<Item: Id>,
-        dst: impl IntoIterator<Item: Id>,
-    ) -> Result<Self> {
-        let nodes = Self::builder().nodes("src", num_src).nodes("dst", num_dst);
-        nodes.edges(("src", DEFAULT_RELATION, "dst"), src, dst).build()
-    }
-
     /// As [`Self::new`] where the two counts are equal, and else as [`Self::bipartite`]. The edges are shared.
-    #[doc(hidden)]
     pub fn of_topology(topology: Topology) -> Self {
         let types = match (topology.num_src(), topology.num_dst()) {
             (num_src, num_dst) if num_src == num_dst => vec![(DEFAULT_NODE_TYPE, num_src)],
@@ -129,11 +103,6 @@ impl Graph {
         let edges = EdgeSet::new(DEFAULT_RELATION, [0, types.len() - 1], topology);
         let nodes = types.into_iter().map(|(name, count)| NodeSet::new(name, Frame::blank(count)));
         Self::assemble(nodes.collect(), vec![edges], None)
-    }
-
-    /// Starts a graph with named node types and relations.
-    pub fn builder() -> GraphBuilder {
-        GraphBuilder::default()
     }
 
     pub(crate) fn assemble(nodes: Vec<NodeSet>, edges: Vec<EdgeSet>, batch_size: Option<usize>) -> Self {
@@ -173,21 +142,6 @@ impl Graph {
         self.nodes.iter().map(|set| set.name.as_str())
     }
 
-    /// The relations, in the order in which they were declared.
-    pub fn relations(&self) -> impl ExactSizeIterator<Item = Relation<'_>> {
-        (0..self.edges.len()).map(|index| Relation { graph: self, index })
-    }
-
-    /// One relation: by its name, by `(source type, name, destination type)`, or `()` for the only one.
-    pub fn relation(&self, key: impl RelationKey) -> Result<Relation<'_>> {
-        Ok(Relation { index: key.position_in(self)?, graph: self })
-    }
-
-    /// One relation, to change it or pass messages along it.
-    pub fn relation_mut(&mut self, key: impl RelationKey) -> Result<RelationMut<'_>> {
-        Ok(RelationMut { index: key.position_in(self)?, graph: self })
-    }
-
     /// The fields of the only node type. With several types it is empty and refuses every access.
     pub fn ndata(&self) -> &Frame {
         if let [only] = &self.nodes[..] { &only.frame } else { &self.stand_ins[0] }
@@ -219,22 +173,16 @@ impl Graph {
         Ok(FrameMut(&mut self.nodes[index].frame))
     }
 
-    /// The fields of one relation.
-    pub fn edata_of(&self, key: impl RelationKey) -> Result<&Frame> {
-        Ok(self.relation(key)?.edata())
-    }
-
-    /// [`Self::edata_of`], for writing.
-    pub fn edata_of_mut(&mut self, key: impl RelationKey) -> Result<FrameMut<'_>> {
-        let index = key.position_in(self)?;
-        Ok(FrameMut(&mut self.edges[index].frame))
+    /// The frame of each node type and then of each relation, for writing.
+    pub fn frames_mut(&mut self) -> impl Iterator<Item = FrameMut<'_>> {
+        let edge_frames = self.edges.iter_mut().map(|set| &mut set.frame);
+        self.nodes.iter_mut().map(|set| &mut set.frame).chain(edge_frames).map(FrameMut)
     }
 
     /// The same graph with every field on `device`. The edges belong to no device.
     pub fn to_device(&self, device: &Device) -> Result<Self> {
         let mut moved = self.clone();
-        let edge_frames = moved.edges.iter_mut().map(|set| &mut set.frame);
-        for frame in moved.nodes.iter_mut().map(|set| &mut set.frame).chain(edge_frames) {
+        for FrameMut(frame) in moved.frames_mut() {
             *frame = frame.to_device(device)?;
         }
         Ok(moved)
@@ -246,14 +194,12 @@ impl Graph {
         frames.find_map(Frame::device).unwrap_or_else(Device::flex)
     }
 
-    #[doc(hidden)]
+    /// The position of a node type among [`Self::node_types`].
     pub fn node_type(&self, name: &str) -> Result<usize> {
-        self.node_types()
-            .position(|known| known == name)
-            .ok_or_else(|| Error::unknown_type("node type", format!("{name:?}"), self.node_type_labels()))
+        position_among(self.node_types(), name)
     }
 
-    #[doc(hidden)]
+    /// The name of the node type, if there is one alone.
     pub fn only_node_type(&self) -> Result<&str> {
         self.ndata().check_unambiguous()?;
         Ok(&self.nodes[0].name)
@@ -264,12 +210,19 @@ impl Graph {
     }
 
     pub(crate) fn relation_labels(&self) -> Vec<String> {
-        self.relations().map(|relation| relation.label()).collect()
+        let label = |set: &EdgeSet| format!("{:?}", self.name_of(set));
+        self.edges.iter().map(label).collect()
+    }
+
+    pub(crate) fn name_of<'g>(&'g self, set: &'g EdgeSet) -> (&'g str, &'g str, &'g str) {
+        let [src, dst] = set.types.map(|index| self.nodes[index].name.as_str());
+        (src, &set.name, dst)
     }
 }
 
-impl Edges for Graph {
-    fn topology(&self) -> Result<&Topology> {
-        Ok(&self.relation(())?.set().topology)
-    }
+pub(crate) fn position_among<'n>(node_types: impl Iterator<Item = &'n str>, name: &str) -> Result<usize> {
+    let known = Vec::from_iter(node_types);
+    known.iter().position(|&other| other == name).ok_or_else(|| {
+        Error::unknown_type("node type", format!("{name:?}"), known.iter().map(|other| format!("{other:?}")).collect())
+    })
 }

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use embergraph_kernels::{Error, Id, Result, Selection, Topology, checked_count, checked_ids};
+use embergraph_error::{Error, Result};
+use embergraph_kernels::{Id, Selection, Topology, checked_count, checked_ids};
 
 use crate::{Graph, RelationMut, transform::Kept};
 

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use embergraph_kernels::{Endpoint, Result, checked_count};
+use embergraph_error::Result;
+use embergraph_kernels::{Endpoint, RawIndex, checked_count};
 use fixedbitset::FixedBitSet;
 use petgraph::{
     Directed, Direction,

@@ -1,8 +1,9 @@
 //! Questions about the edges of one relation.
 
-use embergraph_kernels::{Endpoint, Error, Id, Result, Topology, checked_id, checked_ids};
+use embergraph_error::{Error, Result};
+use embergraph_kernels::{Endpoint, Id, RawIndex, Topology, checked_id, checked_ids};
 
-use crate::{Graph, Relation, RelationMut};
+use crate::{BlockGraph, Graph, Relation, RelationMut, Relations};
 
 /// Questions about a relation, or about a graph that has only one.
 ///
@@ -10,14 +11,13 @@ use crate::{Graph, Relation, RelationMut};
 /// proportion to the edges of the nodes that it names.
 ///
 /// # Errors
-/// [`Ambiguous`](embergraph_kernels::Error::Ambiguous) on a graph with several relations,
-/// [`IdOutOfRange`](embergraph_kernels::Error::IdOutOfRange) for a node or edge that is not there, and
-/// [`NoSuchEdge`](embergraph_kernels::Error::NoSuchEdge) from `edge_ids`. The orders give
-/// [`BetweenTypes`](embergraph_kernels::Error::BetweenTypes) on a bipartite relation, and the topological one
-/// [`Cycle`](embergraph_kernels::Error::Cycle).
+/// [`Ambiguous`](embergraph_error::Error::Ambiguous) on a graph with several relations,
+/// [`IdOutOfRange`](embergraph_error::Error::IdOutOfRange) for a node or edge that is not there, and
+/// [`NoSuchEdge`](embergraph_error::Error::NoSuchEdge) from `edge_ids`. The orders give
+/// [`BetweenTypes`](embergraph_error::Error::BetweenTypes) on a bipartite relation, and the topological one
+/// [`Cycle`](embergraph_error::Error::Cycle).
 pub trait Queries: Sized + sealed::Sealed {
     /// The relation that is asked about.
-    #[doc(hidden)]
     fn as_relation(&self) -> Result<Relation<'_>>;
 
     /// Each edge's source and destination, in id order.
@@ -104,18 +104,25 @@ pub trait Queries: Sized + sealed::Sealed {
             waiting[node] -= 1;
             waiting[node] == 0
         });
-        waiting.iter().position(|&edges| edges > 0).map_or(Ok(order), |node| Err(Error::cycle(node)))
+        waiting.iter().position(|&edges| edges > 0).map_or(Ok(order), |node| Err(Error::Cycle { node }))
     }
 }
 
 mod sealed {
     pub trait Sealed {}
     impl Sealed for super::Graph {}
+    impl Sealed for super::BlockGraph {}
     impl Sealed for super::Relation<'_> {}
     impl Sealed for super::RelationMut<'_> {}
 }
 
 impl Queries for Graph {
+    fn as_relation(&self) -> Result<Relation<'_>> {
+        self.relation(())
+    }
+}
+
+impl Queries for BlockGraph {
     fn as_relation(&self) -> Result<Relation<'_>> {
         self.relation(())
     }

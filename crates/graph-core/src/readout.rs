@@ -1,4 +1,6 @@
-use embergraph_kernels::{Endpoint, Features, Reduce, Result, Topology, ops};
+use embergraph_error::Result;
+use embergraph_kernels::{Endpoint, Reduce, Topology, ops};
+use embergraph_tensor::Features;
 
 use crate::{Graph, RelationKey, queries::degrees};
 
@@ -6,8 +8,8 @@ use crate::{Graph, RelationKey, queries::degrees};
 /// belong to. A graph that is no batch is one group.
 ///
 /// # Errors
-/// [`Rows`](embergraph_kernels::Error::Rows) for a tensor that lacks one row for each node, edge or graph, and
-/// [`Kind`](embergraph_kernels::Error::Kind) unless it is of floats.
+/// [`Rows`](embergraph_error::Error::Rows) for a tensor that lacks one row for each node, edge or graph, and
+/// [`Kind`](embergraph_error::Error::Kind) unless it is of floats.
 #[derive(Debug, Clone, Copy)]
 pub struct Readout<'g>(&'g Topology);
 

@@ -1,13 +1,14 @@
 use std::fmt;
 
-use embergraph_kernels::{Edges, Error, Result, Topology};
+use embergraph_error::{Error, Result};
+use embergraph_kernels::{Edges, Origin, Topology};
 
-use crate::{Frame, FrameMut, Graph, graph::EdgeSet};
+use crate::{Frame, FrameMut, FrameRows, Graph, graph::EdgeSet};
 
 /// Names a relation: its name where that is unique, `(source type, name, destination type)`, or
 /// `()` in a graph with only one.
 pub trait RelationKey: sealed::Sealed {
-    #[doc(hidden)]
+    /// The relation's position among [`Graph::relations`].
     fn position_in(&self, graph: &Graph) -> Result<usize>;
 }
 
@@ -54,13 +55,14 @@ impl RelationKey for (&str, &str, &str) {
 pub struct Relation<'g> {
     pub(crate) graph: &'g Graph,
     pub(crate) index: usize,
+    /// Set in a block.
+    pub(crate) origin: Option<&'g Origin>,
 }
 
 impl<'g> Relation<'g> {
     /// The source type, the relation's own name, and the destination type.
     pub fn name(&self) -> (&'g str, &'g str, &'g str) {
-        let [src, dst] = self.set().types.map(|index| self.graph.nodes[index].name.as_str());
-        (src, &self.set().name, dst)
+        self.graph.name_of(self.set())
     }
 
     /// The number of edges.
@@ -83,20 +85,12 @@ impl<'g> Relation<'g> {
         &self.graph.nodes[self.set().types[1]].frame
     }
 
-    #[doc(hidden)]
+    /// The edges, which [`Edges::topology`] gives too.
     pub fn edge_list(&self) -> &'g Topology {
         &self.set().topology
     }
 
-    /// [`Self::name`], or in a block that of the relation that it was sampled from.
-    #[doc(hidden)]
-    pub fn original_name(&self) -> (&'g str, &'g str, &'g str) {
-        let (src, name, dst) = self.name();
-        (src, name, self.edge_list().sampled().and(dst.strip_suffix(crate::DESTINATIONS)).unwrap_or(dst))
-    }
-
     /// The positions of the source and destination types.
-    #[doc(hidden)]
     pub fn types(&self) -> [usize; 2] {
         self.set().types
     }
@@ -110,7 +104,11 @@ impl<'g> Relation<'g> {
     }
 
     pub(crate) fn check_within_a_type(&self, op: &'static str) -> Result<()> {
-        if self.set().is_within_a_type() { Ok(()) } else { Err(Error::between_types(op, vec![self.label()])) }
+        if self.set().is_within_a_type() {
+            Ok(())
+        } else {
+            Err(Error::BetweenTypes { op, relations: vec![self.label()] })
+        }
     }
 }
 
@@ -124,6 +122,10 @@ impl Edges for Relation<'_> {
     fn topology(&self) -> Result<&Topology> {
         Ok(&self.set().topology)
     }
+
+    fn origin(&self) -> Option<&Origin> {
+        self.origin
+    }
 }
 
 /// One relation of a graph, open for changes and for message passing.
@@ -134,12 +136,14 @@ impl Edges for Relation<'_> {
 pub struct RelationMut<'g> {
     pub(crate) graph: &'g mut Graph,
     pub(crate) index: usize,
+    /// Set in a block.
+    pub(crate) origin: Option<&'g Origin>,
 }
 
 impl RelationMut<'_> {
     /// The same relation, for reading.
     pub fn view(&self) -> Relation<'_> {
-        Relation { graph: self.graph, index: self.index }
+        Relation { graph: self.graph, index: self.index, origin: self.origin }
     }
 
     /// The fields of the edges.
@@ -159,14 +163,52 @@ impl RelationMut<'_> {
         FrameMut(&mut self.graph.nodes[dst].frame)
     }
 
-    #[doc(hidden)]
+    /// The same relation for a shorter time.
     pub fn reborrow(&mut self) -> RelationMut<'_> {
-        RelationMut { graph: self.graph, index: self.index }
+        RelationMut { graph: self.graph, index: self.index, origin: self.origin }
     }
 }
 
 impl Edges for RelationMut<'_> {
     fn topology(&self) -> Result<&Topology> {
         Ok(&self.view().set().topology)
+    }
+
+    fn origin(&self) -> Option<&Origin> {
+        self.origin
+    }
+}
+
+impl Graph {
+    /// The relations, in the order in which they were declared.
+    pub fn relations(&self) -> impl ExactSizeIterator<Item = Relation<'_>> {
+        (0..self.edges.len()).map(|index| Relation { graph: self, index, origin: None })
+    }
+
+    /// One relation: by its name, by `(source type, name, destination type)`, or `()` for the only one.
+    pub fn relation(&self, key: impl RelationKey) -> Result<Relation<'_>> {
+        Ok(Relation { index: key.position_in(self)?, graph: self, origin: None })
+    }
+
+    /// One relation, to change it or pass messages along it.
+    pub fn relation_mut(&mut self, key: impl RelationKey) -> Result<RelationMut<'_>> {
+        Ok(RelationMut { index: key.position_in(self)?, graph: self, origin: None })
+    }
+
+    /// The fields of one relation.
+    pub fn edata_of(&self, key: impl RelationKey) -> Result<&Frame> {
+        Ok(self.relation(key)?.edata())
+    }
+
+    /// [`Self::edata_of`], for writing.
+    pub fn edata_of_mut(&mut self, key: impl RelationKey) -> Result<FrameMut<'_>> {
+        let index = key.position_in(self)?;
+        Ok(FrameMut(&mut self.edges[index].frame))
+    }
+}
+
+impl Edges for Graph {
+    fn topology(&self) -> Result<&Topology> {
+        Ok(&self.relation(())?.set().topology)
     }
 }

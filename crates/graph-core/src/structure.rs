@@ -1,10 +1,10 @@
 //! A graph's types and edges, for serde.
 
-use embergraph_kernels::{Error, Result};
+use embergraph_error::{Error, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Frame, Graph,
+    Frame, FrameRows, Graph,
     graph::{EdgeSet, NodeSet},
 };
 
@@ -68,7 +68,7 @@ impl TryFrom<Stored> for Structure {
 
     fn try_from(stored: Stored) -> Result<Self> {
         if stored.version != VERSION {
-            return Err(Error::setting("the structure's format version", stored.version, "1"));
+            return Err(Error::Version { format: "structure", found: stored.version, newest: VERSION });
         }
         let mut builder = Graph::builder();
         for StoredNodes { name, count } in stored.node_types {

@@ -6,6 +6,12 @@
 
 use std::sync::Arc;
 
+use burn::{
+    backend::{Backend, TensorMetadata, tensor::FloatTensor},
+    tensor::{DType, Shape},
+};
+use embergraph_tensor::{DynTensor, Unchecked};
+
 use crate::{
     Activation, Binary, DropoutMask, Reduce, Topology,
     index::{Adjacency, Ids, Sums},
@@ -148,4 +154,34 @@ impl Kernel {
             _ => None,
         }
     }
+}
+
+/// What a kernel is to write.
+#[derive(Debug, Clone)]
+pub(crate) struct Output {
+    pub shape: Shape,
+    pub dtype: DType,
+}
+
+impl Output {
+    pub fn new(shape: &[usize], dtype: DType) -> Self {
+        Self { shape: shape.to_vec().into(), dtype }
+    }
+
+    pub fn like(tensor: &DynTensor) -> Self {
+        Self { shape: tensor.primitive().shape(), dtype: tensor.dtype() }
+    }
+
+    pub fn rows(&self) -> usize {
+        self.shape[0]
+    }
+
+    pub fn width(&self) -> usize {
+        self.shape[1..].iter().product()
+    }
+}
+
+/// A backend that runs the kernels.
+pub(crate) trait Kernels: Backend {
+    fn launch(kernel: Kernel, inputs: Vec<FloatTensor<Self>>, outputs: &[Output]) -> Vec<FloatTensor<Self>>;
 }

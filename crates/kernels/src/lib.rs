@@ -1,41 +1,32 @@
 //! Validated index structures, the fused operations on them, and their gradients.
 //!
-//! Use these through the `embergraph` crate. Items hidden from the documentation serve its other
-//! crates and may change in any release.
-//!
 //! A call passes through three layers: `ops` checks it, `diff` pairs kernels with their backward
 //! passes for all backends at once, and `backend` routes each kernel to `cpu` or `gpu`.
 
 mod backend;
 mod cpu;
-mod device;
 mod diff;
-mod error;
+mod edges;
 #[cfg(feature = "gpu")]
 mod gpu;
 mod index;
 mod kernel;
 mod kind;
 mod mask;
+mod memory;
 pub mod ops;
-mod tensor;
+mod scales;
 
-pub use cpu::Allocator;
-pub use device::{DeviceName, open_device};
-pub use error::{Error, Result};
-#[doc(hidden)]
-pub use index::{BlockTerms, Bucket, Buckets, DegreeScale, Selection, cached, checked_count, checked_id, checked_ids};
-pub use index::{Edges, Id, Labels, Topology};
+pub use edges::{Degree, Destinations, Edges, Loops, Origin, WholeDegrees};
+#[cfg(feature = "cuda")]
+pub use gpu::open_cuda;
+#[cfg(feature = "wgpu")]
+pub use gpu::open_wgpu;
+pub use index::{
+    BlockTerms, Cache, Derived, Id, Incoming, Labels, Lent, LentIndex, RawIndex, Selection, Topology, Value, cached,
+    checked_count, checked_id, checked_ids,
+};
 pub use kind::{Activation, Binary, Endpoint, Reduce, Target};
-pub use mask::DropoutMask;
-pub use tensor::{DynTensor, Features};
-
-#[doc(hidden)]
-pub mod internal {
-    pub use crate::{
-        backend::RANK_LIMIT,
-        cpu::prefetch,
-        index::{Cache, Degree, Destinations, Incoming, Lent, Loops, Sampled, WholeDegrees},
-        mask::mixed,
-    };
-}
+pub use mask::{DropoutMask, mixed};
+pub use memory::{prefetch, with_capacity};
+pub use scales::{DegreeScale, degree_scale};

@@ -1,11 +1,11 @@
-use crate::{Error, Result};
+use embergraph_error::{Error, Result};
 
 /// A dropout mask that is never stored: each element's fate is a hash of the seed and its position.
 ///
 /// One seed gives the same mask on every device and at every thread count.
 ///
 /// # Errors
-/// [`Setting`](crate::Error::Setting) for a probability that is not from 0 and below 1.
+/// [`Setting`](embergraph_error::Error::Setting) for a probability that is not from 0 and below 1.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct DropoutMask {
     pub(crate) keys: [u32; 2],

@@ -1,12 +1,14 @@
 //! What user functions see.
 
-use std::{collections::BTreeSet, fmt};
+use std::{cell::RefCell, collections::BTreeSet, fmt, rc::Rc};
 
 use burn::tensor::Tensor;
-use embergraph_graph_core::Frame;
-use embergraph_kernels::{DynTensor, Error, Result, Target};
+use embergraph_error::{Error, Result};
+use embergraph_graph_core::{Frame, FrameRows};
+use embergraph_kernels::Target;
+use embergraph_tensor::{DynTensor, Unchecked};
 
-use crate::{reduce::NodeFunction, view::View};
+use crate::view::View;
 
 fn typed<const D: usize>(name: &str, field: Result<DynTensor>) -> Result<Tensor<D>> {
     field?.typed().map_err(Error::in_fields(&[name]))
@@ -18,8 +20,8 @@ fn typed<const D: usize>(name: &str, field: Result<DynTensor>) -> Result<Tensor<
 /// the function makes.
 ///
 /// # Errors
-/// [`MissingField`](embergraph_kernels::Error::MissingField) for an unknown name, and
-/// [`InField`](embergraph_kernels::Error::InField) for another rank or kind than is asked for.
+/// [`MissingField`](embergraph_error::Error::MissingField) for an unknown name, and
+/// [`InField`](embergraph_error::Error::InField) for another rank or kind than is asked for.
 pub struct EdgeBatch<'a>(pub(crate) [View<'a>; 3]);
 
 impl EdgeBatch<'_> {
@@ -72,8 +74,8 @@ impl fmt::Debug for EdgeBatch<'_> {
 /// learn which fields the function makes.
 ///
 /// # Errors
-/// [`MissingField`](embergraph_kernels::Error::MissingField) for an unknown name, and
-/// [`InField`](embergraph_kernels::Error::InField) for another rank or kind than is asked for.
+/// [`MissingField`](embergraph_error::Error::MissingField) for an unknown name, and
+/// [`InField`](embergraph_error::Error::InField) for another rank or kind than is asked for.
 pub struct NodeBatch<'a> {
     pub(crate) own: &'a View<'a>,
     /// Fields that hide those of `own`.
@@ -161,3 +163,5 @@ pub(crate) fn apply(own: &View, reduced: &Frame, function: impl FnOnce(&NodeBatc
 pub(crate) fn apply_each(own: &View, reduced: Frame, functions: &[NodeFunction]) -> Result<Frame> {
     functions.iter().try_fold(reduced, |reduced, function| apply(own, &reduced, &mut *function.borrow_mut()))
 }
+
+pub(crate) type NodeFunction<'a> = Rc<RefCell<dyn FnMut(&NodeBatch) -> Result<Frame> + 'a>>;

@@ -1,9 +1,11 @@
 //! User reducers: one call for each in-degree, between one gather and one scatter.
 
-use embergraph_graph_core::Frame;
-use embergraph_kernels::{DynTensor, Result, Selection, ops};
+use embergraph_error::Result;
+use embergraph_graph_core::{Frame, FrameRows};
+use embergraph_kernels::{Selection, ops};
+use embergraph_tensor::{DynTensor, Unchecked};
 
-use crate::{NodeBatch, reduce::NodeFunction, scope::Scope, view::View};
+use crate::{NodeBatch, batches::NodeFunction, buckets::Buckets, scope::Scope, view::View};
 
 /// `order` puts `messages` into the order of the buckets, if they are not in it.
 pub(crate) fn reduce(
@@ -12,7 +14,7 @@ pub(crate) fn reduce(
     order: Option<&Selection>,
     function: &NodeFunction,
 ) -> Result<Frame> {
-    let (buckets, frame) = (scope.topology.buckets(), scope.relation.dst_data());
+    let (buckets, frame) = (Buckets::of(&scope.topology)?, scope.relation.dst_data());
     let mut own = View::new(frame, [scope.nodes.as_ref(), Some(&buckets.nodes)]);
     let mut mailbox = View::new(messages, [order]);
     if !buckets.buckets.is_empty() {

@@ -1,7 +1,10 @@
 //! The calls on one relation.
 
-use embergraph_graph_core::{Frame, FrameMut, Graph, Queries, Relation, RelationMut};
-use embergraph_kernels::{Id, Result};
+use embergraph_error::Result;
+use embergraph_graph_core::{
+    BlockGraph, Frame, FrameMut, FrameRows, FrameWrites, Graph, Queries, Relation, RelationMut,
+};
+use embergraph_kernels::Id;
 
 use crate::{
     Message, NodeBatch, Plan, Reducer,
@@ -32,14 +35,14 @@ use crate::{
 /// ```
 ///
 /// # Errors
-/// [`Ambiguous`](embergraph_kernels::Error::Ambiguous) on a graph with several relations,
-/// [`IdOutOfRange`](embergraph_kernels::Error::IdOutOfRange) for a node or edge that is not there,
-/// [`MissingField`](embergraph_kernels::Error::MissingField) for a field or message that is not there,
-/// [`InField`](embergraph_kernels::Error::InField) for fields that do not fit each other,
-/// [`FieldRows`](embergraph_kernels::Error::FieldRows) when a closure returns another number of rows, and whatever
+/// [`Ambiguous`](embergraph_error::Error::Ambiguous) on a graph with several relations,
+/// [`IdOutOfRange`](embergraph_error::Error::IdOutOfRange) for a node or edge that is not there,
+/// [`MissingField`](embergraph_error::Error::MissingField) for a field or message that is not there,
+/// [`InField`](embergraph_error::Error::InField) for fields that do not fit each other,
+/// [`FieldRows`](embergraph_error::Error::FieldRows) when a closure returns another number of rows, and whatever
 /// a closure returns.
 pub trait MessagePassing: Queries {
-    #[doc(hidden)]
+    /// The relation that messages pass along.
     fn as_relation_mut(&mut self) -> Result<RelationMut<'_>>;
 
     /// Sends along every edge and updates every destination.
@@ -133,6 +136,12 @@ impl MessagePassing for Graph {
     }
 }
 
+impl MessagePassing for BlockGraph {
+    fn as_relation_mut(&mut self) -> Result<RelationMut<'_>> {
+        self.relation_mut(())
+    }
+}
+
 impl MessagePassing for RelationMut<'_> {
     fn as_relation_mut(&mut self) -> Result<RelationMut<'_>> {
         Ok(self.reborrow())
@@ -155,12 +164,12 @@ fn receive(
 /// [`Graph::ndata_of_mut`] for one of several.
 ///
 /// # Errors
-/// [`Ambiguous`](embergraph_kernels::Error::Ambiguous) on a graph with several node types,
-/// [`IdOutOfRange`](embergraph_kernels::Error::IdOutOfRange) for a node that is not there,
-/// [`FieldRows`](embergraph_kernels::Error::FieldRows) when the closure returns another number of rows, and
+/// [`Ambiguous`](embergraph_error::Error::Ambiguous) on a graph with several node types,
+/// [`IdOutOfRange`](embergraph_error::Error::IdOutOfRange) for a node that is not there,
+/// [`FieldRows`](embergraph_error::Error::FieldRows) when the closure returns another number of rows, and
 /// whatever it returns.
 pub trait ApplyNodes: sealed::Sealed {
-    #[doc(hidden)]
+    /// The fields of the nodes.
     fn node_frame(&mut self) -> FrameMut<'_>;
 
     /// Stores what `function` returns for all nodes.
@@ -200,5 +209,6 @@ impl ApplyNodes for FrameMut<'_> {
 pub(crate) mod sealed {
     pub trait Sealed {}
     impl Sealed for super::Graph {}
+    impl Sealed for super::BlockGraph {}
     impl Sealed for super::FrameMut<'_> {}
 }

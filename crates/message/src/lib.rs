@@ -4,6 +4,7 @@
 
 mod batches;
 mod bucketing;
+mod buckets;
 mod calls;
 mod lower;
 pub mod message;

@@ -1,15 +1,19 @@
 //! Which kernels a pair of functions becomes.
 
-use embergraph_graph_core::Frame;
-use embergraph_kernels::{Binary, DynTensor, Endpoint, Error, Reduce, Result, Selection, Target, Topology, ops};
+use embergraph_error::{Error, Result};
+use embergraph_graph_core::{Frame, FrameRows};
+use embergraph_kernels::{Binary, Endpoint, RawIndex, Reduce, Selection, Target, Topology, ops};
+use embergraph_tensor::{DynTensor, Unchecked};
 
 use crate::{
     Message, Reducer,
-    batches::apply_each,
+    batches::{NodeFunction, apply_each},
     bucketing,
-    message::{self, Operand},
-    reduce::{self, NodeFunction},
-    scope::Scope,
+    buckets::Buckets,
+    message,
+    message::Operand,
+    reduce,
+    scope::{Scope, ends},
 };
 
 const MESSAGES: &str = "the messages";
@@ -54,7 +58,7 @@ pub(crate) fn pass(scope: &Scope, message: &Message, reducer: &Reducer) -> Resul
             Frame::of(&reducer.out, reduced.map_err(Error::in_fields(&[&reducer.message]))?)
         }
         Lowering::Buckets(function) => {
-            let buckets = scope.topology.buckets();
+            let buckets = Buckets::of(&scope.topology)?;
             // A builtin writes its messages straight into the order of the buckets.
             let (sent, order) = match &message.0 {
                 message::Function::Builtin(sent) => {
@@ -83,7 +87,7 @@ fn per_edge(scope: &Scope, sent: &message::Builtin, topology: &Topology, reorder
     let lhs = scope.operand(&sent.lhs, reorder)?;
     let made = match &sent.rest {
         None if sent.lhs.0 == Target::Edge => Ok(lhs),
-        None => ops::rows::gather(lhs, topology.end_selection(Endpoint::Src)),
+        None => ops::rows::gather(lhs, ends(topology, Endpoint::Src)),
         Some((op, rhs)) => ops::sddmm(topology, *op, (sent.lhs.0, lhs), (rhs.0, scope.operand(rhs, reorder)?)),
     };
     Frame::of(&sent.out, made.map_err(Error::in_fields(&sent.fields()))?).checked(MESSAGES, topology.num_edges())
@@ -114,5 +118,11 @@ fn spmm(
         (Target::Edge, _) => (op, rhs, lhs.1),
         _ => (op, lhs, rhs.1),
     };
-    ops::spmm(if at == Target::Dst { topology.folded_to_destinations() } else { topology }, op, reduce, nodes, edges)
+    ops::spmm(if at == Target::Dst { folded(topology) } else { topology }, op, reduce, nodes, edges)
+}
+
+/// Each edge as a loop at its destination, so that an SpMM reads the destination's row.
+fn folded(topology: &Topology) -> &Topology {
+    struct Folded(Topology);
+    &topology.derived(|| Folded(topology.rewired([Endpoint::Dst; 2], [topology.num_dst(); 2]))).0
 }

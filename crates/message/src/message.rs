@@ -5,8 +5,9 @@
 
 use std::{cell::RefCell, fmt, rc::Rc};
 
+use embergraph_error::Result;
 use embergraph_graph_core::Frame;
-use embergraph_kernels::{Binary, Result, Target};
+use embergraph_kernels::{Binary, Target};
 
 use crate::EdgeBatch;
 
@@ -97,7 +98,9 @@ pub fn copy_e(field: &str, out: &str) -> Builtin {
     Builtin { lhs: (Target::Edge, field.into()), rest: None, out: out.into() }
 }
 
-pub use {copy_e as copy_edge, copy_u as copy_src, u_mul_e as src_mul_edge};
+pub use copy_e as copy_edge;
+pub use copy_u as copy_src;
+pub use u_mul_e as src_mul_edge;
 
 macro_rules! builtins {
     ($($lhs:ident $rhs:ident: $add:ident $sub:ident $mul:ident $div:ident $dot:ident;)*) => {$(

@@ -2,15 +2,17 @@
 
 use std::{cell::RefCell, collections::BTreeMap, fmt, rc::Rc};
 
-use embergraph_graph_core::{Frame, Graph, RelationKey};
-use embergraph_kernels::{DynTensor, Endpoint, Error, Reduce, Result, Topology, ops};
+use embergraph_error::{Error, Result};
+use embergraph_graph_core::{BlockGraph, Frame, FrameMut, Graph, RelationKey, Relations, check_alike};
+use embergraph_kernels::{Endpoint, RawIndex, Reduce, Topology, ops};
+use embergraph_tensor::{DynTensor, Unchecked};
 
 use crate::{
     Message, NodeBatch, Reducer,
-    batches::apply_each,
+    batches::{NodeFunction, apply_each},
     calls::sealed::Sealed,
     lower::pass,
-    reduce::{Function, NodeFunction},
+    reduce::Function,
     scope::Scope,
     view::View,
 };
@@ -81,8 +83,8 @@ struct Contribution {
 /// Message passing along several relations of a graph.
 ///
 /// # Errors
-/// Those of `update_all`, [`DuplicateType`](embergraph_kernels::Error::DuplicateType) for a relation that is listed
-/// twice, and [`Mismatch`](embergraph_kernels::Error::Mismatch) where two relations give one field different
+/// Those of `update_all`, [`DuplicateType`](embergraph_error::Error::DuplicateType) for a relation that is listed
+/// twice, and [`Mismatch`](embergraph_error::Error::Mismatch) where two relations give one field different
 /// shapes.
 pub trait MultiMessagePassing: Sealed {
     /// Runs `update_all` for each `(relation, message, reducer)` on the fields as they were before
@@ -96,29 +98,38 @@ pub trait MultiMessagePassing: Sealed {
     ) -> Result<()>;
 }
 
-impl MultiMessagePassing for Graph {
-    fn multi_update_all<'m, 'r, 'c>(
-        &mut self,
-        updates: impl IntoIterator<Item = (impl RelationKey, impl Into<Message<'m>>, impl Into<Reducer<'r>>)>,
-        cross: impl Into<CrossReducer<'c>>,
-    ) -> Result<()> {
-        let mut sorted = BTreeMap::new();
-        for (key, message, reducer) in updates {
-            let relation = self.relation(key)?;
-            if sorted.insert(relation.name(), (Scope::all(relation)?, message.into(), reducer.into())).is_some() {
-                return Err(Error::duplicate("relation", format!("{:?}", relation.name())));
+macro_rules! multi_message_passing {
+    ($($graph:ident, $destinations:ident;)*) => {$(
+        impl MultiMessagePassing for $graph {
+            fn multi_update_all<'m, 'r, 'c>(
+                &mut self,
+                updates: impl IntoIterator<Item = (impl RelationKey, impl Into<Message<'m>>, impl Into<Reducer<'r>>)>,
+                cross: impl Into<CrossReducer<'c>>,
+            ) -> Result<()> {
+                let mut updated = self.clone();
+                let updates = updates.into_iter().map(|(key, message, reducer)| {
+                    Ok((Scope::all(self.relation(key)?)?, message.into(), reducer.into()))
+                });
+                update(updates.collect::<Result<_>>()?, cross.into(), &mut updated, Self::$destinations)?;
+                *self = updated;
+                Ok(())
             }
         }
-        *self = updated(self, sorted.into_values().collect(), cross.into())?;
-        Ok(())
-    }
+    )*};
 }
+multi_message_passing! { Graph, ndata_of_mut; BlockGraph, dst_data_of_mut; }
 
-fn updated(
-    graph: &Graph,
-    updates: Vec<(Scope, Message, Reducer)>,
+/// Writes to `graph`, a clone of the one that the scopes are of, through the `destinations` of each type.
+fn update<G>(
+    mut updates: Vec<(Scope, Message, Reducer)>,
     CrossReducer { cross, applies }: CrossReducer,
-) -> Result<Graph> {
+    graph: &mut G,
+    destinations: for<'g> fn(&'g mut G, &str) -> Result<FrameMut<'g>>,
+) -> Result<()> {
+    updates.sort_by_key(|(scope, ..)| scope.relation.name());
+    if let Some(pair) = updates.windows(2).find(|pair| pair[0].0.relation.name() == pair[1].0.relation.name()) {
+        return Err(Error::duplicate("relation", format!("{:?}", pair[0].0.relation.name())));
+    }
     let mut by_type: BTreeMap<&str, BTreeMap<String, Vec<Contribution>>> = BTreeMap::new();
     for (scope, message, reducer) in updates {
         let same_extreme = matches!(cross, Cross::Max | Cross::Min)
@@ -130,18 +141,18 @@ fn updated(
             fields.entry(name.into()).or_default().push(Contribution { rows, only_reached_by });
         }
     }
-    let mut graph = graph.clone();
+
     for (node_type, fields) in by_type {
-        let mut frame = graph.ndata_of_mut(node_type)?;
+        let mut frame = destinations(graph, node_type)?;
         for (name, parts) in fields {
-            parts.iter().try_for_each(|part| Frame::check_alike(&name, "two relations", &parts[0].rows, &part.rows))?;
+            parts.iter().try_for_each(|part| check_alike(&name, "two relations", &parts[0].rows, &part.rows))?;
             let combined = combine(cross, parts).map_err(Error::in_fields(&[&name]))?;
             frame.set(name, combined)?;
         }
         let applied = apply_each(&View::new(&frame, []), Frame::new(), &applies)?;
         frame.update(applied)?;
     }
-    Ok(graph)
+    Ok(())
 }
 
 fn combine(cross: Cross, mut parts: Vec<Contribution>) -> Result<DynTensor> {

@@ -1,9 +1,11 @@
 use std::fmt;
 
-use embergraph_kernels::{Error, Result, Target, ops};
+use embergraph_error::{Error, Result};
+use embergraph_kernels::{Target, ops};
 
 use crate::{
     Message, Reducer,
+    buckets::Buckets,
     lower::{Lowering, lower},
     message::{Builtin, Function},
     scope::Scope,
@@ -47,7 +49,7 @@ impl Plan {
             }
             Lowering::Segments(reducer) => plan.steps.push(format!("SpMM as a segment reduce: {:?}", reducer.reduce)),
             Lowering::Buckets(_) => {
-                plan.buckets = scope.topology.buckets().buckets.len();
+                plan.buckets = Buckets::of(&scope.topology)?.buckets.len();
                 plan.steps
                     .push(format!("reduce function: degree bucketing with {} buckets, then one scatter", plan.buckets));
             }

@@ -5,12 +5,11 @@
 
 use std::{cell::RefCell, fmt, rc::Rc};
 
+use embergraph_error::Result;
 use embergraph_graph_core::Frame;
-use embergraph_kernels::{Reduce, Result};
+use embergraph_kernels::Reduce;
 
-use crate::NodeBatch;
-
-pub(crate) type NodeFunction<'a> = Rc<RefCell<dyn FnMut(&NodeBatch) -> Result<Frame> + 'a>>;
+use crate::{NodeBatch, batches::NodeFunction};
 
 /// A builtin reduce function.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]

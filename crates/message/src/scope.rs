@@ -1,7 +1,9 @@
 use std::collections::HashSet;
 
+use embergraph_error::Result;
 use embergraph_graph_core::Relation;
-use embergraph_kernels::{DynTensor, Edges, Endpoint, Id, Result, Selection, Target, Topology, checked_ids};
+use embergraph_kernels::{Edges, Endpoint, Id, RawIndex, Selection, Target, Topology, checked_ids};
+use embergraph_tensor::DynTensor;
 
 use crate::{EdgeBatch, view::View};
 
@@ -81,11 +83,17 @@ impl<'g> Scope<'g> {
     }
 
     pub fn edge_batch(&self) -> EdgeBatch<'_> {
-        let ends = |end| Some(self.topology.end_selection(end));
+        let ends = |end| Some(ends(&self.topology, end));
         EdgeBatch([
             View::new(self.relation.src_data(), [ends(Endpoint::Src)]),
             View::new(self.relation.dst_data(), [self.nodes.as_ref(), ends(Endpoint::Dst)]),
             View::new(self.relation.edata(), [self.edges.as_ref()]),
         ])
     }
+}
+
+/// Each edge's node at `end`, with the grouping that its gradient needs kept for the next call.
+pub(crate) fn ends(topology: &Topology, end: Endpoint) -> &Selection {
+    struct Ends([Selection; 2]);
+    &topology.derived(|| Ends([Endpoint::Src, Endpoint::Dst].map(|end| topology.end_selection(end)))).0[end as usize]
 }

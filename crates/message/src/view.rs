@@ -1,7 +1,9 @@
 use std::{cell::RefCell, collections::BTreeMap};
 
-use embergraph_graph_core::Frame;
-use embergraph_kernels::{DynTensor, Error, Result, Selection, ops};
+use embergraph_error::{Error, Result};
+use embergraph_graph_core::{Frame, FrameRows};
+use embergraph_kernels::{Selection, ops};
+use embergraph_tensor::{DynTensor, Unchecked};
 
 /// Some rows of a frame, in one or more parts. A field is gathered once, when it is first read.
 ///

@@ -4,12 +4,12 @@ use burn::{
     module::{Module, Param},
     tensor::{Device, Tensor},
 };
-use embergraph_kernels::{Binary, DynTensor, Endpoint, Error, Reduce, Result, Target, Topology, ops};
+use embergraph_error::{Error, Result};
+use embergraph_kernels::{Binary, Endpoint, Reduce, Target, Topology, ops};
 
 use crate::{
     FusedDropout,
     math::{add, block_diagonal, reshape},
-    propagate::with_loop_rows,
     random::Source,
 };
 
@@ -85,21 +85,4 @@ impl Heads {
 /// The `[heads * width, heads]` matrix that takes each head's dot product with its row of `attention`.
 pub(crate) fn head_dots(attention: &Param<Tensor<2>>) -> Result<Tensor<2>> {
     block_diagonal(attention.val().unsqueeze_dim(2))
-}
-
-/// From rows for the edges of `given` to rows for those of its `with_one_loop_each`. A loop has the
-/// mean of its node's other edges.
-pub(crate) fn with_loop_means(given: &Topology, rows: Tensor<2>) -> Result<Tensor<2>> {
-    if given.num_dst() == 0 {
-        return Ok(rows);
-    }
-    let (looped, rows) = (given.with_one_loop_each()?, DynTensor::from(rows));
-    let (loops, others) = (looped.num_dst(), looped.num_edges() - looped.num_dst());
-    let constant = |count: usize, value: f64| rows.full_like(&rows.shape_with_rows(count), value);
-    let kept = with_loop_rows(given, rows.clone(), 0.0)?.slice_rows(0..others);
-    let total = |rows: DynTensor| -> Result<Tensor<2>> {
-        ops::aggregate_edges(looped, Reduce::Sum, DynTensor::cat(vec![rows, constant(loops, 0.0)]))?.typed()
-    };
-    let means = total(kept.clone())? / total(constant(others, 1.0))?.clamp_min(1.0);
-    DynTensor::cat(vec![kept, means.into()]).typed()
 }

@@ -1,11 +1,11 @@
 //! What layers do on sampled edges to give what they would on the whole graph.
 
 use burn::tensor::Tensor;
-use embergraph_kernels::{
-    DegreeScale, Endpoint, Error, Result, Topology,
-    internal::{Degree, Destinations, Loops, Sampled},
-    ops,
-};
+use embergraph_error::{Error, Result};
+use embergraph_graph_core::{BlockEdges, Sampling};
+use embergraph_kernels::{Degree, DegreeScale, Destinations, Endpoint, Loops, ops};
+
+use crate::hop::Hop;
 
 /// The first `count` rows, which in a block are the destinations'.
 pub(crate) fn first_rows(x: Tensor<2>, count: usize) -> Result<Tensor<2>> {
@@ -18,28 +18,29 @@ pub(crate) fn first_rows(x: Tensor<2>, count: usize) -> Result<Tensor<2>> {
 /// Runs a layer that needs one set of nodes, and sends rows along `hops` edges in turn.
 pub(crate) fn over_hops(
     layer: &'static str,
-    given: &Topology,
+    given: &Hop,
     hops: usize,
-    run: impl FnOnce(&Topology) -> Result<Tensor<2>>,
+    run: impl FnOnce(&Hop) -> Result<Tensor<2>>,
 ) -> Result<Tensor<2>> {
-    match given.sampled().map(|sampled| sampled.destinations) {
-        Some(Destinations::First) if hops > 1 => {
-            let expected = "given the first of a block for each hop, through Block::squared";
-            Err(Error::setting(layer, format!("given one block for {hops} hops"), expected))
+    let is_one_hop = given.origin.as_ref().is_some_and(|origin| origin.destinations == Destinations::First);
+    match BlockEdges::of(given)?.filter(|_| is_one_hop) {
+        Some(_) if hops > 1 => {
+            let needed = "the first of a block for each hop, through Block::squared";
+            Err(Error::layer_input(layer, format!("one block for {hops} hops"), needed))
         }
-        Some(Destinations::First) => first_rows(run(&given.squared())?, given.num_dst()),
-        _ => run(given),
+        Some(block) => first_rows(run(&Hop::of(&block.squared())?)?, given.num_dst()),
+        None => run(given),
     }
 }
 
-/// A factor for each edge of `given`, or with [`Loops::One`] of its `with_one_loop_each`, by the degrees in
+/// A factor for each edge of `block`, or with [`Loops::One`] of its `with_one_loop_each`, by the degrees in
 /// the whole graph. A sampled edge also stands for those that were left out, so that sums keep their mean.
-pub(crate) fn factors(given: &Topology, sampled: &Sampled, scales: [(DegreeScale, Degree); 2]) -> Result<Vec<f32>> {
+pub(crate) fn factors(block: &BlockEdges, scales: [(DegreeScale, Degree); 2]) -> Result<Vec<f32>> {
     let at = |end: Endpoint| -> Result<Vec<f32>> {
         let (scale, degree) = scales[end as usize];
-        Ok((sampled.degrees)(degree, end)?.into_iter().map(|degree| scale.of(degree.into()) as f32).collect())
+        Ok(block.whole_degrees(degree, end)?.into_iter().map(|degree| scale.of(degree.into()) as f32).collect())
     };
-    let (of_src, of_dst, shares, loops) = (at(Endpoint::Src)?, at(Endpoint::Dst)?, given.shares()?, scales[0].1.loops);
+    let (of_src, of_dst, shares, loops) = (at(Endpoint::Src)?, at(Endpoint::Dst)?, block.shares()?, scales[0].1.loops);
     let factor = |(src, dst): (usize, usize)| {
         let share = match (src == dst, loops) {
             (true, Loops::One) => 1.0,
@@ -48,5 +49,6 @@ pub(crate) fn factors(given: &Topology, sampled: &Sampled, scales: [(DegreeScale
         };
         share * of_src[src] * of_dst[dst]
     };
+    let given = Hop::of(block)?;
     Ok(if loops == Loops::One { given.with_one_loop_each()? } else { given }.edges().map(factor).collect())
 }

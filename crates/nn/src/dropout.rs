@@ -5,7 +5,8 @@ use burn::{
     module::{Flag, Module, Param},
     tensor::{Device, Tensor},
 };
-use embergraph_kernels::{Activation, DropoutMask, Result, ops};
+use embergraph_error::Result;
+use embergraph_kernels::{Activation, DropoutMask, ops};
 use embergraph_sparse::SparseMatrix;
 
 use crate::{
@@ -76,7 +77,6 @@ impl FusedDropout {
     }
 
     /// The seed of the next mask, for a checkpoint to store and restore.
-    #[doc(hidden)]
     pub fn position(&self) -> &AtomicU64 {
         &self.masks.0
     }
@@ -90,5 +90,11 @@ impl FusedDropout {
     pub(crate) fn next_draw(&self, device: &Device) -> Result<Option<(f64, u64)>> {
         DropoutMask::new(self.probability, 0)?;
         Ok((self.training.is_enabled() && device.is_autodiff()).then(|| (self.probability, self.masks.next_seed())))
+    }
+}
+
+impl Source {
+    pub fn dropout(&mut self, probability: f64) -> FusedDropoutConfig {
+        FusedDropoutConfig::new(probability).with_seed(Some(self.seed()))
     }
 }

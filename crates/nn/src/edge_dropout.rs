@@ -5,8 +5,9 @@ use burn::{
     module::Module,
     tensor::{Device, Tensor},
 };
+use embergraph_error::Result;
 use embergraph_graph_core::Graph;
-use embergraph_kernels::{Edges, Result};
+use embergraph_kernels::Edges;
 use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
 
 use crate::{FusedDropout, FusedDropoutConfig};

@@ -5,8 +5,9 @@ use burn::{
     module::{Module, Param},
     tensor::{Device, Tensor},
 };
+use embergraph_error::{Error, Result};
 use embergraph_graph_core::Graph;
-use embergraph_kernels::{Error, Reduce, Result, ops};
+use embergraph_kernels::{Reduce, ops};
 
 use crate::{
     input::Rows,

@@ -1,10 +1,15 @@
 //! Node features: dense or sparse, for one set of nodes or for two.
 
 use burn::{nn::Linear, tensor::Tensor};
-use embergraph_kernels::{DynTensor, Error, Result, Selection, Topology, ops};
+use embergraph_error::{Error, Result};
+use embergraph_kernels::{Selection, Topology, ops};
 use embergraph_sparse::SparseMatrix;
+use embergraph_tensor::{DynTensor, Unchecked};
 
-use crate::math::{d_input, with_bias};
+use crate::{
+    hop::Hop,
+    math::{d_input, with_bias},
+};
 
 /// A layer's input of `[nodes, features]`: a `Tensor<2>` or a [`SparseMatrix`]. Where sources and
 /// destinations are different nodes, it is a pair of tensors in that order. A sampled block takes the
@@ -50,7 +55,7 @@ impl NodeInput {
     pub fn compact(features: Tensor<2>) -> Result<Self> {
         const SAMPLED_ROWS: usize = 256;
         let ([rows, width], table) = (features.dims(), DynTensor::from(features.clone()));
-        if !(1..=u32::MAX as usize).contains(&(rows * width)) || table.clone().is_tracked() {
+        if !(1..=u32::MAX as usize).contains(&(rows * width)) || table.is_tracked() {
             return Ok(features.into());
         }
         let sample = Selection::new("row", (0..rows).step_by(rows.div_ceil(SAMPLED_ROWS)), rows)?;
@@ -83,23 +88,23 @@ impl NodeInput {
     }
 
     /// For a layer whose formula has one set of nodes.
-    pub(crate) fn single(self, layer: &'static str, topology: &Topology, width: usize) -> Result<Rows> {
-        if topology.is_block() {
-            return self.sources(layer, topology, width);
+    pub(crate) fn single(self, layer: &'static str, hop: &Hop, width: usize) -> Result<Rows> {
+        if hop.is_block() {
+            return self.sources(layer, hop, width);
         }
-        topology.check_square(layer)?;
+        hop.check_square(layer)?;
         if self.is_pair() {
-            return Err(Error::setting(layer, "given a pair of tensors", "given one, for one set of nodes"));
+            return Err(Error::layer_input(layer, "a pair of tensors", "one, for one set of nodes"));
         }
-        self.sources(layer, topology, width)
+        self.sources(layer, hop, width)
     }
 
     /// The rows of the sources and of the destinations.
-    pub(crate) fn ends(self, layer: &'static str, topology: &Topology, widths: [usize; 2]) -> Result<[Rows; 2]> {
-        let (num_src, num_dst) = (topology.num_src(), topology.num_dst());
-        if !self.is_pair() && num_src != num_dst && !topology.is_block() {
-            let given = format!("given one tensor for {num_src} sources and {num_dst} destinations");
-            return Err(Error::setting(layer, given, "given a pair"));
+    pub(crate) fn ends(self, layer: &'static str, hop: &Hop, widths: [usize; 2]) -> Result<[Rows; 2]> {
+        let (num_src, num_dst) = (hop.num_src(), hop.num_dst());
+        if !self.is_pair() && num_src != num_dst && !hop.is_block() {
+            let given = format!("one tensor for {num_src} sources and {num_dst} destinations");
+            return Err(Error::layer_input(layer, given, "a pair"));
         }
         let src = self.src.checked(layer, "the input", [num_src, widths[0]])?;
         let [src, dst] = match self.dst {
@@ -111,17 +116,17 @@ impl NodeInput {
     }
 
     /// [`Self::ends`] as tensors, both as wide as the sources' rows.
-    pub(crate) fn dense_ends(self, layer: &'static str, topology: &Topology) -> Result<[Tensor<2>; 2]> {
+    pub(crate) fn dense_ends(self, layer: &'static str, hop: &Hop) -> Result<[Tensor<2>; 2]> {
         let width = self.width();
-        let [src, dst] = self.ends(layer, topology, [width; 2])?;
+        let [src, dst] = self.ends(layer, hop, [width; 2])?;
         Ok([src.dense()?, dst.dense()?])
     }
 
     /// The edges that a layer runs on. Two sets of nodes have no self-loops.
-    pub(crate) fn looped<'t>(&self, topology: &'t Topology, add_self_loops: bool) -> Result<&'t Topology> {
-        match (add_self_loops, self.is_pair() && !topology.is_block()) {
-            (false, _) => Ok(topology),
-            (true, false) => topology.with_one_loop_each(),
+    pub(crate) fn looped(&self, hop: &Hop, add_self_loops: bool) -> Result<Hop> {
+        match (add_self_loops, self.is_pair() && !hop.is_block()) {
+            (false, _) => Hop::of(hop),
+            (true, false) => hop.with_one_loop_each(),
             (true, true) => Err(Error::setting("add_self_loops", true, "false for a pair of tensors")),
         }
     }
@@ -168,7 +173,7 @@ pub(crate) fn edge_rows(
     features: Tensor<2>,
     d_edge: Option<usize>,
 ) -> Result<Rows> {
-    let d_edge = d_edge.ok_or(Error::setting("the layer's d_edge", "not set", "set for edge features"))?;
+    let d_edge = d_edge.ok_or_else(|| Error::layer_input(layer, "edge features", "none, since d_edge is not set"))?;
     Rows::Dense(features).checked(layer, "the tensor of edge features", [topology.num_edges(), d_edge])
 }
 
@@ -191,7 +196,18 @@ pub(crate) fn needed_edge_rows(
     d_edge: Option<usize>,
 ) -> Result<Option<Rows>> {
     if features.is_none() && d_edge.is_some() {
-        return Err(Error::setting(layer, "given no edge features", "given some, since d_edge is set"));
+        return Err(Error::layer_input(layer, "no edge features", "some, since d_edge is set"));
     }
     features.map(|features| edge_rows(layer, topology, features, d_edge)).transpose()
+}
+
+/// What each of `inputs` adds to `linear` of all of them side by side. The bias goes with the first.
+/// That lets a node's part be multiplied once, not once for each of its edges.
+pub(crate) fn shares(linear: &Linear, inputs: &[&Rows]) -> Result<Vec<Tensor<2>>> {
+    let widths: Vec<usize> = inputs.iter().map(|input| input.shape()[1]).collect();
+    let weights = ops::rows::split(linear.weight.val().into(), &widths)?;
+    let share = |(position, (input, weight)): (usize, (&&Rows, DynTensor))| {
+        with_bias(input.times(weight.typed()?)?, if position == 0 { &linear.bias } else { &None })
+    };
+    inputs.iter().zip(weights).enumerate().map(share).collect()
 }

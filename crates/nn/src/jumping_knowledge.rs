@@ -6,7 +6,8 @@ use burn::{
     nn::Linear,
     tensor::{Device, Tensor, activation::softmax},
 };
-use embergraph_kernels::{Error, Reduce, Result};
+use embergraph_error::{Error, Result};
+use embergraph_kernels::Reduce;
 
 use crate::{
     RowNetwork,
@@ -76,7 +77,7 @@ impl JumpingKnowledge {
     /// From at least one tensor with a row for each node to one. Only [`Jump::Concat`] takes different widths.
     pub fn forward(&self, outputs: &[Tensor<2>]) -> Result<Tensor<2>> {
         match &self.lstm {
-            _ if outputs.is_empty() => Err(Error::setting("the number of outputs to combine", 0, "at least 1")),
+            _ if outputs.is_empty() => Err(Error::Empty { op: "JumpingKnowledge", what: "output to combine" }),
             Some(lstm) => lstm.forward(outputs),
             None if self.mode == Jump::Max => elementwise(Reduce::Max, outputs.into()),
             None => side_by_side(outputs.iter().cloned()),

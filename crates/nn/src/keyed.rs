@@ -4,8 +4,8 @@ use burn::{
     module::{Content, Devices, Module, ModuleDisplay, ModuleDisplayDefault, ModuleMapper, ModuleVisitor},
     tensor::Device,
 };
+use embergraph_error::{Error, Result};
 use embergraph_graph_core::{Graph, Relation};
-use embergraph_kernels::{Error, Result};
 
 /// What a visitor is told that each part of a key is inside of.
 pub(crate) const KEY: &str = "Key";

@@ -14,13 +14,15 @@
 //! ```
 //!
 //! # Errors
-//! A layer gives [`Shape`](embergraph_kernels::Error::Shape) or [`Rows`](embergraph_kernels::Error::Rows) for an
+//! A layer gives [`Shape`](embergraph_error::Error::Shape) or [`Rows`](embergraph_error::Error::Rows) for an
 //! input, weights or edge features that do not fit it or the graph,
-//! [`MixedDtypes`](embergraph_kernels::Error::MixedDtypes) or
-//! [`MixedDevices`](embergraph_kernels::Error::MixedDevices) unless they are like its parameters, and
-//! [`Setting`](embergraph_kernels::Error::Setting) for a config that makes no sense. A graph with several relations
-//! is [`Ambiguous`](embergraph_kernels::Error::Ambiguous), and two sets of nodes are
-//! [`Bipartite`](embergraph_kernels::Error::Bipartite) where the formula has one.
+//! [`MixedDtypes`](embergraph_error::Error::MixedDtypes) or
+//! [`MixedDevices`](embergraph_error::Error::MixedDevices) unless they are like its parameters, and
+//! [`Setting`](embergraph_error::Error::Setting) for a config that makes no sense.
+//! [`LayerInput`](embergraph_error::Error::LayerInput) is for a pair, edge features or a block that it cannot take.
+//! A graph with several relations
+//! is [`Ambiguous`](embergraph_error::Error::Ambiguous), and two sets of nodes are
+//! [`Bipartite`](embergraph_error::Error::Bipartite) where the formula has one.
 
 mod attention;
 mod block;
@@ -28,10 +30,12 @@ mod conv;
 mod dropout;
 mod edge_dropout;
 mod graph_norm;
+mod hop;
 mod import;
 mod input;
 mod jumping_knowledge;
 mod keyed;
+mod loops;
 mod math;
 mod mlp;
 mod neighborhood;
@@ -40,6 +44,7 @@ mod propagate;
 mod random;
 mod recurrent;
 mod scorers;
+mod slots;
 mod sparse_linear;
 
 pub use attention::AttentionWeights;

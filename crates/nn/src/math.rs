@@ -1,9 +1,9 @@
 //! Dense steps that layers share. Unlike Burn's, they take empty tensors and refuse mismatched ones.
 
 use burn::{module::Param, nn::Linear, tensor::Tensor};
-use embergraph_kernels::{Activation, DropoutMask, DynTensor, Reduce, Result, ops};
-
-use crate::input::Rows;
+use embergraph_error::Result;
+use embergraph_kernels::{Activation, DropoutMask, Reduce, ops};
+use embergraph_tensor::{DynTensor, Unchecked};
 
 pub(crate) fn d_input(linear: &Linear) -> usize {
     linear.weight.dims()[0]
@@ -94,17 +94,6 @@ pub(crate) fn matrices(stack: Tensor<3>) -> Result<Vec<Tensor<2>>> {
     let [count, rows, columns] = stack.dims();
     let parts = ops::rows::split(stack.into(), &vec![1; count])?;
     parts.into_iter().map(|part| part.reshape(&[rows, columns]).typed()).collect()
-}
-
-/// What each of `inputs` adds to `linear` of all of them side by side. The bias goes with the first.
-/// That lets a node's part be multiplied once, not once for each of its edges.
-pub(crate) fn shares(linear: &Linear, inputs: &[&Rows]) -> Result<Vec<Tensor<2>>> {
-    let widths: Vec<usize> = inputs.iter().map(|input| input.shape()[1]).collect();
-    let weights = ops::rows::split(linear.weight.val().into(), &widths)?;
-    let share = |(position, (input, weight)): (usize, (&&Rows, DynTensor))| {
-        with_bias(input.times(weight.typed()?)?, if position == 0 { &linear.bias } else { &None })
-    };
-    inputs.iter().zip(weights).enumerate().map(share).collect()
 }
 
 /// The matrix with `blocks`, `[count, rows, columns]`, along its diagonal.

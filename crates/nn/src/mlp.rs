@@ -6,7 +6,8 @@ use burn::{
     nn::{BatchNorm, BatchNormConfig, Linear},
     tensor::{Device, Tensor},
 };
-use embergraph_kernels::{Activation, Error, Result};
+use embergraph_error::{Error, Result};
+use embergraph_kernels::Activation;
 
 use crate::{FusedDropout, input::Rows, math::map, random::Source};
 

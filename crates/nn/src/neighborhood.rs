@@ -1,8 +1,10 @@
 //! Graphs from points.
 
 use burn::tensor::Tensor;
+use embergraph_error::{Error, Result};
 use embergraph_graph_core::Graph;
-use embergraph_kernels::{DynTensor, Error, Result, checked_count, ops};
+use embergraph_kernels::{checked_count, ops};
+use embergraph_tensor::DynTensor;
 use kdtree::{KdTree, distance::squared_euclidean};
 use rand::{SeedableRng, rngs::Xoshiro256PlusPlus, seq::SliceRandom};
 use rayon::prelude::*;
@@ -13,8 +15,9 @@ use rayon::prelude::*;
 /// destination, then by distance, then by source, which also decides a tie for the last place.
 ///
 /// # Errors
-/// [`Setting`](embergraph_kernels::Error::Setting) for a radius or a point that is not finite, and
-/// [`Shape`](embergraph_kernels::Error::Shape) or [`Rows`](embergraph_kernels::Error::Rows) for sizes that do not
+/// [`Setting`](embergraph_error::Error::Setting) for a bad radius, [`NotFinite`](embergraph_error::Error::NotFinite) for such a
+/// point, and
+/// [`Shape`](embergraph_error::Error::Shape) or [`Rows`](embergraph_error::Error::Rows) for sizes that do not
 /// add up to the points.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[must_use]
@@ -68,14 +71,15 @@ impl Neighborhood {
             return Err(Error::setting("the radius", self.radius, "at least 0"));
         }
         if width == 0 {
-            return Err(Error::setting("the points' number of dimensions", 0, "at least 1"));
+            return Err(Error::Empty { op: "a point", what: "dimension" });
         }
         let coordinates: Vec<f64> = DynTensor::from(points).into_data().iter().collect();
         match coordinates.iter().position(|&value| !(value as f32).is_finite()) {
-            Some(at) => {
-                let value = format!("{:e} in point {}", coordinates[at], at / width);
-                Err(Error::setting("a coordinate", value, "finite as an f32"))
-            }
+            Some(at) => Err(Error::not_finite(
+                "a coordinate as an f32",
+                coordinates[at] as f32,
+                format!("in point {}", at / width),
+            )),
             None => Ok(coordinates),
         }
     }

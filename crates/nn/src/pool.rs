@@ -1,8 +1,9 @@
 //! From a row for each node to a row for each graph of a batch.
 
 use burn::{module::Module, tensor::Tensor};
+use embergraph_error::Result;
 use embergraph_graph_core::Graph;
-use embergraph_kernels::{Reduce, Result};
+use embergraph_kernels::Reduce;
 
 use crate::{
     Mlp, RowNetwork,

@@ -1,16 +1,15 @@
 //! One step of sending rows along edges, with its normalisation worked out once.
 
 use burn::tensor::{Tensor, TensorData};
-use embergraph_kernels::{
-    Binary, DegreeScale, DynTensor, Endpoint, Reduce, Result, Target, Topology,
-    internal::{Degree, Loops, Sampled},
-    ops,
-};
+use embergraph_error::Result;
+use embergraph_graph_core::{BlockEdges, Sampling};
+use embergraph_kernels::{Binary, Degree, DegreeScale, Endpoint, Loops, Reduce, Target, Topology, degree_scale, ops};
+use embergraph_tensor::{DynTensor, Unchecked};
 
-use crate::{block::factors, input::Rows};
+use crate::{block::factors, hop::Hop, input::Rows, loops::with_loop_rows};
 
-pub(crate) struct Propagation<'t> {
-    topology: &'t Topology,
+pub(crate) struct Propagation {
+    topology: Topology,
     step: Step,
 }
 
@@ -26,12 +25,6 @@ enum Step {
 
 fn checked(layer: &'static str, topology: &Topology, weights: Tensor<1>) -> Result<DynTensor> {
     ops::operand(layer, topology, Target::Edge, weights)
-}
-
-/// From rows for the edges of `given` to rows for those of its `with_one_loop_each`. An added loop has `fill`.
-pub(crate) fn with_loop_rows(given: &Topology, rows: DynTensor, fill: f64) -> Result<DynTensor> {
-    let added = rows.full_like(&rows.shape_with_rows(1), fill);
-    ops::rows::gather(DynTensor::cat(vec![rows, added]), given.one_loop_origins())
 }
 
 /// Divides each weight by the square roots of the weighted degrees of its ends. Degrees count the
@@ -61,113 +54,103 @@ fn products(topology: &Topology, factors: Vec<f32>, weights: Option<DynTensor>, 
     })
 }
 
-impl<'t> Propagation<'t> {
+impl Propagation {
     /// Reduces the sources' rows, each times its edge's weight if there is one.
-    pub fn new(
-        layer: &'static str,
-        topology: &'t Topology,
-        reduce: Reduce,
-        weights: Option<Tensor<1>>,
-    ) -> Result<Self> {
+    pub fn new(layer: &'static str, topology: &Topology, reduce: Reduce, weights: Option<Tensor<1>>) -> Result<Self> {
         let step = match weights {
             Some(weights) => Step::Weighted(reduce, checked(layer, topology, weights)?),
             None => Step::Plain(reduce),
         };
-        Ok(Self { topology, step })
+        Ok(Self { topology: topology.clone(), step })
     }
 
     /// Kipf and Welling's normalisation, by the in-degrees. Weights count towards them, and an
     /// added loop has weight 1.
     pub fn normalized(
         layer: &'static str,
-        given: &'t Topology,
+        given: &Hop,
         add_self_loops: bool,
         weights: Option<Tensor<1>>,
     ) -> Result<Self> {
-        if let Some(sampled) = given.sampled().filter(|_| given.is_block()) {
+        if let Some(block) = BlockEdges::of(given)?.filter(|_| given.is_block()) {
             let degree = Degree { end: Endpoint::Dst, loops: loops(add_self_loops), weighted: weights.is_some() };
-            return Self::sampled(layer, (given, sampled), [(DegreeScale::InverseRoot, degree); 2], weights);
+            return Self::sampled(layer, (given, &block), [(DegreeScale::InverseRoot, degree); 2], weights);
         }
         given.check_square(layer)?;
         let (topology, weights) = Self::looped(layer, given, add_self_loops, weights)?;
-        let step = weights.map_or(Ok(Step::ByInDegree), |weights| symmetric(topology, Endpoint::Dst, weights))?;
+        let step = weights.map_or(Ok(Step::ByInDegree), |weights| symmetric(&topology, Endpoint::Dst, weights))?;
         Ok(Self { topology, step })
     }
 
     /// A sum, scaled at each end by the node's number of edges there, whatever their weights.
     pub fn scaled(
         layer: &'static str,
-        given: &'t Topology,
+        given: &Hop,
         scales: [DegreeScale; 2],
         add_self_loops: bool,
         weights: Option<Tensor<1>>,
     ) -> Result<Self> {
-        if let Some(sampled) = given.sampled() {
+        if let Some(block) = BlockEdges::of(given)? {
             let at =
                 |end: Endpoint| (scales[end as usize], Degree { end, loops: loops(add_self_loops), weighted: false });
-            return Self::sampled(layer, (given, sampled), [Endpoint::Src, Endpoint::Dst].map(at), weights);
+            return Self::sampled(layer, (given, &block), [Endpoint::Src, Endpoint::Dst].map(at), weights);
         }
         let (topology, weights) = Self::looped(layer, given, add_self_loops, weights)?;
         let Some(mut weights) = weights else { return Ok(Self { topology, step: Step::Scaled(scales) }) };
         for (scale, end) in scales.into_iter().zip([Endpoint::Src, Endpoint::Dst]) {
-            let factors = topology.degree_scale((scale, end), &weights)?.reshape(&[topology.count(end)]);
+            let factors = degree_scale(&topology, (scale, end), &weights)?.reshape(&[topology.count(end)]);
             let factors = factors.cast(weights.dtype())?;
-            weights = ops::sddmm(topology, Binary::Mul, (Target::Edge, weights), (end.into(), factors))?;
+            weights = ops::sddmm(&topology, Binary::Mul, (Target::Edge, weights), (end.into(), factors))?;
         }
         Ok(Self { topology, step: Step::Weighted(Reduce::Sum, weights) })
     }
 
     /// The identity minus the normalised Laplacian: self-loops do not count, and degrees are
     /// out-degrees. `like` gives the device and dtype.
-    pub fn without_loops(
-        layer: &'static str,
-        topology: &'t Topology,
-        weights: Option<Tensor<1>>,
-        like: &Tensor<2>,
-    ) -> Result<Self> {
-        if let Some(sampled) = topology.sampled() {
+    pub fn without_loops(layer: &'static str, hop: &Hop, weights: Option<Tensor<1>>, like: &Tensor<2>) -> Result<Self> {
+        if let Some(block) = BlockEdges::of(hop)? {
             let degree = Degree { end: Endpoint::Src, loops: Loops::None, weighted: weights.is_some() };
-            return Self::sampled(layer, (topology, sampled), [(DegreeScale::InverseRoot, degree); 2], weights);
+            return Self::sampled(layer, (hop, &block), [(DegreeScale::InverseRoot, degree); 2], weights);
         }
-        let counts: Vec<f32> = topology.edges().map(|(src, dst)| f32::from(src != dst)).collect();
-        let weights = weights.map(|weights| checked(layer, topology, weights)).transpose()?;
-        let counts = products(topology, counts, weights, like)?;
-        Ok(Self { topology, step: symmetric(topology, Endpoint::Src, counts)? })
+        let counts: Vec<f32> = hop.edges().map(|(src, dst)| f32::from(src != dst)).collect();
+        let weights = weights.map(|weights| checked(layer, hop, weights)).transpose()?;
+        let counts = products(hop, counts, weights, like)?;
+        Ok(Self { topology: hop.topology.clone(), step: symmetric(hop, Endpoint::Src, counts)? })
     }
 
     fn sampled(
         layer: &'static str,
-        (given, sampled): (&'t Topology, &Sampled),
+        (given, block): (&Hop, &BlockEdges),
         scales: [(DegreeScale, Degree); 2],
         weights: Option<Tensor<1>>,
     ) -> Result<Self> {
         let (topology, weights) = Self::looped(layer, given, scales[0].1.loops == Loops::One, weights)?;
-        Ok(Self { topology, step: Step::Sampled(factors(given, sampled, scales)?, weights) })
+        Ok(Self { topology, step: Step::Sampled(factors(block, scales)?, weights) })
     }
 
     fn looped(
         layer: &'static str,
-        given: &'t Topology,
+        given: &Hop,
         add_self_loops: bool,
         weights: Option<Tensor<1>>,
-    ) -> Result<(&'t Topology, Option<DynTensor>)> {
+    ) -> Result<(Topology, Option<DynTensor>)> {
         let weights = weights.map(|weights| checked(layer, given, weights)).transpose()?;
         if !add_self_loops {
-            return Ok((given, weights));
+            return Ok((given.topology.clone(), weights));
         }
-        let topology = given.with_one_loop_each()?;
+        let topology = given.with_one_loop_each()?.topology;
         Ok((topology, weights.map(|weights| with_loop_rows(given, weights, 1.0)).transpose()?))
     }
 
     pub fn apply(&self, x: Tensor<2>) -> Result<Tensor<2>> {
         match &self.step {
-            Step::Plain(reduce) => ops::aggregate(self.topology, *reduce, x),
-            Step::Weighted(reduce, weights) => ops::spmm(self.topology, Binary::Mul, *reduce, x, weights.clone()),
-            Step::ByInDegree => ops::aggregate_normalized(self.topology, x),
-            Step::Scaled(scales) => ops::aggregate_scaled(self.topology, *scales, x.into())?.typed(),
+            Step::Plain(reduce) => ops::aggregate(&self.topology, *reduce, x),
+            Step::Weighted(reduce, weights) => ops::spmm(&self.topology, Binary::Mul, *reduce, x, weights.clone()),
+            Step::ByInDegree => ops::aggregate_normalized(&self.topology, x),
+            Step::Scaled(scales) => ops::aggregate_scaled(&self.topology, *scales, x.into())?.typed(),
             Step::Sampled(factors, weights) => {
-                let weights = products(self.topology, factors.clone(), weights.clone(), &x)?;
-                ops::spmm(self.topology, Binary::Mul, Reduce::Sum, x, weights)
+                let weights = products(&self.topology, factors.clone(), weights.clone(), &x)?;
+                ops::spmm(&self.topology, Binary::Mul, Reduce::Sum, x, weights)
             }
         }
     }

@@ -12,8 +12,6 @@ use burn::{
 };
 use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
 
-use crate::FusedDropoutConfig;
-
 pub(crate) struct Source(Xoshiro256PlusPlus);
 
 impl Source {
@@ -45,12 +43,12 @@ impl Source {
         }
     }
 
-    pub fn dropout(&mut self, probability: f64) -> FusedDropoutConfig {
-        FusedDropoutConfig::new(probability).with_seed(Some(self.0.random()))
+    pub fn seed(&mut self) -> u64 {
+        self.0.random()
     }
 
     pub fn masks(&mut self) -> Masks {
-        Masks(Arc::new(AtomicU64::new(self.0.random())))
+        Masks(Arc::new(AtomicU64::new(self.seed())))
     }
 }
 

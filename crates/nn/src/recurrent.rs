@@ -5,7 +5,7 @@ use burn::{
     nn::Linear,
     tensor::{Device, Tensor, activation::sigmoid},
 };
-use embergraph_kernels::Result;
+use embergraph_error::Result;
 
 use crate::{
     RowNetwork,

@@ -5,11 +5,14 @@ use burn::{
     module::{Module, Param},
     tensor::{Device, Tensor},
 };
-use embergraph_graph_core::TypedEdges;
-use embergraph_kernels::{Binary, DynTensor, Edges, Endpoint, Error, Result, Selection, Target, Topology, ops};
+use embergraph_error::{Error, Result};
+use embergraph_graph_core::{TypeIndex, TypedEdges};
+use embergraph_kernels::{Binary, Edges, Endpoint, Selection, Target, Topology, ops};
+use embergraph_tensor::{DynTensor, Unchecked};
 
 use crate::{
     LayerInput, Mlp, NodeInput, RowNetwork,
+    hop::Hop,
     math::{mul, reshape},
     random::Source,
 };
@@ -61,7 +64,7 @@ impl DotScorer {
 
     /// From `[nodes, width]` to a score for each edge of `links`.
     pub fn forward<G: Edges>(&self, links: &G, x: impl LayerInput) -> Result<Tensor<1>> {
-        let links = links.topology()?;
+        let links = &Hop::of(links)?;
         let [src, dst] = x.into().dense_ends("DotScorer", links)?;
         dots(links, (Target::Src, src), dst)
     }
@@ -109,9 +112,13 @@ pub struct DistMult {
 impl DistMult {
     /// From `[nodes, d_input]` to a score for each of `links`.
     pub fn forward(&self, links: &TypedEdges, x: impl LayerInput) -> Result<Tensor<1>> {
-        let topology = links.topology()?;
+        let topology = &Hop::of(links)?;
         let [src, dst] = x.into().dense_ends("DistMult", topology)?;
-        dots(topology, (Target::Edge, self.queries(ops::gather(topology, Endpoint::Src, src)?, links.types())?), dst)
+        dots(
+            topology,
+            (Target::Edge, self.queries(ops::gather(topology, Endpoint::Src, src)?, links.type_selection())?),
+            dst,
+        )
     }
 
     fn queries(&self, sources: Tensor<2>, types: &Selection) -> Result<Tensor<2>> {
@@ -157,7 +164,7 @@ impl<M: RowNetwork> MlpScorer<M> {
     /// From `[nodes, width]` to a score for each edge of `links`.
     pub fn forward<G: Edges>(&self, links: &G, x: impl LayerInput) -> Result<Tensor<1>> {
         const NAME: &str = "MlpScorer";
-        let links = links.topology()?;
+        let links = &Hop::of(links)?;
         let [src, dst] = x.into().dense_ends(NAME, links)?;
         let scores = self.network.transform(ops::sddmm(links, Binary::Mul, (Target::Src, src), (Target::Dst, dst))?)?;
         ops::check_shape(NAME, "the network's output", &scores.clone().into(), &[links.num_edges(), 1])?;

@@ -4,8 +4,10 @@ use burn::{
     module::{Module, Param},
     tensor::Tensor,
 };
-use embergraph_kernels::{DynTensor, Error, Result, ops};
+use embergraph_error::{Error, Result};
+use embergraph_kernels::ops;
 use embergraph_sparse::CompressedTensor;
+use embergraph_tensor::{DynTensor, Unchecked};
 
 const NAME: &str = "SparseLinear";
 

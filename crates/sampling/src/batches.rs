@@ -12,7 +12,7 @@ use std::{
     thread,
 };
 
-use embergraph_kernels::{Error, Result};
+use embergraph_error::{Error, Result};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 type Make<T> = Arc<dyn Fn(usize) -> Result<T> + Send + Sync>;

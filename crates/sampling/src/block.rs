@@ -6,8 +6,12 @@ use std::{
 };
 
 use burn::tensor::Tensor;
-use embergraph_graph_core::{DESTINATIONS, Frame, Graph, RelationKey, TypedEdges};
-use embergraph_kernels::{Edges, Error, Features, Result, Selection, Topology, ops};
+use embergraph_error::{Error, Result};
+use embergraph_graph_core::{
+    BlockEdges, BlockGraph, Frame, Graph, RelationKey, Relations, Sampling, TypedEdges, block_of,
+};
+use embergraph_kernels::{Destinations, Edges, Origin, Selection, Topology, ops};
+use embergraph_tensor::Features;
 
 use crate::draw::edge_ids_at;
 
@@ -43,40 +47,31 @@ impl EdgeIds {
 /// whole graph, so with all neighbours the result is the whole graph's.
 ///
 /// # Errors
-/// [`UnknownType`](embergraph_kernels::Error::UnknownType) for a name that the graph lacks,
-/// [`Ambiguous`](embergraph_kernels::Error::Ambiguous) where one of several types or relations must be named.
+/// [`UnknownType`](embergraph_error::Error::UnknownType) for a name that the graph lacks,
+/// [`Ambiguous`](embergraph_error::Error::Ambiguous) where one of several types or relations must be named.
 #[derive(Debug, Clone)]
 pub struct Block {
-    /// The sources of each type, then the destinations of each.
-    pub(crate) graph: Graph,
+    pub(crate) graph: BlockGraph,
     /// What was sampled, for the names of its types.
     pub(crate) whole: Arc<Graph>,
     pub(crate) nodes: Vec<Nodes>,
     pub(crate) edge_ids: Vec<Arc<EdgeIds>>,
 }
 
-pub(crate) fn destinations_of(node_type: &str) -> String {
-    format!("{node_type}{DESTINATIONS}")
-}
-
 impl Block {
-    /// `edges` has a topology and the original ids for each relation of `whole`.
-    pub(crate) fn new(whole: &Arc<Graph>, nodes: Vec<Nodes>, edges: Vec<(Topology, Arc<EdgeIds>)>) -> Result<Self> {
-        let types = || whole.node_types().zip(&nodes);
-        let builder = types().fold(Graph::builder(), |builder, (name, set)| builder.nodes(name, set.sources.len()));
-        let mut builder =
-            types().fold(builder, |builder, (name, set)| builder.nodes(&destinations_of(name), set.num_dst));
-        let (topologies, edge_ids): (Vec<Topology>, _) = edges.into_iter().unzip();
-        for (relation, topology) in whole.relations().zip(topologies) {
-            let (src, name, dst) = relation.name();
-            builder = builder.edges_from((src, name, &destinations_of(dst)), |_| Ok(topology));
-        }
-        Ok(Self { graph: builder.build()?, whole: whole.clone(), nodes, edge_ids })
+    /// `edges` and `edge_ids` are for each relation of `whole`.
+    pub(crate) fn new(
+        whole: &Arc<Graph>,
+        nodes: Vec<Nodes>,
+        edges: Vec<(Topology, Origin)>,
+        edge_ids: Vec<Arc<EdgeIds>>,
+    ) -> Self {
+        let counts = Vec::from_iter(nodes.iter().map(|set| [set.sources.len(), set.num_dst]));
+        Self { graph: block_of(whole, &counts, edges), whole: whole.clone(), nodes, edge_ids }
     }
 
-    /// The block as a graph, for `HeteroConv`, `HgtConv` and message passing. The sources of the node type
-    /// `T` have that name, and its destinations are the type `T/dst`.
-    pub fn graph(&self) -> &Graph {
+    /// Its relations and fields, for `HeteroConv`, `HgtConv` and message passing.
+    pub fn graph(&self) -> &BlockGraph {
         &self.graph
     }
 
@@ -115,19 +110,19 @@ impl Block {
 
     /// The fields that a loader gathered for the sources of the only node type.
     pub fn src_data(&self) -> Result<&Frame> {
-        self.graph.ndata_of(self.whole.only_node_type()?)
+        self.graph.src_data_of(self.whole.only_node_type()?)
     }
 
     /// The fields that a loader gathered for the destinations of the only node type.
     pub fn dst_data(&self) -> Result<&Frame> {
-        self.graph.ndata_of(&destinations_of(self.whole.only_node_type()?))
+        self.graph.dst_data_of(self.whole.only_node_type()?)
     }
 
     /// The sources' field `name` by node type, for those types that have it: what `HeteroConv` takes.
     pub fn src_features(&self, name: &str) -> Result<BTreeMap<String, Tensor<2>>> {
         let mut features = BTreeMap::new();
         for node_type in self.whole.node_types() {
-            let frame = self.graph.ndata_of(node_type)?;
+            let frame = self.graph.src_data_of(node_type)?;
             if frame.contains(name) {
                 features.insert(node_type.into(), frame.get(name)?);
             }
@@ -167,21 +162,28 @@ impl Block {
         let Nodes { sources, num_dst } = &self.nodes[0];
         let all =
             Topology::new(sources.len(), *num_dst, parts().flat_map(Topology::src), parts().flat_map(Topology::dst))?;
-        let no_degrees = |_, _| Err(Error::setting("the edges", "of several relations", "of one to have degrees"));
-        TypedEdges::new(&all.marked(crate::request::sampled(true, Arc::new(no_degrees))), types, self.edge_ids.len())
+        let needed = "those of one, to divide by degrees";
+        let degrees =
+            Arc::new(move |_, _| Err(Error::layer_input("a layer", "the edges of all of a block's relations", needed)));
+        let all = BlockEdges::new(all, Origin { destinations: Destinations::First, degrees });
+        TypedEdges::new(&all, types, self.edge_ids.len())
     }
 
     /// The edges of the only relation with every source as a destination, for a layer that takes several
     /// hops at once, such as `SgcConv` or `Appnp`. Sample a layer for each hop, and give it this of the
     /// first block. The seeds are the first rows of its output.
-    pub fn squared(&self) -> Result<Topology> {
+    pub fn squared(&self) -> Result<BlockEdges> {
         self.whole.only_node_type()?;
-        Ok(self.topology()?.squared())
+        Ok(BlockEdges::of(&self.graph.relation(())?)?.expect("a block's relations are sampled").squared())
     }
 }
 
 impl Edges for Block {
     fn topology(&self) -> Result<&Topology> {
         self.graph.topology()
+    }
+
+    fn origin(&self) -> Option<&Origin> {
+        self.graph.origin()
     }
 }

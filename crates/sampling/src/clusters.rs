@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use burn::tensor::{Device, TensorData};
+use embergraph_error::Result;
 use embergraph_graph_core::{Frame, Graph, ORIGINAL_ID};
-use embergraph_kernels::{DynTensor, Endpoint, Result};
+use embergraph_kernels::{Endpoint, RawIndex};
+use embergraph_tensor::DynTensor;
 
 use crate::{
     Batches, LoaderConfig, Partition,
@@ -73,6 +75,8 @@ impl ClusterLoader {
             (Schedule::new(&parts, &self.config, number), self.clone(), self.config.clone());
         let count = schedule.num_batches();
         let make = move |index: usize| loader.subgraph(schedule.batch(index).0);
-        Batches::new(count, config.prefetch, make, move |mut graph: Graph| config.deliver(&mut graph).map(|()| graph))
+        Batches::new(count, config.prefetch, make, move |mut graph: Graph| {
+            config.deliver(graph.frames_mut()).map(|()| graph)
+        })
     }
 }

@@ -2,10 +2,8 @@
 
 use std::sync::Arc;
 
-use embergraph_kernels::{
-    Endpoint, Error, Topology,
-    internal::{Cache, Degree, Loops, WholeDegrees},
-};
+use embergraph_error::Error;
+use embergraph_kernels::{Cache, Degree, Endpoint, Loops, Topology, WholeDegrees};
 
 /// The degree of each node at `degree.end`. `source_of` gives a destination's id among the sources.
 pub fn count_degrees(
@@ -46,8 +44,12 @@ impl Degrees {
         let whole = self.clone();
         Arc::new(move |degree: Degree, end: Endpoint| {
             if degree.weighted && whole.weights.is_none() {
-                let expected = "told of them by with_edge_weights, since this layer divides by their sums";
-                return Err(Error::setting("the sampler", "unaware of the edges' weights", expected));
+                let given = "edge weights that the sampler is unaware of";
+                return Err(Error::layer_input(
+                    "a layer that divides by their sums",
+                    given,
+                    "them named in with_edge_weights",
+                ));
             }
             let count = || count_degrees(&whole.edges, degree, whole.weights.as_deref(), |node| node).into();
             let all = whole.counted.get_or_make(degree, count);

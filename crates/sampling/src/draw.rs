@@ -2,10 +2,7 @@
 
 use std::ops::Range;
 
-use embergraph_kernels::{
-    Topology,
-    internal::{Incoming, mixed, prefetch},
-};
+use embergraph_kernels::{Incoming, RawIndex, Topology, mixed, prefetch};
 use hashbrown::HashSet;
 use rand::{
     RngExt, SeedableRng,
@@ -31,6 +28,7 @@ pub fn key_of(seed: u64, part: usize) -> u64 {
 pub struct Drawn {
     /// For each node, how many it has.
     pub counts: Vec<u32>,
+    /// Each edge's source.
     pub sources: Vec<u32>,
     /// Where each edge is in the index of incoming edges.
     pub places: Vec<u32>,

@@ -3,10 +3,11 @@
 use std::{collections::BTreeMap, ops::Range};
 
 use burn::tensor::{Device, Tensor};
-use embergraph_data::internal::Spill;
-use embergraph_kernels::{Error, Result, Selection, ops};
+use embergraph_error::{Error, Result};
+use embergraph_kernels::{RawIndex, Selection, ops};
+use embergraph_store::Spill;
 
-use crate::{Batches, Block, LoaderConfig, NeighborSampler, block::destinations_of, loader::fetched};
+use crate::{Batches, Block, LoaderConfig, NeighborSampler, loader::fetched};
 
 type Tables = BTreeMap<String, Tensor<2>>;
 
@@ -31,8 +32,8 @@ pub fn runs(count: usize, budget: usize, cost: impl Fn(usize) -> usize) -> Vec<R
 /// temporary folder, which is mapped. Memory therefore depends on the batches and not on the graph.
 ///
 /// # Errors
-/// [`Shape`](embergraph_kernels::Error::Shape) or [`Rows`](embergraph_kernels::Error::Rows) for an input or a
-/// layer's output with other rows than nodes, [`Write`](embergraph_kernels::Error::Write) when the temporary folder
+/// [`Shape`](embergraph_error::Error::Shape) or [`Rows`](embergraph_error::Error::Rows) for an input or a
+/// layer's output with other rows than nodes, [`Write`](embergraph_error::Error::Write) when the temporary folder
 /// is full, and whatever a layer returns.
 #[derive(Debug, Clone)]
 #[must_use]
@@ -43,7 +44,6 @@ pub struct Layerwise {
 
 impl Layerwise {
     /// The nodes and edges in a batch unless [`Self::with_batch_size`] says otherwise.
-    #[doc(hidden)]
     pub const BATCH_SIZE: usize = 1 << 16;
 
     /// For the graph of `sampler`, with its edge weights but neither its fan-outs nor its chances. The layers
@@ -99,7 +99,7 @@ impl Layerwise {
                 for batch in self.batches(name, &x)? {
                     let (block, rows) = batch?;
                     let Some(rows) = layer(depth, &block, rows)?.remove(name) else { continue };
-                    let (wanted, [found, width]) = (block.graph.num_nodes_of(&destinations_of(name))?, rows.dims());
+                    let (wanted, [found, width]) = (block.dst_ids_of(name)?.len(), rows.dims());
                     if found != wanted {
                         return Err(Error::shape("Layerwise", "a layer's output", &[wanted, width], &[found, width]));
                     }
@@ -132,7 +132,7 @@ impl Layerwise {
             Ok((block, rows))
         };
         Batches::new(count, config.prefetch, make, move |(mut block, rows): (Block, Tables)| {
-            config.deliver(&mut block.graph)?;
+            config.deliver(block.graph.frames_mut())?;
             let sent = |(name, rows): (String, Tensor<2>)| {
                 let rows = config.device.iter().try_fold(rows.into(), fetched)?;
                 Ok((name, rows.typed()?))

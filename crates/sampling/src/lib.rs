@@ -1,12 +1,11 @@
 //! Parts of a graph for training in batches: sampled neighbourhoods, negatives, walks and clusters.
 //!
-//! Use these through the `embergraph` crate. All that is drawn depends on a seed alone, never on threads.
+//!  All that is drawn depends on a seed alone, never on threads.
 
 mod batches;
 mod block;
 mod clusters;
 mod degrees;
-#[allow(missing_docs, reason = "hidden from the documentation")]
 mod draw;
 mod layerwise;
 mod links;
@@ -32,16 +31,14 @@ pub use request::Request;
 pub use sampler::NeighborSampler;
 pub use walks::RandomWalk;
 
-/// For the other crates of Embergraph. It may change in any release.
-#[doc(hidden)]
-pub mod internal {
-    pub use crate::{
-        degrees::count_degrees,
-        draw::{Drawn, Rule, destinations, edge_ids_at, key_of},
-        layerwise::runs,
-        loader::{Schedule, fetched},
-        numbering::Numbering,
-    };
-}
+// For training on several ranks, which draws and numbers by itself. `embergraph` does not export these.
+#[rustfmt::skip]
+pub use {
+    degrees::count_degrees,
+    draw::{Drawn, Rule, destinations, edge_ids_at, key_of},
+    layerwise::runs,
+    loader::{Schedule, fetched},
+    numbering::Numbering,
+};
 
 type Random = rand::rngs::Xoshiro256PlusPlus;

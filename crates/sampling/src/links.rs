@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use embergraph_error::{Error, Result};
 use embergraph_graph_core::{Relation, RelationKey};
-use embergraph_kernels::{Endpoint, Error, Id, Result, Topology, checked_ids};
+use embergraph_kernels::{Endpoint, Id, RawIndex, Topology, checked_ids};
 
 use crate::{
     Batches, Block, LoaderConfig, NegativeSampler, NeighborSampler, draw::key_of, loader::Schedule,
@@ -28,12 +29,12 @@ pub struct LinkBatch {
 /// from which a model could read the answer.
 ///
 /// # Errors
-/// [`IdOutOfRange`](embergraph_kernels::Error::IdOutOfRange) for a node or edge that is not there,
-/// [`UnknownType`](embergraph_kernels::Error::UnknownType) for a name that the graph lacks,
-/// [`Ambiguous`](embergraph_kernels::Error::Ambiguous) where one of several types or relations must be named,
-/// [`MissingField`](embergraph_kernels::Error::MissingField) for a field of the config that the graph lacks, and
-/// [`Setting`](embergraph_kernels::Error::Setting) for a batch size of 0.
-/// [`Mismatch`](embergraph_kernels::Error::Mismatch) for reverses or negatives between other nodes.
+/// [`IdOutOfRange`](embergraph_error::Error::IdOutOfRange) for a node or edge that is not there,
+/// [`UnknownType`](embergraph_error::Error::UnknownType) for a name that the graph lacks,
+/// [`Ambiguous`](embergraph_error::Error::Ambiguous) where one of several types or relations must be named,
+/// [`MissingField`](embergraph_error::Error::MissingField) for a field of the config that the graph lacks, and
+/// [`Setting`](embergraph_error::Error::Setting) for a batch size of 0.
+/// [`Mismatch`](embergraph_error::Error::Mismatch) for reverses or negatives between other nodes.
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct LinkLoader {
@@ -144,7 +145,7 @@ impl LinkLoader {
             loader.batch(links, seed)
         };
         Batches::new(count, config.prefetch, make, move |mut batch: LinkBatch| {
-            batch.blocks.iter_mut().try_for_each(|block| config.deliver(&mut block.graph)).map(|()| batch)
+            batch.blocks.iter_mut().try_for_each(|block| config.deliver(block.graph.frames_mut())).map(|()| batch)
         })
     }
 }

@@ -3,11 +3,13 @@
 use std::sync::Arc;
 
 use burn::tensor::{Device, FloatDType};
-use embergraph_graph_core::{Frame, Graph};
-use embergraph_kernels::{DynTensor, Error, Result, Selection, ops};
+use embergraph_error::{Error, Result};
+use embergraph_graph_core::{Frame, FrameMut, Graph};
+use embergraph_kernels::{Selection, ops};
+use embergraph_tensor::{DynTensor, Unchecked};
 use rand::{SeedableRng, seq::SliceRandom};
 
-use crate::{Block, Random, block::destinations_of, draw::key_of, sampler::check_edge_field};
+use crate::{Block, Random, draw::key_of, sampler::check_edge_field};
 
 /// The settings of a loader. A batch depends only on them, its epoch and its index, and not on `prefetch`.
 #[derive(Debug, Clone)]
@@ -110,33 +112,28 @@ impl LoaderConfig {
             for (name, set) in whole.node_types().zip(nodes) {
                 let frame = whole.ndata_of(name)?;
                 if layer == 0 {
-                    graph.ndata_of_mut(name)?.update(gathered(frame, &self.inputs, &set.sources)?)?;
+                    graph.src_data_of_mut(name)?.update(gathered(frame, &self.inputs, &set.sources)?)?;
                 }
                 if layer == last {
                     let fields = gathered(frame, &self.outputs, &set.sources[..set.num_dst])?;
-                    graph.ndata_of_mut(&destinations_of(name))?.update(fields)?;
+                    graph.dst_data_of_mut(name)?.update(fields)?;
                 }
             }
             for (relation, ids) in whole.relations().zip(edge_ids).filter(|_| !self.edge_fields.is_empty()) {
-                let (src, name, dst) = relation.name();
                 let fields = gathered(relation.edata(), &self.edge_fields, ids.among(relation.edge_list()))?;
-                graph.edata_of_mut((src, name, &*destinations_of(dst)))?.update(fields)?;
+                graph.edata_of_mut(relation.name())?.update(fields)?;
             }
         }
         Ok(blocks)
     }
 
-    /// Sends the fields of `graph` to the device.
-    pub(crate) fn deliver(&self, graph: &mut Graph) -> Result<()> {
+    /// Sends the fields of `frames` to the device.
+    pub(crate) fn deliver<'g>(&self, mut frames: impl Iterator<Item = FrameMut<'g>>) -> Result<()> {
         let Some(device) = &self.device else { return Ok(()) };
-        let sent = |frame: &Frame| -> Result<Frame> {
-            frame.iter().map(|(name, rows)| Ok((name, fetched(rows, device)?))).collect()
-        };
-        let before = graph.clone();
-        for name in before.node_types() {
-            graph.ndata_of_mut(name)?.update(sent(before.ndata_of(name)?)?)?;
-        }
-        before.relations().try_for_each(|relation| graph.edata_of_mut(relation.name())?.update(sent(relation.edata())?))
+        frames.try_for_each(|mut frame| {
+            let sent = frame.iter().map(|(name, rows)| Ok((name, fetched(rows, device)?))).collect::<Result<_>>()?;
+            frame.update(sent)
+        })
     }
 }
 
@@ -148,8 +145,8 @@ pub struct Schedule {
     key: u64,
 }
 
-#[doc(hidden)]
 impl Schedule {
+    /// The order of `items` in `epoch`.
     pub fn new(items: &Arc<[u32]>, config: &LoaderConfig, epoch: usize) -> Self {
         let (key, mut items) = (key_of(config.seed, epoch), items.clone());
         if config.shuffle {
@@ -158,6 +155,7 @@ impl Schedule {
         Self { items, batch_size: config.batch_size, key }
     }
 
+    /// The last one may be short.
     pub fn num_batches(&self) -> usize {
         self.items.len().div_ceil(self.batch_size)
     }

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use embergraph_kernels::{Edges, Endpoint, Error, Id, Result, Topology, checked_ids};
+use embergraph_error::{Error, Result};
+use embergraph_kernels::{Edges, Endpoint, Id, RawIndex, Topology, checked_ids};
 use rand::{
     RngExt, SeedableRng,
     distr::{Distribution, weighted::WeightedIndex},
@@ -20,8 +21,9 @@ const PAIR_LIMIT: usize = 1 << 28;
 /// Where nearly all pairs are edges it gives fewer than were asked for: it tries 100 times for each.
 ///
 /// # Errors
-/// [`IdOutOfRange`](embergraph_kernels::Error::IdOutOfRange) for a source that is not there, and
-/// [`Setting`](embergraph_kernels::Error::Setting) for a bad power or more than 2^28 pairs.
+/// [`IdOutOfRange`](embergraph_error::Error::IdOutOfRange) for a source that is not there,
+/// [`Setting`](embergraph_error::Error::Setting) for a bad power, and
+/// [`TooMany`](embergraph_error::Error::TooMany) past 2^28 pairs.
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct NegativeSampler {
@@ -43,7 +45,7 @@ impl NegativeSampler {
             return Err(Error::setting("the power of the degrees", power, "from 0 to 16"));
         }
         let chances = self.edges.incoming().offsets.windows(2).map(|span| ((span[1] - span[0]) as f64).powf(power));
-        let no_edges = |_| Error::setting("every degree", 0, "above 0 for some node");
+        let no_edges = |_| Error::Empty { op: "drawing by degree", what: "edge" };
         Ok(Self { by_degree: Some(WeightedIndex::new(chances).map_err(no_edges)?.into()), ..self })
     }
 
@@ -59,7 +61,7 @@ impl NegativeSampler {
 
     fn draw(&self, count: usize, seed: u64, source: impl Fn(usize, &mut Random) -> u32) -> Result<Topology> {
         if count > PAIR_LIMIT {
-            return Err(Error::setting("the number of negatives", count, "at most 2^28"));
+            return Err(Error::TooMany { what: "negatives", count, limit: PAIR_LIMIT });
         }
         let (edges, mut random) = (&self.edges, Random::seed_from_u64(seed));
         let is_negative = |&(src, dst): &(u32, u32)| {

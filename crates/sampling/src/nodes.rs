@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use embergraph_kernels::{Id, Result};
+use embergraph_error::Result;
+use embergraph_kernels::Id;
 
 use crate::{Batches, Block, LoaderConfig, NeighborSampler, loader::Schedule};
 
@@ -22,11 +23,11 @@ use crate::{Batches, Block, LoaderConfig, NeighborSampler, loader::Schedule};
 /// ```
 ///
 /// # Errors
-/// [`IdOutOfRange`](embergraph_kernels::Error::IdOutOfRange) for a node or edge that is not there,
-/// [`UnknownType`](embergraph_kernels::Error::UnknownType) for a name that the graph lacks,
-/// [`Ambiguous`](embergraph_kernels::Error::Ambiguous) where one of several types or relations must be named,
-/// [`MissingField`](embergraph_kernels::Error::MissingField) for a field of the config that the graph lacks, and
-/// [`Setting`](embergraph_kernels::Error::Setting) for a batch size of 0.
+/// [`IdOutOfRange`](embergraph_error::Error::IdOutOfRange) for a node or edge that is not there,
+/// [`UnknownType`](embergraph_error::Error::UnknownType) for a name that the graph lacks,
+/// [`Ambiguous`](embergraph_error::Error::Ambiguous) where one of several types or relations must be named,
+/// [`MissingField`](embergraph_error::Error::MissingField) for a field of the config that the graph lacks, and
+/// [`Setting`](embergraph_error::Error::Setting) for a batch size of 0.
 #[derive(Debug, Clone)]
 pub struct NodeLoader {
     sampler: NeighborSampler,
@@ -64,7 +65,7 @@ impl NodeLoader {
             loader.config.gather(loader.sampler.request().seeds_of(&loader.node_type, seeds)?.sample(seed)?)
         };
         Batches::new(count, config.prefetch, make, move |mut blocks: Vec<Block>| {
-            blocks.iter_mut().try_for_each(|block| config.deliver(&mut block.graph)).map(|()| blocks)
+            blocks.iter_mut().try_for_each(|block| config.deliver(block.graph.frames_mut())).map(|()| blocks)
         })
     }
 }

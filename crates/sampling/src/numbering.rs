@@ -20,7 +20,6 @@ pub struct Numbering {
     pub ids: Vec<u32>,
 }
 
-#[doc(hidden)]
 impl Numbering {
     /// For about `lookups` more ids below `count`, after the distinct ones `first`.
     pub fn new(first: &[u32], lookups: usize, count: usize) -> Self {
@@ -62,6 +61,7 @@ impl Numbering {
         }
     }
 
+    /// The number of `id`, if it has been met.
     pub fn get(&self, id: u32) -> Option<u32> {
         match &self.table {
             Table::Direct(numbers) => Some(numbers[id as usize]).filter(|&number| number != UNSEEN),

@@ -1,13 +1,14 @@
 //! A graph's nodes in parts.
 
-use embergraph_kernels::{Edges, Error, Id, Result, Topology, checked_count, checked_ids};
+use embergraph_error::{Error, Result};
+use embergraph_kernels::{Edges, Id, RawIndex, Topology, checked_count, checked_ids};
 
 /// A part for each node. A clone is cheap.
 ///
 /// # Errors
-/// [`IdOutOfRange`](embergraph_kernels::Error::IdOutOfRange) for a part or node that is not there,
-/// [`Setting`](embergraph_kernels::Error::Setting) for a bad number of parts, and
-/// [`System`](embergraph_kernels::Error::System) when METIS fails.
+/// [`IdOutOfRange`](embergraph_error::Error::IdOutOfRange) for a part or node that is not there,
+/// [`Setting`](embergraph_error::Error::Setting) for a bad number of parts, and
+/// [`System`](embergraph_error::Error::System) when METIS fails.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Partition {
     /// An edge from each node to its part.
@@ -41,7 +42,7 @@ impl Partition {
         self.membership.neighbors_at(embergraph_kernels::Endpoint::Dst, part)
     }
 
-    #[doc(hidden)]
+    /// Refuses a graph with another number of nodes than were partitioned.
     pub fn check_nodes(&self, nodes: usize) -> Result<()> {
         match self.parts().len() {
             found if found == nodes => Ok(()),
@@ -91,8 +92,11 @@ fn by_metis(edges: &Topology, num_parts: usize, balanced: &[u32], seed: u64) -> 
 
     let nodes = edges.num_src();
     let narrow = |count: usize| {
-        i32::try_from(count)
-            .map_err(|_| Error::setting("the graph", "too large", "under 2^30 nodes and pairs of neighbours for METIS"))
+        i32::try_from(count).map_err(|_| Error::TooMany {
+            what: "words in an array for METIS",
+            count,
+            limit: i32::MAX as usize,
+        })
     };
     narrow(2 * nodes)?;
     // It takes each pair of neighbours once each way, and no loops.

@@ -2,11 +2,9 @@
 
 use std::sync::Arc;
 
+use embergraph_error::Result;
 use embergraph_graph_core::{Relation, RelationKey};
-use embergraph_kernels::{
-    Id, Result, Selection, Topology, checked_ids,
-    internal::{Destinations, Sampled, WholeDegrees},
-};
+use embergraph_kernels::{Destinations, Id, LentIndex, Origin, Selection, Topology, checked_ids};
 
 use crate::{
     Block, NeighborSampler,
@@ -14,10 +12,6 @@ use crate::{
     draw::{Drawn, Rule, destinations},
     numbering::Numbering,
 };
-
-pub(crate) fn sampled(is_within_a_type: bool, degrees: WholeDegrees) -> Sampled {
-    Sampled { destinations: if is_within_a_type { Destinations::First } else { Destinations::Apart }, degrees }
-}
 
 /// What one sample of a [`NeighborSampler`] starts from.
 ///
@@ -106,14 +100,29 @@ impl<'s> Request<'s> {
             || Vec::from_iter(counts.iter().map(|counts| destinations(counts))),
         );
 
-        let (nodes, mut edges) = (nodes?, Vec::new());
+        let (nodes, mut edges, mut edge_ids) = (nodes?, Vec::new(), Vec::new());
         for ((([from, to], drawn), destinations), plan) in drawn.into_iter().zip(destinations).zip(plans) {
             let counts = [nodes[from].sources.len(), nodes[to].num_dst];
             let topology = Topology::lent(counts, [Arc::new(drawn.sources), Arc::new(destinations)])?;
             let ids = [from, to].map(|end| nodes[end].sources.clone());
             let degrees = plan.degrees.of_block(ids, counts);
-            edges.push((topology.marked(sampled(from == to, degrees)), Arc::new(EdgeIds::at(drawn.places))));
+            let destinations = if from == to { Destinations::First } else { Destinations::Apart };
+            edges.push((topology, Origin { destinations, degrees }));
+            edge_ids.push(Arc::new(EdgeIds::at(drawn.places)));
         }
-        Block::new(graph, nodes, edges)
+        Ok(Block::new(graph, nodes, edges, edge_ids))
+    }
+}
+
+impl NeighborSampler {
+    /// A block for each layer, in the order in which they run. The last one's destinations are `seeds`,
+    /// which are distinct nodes of the only type, and each other's are the sources of the next.
+    pub fn sample(&self, seeds: impl IntoIterator<Item: Id>, seed: u64) -> Result<Vec<Block>> {
+        self.request().seeds(seeds)?.sample(seed)
+    }
+
+    /// Starts a sample with seeds of several types, or with edges to leave out.
+    pub fn request(&self) -> Request<'_> {
+        Request::new(self)
     }
 }

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use embergraph_error::{Error, Result};
 use embergraph_graph_core::{Graph, Relation, RelationKey};
-use embergraph_kernels::{Error, Id, Result, ops};
+use embergraph_kernels::{RawIndex, ops};
 
-use crate::{Block, Request, degrees::Degrees};
+use crate::degrees::Degrees;
 
 /// With replacement a fan-out costs memory whatever the degrees are.
 const FANOUT_LIMIT: usize = 1 << 16;
@@ -34,11 +35,11 @@ pub(crate) struct Plan {
 /// ```
 ///
 /// # Errors
-/// [`IdOutOfRange`](embergraph_kernels::Error::IdOutOfRange) for a node or edge that is not there,
-/// [`UnknownType`](embergraph_kernels::Error::UnknownType) for a name that the graph lacks,
-/// [`Ambiguous`](embergraph_kernels::Error::Ambiguous) where one of several types or relations must be named,
-/// [`DuplicateId`](embergraph_kernels::Error::DuplicateId) for a repeated seed, and
-/// [`Setting`](embergraph_kernels::Error::Setting) for bad fan-outs or chances.
+/// [`IdOutOfRange`](embergraph_error::Error::IdOutOfRange) for a node or edge that is not there,
+/// [`UnknownType`](embergraph_error::Error::UnknownType) for a name that the graph lacks,
+/// [`Ambiguous`](embergraph_error::Error::Ambiguous) where one of several types or relations must be named,
+/// [`DuplicateId`](embergraph_error::Error::DuplicateId) for a repeated seed, and
+/// [`Setting`](embergraph_error::Error::Setting) for bad fan-outs or chances.
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct NeighborSampler {
@@ -78,11 +79,12 @@ pub(crate) fn check_edge_field(graph: &Graph, name: &str) -> Result<()> {
 fn chances(relation: Relation, name: &str) -> Result<Option<Arc<[f32]>>> {
     let Some(chances) = edge_values(relation, name)? else { return Ok(None) };
     let refused = match chances.iter().position(|chance| !(0.0..f32::INFINITY).contains(chance)) {
-        Some(edge) => {
-            Error::setting("a sampling weight", format!("{} at edge {edge}", chances[edge]), "finite and at least 0")
+        Some(edge) if !chances[edge].is_finite() => {
+            Error::not_finite("a sampling weight", chances[edge], format!("at edge {edge}"))
         }
+        Some(edge) => Error::setting("a sampling weight", format!("{} at edge {edge}", chances[edge]), "at least 0"),
         None if chances.is_empty() || chances.iter().any(|&chance| chance > 0.0) => return Ok(Some(chances)),
-        None => Error::setting("every sampling weight", 0, "above 0 for some edge"),
+        None => Error::Empty { op: "sampling by weight", what: "weight above 0" },
     };
     Err(Error::in_fields(&[name])(refused))
 }
@@ -144,17 +146,6 @@ impl NeighborSampler {
             plan.degrees = Degrees::new(relation.edge_list(), edge_values(relation, name)?);
         }
         Ok(self)
-    }
-
-    /// A block for each layer, in the order in which they run. The last one's destinations are `seeds`,
-    /// which are distinct nodes of the only type, and each other's are the sources of the next.
-    pub fn sample(&self, seeds: impl IntoIterator<Item: Id>, seed: u64) -> Result<Vec<Block>> {
-        self.request().seeds(seeds)?.sample(seed)
-    }
-
-    /// Starts a sample with seeds of several types, or with edges to leave out.
-    pub fn request(&self) -> Request<'_> {
-        Request::new(self)
     }
 
     pub(crate) fn check(&self) -> Result<()> {

@@ -1,7 +1,8 @@
 //! Random walks along the edges' direction.
 
+use embergraph_error::{Error, Result};
 use embergraph_graph_core::{Graph, RelationKey};
-use embergraph_kernels::{Edges, Endpoint, Error, Id, Result, Topology, checked_ids};
+use embergraph_kernels::{Edges, Endpoint, Id, RawIndex, Topology, checked_ids};
 use rand::{RngExt, SeedableRng, seq::IndexedRandom};
 use rayon::prelude::*;
 
@@ -39,11 +40,11 @@ impl Bias {
 /// Walks that take a random outgoing edge at each step.
 ///
 /// # Errors
-/// [`IdOutOfRange`](embergraph_kernels::Error::IdOutOfRange) for a node or edge that is not there,
-/// [`UnknownType`](embergraph_kernels::Error::UnknownType) for a name that the graph lacks,
-/// [`Ambiguous`](embergraph_kernels::Error::Ambiguous) where one of several types or relations must be named,
-/// [`Mismatch`](embergraph_kernels::Error::Mismatch) for a metapath whose steps do not meet, and
-/// [`Setting`](embergraph_kernels::Error::Setting) for a bad length or bias.
+/// [`IdOutOfRange`](embergraph_error::Error::IdOutOfRange) for a node or edge that is not there,
+/// [`UnknownType`](embergraph_error::Error::UnknownType) for a name that the graph lacks,
+/// [`Ambiguous`](embergraph_error::Error::Ambiguous) where one of several types or relations must be named,
+/// [`Mismatch`](embergraph_error::Error::Mismatch) for a metapath whose steps do not meet, and
+/// [`Setting`](embergraph_error::Error::Setting) for a bad length or bias.
 #[derive(Debug, Clone)]
 pub struct RandomWalk {
     /// The edges of the steps, over and over.
@@ -79,7 +80,7 @@ impl RandomWalk {
     pub fn metapath(graph: &Graph, path: impl IntoIterator<Item: RelationKey>, repeats: usize) -> Result<Self> {
         let path = path.into_iter().map(|key| graph.relation(key)).collect::<Result<Vec<_>>>()?;
         if path.is_empty() {
-            return Err(Error::setting("the metapath", "empty", "at least one relation"));
+            return Err(Error::Empty { op: "a metapath", what: "relation" });
         }
         let following = path.iter().skip(1).chain(path.first().filter(|_| repeats > 1));
         if let Some((first, next)) = path.iter().zip(following).find(|(first, next)| first.name().2 != next.name().0) {
@@ -95,7 +96,7 @@ impl RandomWalk {
         let starts = checked_ids("start node", starts, self.cycle[0].num_src())?;
         let nodes = starts.len().saturating_mul(self.steps.saturating_add(1));
         if nodes > NODE_LIMIT {
-            return Err(Error::setting("the number of nodes in the walks", nodes, "at most 2^30"));
+            return Err(Error::TooMany { what: "nodes in the walks", count: nodes, limit: NODE_LIMIT });
         }
         // Built here once, and not by each thread.
         self.cycle.iter().for_each(|edges| _ = edges.reversed().incoming());

@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use burn::tensor::{DType, Int, Tensor};
-use embergraph_kernels::{DynTensor, Error, Id, Result, checked_count, checked_ids};
-
+use embergraph_error::{Error, Result};
+use embergraph_kernels::{Id, checked_count, checked_ids};
+use embergraph_tensor::DynTensor;
 use sealed::{Checked, Read};
 
 /// An int tensor of any rank, or a slice, vector, array or range of [`Id`]s. A tensor on a GPU is
@@ -26,7 +27,7 @@ mod sealed {
         }
 
         /// Checks that each is below `count`.
-        fn read(self, what: &'static str, count: usize) -> embergraph_kernels::Result<Checked>;
+        fn read(self, what: &'static str, count: usize) -> embergraph_error::Result<Checked>;
     }
 }
 
@@ -107,4 +108,18 @@ pub(crate) fn expand_offsets(offsets: &[u32], first: usize, keys: &mut Vec<u32>)
     for (segment, bounds) in (first..).zip(offsets.windows(2)) {
         keys.extend(std::iter::repeat_n(segment as u32, (bounds[1] - bounds[0]) as usize));
     }
+}
+
+/// Checks that each batch's `lines + 1` offsets rise from 0 to `nnz`.
+pub(crate) fn check_offsets(what: &'static str, offsets: &[u32], lines: usize, nnz: usize) -> Result<()> {
+    let broken = |at: usize, expected: String| Err(Error::element(what, at, offsets[at], expected));
+    for first in (0..offsets.len()).step_by(lines + 1) {
+        if offsets[first] != 0 {
+            return broken(first, "0 at the start".into());
+        }
+        if offsets[first + lines] as usize != nnz {
+            return broken(first + lines, format!("{nnz} at the end, the number of entries"));
+        }
+    }
+    check_sorted(what, offsets, lines + 1)
 }

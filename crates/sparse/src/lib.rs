@@ -4,13 +4,16 @@
 //! the same bits on every run.
 
 mod compressed;
+mod entries;
 mod groups;
 mod indices;
 mod matrix;
 mod scatter;
 mod scatter_mm;
 
-pub use compressed::{AttentionOptions, CompressedTensor, Layout, SparseOrDense, Triangle, Unary};
+#[cfg(feature = "solvers")]
+pub use compressed::Triangle;
+pub use compressed::{AttentionOptions, CompressedTensor, Layout, SparseOrDense, Unary};
 pub use groups::Reduction;
 pub use indices::Indices;
 pub use matrix::{CompressedView, Incidence, Per, SparseMatrix};

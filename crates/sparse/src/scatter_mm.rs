@@ -1,17 +1,15 @@
 //! Sums of products of indexed blocks.
 
 use burn::tensor::Tensor;
-use embergraph_kernels::{
-    BlockTerms, Result,
-    ops::{self, Factor},
-};
+use embergraph_error::Result;
+use embergraph_kernels::{BlockTerms, ops, ops::Factor};
 
 use crate::{Indices, indices::read_list};
 
 /// The terms of [`scatter_mm`]. It groups them on first use and keeps that, and a clone shares it.
 ///
 /// # Errors
-/// [`IdOutOfRange`](embergraph_kernels::Error::IdOutOfRange) for a block that is not there.
+/// [`IdOutOfRange`](embergraph_error::Error::IdOutOfRange) for a block that is not there.
 #[derive(Debug, Clone)]
 pub struct ProductIndex(BlockTerms);
 
@@ -33,9 +31,9 @@ impl ProductIndex {
 /// copied for a term, forward or backward. O(terms × rows × inner × columns).
 ///
 /// # Errors
-/// [`Shape`](embergraph_kernels::Error::Shape) for blocks that do not fit the index or each other, and
-/// [`Kind`](embergraph_kernels::Error::Kind), [`MixedDtypes`](embergraph_kernels::Error::MixedDtypes) or
-/// [`MixedDevices`](embergraph_kernels::Error::MixedDevices) unless the tensors are floats of one dtype on one
+/// [`Shape`](embergraph_error::Error::Shape) for blocks that do not fit the index or each other, and
+/// [`Kind`](embergraph_error::Error::Kind), [`MixedDtypes`](embergraph_error::Error::MixedDtypes) or
+/// [`MixedDevices`](embergraph_error::Error::MixedDevices) unless the tensors are floats of one dtype on one
 /// device.
 pub fn scatter_mm(index: &ProductIndex, lhs: Tensor<3>, rhs: Tensor<3>) -> Result<Tensor<3>> {
     ops::block_products("scatter_mm", &index.0, (Factor::of(0), lhs.into()), (Factor::of(1), rhs.into()))?.typed()

@@ -5,7 +5,7 @@ use burn::{
     optim::{AdamConfig, AdamState, AdaptiveMomentumState, GradientsParams, Optimizer, decay::WeightDecayConfig},
     tensor::Tensor,
 };
-use embergraph_kernels::DynTensor;
+use embergraph_tensor::DynTensor;
 
 use crate::TrainConfig;
 

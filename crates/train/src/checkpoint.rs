@@ -7,15 +7,15 @@ use std::{
 };
 
 use burn::module::Module;
-use embergraph_data::internal::{Format, Reader, Writer};
-use embergraph_kernels::{Error, Result};
+use embergraph_error::{Error, Result};
 use embergraph_nn::FusedDropout;
+use embergraph_store::{Format, Reader, Writer};
 use serde::{Deserialize, Serialize};
 
 use crate::{
     Epoch, Metric, Metrics, Random,
     adam::Moments,
-    fit::State,
+    state::State,
     weights::{add_weights, parameters, read_like, with_weights},
 };
 
@@ -30,7 +30,7 @@ const METRICS: [Metric; 8] = {
 };
 
 /// Names with their values, which a run that is resumed must share.
-pub(crate) type Settings = Vec<(String, String)>;
+pub type Settings = Vec<(String, String)>;
 
 #[derive(Serialize, Deserialize)]
 struct Contents {
@@ -41,7 +41,9 @@ struct Contents {
     steps: Vec<usize>,
 }
 
-pub(crate) struct Checkpoint {
+/// The file in which one seed's run is kept.
+#[derive(Debug)]
+pub struct Checkpoint {
     path: PathBuf,
     settings: Settings,
     /// They share their streams of masks with the network.
@@ -51,6 +53,7 @@ pub(crate) struct Checkpoint {
 }
 
 impl Checkpoint {
+    /// One in `folder`. Unless `resume`, a file that is already there is an error.
     pub fn new(
         folder: &Path,
         seed: u64,
@@ -66,24 +69,22 @@ impl Checkpoint {
         Ok(Self { path, settings, dropouts, due: Some(Instant::now()) })
     }
 
-    pub fn is_due(&self, is_last: bool) -> bool {
+    pub(crate) fn is_due(&self, is_last: bool) -> bool {
         self.due.is_some_and(|due| is_last || Instant::now() >= due)
     }
 
     /// The bytes of its file, or none.
-    #[cfg(feature = "mpi")]
     pub fn stored(&self) -> Result<Vec<u8>> {
         if self.path.exists() { std::fs::read(&self.path).map_err(Error::read(&self.path)) } else { Ok(Vec::new()) }
     }
 
     /// One that restores what another has `stored`, and writes nothing.
-    #[cfg(feature = "mpi")]
     pub fn following(self, stored: &[u8]) -> Result<Self> {
         std::fs::write(&self.path, stored).map_err(Error::write(&self.path))?;
         Ok(Self { due: None, ..self })
     }
 
-    pub fn write<M: Module>(&mut self, state: &State<M>) -> Result<()> {
+    pub(crate) fn write<M: Module>(&mut self, state: &State<M>) -> Result<()> {
         let (start, mut writer) = (Instant::now(), Writer::default());
         add_weights(&mut writer, "weights", &state.model);
         state.best.iter().for_each(|best| add_weights(&mut writer, "best", best));
@@ -117,7 +118,12 @@ impl Checkpoint {
     }
 
     /// Goes from the state before the first epoch to the stored one, if there is a file.
-    pub fn restore<M: Module>(&self, mut state: State<M>, metric: Metric, most_epochs: usize) -> Result<State<M>> {
+    pub(crate) fn restore<M: Module>(
+        &self,
+        mut state: State<M>,
+        metric: Metric,
+        most_epochs: usize,
+    ) -> Result<State<M>> {
         if !self.path.exists() {
             return Ok(state);
         }

@@ -1,4 +1,4 @@
-use embergraph_kernels::{Error, Result};
+use embergraph_error::{Error, Result};
 
 use crate::Metric;
 
@@ -50,6 +50,8 @@ impl Default for TrainConfig {
     }
 }
 
+/// A `with_` method for each field.
+#[macro_export]
 macro_rules! setters {
     ($($method:ident $field:ident: $kind:ty),*) => {$(
         #[doc = concat!("Sets [`Self::", stringify!($field), "`].")]
@@ -59,12 +61,12 @@ macro_rules! setters {
         }
     )*};
 }
-pub(crate) use setters;
 
 /// A setting's name, its value, what it must be, and whether it is that.
-pub(crate) type Rule<'v> = (&'static str, &'v dyn ToString, &'static str, bool);
+pub type Rule<'v> = (&'static str, &'v dyn ToString, &'static str, bool);
 
-pub(crate) fn check_rules(rules: &[Rule]) -> Result<()> {
+/// Reports the first rule that is broken.
+pub fn check_rules(rules: &[Rule]) -> Result<()> {
     let broken = rules.iter().find(|(.., holds)| !holds);
     broken.map_or(Ok(()), |(what, value, expected, _)| Err(Error::setting(what, value.to_string(), expected)))
 }
@@ -81,7 +83,8 @@ impl TrainConfig {
         with_negatives negatives: Negatives, with_metric metric: Option<Metric>, with_seed seed: u64
     );
 
-    pub(crate) fn check(&self) -> Result<()> {
+    /// Refuses settings that no training can take.
+    pub fn check(&self) -> Result<()> {
         let (rate, decay) = (self.learning_rate, self.weight_decay);
         check_rules(&[
             ("epochs", &self.epochs, "at least 1", self.epochs > 0),

@@ -1,49 +1,33 @@
-//! Training a model on nodes, graphs or links, and measuring it.
+//! The loop that trains any [`Model`] on nodes, graphs or links, and the metrics that measure it.
 //!
-//! Use these through the `embergraph` crate.
+//! `embergraph::train` exports what users call. The rest is for tasks and models in other crates.
 
 mod adam;
-mod blueprint;
 mod checkpoint;
 mod config;
-mod csv_file;
-mod embeddings;
-mod fit;
-mod graphs;
-mod inference;
-mod links;
+mod events;
 mod loss;
-mod memory;
 mod metrics;
 mod model;
-mod model_file;
-mod network;
-mod nodes;
-mod parts;
 mod pass;
-mod predictions;
-mod ranking;
-mod recipe;
-mod run;
-mod sampled;
+mod state;
+mod tasks;
+mod tensors;
+mod training;
 mod weights;
 
-pub use config::{Negatives, TrainConfig};
-pub use embeddings::Embeddings;
-pub use fit::{Epoch, Trained};
-pub use graphs::train_graphs;
-pub use links::train_links;
-pub use memory::check_full_batch;
-pub use metrics::{Metric, Metrics, roc_auc};
-pub use model::{Model, ModelInput};
-pub use network::Network;
-pub use nodes::train_nodes;
-#[cfg(feature = "mpi")]
-pub use parts::{Part, Ranks};
-pub use parts::{holds_parts, staging_folder, write_parts};
-pub use pass::{Event, Step};
-pub use predictions::Predictions;
-pub use ranking::filtered_rank;
-pub use recipe::{Architecture, Recipe};
-
-type Random = rand::rngs::Xoshiro256PlusPlus;
+pub use checkpoint::{Checkpoint, Settings};
+pub use config::{Negatives, TrainConfig, check_rules};
+pub use events::{Epoch, Event, Step, epochs_to};
+pub use loss::{Objective, Truth, moments};
+pub use metrics::{Metric, Metrics, check_numbers, first_highest, measure_rows, roc_auc};
+pub use model::{Model, ModelInput, as_frequencies};
+pub use pass::{Pass, descent};
+pub use state::Random;
+pub use tasks::{
+    Encoder, FullGraph, check_split, filtered_rank, train_graphs, train_graphs_watched, train_links,
+    train_links_watched, train_nodes, train_nodes_watched,
+};
+pub use tensors::{rows_of, to_host};
+pub use training::{HeldOut, Task, Trained, Watch, train_task};
+pub use weights::{add_weights, with_weights};

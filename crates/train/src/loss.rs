@@ -2,15 +2,13 @@
 
 use burn::tensor::{Tensor, TensorData, activation::softplus};
 use embergraph_data::{TargetKind, Targets};
-use embergraph_kernels::{DynTensor, Labels, Result, Selection, ops};
+use embergraph_error::Result;
+use embergraph_kernels::{Labels, Selection, ops};
 
-use crate::{Metric, Metrics};
-
-/// A column with each row's sum, taken in a fixed order.
-pub(crate) fn row_sums(x: Tensor<2>) -> Result<Tensor<2>> {
-    let ones = Tensor::ones([x.dims()[1], 1], (&x.device(), x.dtype()));
-    ops::matmul(x, ones)
-}
+use crate::{
+    Metric, Metrics,
+    tensors::{check_outputs, row_sums},
+};
 
 /// The mean of all elements, summed in a fixed order.
 fn mean(x: Tensor<2>) -> Result<Tensor<1>> {
@@ -27,12 +25,8 @@ pub(crate) fn logistic(logits: Tensor<2>, truth: Vec<f32>) -> Result<Tensor<1>> 
     mean(softplus(logits.clone(), 1.0) - beside(&logits, truth) * logits)
 }
 
-pub(crate) fn to_host(tensor: impl Into<DynTensor>) -> Vec<f32> {
-    tensor.into().into_data().convert::<f32>().try_into_vec().expect("the data was converted to this type")
-}
-
 /// The mean and the deviation of each column of known values. A constant column has the deviation 1.
-pub(crate) fn moments(targets: &Targets) -> [Vec<f32>; 2] {
+pub fn moments(targets: &Targets) -> [Vec<f32>; 2] {
     let rows = || (0..targets.num_rows()).filter_map(|row| targets.row(row));
     let average = |term: &dyn Fn(&[f32]) -> f64| rows().map(term).sum::<f64>() / rows().count() as f64;
     let of_column = |column: usize| {
@@ -52,13 +46,16 @@ fn rarer_share(targets: &Targets) -> f64 {
 }
 
 /// The loss and the default metric for one dataset.
-pub(crate) struct Objective {
+#[derive(Debug)]
+pub struct Objective {
     /// For values, what each column's errors are divided by.
     deviations: Vec<f32>,
+    /// What chooses the epoch unless the user does.
     pub default_metric: Metric,
 }
 
 impl Objective {
+    /// Suits the kind and the balance of the targets.
     pub fn new(training: &Targets, validation: &Targets) -> Self {
         let has_both = |label: usize| {
             let rows = validation.num_rows();
@@ -97,6 +94,7 @@ impl Objective {
         mean(((beside(&outputs, wanted) - outputs) / deviations).square())
     }
 
+    /// The mean loss and the metrics.
     pub fn evaluate(&self, outputs: Tensor<2>, truth: &Truth) -> Result<(f64, Metrics)> {
         let loss = self.loss(outputs.clone(), truth)?.into_scalar::<f64>();
         Ok((loss, Metrics::of_outputs(truth.own_rows(outputs)?, &truth.targets)?))
@@ -104,7 +102,9 @@ impl Objective {
 }
 
 /// The targets of some rows of a model's output.
-pub(crate) struct Truth {
+#[derive(Debug)]
+pub struct Truth {
+    /// Of those rows alone.
     pub targets: Targets,
     rows: Selection,
     labels: Option<Labels>,
@@ -122,6 +122,7 @@ impl Truth {
         Self::of_all(&all.select(rows)?)
     }
 
+    /// For an output with a row for each target.
     pub fn of_all(targets: &Targets) -> Result<Self> {
         Self::of_rows(targets, &Vec::from_iter(0..targets.num_rows()))
     }
@@ -134,8 +135,4 @@ impl Truth {
         self.check(&outputs)?;
         ops::rows::gather(outputs.into(), &self.rows)?.typed()
     }
-}
-
-pub(crate) fn check_outputs(outputs: &Tensor<2>, expected: [usize; 2]) -> Result<()> {
-    ops::check_shape("training", "the model's output", &outputs.clone().into(), &expected)
 }

@@ -4,9 +4,9 @@ use std::{collections::BTreeMap, fmt};
 
 use burn::tensor::Tensor;
 use embergraph_data::{TargetKind, Targets};
-use embergraph_kernels::{Error, Result};
+use embergraph_error::{Error, Result};
 
-use crate::loss::{check_outputs, to_host};
+use crate::{tensors::check_outputs, to_host};
 
 /// A measure of predictions. It prints as its name in the command's JSON, such as `roc_auc`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -42,8 +42,8 @@ impl fmt::Display for Metric {
 /// The metrics that are defined for some predictions.
 ///
 /// # Errors
-/// [`Shape`](embergraph_kernels::Error::Shape) for outputs that do not fit the targets, and
-/// [`Setting`](embergraph_kernels::Error::Setting) for a NaN among them.
+/// [`Shape`](embergraph_error::Error::Shape) for outputs that do not fit the targets, and
+/// [`Setting`](embergraph_error::Error::Setting) for a NaN among them.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Metrics(BTreeMap<Metric, f64>);
 
@@ -65,7 +65,8 @@ pub fn roc_auc(scored: impl IntoIterator<Item = (f32, bool)>) -> Option<f64> {
     (positives * negatives > 0.0).then(|| wins / (positives * negatives))
 }
 
-pub(crate) fn first_highest(logits: &[f32]) -> usize {
+/// The class that logits predict.
+pub fn first_highest(logits: &[f32]) -> usize {
     (1..logits.len()).fold(0, |best, other| if logits[other] > logits[best] { other } else { best })
 }
 
@@ -88,10 +89,28 @@ fn macro_f1(tallies: &[Tally]) -> Option<f64> {
 }
 
 /// Refuses numbered rows of outputs with a NaN.
-pub(crate) fn check_numbers<'o>(mut rows: impl Iterator<Item = (usize, &'o [f32])>) -> Result<()> {
+pub fn check_numbers<'o>(mut rows: impl Iterator<Item = (usize, &'o [f32])>) -> Result<()> {
     rows.find(|(_, own)| own.iter().any(|value| value.is_nan())).map_or(Ok(()), |(row, _)| {
-        Err(Error::setting("the model's output", format!("NaN in row {row}"), "a number; try a lower learning rate"))
+        let (place, advice) = (format!("in row {row}"), Some("try a lower learning rate"));
+        Err(Error::NotFinite { what: "the model's output", value: f64::NAN, place, advice })
     })
+}
+
+/// Measures the outputs of those of some rows that are known. There may be more classes than outputs.
+pub fn measure_rows<'o>(rows: impl Iterator<Item = (usize, &'o [f32])>, targets: &Targets, width: usize) -> Metrics {
+    let rows = Vec::from_iter(rows);
+    let dense = || rows.iter().filter_map(|&(row, own)| Some((own, targets.row(row)?)));
+    match targets.kind() {
+        TargetKind::Class => Metrics::of_classes(
+            &Vec::from_iter(rows.iter().filter_map(|&(row, own)| Some((own, targets.class(row)?)))),
+            width.max(targets.width()),
+        ),
+        TargetKind::Labels => Metrics::of_labels(&Vec::from_iter(dense()), width),
+        _ => {
+            let errors = dense().flat_map(|(own, truth)| own.iter().zip(truth));
+            Metrics::default().with(Metric::Mae, mean(errors.map(|(&a, &b)| (f64::from(a) - f64::from(b)).abs())))
+        }
+    }
 }
 
 impl Metrics {
@@ -104,24 +123,7 @@ impl Metrics {
         let outputs = to_host(outputs);
         let known = || outputs.chunks(width.max(1)).enumerate().filter(|&(row, _)| targets.is_known(row));
         check_numbers(known())?;
-        Ok(Self::of_rows(known(), targets, width))
-    }
-
-    /// Measures the outputs of those of some rows that are known. There may be more classes than outputs.
-    pub(crate) fn of_rows<'o>(rows: impl Iterator<Item = (usize, &'o [f32])>, targets: &Targets, width: usize) -> Self {
-        let rows = Vec::from_iter(rows);
-        let dense = || rows.iter().filter_map(|&(row, own)| Some((own, targets.row(row)?)));
-        match targets.kind() {
-            TargetKind::Class => Self::of_classes(
-                &Vec::from_iter(rows.iter().filter_map(|&(row, own)| Some((own, targets.class(row)?)))),
-                width.max(targets.width()),
-            ),
-            TargetKind::Labels => Self::of_labels(&Vec::from_iter(dense()), width),
-            _ => {
-                let errors = dense().flat_map(|(own, truth)| own.iter().zip(truth));
-                Self::default().with(Metric::Mae, mean(errors.map(|(&a, &b)| (f64::from(a) - f64::from(b)).abs())))
-            }
-        }
+        Ok(measure_rows(known(), targets, width))
     }
 
     fn of_classes(rows: &[(&[f32], usize)], classes: usize) -> Self {

@@ -4,14 +4,16 @@ use std::sync::OnceLock;
 
 use burn::{
     module::Module,
-    tensor::{DType, Device, Tensor},
+    tensor::{DType, Tensor},
 };
 use embergraph_data::{Columns, GraphDataset, LinkDataset, NodeDataset, Split};
+use embergraph_error::{Error, Result};
 use embergraph_graph_core::{Graph, Relation, TypedEdges};
-use embergraph_kernels::{DynTensor, Edges, Error, Result, Topology, checked_ids};
+use embergraph_kernels::{Edges, Topology, checked_ids};
 use embergraph_nn::NodeInput;
+use embergraph_tensor::{DynTensor, Unchecked};
 
-use crate::loss::row_sums;
+use crate::tensors::row_sums;
 
 /// A module that a task can train.
 pub trait Model: Module {
@@ -23,9 +25,9 @@ pub trait Model: Module {
 /// A graph with its features.
 ///
 /// # Errors
-/// [`Setting`](embergraph_kernels::Error::Setting) for columns that are not encoded yet,
-/// [`MissingField`](embergraph_kernels::Error::MissingField) for graphs without features, and
-/// [`IdOutOfRange`](embergraph_kernels::Error::IdOutOfRange) for a graph or link that is not there.
+/// [`Unsuited`](embergraph_error::Error::Unsuited) for columns that are not encoded yet,
+/// [`MissingField`](embergraph_error::Error::MissingField) for graphs without features, and
+/// [`IdOutOfRange`](embergraph_error::Error::IdOutOfRange) for a graph or link that is not there.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct ModelInput {
@@ -50,14 +52,14 @@ impl Clone for Compact {
 }
 
 /// Divides each row that is not all 0 by its sum.
-pub(crate) fn as_frequencies(counts: Tensor<2>) -> Result<Tensor<2>> {
+pub fn as_frequencies(counts: Tensor<2>) -> Result<Tensor<2>> {
     let sums = row_sums(counts.clone())?;
     Ok(counts / sums.clone().mask_fill(sums.equal_scalar(0.0), 1.0))
 }
 
 fn encoded_features(features: &Tensor<2>, columns: &Columns) -> Result<Tensor<2>> {
     if !columns.is_empty() {
-        return Err(Error::setting("a column of the data", "not encoded", "encoded by Dataset::encoded"));
+        return Err(Error::unsuited("a column of the data", "not encoded", "encoded by Dataset::encoded"));
     }
     Ok(features.clone().without_autodiff())
 }
@@ -104,18 +106,6 @@ impl ModelInput {
         Ok(Self { typed_edges: edges.into(), ..Self::new(graph, encoded_features(&data.features, &data.columns)?) })
     }
 
-    /// Sampled edges, perhaps with their types and the number of those. The rows that go along them come apart.
-    pub(crate) fn of_hop(
-        edges: Topology,
-        types: Option<(Vec<u32>, usize)>,
-        edge_weights: Option<Tensor<1>>,
-        device: &Device,
-    ) -> Result<Self> {
-        let typed = types.map(|(types, count)| TypedEdges::new(&edges, types, count)).transpose()?;
-        let input = Self::new(Graph::of_topology(edges), DynTensor::nothing(device)?.reshape(&[0, 0]).typed()?);
-        Ok(Self { edge_weights, typed_edges: typed.map(OnceLock::from).unwrap_or_default(), ..input })
-    }
-
     /// The edges of `graph` with the dataset's types, or else with their relations as types.
     pub fn typed_edges(&self) -> Result<&TypedEdges> {
         match self.typed_edges.get() {
@@ -135,20 +125,21 @@ impl ModelInput {
     }
 
     /// All edges between all nodes, whatever their types.
-    pub(crate) fn all_edges(&self) -> Result<&Topology> {
+    pub fn all_edges(&self) -> Result<&Topology> {
         match (self.graph.node_types().len(), self.graph.relations().len()) {
             (1, 1) => self.graph.topology(),
-            (_, 1) if self.graph.topology()?.is_block() => self.graph.topology(),
+
             _ => Ok(self.typed_edges()?.topology()?),
         }
     }
 
-    pub(crate) fn with_typed_edges(self, edges: TypedEdges) -> Self {
+    /// The same input with other types on its edges.
+    pub fn with_typed_edges(self, edges: TypedEdges) -> Self {
         Self { typed_edges: edges.into(), ..self }
     }
 
     /// For a task that lends the same input to a model many times.
-    pub(crate) fn reused(self) -> Self {
+    pub fn reused(self) -> Self {
         Self { compact: Compact(Some(OnceLock::new())), ..self }
     }
 

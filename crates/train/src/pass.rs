@@ -1,37 +1,16 @@
 //! The steps of one epoch.
 
 use burn::{module::Module, optim::GradientsParams, tensor::Tensor};
-use embergraph_kernels::{DynTensor, Error, Result};
+use embergraph_error::{Error, Result};
+use embergraph_tensor::DynTensor;
 use rand::seq::SliceRandom;
 
-use crate::{Epoch, Random, fit::State};
+use crate::{Event, Random, Step, state::State};
 
-/// What a run tells of itself.
-#[derive(Debug, Clone, Copy, PartialEq)]
-#[non_exhaustive]
-pub enum Event<'e> {
-    /// The weights were updated.
-    Step(Step),
-    /// An epoch was validated.
-    Epoch(&'e Epoch),
-}
-
-/// One update of the weights.
-#[derive(Debug, Clone, Copy, PartialEq)]
-#[non_exhaustive]
-pub struct Step {
-    /// Counted from 1 in each epoch.
-    pub number: usize,
-    /// The steps in an epoch.
-    pub count: usize,
-    /// The batch's mean loss before it.
-    pub loss: f64,
-    /// What this rank sent to the others for it.
-    pub bytes_sent: u64,
-}
-
-pub(crate) struct Pass<'p, M> {
-    pub state: State<M>,
+/// An epoch under way, through which a [`Task`](crate::Task) takes its steps.
+#[allow(missing_debug_implementations, reason = "it holds a closure")]
+pub struct Pass<'p, M> {
+    pub(crate) state: State<M>,
     /// Counted from 1.
     pub epoch: usize,
     /// The mean over the epoch, so far.
@@ -41,28 +20,24 @@ pub(crate) struct Pass<'p, M> {
 }
 
 pub(crate) fn finite(loss: f64, epoch: usize) -> Result<f64> {
-    match loss.is_finite() {
-        true => Ok(loss),
-        false => {
-            Err(Error::setting("the loss", format!("{loss} in epoch {epoch}"), "finite; try a lower learning rate"))
-        }
-    }
+    if loss.is_finite() { Ok(loss) } else { Err(Error::Diverged { loss, epoch }) }
 }
 
 /// A loss and its gradients.
-pub(crate) fn descent(loss: Tensor<1>, model: &impl Module) -> Result<(f64, GradientsParams)> {
+pub fn descent(loss: Tensor<1>, model: &impl Module) -> Result<(f64, GradientsParams)> {
     if !DynTensor::from(loss.clone()).is_tracked() {
-        return Err(Error::setting("the model's output", "a constant", "computed from a parameter that is trained"));
+        return Err(Error::NoGradient { what: "the model's output", from: "a parameter that is trained" });
     }
     let gradients = GradientsParams::from_grads(loss.backward(), model);
     Ok((loss.into_scalar(), gradients))
 }
 
 impl<'p, M: Module> Pass<'p, M> {
-    pub fn new(state: State<M>, on_event: &'p mut dyn FnMut(Event)) -> Self {
+    pub(crate) fn new(state: State<M>, on_event: &'p mut dyn FnMut(Event)) -> Self {
         Self { epoch: state.history.epochs.len() + 1, state, loss: 0.0, steps: 0, on_event }
     }
 
+    /// The model after the steps so far.
     pub fn model(&self) -> &M {
         &self.state.model
     }

@@ -4,8 +4,9 @@ use burn::{
     module::{Module, ModuleMapper, ModuleVisitor, Param},
     tensor::Tensor,
 };
-use embergraph_data::internal::{Reader, Writer};
-use embergraph_kernels::{DynTensor, Result};
+use embergraph_error::Result;
+use embergraph_store::{Reader, Writer};
+use embergraph_tensor::{DynTensor, Unchecked};
 
 #[derive(Default)]
 struct Listing {
@@ -34,7 +35,8 @@ pub(crate) fn parameters(module: &impl Module) -> Vec<(String, DynTensor)> {
     listing.found
 }
 
-pub(crate) fn add_weights(writer: &mut Writer, prefix: &str, module: &impl Module) {
+/// Stores each parameter under `prefix` and its path in the module.
+pub fn add_weights(writer: &mut Writer, prefix: &str, module: &impl Module) {
     parameters(module)
         .into_iter()
         .for_each(|(name, tensor)| writer.data(format!("{prefix}.{name}"), tensor.into_data()));
@@ -60,7 +62,8 @@ impl ModuleMapper for Replacing {
     }
 }
 
-pub(crate) fn with_weights<M: Module>(module: M, reader: &Reader, prefix: &str) -> Result<M> {
+/// The module with the parameters that [`add_weights`] stored.
+pub fn with_weights<M: Module>(module: M, reader: &Reader, prefix: &str) -> Result<M> {
     let read = |(name, like): (String, DynTensor)| read_like(reader, &format!("{prefix}.{name}"), &like);
     let tensors: Vec<DynTensor> = parameters(&module).into_iter().map(read).collect::<Result<_, _>>()?;
     Ok(module.map(&mut Replacing(tensors.into_iter())))

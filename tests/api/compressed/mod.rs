@@ -4,6 +4,7 @@ mod attention;
 mod axes;
 mod bad_input;
 mod products;
+#[cfg(feature = "solvers")]
 mod solvers;
 mod storage;
 

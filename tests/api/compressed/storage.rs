@@ -2,7 +2,7 @@
 
 use embergraph::{
     burn::tensor::{DType, Int},
-    sparse::{AttentionOptions, Triangle, Unary},
+    sparse::{AttentionOptions, Unary},
 };
 
 use super::*;
@@ -149,9 +149,10 @@ fn tensors_without_entries_or_without_cells_give_zeros() {
             let total = a.sum().unwrap();
             assert_eq!((values(total.clone()), a.grad(&total.backward()).unwrap().nnz()), (vec![0.0], 0));
             assert!(a.to_string().ends_with("values: []"));
+            #[cfg(feature = "solvers")]
             if batches == 0 || shape == [2, 0, 0] {
                 assert_eq!(
-                    a.solve_triangular(ones(rows, width), Triangle::LOWER).unwrap().shape(),
+                    a.solve_triangular(ones(rows, width), sparse::Triangle::LOWER).unwrap().shape(),
                     [batches, rows, width]
                 );
             }

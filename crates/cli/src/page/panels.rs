@@ -12,7 +12,7 @@ use super::{
     chart::{COLOURS, GREY, Series, chart},
     projection::project,
 };
-use crate::report::label;
+use crate::text::label;
 
 /// The most points of a scatter plot, and the most classes of the confusion matrix.
 const POINTS: usize = 3000;

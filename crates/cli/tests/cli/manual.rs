@@ -24,7 +24,10 @@ fn every_page_is_indexed_has_its_rust_compiled_and_links_to_what_is_there() {
     let [library, index] = ["src/lib.rs", "docs/README.md"].map(|path| fs::read_to_string(root().join(path)).unwrap());
     for (path, text) in pages() {
         let name = path.file_name().unwrap().to_str().unwrap();
-        assert!(["README.md", "CONTRIBUTING.md"].contains(&name) || index.contains(&format!("({name})")), "{name}");
+        assert!(
+            path.parent() == Some(&root()) || name == "README.md" || index.contains(&format!("({name})")),
+            "{name}"
+        );
         assert!(!text.contains("```rust") || library.contains(&format!("/{name}\")")), "{name}");
         let links = text.split("](").skip(1).map(|rest| &rest[..rest.find(')').unwrap()]);
         for link in links.filter(|link| !link.starts_with("http")) {

@@ -69,8 +69,8 @@ impl Symmetry {
 /// real and general.
 ///
 /// # Errors
-/// [`Write`](embergraph_kernels::Error::Write) for a file that the system refuses, and
-/// [`Format`](embergraph_kernels::Error::Format) for a matrix that does not fit the variant.
+/// [`Write`](embergraph_error::Error::Write) for a file that the system refuses, and
+/// [`Format`](embergraph_error::Error::Format) for a matrix that does not fit the variant.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default)]
 #[must_use]
 pub struct MatrixMarket {

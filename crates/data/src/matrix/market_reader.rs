@@ -2,12 +2,13 @@
 
 use std::{collections::HashSet, io::BufRead, path::Path};
 
-use embergraph_kernels::{Error, Result};
+use embergraph_error::{Error, Result};
 
 use super::{
     Entries,
-    market::{BANNER, FIELDS, LAYOUTS, MarketField, MarketLayout, MatrixMarket, SYMMETRIES},
+    market::{BANNER, FIELDS, LAYOUTS, SYMMETRIES},
 };
+use crate::{MarketField, MarketLayout, MatrixMarket};
 
 const LINE_LIMIT: usize = 1 << 20;
 /// The banner is among this many first lines.

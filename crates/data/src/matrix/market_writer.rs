@@ -2,17 +2,20 @@
 
 use std::{
     collections::HashMap,
-    io::{self, BufWriter, Write},
+    io,
+    io::{BufWriter, Write},
     path::Path,
 };
 
 use burn::tensor::DType;
-use embergraph_kernels::{DynTensor, Error, Result};
+use embergraph_error::{Error, Result};
 use embergraph_sparse::SparseMatrix;
+use embergraph_store::write_whole;
+use embergraph_tensor::DynTensor;
 use flate2::{Compression, write::GzEncoder};
 
-use super::market::{BANNER, FIELDS, LAYOUTS, MarketField, MarketLayout, MatrixMarket, SYMMETRIES, Symmetry};
-use crate::output::write_whole;
+use super::market::{BANNER, FIELDS, LAYOUTS, SYMMETRIES};
+use crate::{MarketField, MarketLayout, MatrixMarket, Symmetry};
 
 /// A row and a column from 0, and the value there.
 type Entry = ([usize; 2], f64);

@@ -5,11 +5,10 @@
 
 use std::{borrow::Cow, io::Read, path::Path};
 
-use embergraph_kernels::{Error, Result};
+use embergraph_error::{Error, Result};
 
-use super::{Entries, expand_offsets};
-
-use crate::limits::{ARRAY_BYTES, check_unpacked};
+use super::{Entries, entries::expand_offsets};
+use crate::bytes::limits::{ARRAY_BYTES, check_unpacked};
 
 const HEADER_BYTES: usize = 128;
 const LEVEL_5: u16 = 0x0100;

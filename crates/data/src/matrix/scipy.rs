@@ -2,10 +2,10 @@
 
 use std::{io::Read, path::Path};
 
-use embergraph_kernels::{Error, Result};
+use embergraph_error::{Error, Result};
 
-use super::{Entries, expand_offsets};
-use crate::archive::Archive;
+use super::{Entries, entries::expand_offsets};
+use crate::bytes::archive::Archive;
 
 /// More than the member with the format's name has.
 const FORMAT_BYTES: u64 = 1024;

@@ -1,6 +1,7 @@
 use std::sync::OnceLock;
 
-use embergraph_kernels::DynTensor;
+use embergraph_error::{Error, Result};
+use embergraph_tensor::{DynTensor, Unchecked};
 
 /// Rows added to a column and not yet joined to it.
 #[derive(Debug, Clone)]
@@ -54,4 +55,13 @@ impl Column {
             (_, growth) => self.growth.push(growth),
         }
     }
+}
+
+/// Checks that two tensors could be rows of one field. `between` says where they come from.
+pub fn check_alike(name: &str, between: &str, first: &DynTensor, second: &DynTensor) -> Result<()> {
+    if first.row_shape() != second.row_shape() {
+        let [first, second] = [first, second].map(|tensor| format!("{:?}", tensor.row_shape()));
+        return Err(Error::mismatch(format!("field {name:?}: the row shapes of {between}"), first, second));
+    }
+    first.check_compatible("joining rows", second).map_err(Error::in_fields(&[name]))
 }

@@ -1,15 +1,19 @@
 use std::ops::Deref;
 
-use embergraph_kernels::{DynTensor, Error, Id, Result, Selection, ops};
+use easy_ext::ext;
+use embergraph_error::{Error, Result};
+use embergraph_kernels::{Id, Selection, ops};
+use embergraph_tensor::DynTensor;
 
 use super::{Column, Frame, Initializer};
+use crate::{FrameRows, check_alike};
 
 /// A graph's frame, open for writing. It keeps every field at one row for each node or edge.
 ///
 /// # Errors
-/// [`FieldRows`](embergraph_kernels::Error::FieldRows) for a tensor with another number of rows.
-/// [`Mismatch`](embergraph_kernels::Error::Mismatch) or [`InField`](embergraph_kernels::Error::InField) for rows
-/// that differ from the field's in shape, dtype or device, and [`Ambiguous`](embergraph_kernels::Error::Ambiguous)
+/// [`FieldRows`](embergraph_error::Error::FieldRows) for a tensor with another number of rows.
+/// [`Mismatch`](embergraph_error::Error::Mismatch) or [`InField`](embergraph_error::Error::InField) for rows
+/// that differ from the field's in shape, dtype or device, and [`Ambiguous`](embergraph_error::Error::Ambiguous)
 /// on `ndata_mut` or `edata_mut` of a graph with several frames. Nothing is written then.
 #[derive(Debug)]
 pub struct FrameMut<'g>(pub(crate) &'g mut Frame);
@@ -51,9 +55,17 @@ impl FrameMut<'_> {
         Ok(())
     }
 
+    /// The same frame for a shorter time.
+    pub fn reborrow(&mut self) -> FrameMut<'_> {
+        FrameMut(self.0)
+    }
+}
+
+/// The writes of message passing. `embergraph` does not export it.
+#[ext(FrameWrites)]
+pub impl FrameMut<'_> {
     /// Writes all of `fields` to the chosen rows or to every row, or nothing if one does not fit.
-    #[doc(hidden)]
-    pub fn write(&mut self, chosen: Option<&Selection>, fields: Frame) -> Result<()> {
+    fn write(&mut self, chosen: Option<&Selection>, fields: Frame) -> Result<()> {
         let Some(chosen) = chosen else { return self.update(fields) };
         let mut written = Vec::new();
         for (name, rows) in fields.iter() {
@@ -62,7 +74,7 @@ impl FrameMut<'_> {
                 Some(column) => column.tensor().clone(),
                 None => self.initial_rows(name, &rows, self.rows)?,
             };
-            Frame::check_alike(name, "the field and its new rows", &table, &rows)?;
+            check_alike(name, "the field and its new rows", &table, &rows)?;
             let table = ops::rows::overwrite(table, chosen, rows).map_err(Error::in_fields(&[name]))?;
             written.push((name.to_owned(), Column::new(table)));
         }
@@ -71,14 +83,8 @@ impl FrameMut<'_> {
     }
 
     /// Goes back to a clone of this frame from before some writes.
-    #[doc(hidden)]
-    pub fn restore(&mut self, earlier: Frame) {
+    fn restore(&mut self, earlier: Frame) {
         self.0.columns = earlier.columns;
-    }
-
-    #[doc(hidden)]
-    pub fn reborrow(&mut self) -> FrameMut<'_> {
-        FrameMut(self.0)
     }
 }
 

@@ -1,9 +1,11 @@
 use std::{fmt, sync::Arc};
 
 use burn::tensor::Device;
-use embergraph_kernels::{DynTensor, Error, Result};
+use embergraph_error::{Error, Result};
+use embergraph_tensor::{DynTensor, Unchecked};
 
-use super::{Frame, column::Growth};
+use super::column::Growth;
+use crate::check_alike;
 
 /// Makes a field's rows where nothing else gives them: for new nodes and edges, for nodes that a
 /// user reducer has no messages for, and for the rows of a new field that a call does not reach.
@@ -32,7 +34,7 @@ impl Initializer {
         match &self.0 {
             Source::Function(make) if !shape.contains(&0) => {
                 let made = make(&shape, &like.device());
-                Frame::check_alike(name, "the field and its initializer", like, &made)?;
+                check_alike(name, "the field and its initializer", like, &made)?;
                 if made.rows() != rows {
                     return Err(Error::field_rows(name, "its initializer", rows, made.shape()));
                 }

@@ -8,10 +8,13 @@ mod reshape;
 use std::{collections::BTreeMap, fmt, sync::Arc};
 
 use burn::tensor::{Bool, Device, Int, Tensor, kind::Basic};
-use embergraph_kernels::{DynTensor, Error, Id, Result, Selection, ops};
-
 use column::Column;
-pub use edit::FrameMut;
+pub use column::check_alike;
+use easy_ext::ext;
+pub use edit::{FrameMut, FrameWrites};
+use embergraph_error::{Error, Result};
+use embergraph_kernels::{Id, Selection, ops};
+use embergraph_tensor::{DynTensor, Unchecked};
 pub use initializer::Initializer;
 
 /// Named float, int or bool tensors of any rank whose first axis is the node or the edge.
@@ -29,8 +32,8 @@ pub use initializer::Initializer;
 /// ```
 ///
 /// # Errors
-/// [`MissingField`](embergraph_kernels::Error::MissingField) for an unknown name, and
-/// [`InField`](embergraph_kernels::Error::InField) for another rank or kind than is asked for, or an id that is no
+/// [`MissingField`](embergraph_error::Error::MissingField) for an unknown name, and
+/// [`InField`](embergraph_error::Error::InField) for another rank or kind than is asked for, or an id that is no
 /// row.
 #[derive(Clone, Default)]
 pub struct Frame {
@@ -66,6 +69,11 @@ impl Frame {
     pub fn with(mut self, name: impl Into<String>, tensor: impl Into<DynTensor>) -> Self {
         self.columns.insert(name.into(), Column::new(tensor.into()));
         self
+    }
+
+    /// The number of nodes or edges, in a graph's frame.
+    pub fn num_rows(&self) -> usize {
+        self.rows
     }
 
     /// The names of the fields, sorted.
@@ -138,46 +146,6 @@ impl Frame {
     pub(crate) fn device(&self) -> Option<Device> {
         self.columns.values().next().map(|column| column.like().device())
     }
-}
-
-#[doc(hidden)]
-impl Frame {
-    pub fn blank(rows: usize) -> Self {
-        Self { rows, ..Self::default() }
-    }
-
-    /// `label` says in errors what the rows are.
-    pub fn labelled(self, label: &str) -> Self {
-        Self { owner: Owner::Named(label.into()), ..self }
-    }
-
-    /// Names the frame, and checks that each field has `rows` rows.
-    pub fn checked(self, label: &str, rows: usize) -> Result<Self> {
-        self.check_unambiguous()?;
-        let frame = Self { rows, ..self.labelled(label) };
-        frame.iter().try_for_each(|(name, field)| frame.check_rows(name, &field, rows))?;
-        Ok(frame)
-    }
-
-    pub fn missing<'a>(&self, name: &str, known: impl Iterator<Item = &'a str>) -> Error {
-        Error::missing_field(name, self.label(), known.map(String::from).collect())
-    }
-
-    pub fn num_rows(&self) -> usize {
-        self.rows
-    }
-
-    pub fn check_unambiguous(&self) -> Result<()> {
-        match &self.owner {
-            Owner::Ambiguous(kind, candidates) => Err(Error::not_one(kind, candidates.clone())),
-            _ => Ok(()),
-        }
-    }
-
-    /// `rows` rows shaped as those of `like`, from the initializer of `name`.
-    pub fn initial_rows(&self, name: &str, like: &DynTensor, rows: usize) -> Result<DynTensor> {
-        self.initializer(name).rows(name, like, rows)
-    }
 
     fn initializer(&self, name: &str) -> Initializer {
         self.initializers.get(name).cloned().unwrap_or_default()
@@ -189,14 +157,69 @@ impl Frame {
         }
         Err(Error::field_rows(name, self.label(), expected, field.shape()))
     }
+}
 
-    /// Checks that two tensors could be rows of one field. `between` says where they come from.
-    pub fn check_alike(name: &str, between: &str, first: &DynTensor, second: &DynTensor) -> Result<()> {
-        if first.row_shape() != second.row_shape() {
-            let [first, second] = [first, second].map(|tensor| format!("{:?}", tensor.row_shape()));
-            return Err(Error::mismatch(format!("field {name:?}: the row shapes of {between}"), first, second));
+/// Frames with a number of rows and a name for errors, as message passing makes them.
+#[ext(FrameRows)]
+#[allow(missing_docs, reason = "`embergraph` does not export it")]
+pub impl Frame
+where
+    Self: Sized,
+{
+    fn blank(rows: usize) -> Self {
+        Self { rows, ..Self::default() }
+    }
+
+    /// `label` says in errors what the rows are.
+    fn labelled(self, label: &str) -> Self {
+        Self { owner: Owner::Named(label.into()), ..self }
+    }
+
+    /// Names the frame, and checks that each field has `rows` rows.
+    fn checked(self, label: &str, rows: usize) -> Result<Self> {
+        self.check_unambiguous()?;
+        let frame = Self { rows, ..self.labelled(label) };
+        frame.iter().try_for_each(|(name, field)| frame.check_rows(name, &field, rows))?;
+        Ok(frame)
+    }
+
+    fn missing<'a>(&self, name: &str, known: impl Iterator<Item = &'a str>) -> Error {
+        Error::missing_field(name, self.label(), known.map(String::from).collect())
+    }
+
+    fn check_unambiguous(&self) -> Result<()> {
+        match &self.owner {
+            Owner::Ambiguous(kind, candidates) => Err(Error::not_one(kind, candidates.clone())),
+            _ => Ok(()),
         }
-        first.check_compatible("joining rows", second).map_err(Error::in_fields(&[name]))
+    }
+
+    /// `rows` rows shaped as those of `like`, from the initializer of `name`.
+    fn initial_rows(&self, name: &str, like: &DynTensor, rows: usize) -> Result<DynTensor> {
+        self.initializer(name).rows(name, like, rows)
+    }
+
+    /// Joins the rows of frames with the same fields. A frame without rows needs no fields.
+    /// `between` says in errors where the frames come from.
+    fn concat(frames: &[&Self], between: &str) -> Result<Self> {
+        let filled: Vec<&Self> = frames.iter().copied().filter(|frame| frame.rows > 0).collect();
+        let Some(first) = filled.first() else {
+            return Ok(frames
+                .iter()
+                .max_by_key(|frame| frame.columns.len())
+                .map_or_else(Self::new, |&frame| frame.clone()));
+        };
+        if let Some(other) = filled.iter().find(|other| !other.names().eq(first.names())) {
+            let [first, other] = [first, other].map(|frame| format!("{:?}", frame.columns.keys()));
+            return Err(Error::mismatch(format!("the fields of {between}"), first, other));
+        }
+        first.names().try_fold(first.emptied(filled.iter().map(|frame| frame.rows).sum()), |joined, name| {
+            let parts: Vec<DynTensor> = filled.iter().map(|frame| frame.field(name)).collect::<Result<_>>()?;
+            parts.iter().try_for_each(|part| check_alike(name, between, &parts[0], part))?;
+            let shape = parts[0].shape_with_rows(joined.rows);
+            parts[0].check_constant(&shape, 0.0).map_err(Error::in_fields(&[name]))?;
+            Ok(joined.with(name, DynTensor::cat(parts)))
+        })
     }
 }
 

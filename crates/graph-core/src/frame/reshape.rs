@@ -1,6 +1,8 @@
 //! Changing the rows of all of a frame's fields at once.
 
-use embergraph_kernels::{DynTensor, Error, Result, Selection, ops};
+use embergraph_error::{Error, Result};
+use embergraph_kernels::{Selection, ops};
+use embergraph_tensor::DynTensor;
 
 use super::{Column, Frame};
 
@@ -43,29 +45,5 @@ impl Frame {
             }
         }
         Ok(parts)
-    }
-
-    /// Joins the rows of frames with the same fields. A frame without rows needs no fields.
-    /// `between` says in errors where the frames come from.
-    #[doc(hidden)]
-    pub fn concat(frames: &[&Self], between: &str) -> Result<Self> {
-        let filled: Vec<&Self> = frames.iter().copied().filter(|frame| frame.rows > 0).collect();
-        let Some(first) = filled.first() else {
-            return Ok(frames
-                .iter()
-                .max_by_key(|frame| frame.columns.len())
-                .map_or_else(Self::new, |&frame| frame.clone()));
-        };
-        if let Some(other) = filled.iter().find(|other| !other.names().eq(first.names())) {
-            let [first, other] = [first, other].map(|frame| format!("{:?}", frame.columns.keys()));
-            return Err(Error::mismatch(format!("the fields of {between}"), first, other));
-        }
-        first.names().try_fold(first.emptied(filled.iter().map(|frame| frame.rows).sum()), |joined, name| {
-            let parts: Vec<DynTensor> = filled.iter().map(|frame| frame.field(name)).collect::<Result<_>>()?;
-            parts.iter().try_for_each(|part| Self::check_alike(name, between, &parts[0], part))?;
-            let shape = parts[0].shape_with_rows(joined.rows);
-            parts[0].check_constant(&shape, 0.0).map_err(Error::in_fields(&[name]))?;
-            Ok(joined.with(name, DynTensor::cat(parts)))
-        })
     }
 }

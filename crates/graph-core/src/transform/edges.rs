@@ -1,10 +1,11 @@
 //! The same nodes with other edges, and the line graph.
 
-use embergraph_kernels::{Endpoint, Error, Result, Selection, Topology, checked_count};
+use embergraph_error::{Error, Result};
+use embergraph_kernels::{Endpoint, RawIndex, Selection, Topology, checked_count};
 
 use super::Kept;
 use crate::{
-    Frame, Graph, RelationMut,
+    Frame, FrameRows, Graph, RelationMut,
     graph::{DEFAULT_NODE_TYPE, DEFAULT_RELATION, EdgeSet, NodeSet},
 };
 
@@ -63,7 +64,7 @@ impl Graph {
         let mut looped = self.clone();
         for index in self.relations_within_a_type("add_self_loops")? {
             let nodes = 0..self.edges[index].topology.num_src();
-            RelationMut { graph: &mut looped, index }.add_edges(nodes.clone(), nodes)?;
+            RelationMut { graph: &mut looped, index, origin: None }.add_edges(nodes.clone(), nodes)?;
         }
         Ok(looped)
     }
@@ -162,6 +163,6 @@ impl Graph {
 
     fn relations_within_a_type(&self, op: &'static str) -> Result<Vec<usize>> {
         let found: Vec<usize> = (0..self.edges.len()).filter(|&index| self.edges[index].is_within_a_type()).collect();
-        if found.is_empty() { Err(Error::between_types(op, self.relation_labels())) } else { Ok(found) }
+        if found.is_empty() { Err(Error::BetweenTypes { op, relations: self.relation_labels() }) } else { Ok(found) }
     }
 }

@@ -1,9 +1,10 @@
 //! The one way in which a part of a graph becomes a graph.
 
-use embergraph_kernels::{Endpoint, Result, Selection, Topology};
+use embergraph_error::Result;
+use embergraph_kernels::{Endpoint, RawIndex, Selection, Topology};
 
 use crate::{
-    Frame, Graph, ORIGINAL_ID,
+    Frame, FrameMut, Graph, ORIGINAL_ID,
     batch::membership,
     graph::{EdgeSet, NodeSet},
 };
@@ -90,9 +91,7 @@ impl Kept {
     /// Also writes the old ids of whatever was selected to [`ORIGINAL_ID`].
     pub fn extract_with_ids(&self, graph: &Graph) -> Result<Graph> {
         let (mut part, device) = (self.extract(graph)?, graph.device());
-        let edge_frames = part.edges.iter_mut().map(|set| &mut set.frame);
-        let frames = part.nodes.iter_mut().map(|set| &mut set.frame).chain(edge_frames);
-        for (frame, kept) in frames.zip(self.nodes.iter().chain(&self.edges)) {
+        for (FrameMut(frame), kept) in part.frames_mut().zip(self.nodes.iter().chain(&self.edges)) {
             if let Some(kept) = kept {
                 *frame = Frame::with(std::mem::take(frame), ORIGINAL_ID, kept.to_tensor(&device));
             }

@@ -1,6 +1,7 @@
 //! The same graph with its nodes numbered for locality.
 
-use embergraph_kernels::{Endpoint, Result, Selection, checked_count};
+use embergraph_error::Result;
+use embergraph_kernels::{Endpoint, RawIndex, Selection, checked_count};
 
 use super::{Kept, communities::Links};
 use crate::Graph;

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use embergraph_kernels::{Endpoint, Id, Result, Selection, checked_ids};
+use embergraph_error::Result;
+use embergraph_kernels::{Endpoint, Id, RawIndex, Selection, checked_ids};
 
 use super::Kept;
 use crate::{Graph, RelationKey};

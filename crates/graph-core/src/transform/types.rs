@@ -1,9 +1,11 @@
 //! Choosing, merging and composing node types and relations.
 
-use embergraph_kernels::{DynTensor, Endpoint, Error, Result, Selection, Topology, checked_count, checked_ids};
+use embergraph_error::{Error, Result};
+use embergraph_kernels::{Endpoint, RawIndex, Selection, Topology, checked_count, checked_ids};
+use embergraph_tensor::DynTensor;
 
 use crate::{
-    Frame, Graph, ORIGINAL_ID, ORIGINAL_TYPE, RelationKey,
+    Frame, FrameRows, Graph, ORIGINAL_ID, ORIGINAL_TYPE, RelationKey,
     batch::membership,
     graph::{DEFAULT_NODE_TYPE, DEFAULT_RELATION, EdgeSet, NodeSet},
 };
@@ -32,7 +34,7 @@ impl Graph {
     pub fn metapath_graph(&self, path: impl IntoIterator<Item: RelationKey>) -> Result<Self> {
         let steps: Vec<_> = path.into_iter().map(|key| self.relation(key)).collect::<Result<_>>()?;
         let (Some(first), Some(last)) = (steps.first(), steps.last()) else {
-            return Err(Error::setting("the length of a metapath", 0, "at least 1"));
+            return Err(Error::Empty { op: "a metapath", what: "relation" });
         };
         if let Some(pair) = steps.windows(2).find(|pair| pair[0].name().2 != pair[1].name().0) {
             return Err(Error::mismatch(

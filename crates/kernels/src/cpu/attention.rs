@@ -13,15 +13,19 @@ use std::{
 use pulp::Simd;
 
 use super::{
-    Matrix, Real,
-    memory::{FAR, ahead, prefetch},
+    matrix::Matrix,
     row_sum::{Gathered, PIECE},
     scaled_sum::Scaled,
-    simd::Vector,
+    simd::{Real, Vector},
     softmax::{inverse_of, shift_of},
     tasks::{Task, by_edges, by_rows, fill, fill_with, revise, zeros},
 };
-use crate::{index::Adjacency, kernel::Attention};
+use crate::{
+    index::Adjacency,
+    kernel::Attention,
+    memory::{FAR, ahead},
+    prefetch,
+};
 
 /// A destination's statistics are these four runs of one number per head.
 const SCORE: usize = 0;

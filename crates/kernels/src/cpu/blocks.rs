@@ -8,13 +8,12 @@ use std::ops::Range;
 use pulp::Simd;
 
 use super::{
-    Matrix, Real,
-    memory::prefetch,
-    simd::Vector,
+    matrix::Matrix,
+    simd::{Real, Vector},
     tasks::{Task, by_rows, fill, ranges_of},
     tile::{Left, multiply_add},
 };
-use crate::kernel::BlockProducts;
+use crate::{kernel::BlockProducts, prefetch};
 
 /// The vectors of a panel that a tile takes in one go. They stay in the first cache for the next tile.
 const PANEL_VECTORS: usize = 256;

@@ -1,7 +1,10 @@
 //! Elementwise and row-wise kernels, written so that the compiler vectorises them.
 
 use super::{
-    Host, Matrix, Real,
+    exp::exp_nonpositive,
+    host::Host,
+    matrix::Matrix,
+    simd::Real,
     tasks::{by_rows, fill_plain, ranges_of, update},
 };
 use crate::{Activation, DropoutMask, index::UNLABELLED};
@@ -101,7 +104,7 @@ pub(super) fn activate<T: Real>(x: Host<T>, activation: Activation, mask: Dropou
                     mask,
                     #[inline(always)]
                     |x, _| {
-                        let below = x.exp_nonpositive() - one;
+                        let below = exp_nonpositive(x) - one;
                         if x < zero { below } else { x }
                     },
                 ),
@@ -160,7 +163,7 @@ pub(super) fn cross_entropy<T: Real>(logits: Matrix<T>, classes: &[u32], scale: 
                 let (logits, class) = (logits.row(row), classes[row] as usize);
                 let top = logits.iter().fold(T::neg_infinity(), |top, &logit| if logit > top { logit } else { top });
                 for (slope, &logit) in slopes.iter_mut().zip(logits) {
-                    *slope = (logit - top).exp_nonpositive();
+                    *slope = exp_nonpositive(logit - top);
                 }
                 let total = slopes.iter().fold(T::zero(), |total, &term| total + term);
                 *loss = (total.ln() - (logits[class] - top)) * scale;

@@ -2,13 +2,30 @@
 
 use pulp::Simd;
 
-use super::simd::Vector;
+use super::simd::{Real, Vector};
+
+impl<T: Real, S: Simd> Vector<T, S> {
+    /// `exp` for arguments up to 0.
+    #[inline(always)]
+    pub fn exp_nonpositive(self) -> Self {
+        match size_of::<T>() {
+            4 => Self(bytemuck::cast(of_f32(Vector(bytemuck::cast(self.0), self.1)).0), self.1),
+            _ => self.map(|_, value| value.exp()),
+        }
+    }
+}
+
+/// [`Vector::exp_nonpositive`] of one number, for loops that the compiler vectorises.
+#[inline(always)]
+pub(super) fn exp_nonpositive<T: Real>(x: T) -> T {
+    Vector::splat(pulp::Scalar::new(), x).exp_nonpositive().sum()
+}
 
 /// `2^n` times a Taylor polynomial of the remainder. Results below the normal range are 0.
 ///
 /// It is spelled out in vectors, because the compiler leaves a function of single lanes partly scalar.
 #[inline(always)]
-pub(super) fn of_f32<S: Simd>(x: Vector<f32, S>) -> Vector<f32, S> {
+fn of_f32<S: Simd>(x: Vector<f32, S>) -> Vector<f32, S> {
     // Adding this rounds to an integer, and leaves it in the low bits with the exponent's bias.
     const ROUNDER: f32 = 12_582_912.0 + 127.0;
     // ln 2 in two parts, so that `n * LN_2_HIGH` is exact.
@@ -26,11 +43,6 @@ pub(super) fn of_f32<S: Simd>(x: Vector<f32, S>) -> Vector<f32, S> {
     let bits = simd.wrapping_dyn_shl_u32s(simd.transmute_u32s_f32s(shifted.0), simd.splat_u32s(23));
     let result = series * Vector(simd.transmute_f32s_u32s(bits), simd);
     x.if_at_most(Vector::splat(simd, LOWEST), Vector::zero(simd), result)
-}
-
-#[inline(always)]
-pub(super) fn of_f64<S: Simd>(x: Vector<f64, S>) -> Vector<f64, S> {
-    x.map(|_, value| value.exp())
 }
 
 #[cfg(test)]

@@ -5,13 +5,17 @@ use std::ops::Range;
 use pulp::Simd;
 
 use super::{
-    Matrix, Real,
-    memory::{FAR, Scattered, ahead, prefetch},
+    matrix::Matrix,
     row_sum::Gathered,
-    simd::{Vector, dot},
+    simd::{Real, Vector, dot},
     tasks::{Task, by_edges, fill, zeros},
 };
-use crate::{index::Adjacency, kernel::LeakySum};
+use crate::{
+    index::Adjacency,
+    kernel::LeakySum,
+    memory::{FAR, Scattered, ahead},
+    prefetch,
+};
 
 #[derive(Clone, Copy)]
 struct Walk<'a, T> {

@@ -6,10 +6,11 @@ use std::ops::Range;
 use pulp::Simd;
 
 use super::{
-    Matrix, Real,
     dense::column_sum,
-    memory::Lookahead,
+    lookahead::Lookahead,
+    matrix::Matrix,
     panel::{Block, Panels, SIDE},
+    simd::Real,
     tasks::{Task, fill, ranges_of},
     tile::Left,
 };

@@ -8,11 +8,12 @@ use std::ops::Range;
 use pulp::Simd;
 
 use super::{
-    Matrix, Real,
-    memory::{Lookahead, aligned},
-    simd::Vector,
+    lookahead::Lookahead,
+    matrix::Matrix,
+    simd::{Real, Vector},
     tile::{Left, multiply_add},
 };
+use crate::memory::aligned;
 
 /// The most rows and columns of a panel. One bit of a `u64` stands for each row.
 pub(super) const SIDE: usize = 64;

@@ -5,9 +5,12 @@ use std::ops::Range;
 use pulp::Simd;
 
 use super::{
-    Matrix, Real,
-    memory::{LINE, ahead, distance, prefetch, prefetch_run},
-    simd::{TILE, Vector},
+    matrix::Matrix,
+    simd::{Real, TILE, Vector},
+};
+use crate::{
+    memory::{LINE, ahead, distance, prefetch_run},
+    prefetch,
 };
 
 /// A hub is summed in pieces of this many edges, which bounds the rounding error.
@@ -28,28 +31,19 @@ pub(super) struct Gathered<'a, T> {
     straddles: bool,
 }
 
+/// Consecutive vectors of one row.
+pub(super) type Tile<T, S, const K: usize> = [Vector<T, S>; K];
+
 /// How the gathered rows are added up. The methods must be `#[inline(always)]`.
 pub(super) trait Terms<T: Real, S: Simd> {
     /// Adds the `values` of the row at `position`, which start at `column`, to `totals`.
-    fn add<const K: usize>(
-        &self,
-        position: usize,
-        column: usize,
-        values: [Vector<T, S>; K],
-        totals: &mut [Vector<T, S>; K],
-    );
+    fn add<const K: usize>(&self, position: usize, column: usize, values: Tile<T, S, K>, totals: &mut Tile<T, S, K>);
 }
 
 /// From the position, the column, the value and the total, the new total.
 impl<T: Real, S: Simd, F: Fn(usize, usize, Vector<T, S>, Vector<T, S>) -> Vector<T, S>> Terms<T, S> for F {
     #[inline(always)]
-    fn add<const K: usize>(
-        &self,
-        position: usize,
-        column: usize,
-        values: [Vector<T, S>; K],
-        totals: &mut [Vector<T, S>; K],
-    ) {
+    fn add<const K: usize>(&self, position: usize, column: usize, values: Tile<T, S, K>, totals: &mut Tile<T, S, K>) {
         for k in 0..K {
             totals[k] = self(position, column + k * Vector::<T, S>::LANES, values[k], totals[k]);
         }

@@ -7,10 +7,13 @@ use std::{cell::Cell, ops::Range};
 use pulp::Simd;
 
 use super::{
-    Matrix, Real,
-    memory::{FAR, Scattered, ahead, prefetch},
-    row_sum::{Gathered, Terms},
-    simd::Vector,
+    matrix::Matrix,
+    row_sum::{Gathered, Terms, Tile},
+    simd::{Real, Vector},
+};
+use crate::{
+    memory::{FAR, Scattered, ahead},
+    prefetch,
 };
 
 /// The rows of `table` at `ids`, one after another.
@@ -101,13 +104,7 @@ impl<'a, T: Real> Scaled<'a, T> {
 
 impl<T: Real, S: Simd> Terms<T, S> for Scaled<'_, T> {
     #[inline(always)]
-    fn add<const K: usize>(
-        &self,
-        position: usize,
-        column: usize,
-        values: [Vector<T, S>; K],
-        totals: &mut [Vector<T, S>; K],
-    ) {
+    fn add<const K: usize>(&self, position: usize, column: usize, values: Tile<T, S, K>, totals: &mut Tile<T, S, K>) {
         let (simd, lanes) = (values[0].1, Vector::<T, S>::LANES);
         let is_one_run = self.run(column) == self.run(column + (K - 1) * lanes);
         let mut factor = Vector::splat(simd, self.factors.data[self.index(position, column)]);
@@ -130,13 +127,7 @@ struct WithDots<'a, T> {
 
 impl<T: Real, S: Simd> Terms<T, S> for WithDots<'_, T> {
     #[inline(always)]
-    fn add<const K: usize>(
-        &self,
-        position: usize,
-        column: usize,
-        values: [Vector<T, S>; K],
-        totals: &mut [Vector<T, S>; K],
-    ) {
+    fn add<const K: usize>(&self, position: usize, column: usize, values: Tile<T, S, K>, totals: &mut Tile<T, S, K>) {
         let Self { scaled, own, end, dots } = self;
         scaled.add(position, column, values, totals);
         let (simd, lanes) = (values[0].1, Vector::<T, S>::LANES);

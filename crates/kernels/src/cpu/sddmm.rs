@@ -5,13 +5,17 @@ use std::ops::Range;
 use pulp::Simd;
 
 use super::{
-    Matrix, Real,
-    memory::{FAR, Scattered, ahead},
+    matrix::Matrix,
     row_sum::Gathered,
-    simd::{Vector, dot as dot_product},
+    simd::{Real, Vector, dot as dot_product},
     tasks::{Task, by_edges, by_rows, fill, zeros},
 };
-use crate::{Binary, index::Adjacency, kernel::RowIds};
+use crate::{
+    Binary,
+    index::Adjacency,
+    kernel::RowIds,
+    memory::{FAR, Scattered, ahead},
+};
 
 /// The rows of a table, all in order or the listed ones.
 #[derive(Clone, Copy)]

@@ -7,7 +7,6 @@ use std::ops::{Add, AddAssign, Div, Mul, Sub};
 use bytemuck::Pod;
 use pulp::Simd;
 
-use super::exp;
 use crate::Binary;
 
 /// The most vectors of one row that are summed in registers at once.
@@ -37,23 +36,16 @@ pub(super) trait Real: num_traits::Float + burn::tensor::Element + Pod + AddAssi
     /// An index carried in the bits of a float, which selects and stores leave as they are.
     fn from_index(index: usize) -> Self;
     fn to_index(self) -> usize;
-    /// [`Vector::exp_nonpositive`] of one number, for loops that the compiler vectorises.
-    #[inline(always)]
-    fn exp_nonpositive(self) -> Self {
-        Vector::splat(pulp::Scalar::new(), self).exp_nonpositive().sum()
-    }
-
     fn splat<S: Simd>(simd: S, value: Self) -> Self::Register<S>;
     fn load_partial<S: Simd>(simd: S, values: &[Self]) -> Self::Register<S>;
     fn binary<S: Simd>(simd: S, op: Binary, lhs: Self::Register<S>, rhs: Self::Register<S>) -> Self::Register<S>;
     fn multiply_add<S: Simd>(simd: S, operands: [Self::Register<S>; 3]) -> Self::Register<S>;
     fn if_at_most<S: Simd>(simd: S, operands: [Self::Register<S>; 4]) -> Self::Register<S>;
     fn sum<S: Simd>(simd: S, register: Self::Register<S>) -> Self;
-    fn exp_of_lanes<S: Simd>(vector: Vector<Self, S>) -> Vector<Self, S>;
 }
 
 macro_rules! real {
-    ($float:ty, $register:ident, $exp:path, $splat:ident, $load:ident, $add:ident, $sub:ident,
+    ($float:ty, $register:ident,  $splat:ident, $load:ident, $add:ident, $sub:ident,
      $mul:ident, $div:ident, $fma:ident, $at_most:ident, $select:ident, $sum:ident) => {
         impl Real for $float {
             type Register<S: Simd> = S::$register;
@@ -73,10 +65,6 @@ macro_rules! real {
             #[inline(always)]
             fn to_index(self) -> usize {
                 self.to_bits() as usize
-            }
-            #[inline(always)]
-            fn exp_of_lanes<S: Simd>(vector: Vector<Self, S>) -> Vector<Self, S> {
-                $exp(vector)
             }
             #[inline(always)]
             fn splat<S: Simd>(simd: S, value: Self) -> S::$register {
@@ -111,9 +99,9 @@ macro_rules! real {
     };
 }
 
-real! { f32, f32s, exp::of_f32, splat_f32s, partial_load_f32s, add_f32s, sub_f32s,
+real! { f32, f32s, splat_f32s, partial_load_f32s, add_f32s, sub_f32s,
 mul_f32s, div_f32s, mul_add_e_f32s, less_than_or_equal_f32s, select_f32s, reduce_sum_f32s }
-real! { f64, f64s, exp::of_f64, splat_f64s, partial_load_f64s, add_f64s, sub_f64s,
+real! { f64, f64s, splat_f64s, partial_load_f64s, add_f64s, sub_f64s,
 mul_f64s, div_f64s, mul_add_e_f64s, less_than_or_equal_f64s, select_f64s, reduce_sum_f64s }
 
 #[inline(always)]
@@ -268,12 +256,6 @@ impl<T: Real, S: Simd> Vector<T, S> {
             *value = function(lane, *value);
         }
         Self(register[0], self.1)
-    }
-
-    /// `exp` for arguments up to 0.
-    #[inline(always)]
-    pub fn exp_nonpositive(self) -> Self {
-        T::exp_of_lanes(self)
     }
 }
 

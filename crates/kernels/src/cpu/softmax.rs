@@ -5,9 +5,9 @@ use std::ops::Range;
 use pulp::Simd;
 
 use super::{
-    Matrix, Real,
+    matrix::Matrix,
     row_sum::{Gathered, PIECE},
-    simd::Vector,
+    simd::{Real, Vector},
     tasks::{Task, by_edges, by_rows, fill},
 };
 use crate::index::Adjacency;

@@ -5,18 +5,18 @@ use std::{
     sync::atomic::{AtomicUsize, Ordering::Relaxed},
 };
 
+use embergraph_error::Result;
 use rayon::prelude::*;
 
 use super::{
-    Real,
-    memory::Scattered,
+    simd::Real,
     tasks::{ranges_of, zeros},
-    with_capacity,
 };
 use crate::{
-    Endpoint, Result, Topology,
+    Endpoint, Topology,
     index::{Adjacency, checked_count},
     kernel::RowDots,
+    memory::{Scattered, with_capacity},
 };
 
 /// Short, because one row of a product can be much work.

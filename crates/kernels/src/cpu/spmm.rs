@@ -5,17 +5,18 @@ use std::ops::Range;
 use pulp::Simd;
 
 use super::{
-    Matrix, Real,
-    memory::{FAR, LINE, Scattered, ahead, aligned, prefetch},
+    matrix::Matrix,
     row_sum::Gathered,
     scaled_sum::{Scaled, pack, unpack},
-    simd::Vector,
+    simd::{Real, Vector},
     tasks::{Task, by_edges, by_rows, fill, ranges_of, revise, zeros},
 };
 use crate::{
     Binary, Reduce,
     index::Adjacency,
     kernel::{Lookup, Spmm},
+    memory::{FAR, LINE, Scattered, ahead, aligned},
+    prefetch,
 };
 
 /// An edge's narrow operand.

@@ -1,15 +1,14 @@
 //! Cuts work into ranges of rows, and runs each on rayon with the best instruction set.
 
-use std::{
-    mem::MaybeUninit,
-    ops::Range,
-    sync::{LazyLock, Mutex, PoisonError},
-};
+use std::{mem::MaybeUninit, ops::Range, sync::LazyLock};
 
 use pulp::{Arch, Simd, WithSimd};
 
-use super::{Host, Matrix, Real, with_capacity};
-use crate::index::Adjacency;
+use super::{host::Host, matrix::Matrix, simd::Real};
+use crate::{
+    index::Adjacency,
+    memory::{share_out, with_capacity},
+};
 
 /// The elements that a task touches: enough to pay for waking a thread, few enough to stay cached.
 const TASK_ELEMENTS: usize = 1 << 16;
@@ -22,18 +21,6 @@ static ARCH: LazyLock<Arch> =
         Ok("avx2") => pulp::x86::V3::try_new().map_or(Arch::Scalar, Arch::V3),
         _ => Arch::new(),
     });
-
-/// Hands out `parts` in order. The calling thread takes its share, so that a small job does not wait
-/// for rayon's threads to wake.
-pub(super) fn share_out<P: Send>(parts: Vec<P>, work: &(dyn Fn(P) + Sync)) {
-    let helpers = parts.len().min(rayon::current_num_threads()).saturating_sub(1);
-    let parts = Mutex::new(parts.into_iter());
-    let drain = || std::iter::from_fn(|| parts.lock().unwrap_or_else(PoisonError::into_inner).next()).for_each(work);
-    rayon::in_place_scope(|scope| {
-        (0..helpers).for_each(|_| scope.spawn(|_| drain()));
-        drain();
-    });
-}
 
 /// Ranges of `length` rows.
 pub(super) fn ranges_of(rows: usize, length: usize) -> Vec<Range<usize>> {

@@ -2,7 +2,7 @@
 
 use pulp::Simd;
 
-use super::{Real, simd::Vector};
+use super::simd::{Real, Vector};
 
 /// A left factor, whose element in `row` at `step` is `data[row * down + step * along]`.
 #[derive(Clone, Copy)]

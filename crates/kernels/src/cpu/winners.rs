@@ -7,14 +7,18 @@ use pulp::Simd;
 use rayon::prelude::*;
 
 use super::{
-    Matrix, Real,
-    memory::{Scattered, prefetch_run},
+    matrix::Matrix,
     row_sum::Gathered,
-    simd::{Vector, apply},
+    simd::{Real, Vector, apply},
     spmm::Weights,
     tasks::{Task, by_edges, fill, ranges_of, zeros},
 };
-use crate::{Binary, Reduce, index::Adjacency, kernel::Spmm};
+use crate::{
+    Binary, Reduce,
+    index::Adjacency,
+    kernel::Spmm,
+    memory::{Scattered, prefetch_run},
+};
 
 struct Extreme<'a, T, const WEIGHTED: bool> {
     rows: &'a Adjacency,

@@ -1,11 +1,14 @@
 //! Edge softmax, attention with no tensor per edge, and GATv2's scores.
 
-use super::{sddmm::combine, tape::Tape};
+use embergraph_error::Result;
+use embergraph_tensor::{DynTensor, Tape, Unchecked};
+
+use super::steps::combine;
 use crate::{
-    Binary, DropoutMask, DynTensor, Endpoint, Reduce, Result, Topology,
-    backend::{Output, is_on_gpu, launch, run},
+    Binary, DropoutMask, Endpoint, Reduce, Topology,
+    backend::{is_on_gpu, launch, run},
     index::Ids,
-    kernel::{Attention, Kernel, LeakySum, Lookup, Spmm},
+    kernel::{Attention, Kernel, LeakySum, Lookup, Output, Spmm},
 };
 
 pub(crate) fn edge_softmax(topology: &Topology, by: Endpoint, scores: DynTensor) -> Result<DynTensor> {

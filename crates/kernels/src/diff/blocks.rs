@@ -1,10 +1,12 @@
 //! Sums of block products. Each factor's gradient is such a sum too, grouped by that factor's blocks.
 
-use super::tape::{Tape, saved, when};
+use embergraph_error::Result;
+use embergraph_tensor::{DynTensor, Tape, Unchecked, saved, when};
+
 use crate::{
-    BlockTerms, DynTensor, Reduce, Result,
-    backend::{Output, launch, run},
-    kernel::{BlockProducts, Kernel, Lookup, Spmm},
+    BlockTerms, Reduce,
+    backend::{launch, run},
+    kernel::{BlockProducts, Kernel, Lookup, Output, Spmm},
 };
 
 /// One side of each product.

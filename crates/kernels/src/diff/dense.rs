@@ -1,12 +1,13 @@
 //! The dense steps of a training epoch.
 
 use burn::tensor::Tensor;
+use embergraph_error::Result;
+use embergraph_tensor::{DynTensor, Tape, Unchecked, saved, when};
 
-use super::tape::{Tape, saved, when};
 use crate::{
-    Activation, DropoutMask, DynTensor, Labels, Result,
-    backend::{Output, launch, run},
-    kernel::Kernel,
+    Activation, DropoutMask, Labels,
+    backend::{launch, run},
+    kernel::{Kernel, Output},
 };
 
 /// `[rows, inner]` times `[inner, columns]`.
@@ -77,4 +78,10 @@ pub(crate) fn cross_entropy(logits: DynTensor, labels: &Labels) -> Result<DynTen
     let [losses, slopes] = launch(kernel, vec![logits], outputs)?;
     let [total] = launch(Kernel::ColumnSum, vec![losses], [total])?;
     tape.close(total, move |grad, _| Ok([Some(slopes.clone().map(|slopes| slopes * grad.flat()))]))
+}
+
+/// A scalar whose backward pass gives `output` the gradient `upstream`.
+pub(crate) fn seeded(output: DynTensor, upstream: DynTensor) -> Result<DynTensor> {
+    let ((tape, [output]), (_, [upstream])) = (Tape::open([output])?, Tape::open([upstream])?);
+    tape.close(output.full_like(&[1], 0.0), move |_, _| Ok([Some(upstream.clone())]))
 }

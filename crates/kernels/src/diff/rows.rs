@@ -5,12 +5,12 @@ use std::{
     sync::{Arc, Mutex, PoisonError},
 };
 
-use super::{
-    spmm::sum_over,
-    tape::{Tape, when},
-};
+use embergraph_error::Result;
+use embergraph_tensor::{DynTensor, Tape, Unchecked, when};
+
+use super::steps::sum_over;
 use crate::{
-    DynTensor, Result, Selection,
+    Selection,
     backend::run,
     kernel::{Kernel, Lookup},
 };

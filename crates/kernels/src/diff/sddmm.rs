@@ -1,31 +1,14 @@
 //! Generalised SDDMM. Its gradient is an SpMM for a node operand and an SDDMM for an edge operand.
 
-use super::{
-    spmm::sum_over,
-    tape::{Tape, saved, when},
-};
+use embergraph_error::Result;
+use embergraph_tensor::{DynTensor, Tape, Unchecked, saved, when};
+
+use super::steps::{combine, sum_over};
 use crate::{
-    Binary, DynTensor, Endpoint, Result, Target, Topology,
+    Binary, Endpoint, Target, Topology,
     backend::run,
     kernel::{Kernel, Lookup, RowIds},
 };
-
-/// `rows` rows of `lhs op rhs`, where `rhs` is narrow.
-pub(super) fn combine(
-    op: Binary,
-    rows: usize,
-    lhs: (RowIds, DynTensor),
-    rhs: (RowIds, DynTensor),
-) -> Result<DynTensor> {
-    let shape = lhs.1.shape_with_rows(rows);
-    run(Kernel::Combine { op, lhs: lhs.0, rhs: rhs.0 }, vec![lhs.1, rhs.1], &shape)
-}
-
-/// The gradient of a divisor, from the sums of the quotient's gradient times the dividend.
-pub(super) fn quotient_rule(sums: DynTensor, divisor: DynTensor) -> Result<DynTensor> {
-    let divide = |sums: DynTensor| combine(Binary::Div, sums.rows(), (None, sums), (None, divisor.clone()));
-    Ok(divide(divide(sums)?)?.negated())
-}
 
 fn row_ids(topology: &Topology, target: Target) -> RowIds {
     target.endpoint().map(|end| topology.shared_ends(end))

@@ -1,16 +1,20 @@
 //! Sparse times sparse. Each factor's gradient is a product too, computed only on its pattern.
 
-use super::tape::{Tape, when};
+use embergraph_error::Result;
+use embergraph_tensor::{DynTensor, Tape, when};
+
 use crate::{
-    DynTensor, Endpoint, Result, Topology,
+    Endpoint, Topology,
     backend::run,
+    cpu::product_pattern,
     kernel::{Kernel, RowDots},
 };
 
 /// The pattern and the values of the product of two patterns in row-major order without repeats.
 pub(crate) fn product([lhs, rhs]: [Topology; 2], values: [DynTensor; 2]) -> Result<(Topology, DynTensor)> {
     let (tape, [lhs_values, rhs_values]) = Tape::open(values)?;
-    let pattern = lhs.product(&rhs)?;
+    let [rows, cols] = product_pattern(lhs.adjacency(Endpoint::Dst), rhs.adjacency(Endpoint::Dst), rhs.num_src())?;
+    let pattern = Topology::of_entries([lhs.num_dst(), rhs.num_src()], rows, cols)?;
     let kernel = Kernel::SparseProduct([lhs.clone(), rhs.clone(), pattern.clone()]);
     let out = run(kernel, vec![lhs_values.clone(), rhs_values.clone()], &[pattern.num_edges()])?;
     let product = pattern.clone();

@@ -1,30 +1,15 @@
 //! Generalised SpMM. Its gradient is an SpMM on the transposed index, and an SDDMM.
 
-use std::sync::Arc;
+use embergraph_error::Result;
+use embergraph_tensor::{DynTensor, Tape, Unchecked, saved, when};
 
-use super::{
-    sddmm::{combine, quotient_rule},
-    tape::{Tape, saved, when},
-};
+use super::steps::{combine, quotient_rule, sum_over};
 use crate::{
-    Binary, DynTensor, Endpoint, Reduce, Result, Topology,
-    backend::{Output, launch, run},
-    index::{Adjacency, DegreeScale},
-    kernel::{Kernel, Lookup, Spmm},
+    Binary, DegreeScale, Endpoint, Reduce, Topology,
+    backend::{launch, run},
+    degree_scale,
+    kernel::{Kernel, Lookup, Output, Spmm},
 };
-
-/// Sums `values`, each combined with its narrow weight if there is one, over each row's edges.
-pub(super) fn sum_over(
-    rows: &Arc<Adjacency>,
-    (lookup, values): (Lookup, DynTensor),
-    weights: Option<(Binary, DynTensor)>,
-) -> Result<DynTensor> {
-    let shape = values.shape_with_rows(rows.num_rows());
-    let (op, weights) = weights.unzip();
-    let spmm =
-        Spmm { rows: rows.clone(), values: lookup, weights: op.map(|op| (op, Lookup::Edge)), reduce: Reduce::Sum };
-    run(Kernel::Spmm(spmm), [values].into_iter().chain(weights).collect(), &shape)
-}
 
 /// Sums at `end` the neighbours' rows, each times its neighbour's scale.
 fn scaled_at(topology: &Topology, end: Endpoint) -> Kernel {
@@ -64,7 +49,7 @@ impl Reduction {
         if self.reduce != Reduce::Mean {
             return Ok(grad);
         }
-        let scale = self.topology.degree_scale((DegreeScale::Inverse, Endpoint::Dst), &grad)?;
+        let scale = degree_scale(&self.topology, (DegreeScale::Inverse, Endpoint::Dst), &grad)?;
         combine(Binary::Mul, grad.rows(), (None, grad), (None, scale))
     }
 
@@ -122,7 +107,7 @@ pub(crate) fn aggregate_with_winners(
     let out = tape.close(out, move |grad, _| {
         Ok([Some(match (lookup, reduce) {
             (Lookup::Neighbor, Reduce::Mean) => {
-                let scales = reduction.topology.degree_scale((DegreeScale::Inverse, Endpoint::Dst), &grad)?;
+                let scales = degree_scale(&reduction.topology, (DegreeScale::Inverse, Endpoint::Dst), &grad)?;
                 run(scaled_at(&reduction.topology, Endpoint::Src), vec![grad, scales], &shape)?
             }
             (Lookup::Neighbor, _) => reduction.source_grad(grad, None)?,
@@ -176,7 +161,7 @@ pub(crate) fn scaled_sum(
     values: DynTensor,
 ) -> Result<DynTensor> {
     let (tape, [values]) = Tape::open([values])?;
-    let scales = [topology.degree_scale(of_src, &values)?, topology.degree_scale(of_dst, &values)?];
+    let scales = [degree_scale(topology, of_src, &values)?, degree_scale(topology, of_dst, &values)?];
     let topology = topology.clone();
     let sum_at = move |end: Endpoint, values: DynTensor| {
         let shape = values.shape_with_rows(topology.count(end));

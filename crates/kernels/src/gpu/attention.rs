@@ -4,11 +4,11 @@
 use cubecl::prelude::*;
 
 use super::{
-    Buffer, Gpu,
-    buffer::{group, groups_for, vector_size},
+    buffer::{Buffer, Gpu, group, groups_for, vector_size},
     layout::{Index, Stage, UNROLL, Walk},
     math::{Mask, horizontal_sum, mask_arg, zeros},
-    softmax::{self, DELTA, SCORE, Statistics, slope_at, weight_of},
+    softmax,
+    softmax::{DELTA, SCORE, Statistics, slope_at, weight_of},
     spmm::{Sum, merge},
 };
 use crate::{

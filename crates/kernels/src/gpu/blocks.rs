@@ -3,10 +3,7 @@
 
 use cubecl::prelude::*;
 
-use super::{
-    Buffer, Gpu,
-    buffer::{group, groups_for, vector_size},
-};
+use super::buffer::{Buffer, Gpu, group, groups_for, vector_size};
 use crate::kernel::BlockProducts;
 
 /// With fewer threads than this a large GPU idles, and tiles are halved.

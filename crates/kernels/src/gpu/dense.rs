@@ -3,8 +3,7 @@
 use cubecl::prelude::*;
 
 use super::{
-    Buffer, Gpu,
-    buffer::{group, groups_for, vector_size},
+    buffer::{Buffer, Gpu, group, groups_for, vector_size},
     math::{Mask, mask_arg},
 };
 use crate::{Activation, DropoutMask, index::UNLABELLED};

@@ -1,15 +1,15 @@
-//! Opening a GPU, and its limits.
+//! What the kernels need of a GPU.
 
 use burn::{
     backend::DispatchDevice,
     tensor::{DType, Device},
 };
+use embergraph_error::Result;
+use embergraph_tensor::{DynTensor, check_storage};
 
-use super::buffer::GROUP;
-use crate::{DynTensor, Result, Topology, backend::check_storage, kernel::Kernel};
+use super::{buffer::GROUP, layout::pieces_of};
+use crate::{Topology, kernel::Kernel};
 
-/// Kernels address elements with 32 bits, and round their thread counts up.
-const ELEMENT_LIMIT: u64 = 1 << 31;
 /// The most that a kernel binds, its scalars included.
 const BINDINGS: u32 = 9;
 
@@ -23,14 +23,16 @@ fn usable(device: cubecl::Device) -> std::result::Result<Device, String> {
     }
 }
 
+/// The default adapter, if the kernels can run on it, or else why not.
 #[cfg(feature = "wgpu")]
-pub(crate) fn open_wgpu() -> std::result::Result<Device, String> {
+pub fn open_wgpu() -> std::result::Result<Device, String> {
     let found = cubecl::Device::wgpu(Default::default());
     usable(found.map_err(|_| "no Vulkan, Metal or DX12 adapter was found")?)
 }
 
+/// The first NVIDIA GPU, if the kernels can be compiled for it and run on it, or else why not.
 #[cfg(feature = "cuda")]
-pub(crate) fn open_cuda() -> std::result::Result<Device, String> {
+pub fn open_cuda() -> std::result::Result<Device, String> {
     let device = cubecl::Device::cuda(0).map_err(|_| "no NVIDIA driver with a GPU was found")?;
     // SAFETY: this only tries to open the library.
     if !unsafe { cudarc::nvrtc::sys::is_culib_present() } {
@@ -40,13 +42,6 @@ pub(crate) fn open_cuda() -> std::result::Result<Device, String> {
         return Err("the headers of the CUDA toolkit were not found; set CUDA_PATH".into());
     }
     usable(device)
-}
-
-/// The bytes that one buffer of `dtype` can have, on a GPU.
-pub(crate) fn buffer_limit(device: &Device, dtype: DType) -> Option<u64> {
-    let device = device.clone().without_autodiff();
-    let DispatchDevice::Cube(device) = device.as_dispatch() else { return None };
-    Some(device.client().properties().memory.max_page_size.min(ELEMENT_LIMIT * dtype.size() as u64))
 }
 
 /// Checks that the device can hold the kernel's index and scratch buffers.
@@ -60,7 +55,7 @@ pub(crate) fn check_launch(device: &Device, kernel: &Kernel, inputs: &[DynTensor
         return check_storage(device, DType::U32, products.sums.words.len());
     }
     let Some(rows) = kernel.adjacency() else { return Ok(()) };
-    let pieces = rows.layout.pieces(rows);
+    let pieces = pieces_of(rows);
     let scratch_rows = match kernel {
         Kernel::Softmax { .. } => 4 * rows.num_rows().max(pieces.partial),
         Kernel::Attention(_) => 4 * pieces.partial,

@@ -8,10 +8,7 @@ use burn_fusion::{
     custom::{CustomOpIr, HandleContainer, Operation, OperationIr, StreamId, TensorIr},
 };
 
-use crate::{
-    backend::{Kernels, Output},
-    kernel::Kernel,
-};
+use crate::kernel::{Kernel, Kernels, Output};
 
 #[derive(Debug)]
 struct Step<B> {

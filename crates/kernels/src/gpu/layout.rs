@@ -4,14 +4,14 @@
 //! neighbouring memory and narrow rows share a plane. A hub is cut into pieces by its degree alone.
 //! Their results go to a scratch buffer, and a second launch merges them in order.
 
-use std::{cmp::Reverse, sync::OnceLock};
+use std::cmp::Reverse;
 
 use burn_cubecl::CubeDevice;
 use cubecl::prelude::*;
 
-use super::{Buffer, Gpu, buffer::groups_for};
+use super::buffer::{Buffer, Gpu, groups_for};
 use crate::{
-    index::{Adjacency, Cache, cached},
+    index::{Adjacency, Cache},
     kernel::Lookup,
 };
 
@@ -52,19 +52,16 @@ impl Pieces {
     }
 }
 
+pub(super) fn pieces_of(rows: &Adjacency) -> &Pieces {
+    rows.derived(|| Pieces::of(rows))
+}
+
 /// What an adjacency keeps for the GPUs that use it.
 #[derive(Debug, Default)]
-pub(crate) struct Layout {
-    pieces: OnceLock<Pieces>,
+struct Uploads {
     indices: Cache<CubeDevice, Index>,
     owners: Cache<CubeDevice, Buffer>,
     compressed: Cache<CubeDevice, Buffer>,
-}
-
-impl Layout {
-    pub(super) fn pieces(&self, rows: &Adjacency) -> &Pieces {
-        cached(&self.pieces, || Pieces::of(rows))
-    }
 }
 
 /// The records, the neighbours and the edge ids in one buffer, to save bindings.
@@ -79,8 +76,8 @@ pub(super) struct Index {
 
 impl Gpu {
     pub fn index(&self, rows: &Adjacency) -> Index {
-        rows.layout.indices.get_or_make(self.device.clone(), || {
-            let &Pieces { ref records, partial, whole } = rows.layout.pieces(rows);
+        rows.derived(Uploads::default).indices.get_or_make(self.device.clone(), || {
+            let &Pieces { ref records, partial, whole } = pieces_of(rows);
             let words = self.upload(&[records.as_flattened(), rows.neighbors(), rows.edge_ids()].concat());
             Index { words, partial, whole, hubs: records.len() - partial - whole, edges: rows.num_edges() }
         })
@@ -88,7 +85,7 @@ impl Gpu {
 
     /// The offsets, the neighbours and the edge ids in one buffer.
     pub fn compressed(&self, rows: &Adjacency) -> Buffer {
-        rows.layout.compressed.get_or_make(self.device.clone(), || {
+        rows.derived(Uploads::default).compressed.get_or_make(self.device.clone(), || {
             let offsets = Vec::from_iter(rows.offsets().iter().map(|&offset| offset as u32));
             self.upload(&[&offsets[..], rows.neighbors(), rows.edge_ids()].concat())
         })
@@ -96,7 +93,7 @@ impl Gpu {
 
     /// The row of each position in the adjacency.
     pub fn owners(&self, rows: &Adjacency) -> Buffer {
-        rows.layout.owners.get_or_make(self.device.clone(), || {
+        rows.derived(Uploads::default).owners.get_or_make(self.device.clone(), || {
             let owners = (0..rows.num_rows()).flat_map(|row| rows.span(row).map(move |_| row as u32));
             self.upload(&Vec::from_iter(owners))
         })

@@ -3,8 +3,7 @@
 use cubecl::prelude::*;
 
 use super::{
-    Buffer, Gpu,
-    buffer::{group, groups_for, vector_size},
+    buffer::{Buffer, Gpu, group, groups_for, vector_size},
     layout::{Stage, Walk},
     math::{horizontal_sum, zeros},
     spmm::{Sum, merge},

@@ -4,8 +4,7 @@
 use cubecl::prelude::*;
 
 use super::{
-    Buffer, Gpu,
-    buffer::{GROUP, group, groups_for},
+    buffer::{Buffer, GROUP, Gpu, group, groups_for},
     dense::column_sum,
 };
 

@@ -18,112 +18,16 @@ mod layout;
 mod leaky_scores;
 mod math;
 mod matmul;
+mod run;
 mod sddmm;
 mod softmax;
 mod sparse_product;
 mod spmm;
 mod winners;
 
-use burn_cubecl::{CubeBackend, tensor::CubeTensor};
-
+pub(crate) use device::check_launch;
 #[cfg(feature = "cuda")]
-pub(crate) use device::open_cuda;
+pub use device::open_cuda;
 #[cfg(feature = "wgpu")]
-pub(crate) use device::open_wgpu;
-pub(crate) use device::{buffer_limit, check_launch};
-pub(crate) use layout::Layout;
+pub use device::open_wgpu;
 pub(crate) use winners::winning_edges;
-
-use crate::{
-    Binary, Endpoint,
-    backend::{Kernels, Output},
-    kernel::{Kernel, Lookup, RowIds},
-};
-use buffer::{Buffer, Gpu};
-use sddmm::Rows;
-use spmm::Sum;
-
-impl Kernels for CubeBackend {
-    fn launch(kernel: Kernel, inputs: Vec<CubeTensor>, outputs: &[Output]) -> Vec<CubeTensor> {
-        let gpu = Gpu::of(&inputs[0]);
-        let inputs: Vec<Buffer> = inputs.into_iter().map(Buffer::from).collect();
-        let buffers: Vec<Buffer> =
-            outputs.iter().map(|output| gpu.empty(output.rows(), output.width(), output.dtype)).collect();
-        run(&gpu, &kernel, &inputs, &buffers);
-        buffers.into_iter().zip(outputs).map(|(buffer, output)| gpu.tensor(buffer, output.shape.clone())).collect()
-    }
-}
-
-fn run(gpu: &Gpu, kernel: &Kernel, inputs: &[Buffer], outputs: &[Buffer]) {
-    let (x, out) = (&inputs[0], &outputs[0]);
-    let rows_of = |ids: &RowIds| ids.as_ref().map_or(Rows::Same, |ids| Rows::listed(gpu, ids));
-    match kernel {
-        Kernel::Spmm(spmm) => {
-            let weights = spmm.weights.zip(inputs.get(1));
-            let sum = Sum { weights, scales: inputs.get(2), reduce: spmm.reduce, ..Sum::of(spmm.values, x) };
-            match outputs.get(1) {
-                Some(winners) => winners::reduce(gpu, &gpu.index(&spmm.rows), sum, out, winners),
-                None => spmm::sum(gpu, &gpu.index(&spmm.rows), sum, out),
-            }
-        }
-        Kernel::SpmmGrad(rows) => {
-            let weights = Some(((Binary::Mul, Lookup::Edge), &inputs[1]));
-            spmm::sum(gpu, &gpu.index(rows), Sum { weights, ..Sum::of(Lookup::Neighbor, x) }, out);
-            let [neighbors, own, edges] = Rows::of_edges(gpu, rows);
-            sddmm::dot(gpu, (own, &inputs[2]), Some((neighbors, x)), None, (edges, &outputs[1]))
-        }
-        Kernel::WinnerNodeGrad { outgoing, op, .. } => {
-            let weights = op.map(|op| (op, Lookup::Edge)).zip(inputs.get(2));
-            spmm::sum(
-                gpu,
-                &gpu.index(outgoing),
-                Sum { weights, winners: inputs.get(1), ..Sum::of(Lookup::Neighbor, x) },
-                out,
-            )
-        }
-        Kernel::WinnerEdgeGrad { incoming } => {
-            let [neighbors, own, edges] = Rows::of_edges(gpu, incoming);
-            sddmm::dot(gpu, (own, x), inputs.get(2).map(|values| (neighbors, values)), inputs.get(1), (edges, out))
-        }
-        Kernel::Gather(ids) => sddmm::combine(gpu, out.rows, (Rows::listed(gpu, ids), x), None, (Rows::Same, out)),
-        Kernel::Overwrite(ids) => {
-            sddmm::combine(gpu, out.rows, (Rows::Same, x), None, (Rows::Same, out));
-            sddmm::combine(gpu, ids.len(), (Rows::Same, &inputs[1]), None, (Rows::listed(gpu, ids), out))
-        }
-        Kernel::Combine { op, lhs, rhs } => {
-            sddmm::combine(gpu, out.rows, (rows_of(lhs), x), Some((*op, rows_of(rhs), &inputs[1])), (Rows::Same, out))
-        }
-        Kernel::Dot { lhs, rhs } => {
-            sddmm::dot(gpu, (rows_of(lhs), x), Some((rows_of(rhs), &inputs[1])), None, (Rows::Same, out))
-        }
-        Kernel::EdgeDot(rows) => {
-            let [neighbors, own, edges] = Rows::of_edges(gpu, rows);
-            sddmm::dot(gpu, (own, &inputs[1]), Some((neighbors, x)), None, (edges, out))
-        }
-        Kernel::Softmax { rows, ends } => softmax::forward(gpu, &gpu.index(rows), &gpu.ids(ends), x, out),
-        Kernel::SoftmaxGrad { ends } => softmax::per_edge(gpu, &gpu.ids(ends), x, Some(&inputs[1]), &inputs[2], out),
-        Kernel::Attention(attention) => attention::forward(gpu, attention, inputs, outputs),
-        Kernel::AttentionGrad { attention, outgoing } => attention::backward(gpu, attention, outgoing, inputs, outputs),
-        Kernel::LeakyScores(sum) => leaky_scores::scores(gpu, sum, [x, &inputs[1], &inputs[2]], out),
-        Kernel::SlopeSums(sum) => leaky_scores::slope_sums(gpu, sum, [x, &inputs[1], &inputs[2]], out),
-        Kernel::SparseProduct([lhs, rhs, product]) => {
-            let rows = [lhs.adjacency(Endpoint::Dst), rhs.adjacency(Endpoint::Src), product.adjacency(Endpoint::Dst)];
-            sparse_product::row_dots(gpu, rows, x, &inputs[1], out)
-        }
-        Kernel::RowDots(dots) => {
-            sparse_product::row_dots(gpu, [&dots.lhs, &dots.rhs, &dots.wanted], x, &inputs[1], out)
-        }
-        Kernel::BlockProducts(products) => blocks::products(gpu, products, x, &inputs[1], out),
-        Kernel::Matmul { transpose_lhs, transpose_rhs } => {
-            matmul::product(gpu, (x, *transpose_lhs), (&inputs[1], *transpose_rhs), out)
-        }
-        Kernel::AddBias => {
-            let bias = inputs[1].reshaped(1, x.width);
-            sddmm::combine(gpu, out.rows, (Rows::Same, x), Some((Binary::Add, Rows::First, &bias)), (Rows::Same, out))
-        }
-        Kernel::ColumnSum => dense::column_sum(gpu, x, out),
-        Kernel::Activate(activation, mask) => dense::activate(gpu, x, None, *activation, mask, out),
-        Kernel::ActivateGrad(activation, mask) => dense::activate(gpu, x, inputs.get(1), *activation, mask, out),
-        Kernel::CrossEntropy { classes, scale } => dense::cross_entropy(gpu, x, &gpu.ids(classes), *scale, outputs),
-    }
-}

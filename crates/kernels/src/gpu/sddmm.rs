@@ -3,8 +3,7 @@
 use cubecl::prelude::*;
 
 use super::{
-    Buffer, Gpu,
-    buffer::{GROUP, group, groups_for, vector_size},
+    buffer::{Buffer, GROUP, Gpu, group, groups_for, vector_size},
     math::{apply, horizontal_sum, where_won, zeros},
 };
 use crate::{

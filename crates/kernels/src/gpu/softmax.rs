@@ -3,8 +3,7 @@
 use cubecl::prelude::*;
 
 use super::{
-    Buffer, Gpu,
-    buffer::{group, groups_for},
+    buffer::{Buffer, Gpu, group, groups_for},
     layout::{Index, Stage, UNROLL, Walk},
 };
 

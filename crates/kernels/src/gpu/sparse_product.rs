@@ -4,10 +4,7 @@ use std::sync::Arc;
 
 use cubecl::prelude::*;
 
-use super::{
-    Buffer, Gpu,
-    buffer::{group, groups_for},
-};
+use super::buffer::{Buffer, Gpu, group, groups_for};
 use crate::index::Adjacency;
 
 /// The buffer of [`Gpu::compressed`], and where its parts start.

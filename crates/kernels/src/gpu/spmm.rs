@@ -3,8 +3,7 @@
 use cubecl::prelude::*;
 
 use super::{
-    Buffer, Gpu,
-    buffer::group,
+    buffer::{Buffer, Gpu, group},
     layout::{Index, Stage, UNROLL, Walk},
     math::{apply, where_won, zeros},
 };

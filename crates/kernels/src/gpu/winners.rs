@@ -4,8 +4,7 @@ use burn::tensor::{DType, TensorData};
 use cubecl::prelude::*;
 
 use super::{
-    Buffer, Gpu,
-    buffer::group,
+    buffer::{Buffer, Gpu, group},
     layout::{Index, Stage, UNROLL, Walk},
     math::zeros,
     spmm::{Operands, Sum},

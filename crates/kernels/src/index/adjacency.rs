@@ -1,7 +1,9 @@
 use std::{ops::Range, sync::Arc};
 
-use super::Ids;
-use crate::cpu::{Sorted, offsets_of_sorted, sort_by_key};
+use super::{
+    Ids,
+    sort::{Sorted, offsets_of_sorted, sort_by_key},
+};
 
 /// Edges grouped by one of their ends: CSR or CSC. Within a row they are in id order.
 #[derive(Debug)]
@@ -10,7 +12,7 @@ pub(crate) struct Adjacency {
     neighbors: Arc<Ids>,
     edge_ids: Arc<Ids>,
     #[cfg(feature = "gpu")]
-    pub layout: crate::gpu::Layout,
+    derived: super::Derived,
 }
 
 impl Adjacency {
@@ -35,8 +37,14 @@ impl Adjacency {
             neighbors,
             edge_ids,
             #[cfg(feature = "gpu")]
-            layout: Default::default(),
+            derived: Default::default(),
         }
+    }
+
+    /// What a GPU keeps for these edges.
+    #[cfg(feature = "gpu")]
+    pub fn derived<T: super::derived::Value>(&self, make: impl FnOnce() -> T) -> &T {
+        self.derived.get_or_make(make)
     }
 
     pub fn num_rows(&self) -> usize {

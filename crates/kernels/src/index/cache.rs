@@ -1,4 +1,4 @@
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 /// A few values made on first use, such as one for each device. A clone starts empty.
 #[derive(Debug)]
@@ -28,4 +28,12 @@ impl<K, V> Clone for Cache<K, V> {
     fn clone(&self) -> Self {
         Self::default()
     }
+}
+
+/// `OnceLock::get_or_init` would deadlock when rayon hands the same request to the waiting thread.
+pub fn cached<T>(cell: &OnceLock<T>, make: impl FnOnce() -> T) -> &T {
+    cell.get().unwrap_or_else(|| {
+        let made = make();
+        cell.get_or_init(|| made)
+    })
 }

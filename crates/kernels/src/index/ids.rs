@@ -1,7 +1,8 @@
 use std::{ops::Deref, sync::Arc};
 
+use embergraph_error::{Error, Result};
+
 use super::{Lent, words::Words};
-use crate::{Error, Result};
 
 /// An integer that can name a node or an edge: `i32`, `i64`, `u32`, `u64`, `usize`, or a reference
 /// to one.
@@ -48,7 +49,7 @@ pub fn checked_id(what: &'static str, id: impl Id, position: usize, count: usize
 pub fn checked_ids(what: &'static str, ids: impl IntoIterator<Item: Id>, count: usize) -> Result<Vec<u32>> {
     let ids = ids.into_iter();
     // An endless range reports a huge length and fails at its first bad id, so the hint is capped.
-    let mut checked = crate::cpu::with_capacity(ids.size_hint().0.min(1 << 27));
+    let mut checked = crate::memory::with_capacity(ids.size_hint().0.min(1 << 27));
     for (position, id) in ids.enumerate() {
         checked.push(checked_id(what, id, position, count)?);
     }
@@ -74,7 +75,7 @@ impl Ids {
 
     /// `0..length`
     pub fn positions(length: usize) -> Arc<Self> {
-        let mut positions = crate::cpu::with_capacity(length);
+        let mut positions = crate::memory::with_capacity(length);
         positions.extend(0..length as u32);
         Self::shared(positions)
     }

@@ -1,7 +1,8 @@
 use std::sync::Arc;
 
+use embergraph_error::{Error, Result};
+
 use super::{Id, Ids, checked_count, checked_ids};
-use crate::{Error, Result};
 
 pub(crate) const UNLABELLED: u32 = u32::MAX;
 
@@ -9,9 +10,9 @@ pub(crate) const UNLABELLED: u32 = u32::MAX;
 /// [`cross_entropy`](crate::ops::cross_entropy).
 ///
 /// # Errors
-/// [`IdOutOfRange`](crate::Error::IdOutOfRange) for a row or class outside the shape,
-/// [`DuplicateId`](crate::Error::DuplicateId) for a repeated row, [`Lengths`](crate::Error::Lengths) unless each
-/// row has one class, and [`Setting`](crate::Error::Setting) without rows.
+/// [`IdOutOfRange`](embergraph_error::Error::IdOutOfRange) for a row or class outside the shape,
+/// [`DuplicateId`](embergraph_error::Error::DuplicateId) for a repeated row, [`Lengths`](embergraph_error::Error::Lengths) unless each
+/// row has one class, and [`Empty`](embergraph_error::Error::Empty) without rows.
 #[derive(Debug, Clone)]
 pub struct Labels {
     /// The class of every row, or `UNLABELLED`.
@@ -35,7 +36,7 @@ impl Labels {
             return Err(Error::Lengths { left_what: "rows", left, right_what: "classes", right });
         }
         if rows.is_empty() {
-            return Err(Error::setting("the number of labelled rows", 0, "at least 1"));
+            return Err(Error::Empty { op: "a loss", what: "labelled row" });
         }
         let mut classes = vec![UNLABELLED; num_rows];
         for (&row, class) in rows.iter().zip(given) {

@@ -2,22 +2,14 @@
 
 use std::sync::Arc;
 
+use easy_ext::ext;
+use embergraph_error::{Error, Result};
 use rayon::prelude::*;
 
 use super::{Adjacency, Ids, Lent, Topology, checked_count, checked_ids};
-use crate::{Endpoint, Error, Result, mask::mixed};
+use crate::{Endpoint, Incoming, mask::mixed};
 
 const CHUNK: usize = 1 << 20;
-
-/// The edges grouped by destination.
-#[derive(Debug)]
-pub struct Incoming<Offsets, List> {
-    /// Where each destination's edges start, and then the end.
-    pub offsets: Offsets,
-    pub sources: List,
-    /// Ascending within each destination.
-    pub edge_ids: List,
-}
 
 fn check_below(what: &'static str, ids: &[u32], count: usize) -> Result<()> {
     let limit = count.min(u32::MAX as usize) as u32;
@@ -30,6 +22,11 @@ fn hash(src: u32, dst: u32, tag: u32) -> u64 {
 }
 
 impl Topology {
+    /// Whether `other` has these edges turned round, in any order. It compares 64-bit hashes, and so needs no index.
+    pub fn mirrors(&self, other: &Self) -> bool {
+        self.num_edges() == other.num_edges() && self.unordered_hash(|_| 0) == other.reversed().unordered_hash(|_| 0)
+    }
+
     /// A hash of the edges that ignores their order. `tag` says how much of an edge's id counts.
     fn unordered_hash(&self, tag: impl Fn(u32) -> u32 + Sync) -> u64 {
         let of_chunk = |(index, (src, dst)): (usize, (&[u32], &[u32]))| {
@@ -64,34 +61,28 @@ impl Topology {
     }
 }
 
-#[doc(hidden)]
-impl Topology {
-    /// [`Self::new`] from the counts and the arrays of sources and destinations.
-    pub fn lent(counts: [usize; 2], ends: [Lent; 2]) -> Result<Self> {
+/// Topologies over arrays that something else keeps alive.
+#[ext(LentIndex)]
+pub impl Topology
+where
+    Self: Sized,
+{
+    /// [`Topology::new`] from the counts and the arrays of sources and destinations.
+    fn lent(counts: [usize; 2], ends: [Lent; 2]) -> Result<Self> {
         let [src, dst] = ends.map(Ids::lent);
         check_below("source node", &src, checked_count("nodes", counts[0])?)?;
         check_below("destination node", &dst, checked_count("nodes", counts[1])?)?;
         Self::of_ends([src, dst], counts)
     }
 
-    /// Takes an index that [`Self::incoming`] gave, in place of building one.
-    pub fn with_incoming(self, index: Incoming<Vec<usize>, Lent>) -> Result<Self> {
+    /// Takes an index that [`RawIndex::incoming`] gave, in place of building one.
+    fn with_incoming(self, index: Incoming<Vec<usize>, Lent>) -> Result<Self> {
         let (offsets, sources, edge_ids) = (index.offsets, Ids::lent(index.sources), Ids::lent(index.edge_ids));
         if !self.is_grouped_by(Incoming { offsets: &offsets, sources: &sources, edge_ids: &edge_ids }) {
-            return Err(Error::setting("the index of incoming edges", "of other edges", "of the graph's"));
+            return Err(Error::mismatch("the edges", "those of the graph", "those of its index of incoming edges"));
         }
         self.adjacency_cell(Endpoint::Dst).get_or_init(|| Arc::new(Adjacency::of_valid(offsets, sources, edge_ids)));
         Ok(self)
-    }
-
-    pub fn incoming(&self) -> Incoming<&[usize], &[u32]> {
-        let rows = self.adjacency(Endpoint::Dst);
-        Incoming { offsets: rows.offsets(), sources: rows.neighbors(), edge_ids: rows.edge_ids() }
-    }
-
-    /// Whether `other` has these edges turned round, in any order. It compares 64-bit hashes, and so needs no index.
-    pub fn mirrors(&self, other: &Self) -> bool {
-        self.num_edges() == other.num_edges() && self.unordered_hash(|_| 0) == other.reversed().unordered_hash(|_| 0)
     }
 }
 

@@ -1,34 +1,28 @@
 //! Index structures. Each proves its invariants when it is built, and the kernels rely on them.
 
 mod adjacency;
-#[allow(missing_docs, reason = "hidden from the documentation")]
-mod buckets;
 mod cache;
+mod derived;
 mod ids;
 mod labels;
-#[allow(missing_docs, reason = "hidden from the documentation")]
 mod lent;
 mod pattern;
-#[allow(missing_docs, reason = "hidden from the documentation")]
-mod sampled;
-#[allow(missing_docs, reason = "hidden from the documentation")]
 mod selection;
-#[allow(missing_docs, reason = "hidden from the documentation")]
+mod sort;
 mod terms;
 mod topology;
 mod words;
 
 pub(crate) use adjacency::Adjacency;
-pub use buckets::{Bucket, Buckets};
-pub use cache::Cache;
+pub use cache::{Cache, cached};
+pub use derived::{Derived, Value};
 pub(crate) use ids::Ids;
 pub use ids::{Id, checked_count, checked_id, checked_ids};
 pub use labels::Labels;
 pub(crate) use labels::UNLABELLED;
-pub use lent::Incoming;
-pub use sampled::{Degree, Destinations, Loops, Sampled, WholeDegrees};
+pub use lent::LentIndex;
 pub use selection::Selection;
 pub use terms::BlockTerms;
 pub(crate) use terms::Sums;
-pub use topology::{DegreeScale, Edges, Topology, cached};
+pub use topology::{Incoming, RawIndex, Topology};
 pub use words::Lent;

@@ -1,7 +1,9 @@
 //! A topology as the pattern of a matrix: destinations are rows, and sources are columns.
 
+use embergraph_error::{Error, Result};
+
 use super::{Ids, Topology, checked_count, checked_ids};
-use crate::{Endpoint, Error, Result};
+use crate::Endpoint;
 
 pub(super) fn in_range(what: &'static str, ids: Vec<u32>, count: usize) -> Result<std::sync::Arc<Ids>> {
     checked_count("entries", ids.len())?;
@@ -12,7 +14,6 @@ pub(super) fn in_range(what: &'static str, ids: Vec<u32>, count: usize) -> Resul
     Ok(Ids::shared(ids))
 }
 
-#[doc(hidden)]
 impl Topology {
     /// The pattern with an entry at each `(rows[i], cols[i])`. It takes over the two lists.
     pub fn of_entries([num_rows, num_cols]: [usize; 2], rows: Vec<u32>, cols: Vec<u32>) -> Result<Self> {
@@ -40,12 +41,5 @@ impl Topology {
     pub fn compressed(&self, end: Endpoint) -> (&[usize], &[u32], &[u32]) {
         let rows = self.adjacency(end);
         (rows.offsets(), rows.neighbors(), rows.edge_ids())
-    }
-
-    /// The pattern of the matrix product, in row-major order without repeats.
-    pub(crate) fn product(&self, rhs: &Self) -> Result<Self> {
-        let [lhs_rows, rhs_rows] = [self, rhs].map(|factor| factor.adjacency(Endpoint::Dst));
-        let [rows, cols] = crate::cpu::product_pattern(lhs_rows, rhs_rows, rhs.num_src())?;
-        Ok(Self::of_valid([cols, rows].map(Ids::shared), [rhs.num_src(), self.num_dst()]))
     }
 }

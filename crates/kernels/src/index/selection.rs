@@ -1,9 +1,10 @@
 use std::sync::{Arc, OnceLock};
 
 use burn::tensor::{DType, Device, Int, Tensor, TensorData};
+use embergraph_error::{Error, Result};
 
 use super::{Adjacency, Id, Ids, cache::Cache, checked_count, checked_ids};
-use crate::{Error, Result};
+use crate::cached;
 
 /// A list of rows of a table, ready for gathering. A clone shares the list and its caches.
 #[derive(Debug, Clone)]
@@ -29,10 +30,12 @@ impl Selection {
         Self(Arc::new(Inner { ids, table_rows, by_row: OnceLock::new(), tensors: Cache::default() }))
     }
 
+    /// The chosen rows, in order.
     pub fn ids(&self) -> &[u32] {
         &self.0.ids
     }
 
+    /// The number of rows that there are to choose from.
     pub fn table_rows(&self) -> usize {
         self.0.table_rows
     }
@@ -62,7 +65,6 @@ impl Selection {
 
     /// For each row of the table, the positions that select it.
     pub(crate) fn by_row(&self) -> Arc<Adjacency> {
-        super::topology::cached(&self.0.by_row, || Arc::new(Adjacency::group(self.ids(), self.table_rows(), None)))
-            .clone()
+        cached(&self.0.by_row, || Arc::new(Adjacency::group(self.ids(), self.table_rows(), None))).clone()
     }
 }

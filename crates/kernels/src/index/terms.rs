@@ -2,8 +2,9 @@
 
 use std::sync::{Arc, OnceLock};
 
+use embergraph_error::{Error, Result};
+
 use super::{Adjacency, Ids, cached, checked_count, pattern::in_range};
-use crate::{Error, Result};
 
 /// A sum with more terms is cut into pieces, by their number alone.
 const SHORTEST_PIECE: usize = 256;
@@ -49,6 +50,7 @@ impl BlockTerms {
         Ok(Self(Arc::new(Inner { lists, counts, grouped: Default::default() })))
     }
 
+    /// The number of blocks that each list chooses from.
     pub fn counts(&self) -> [usize; 3] {
         self.0.counts
     }

@@ -3,20 +3,21 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use burn::tensor::{DType, Device, TensorData};
+use easy_ext::ext;
+use embergraph_error::{Error, Result};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use super::{Adjacency, Buckets, Id, Ids, Sampled, Selection, cache::Cache, checked_count, checked_ids};
-use crate::{DynTensor, Error, Result, kind::Endpoint};
+use super::{Adjacency, Derived, Id, Ids, Selection, checked_count, checked_ids, derived::Value};
+use crate::{cached, kind::Endpoint};
 
 /// The edges of one relation, without features. An edge's id is its position in the list.
 ///
-/// It builds its CSR, CSC, degree buckets, normalisation and GPU copies on first use and keeps
-/// them. A clone shares all of it. Each count is at most `u32::MAX`.
+/// It builds its CSR, CSC and GPU copies on first use and keeps them, with whatever layers and message
+/// passing work out from the edges alone. A clone shares all of it. Each count is at most `u32::MAX`.
 ///
 /// # Errors
-/// [`IdOutOfRange`](crate::Error::IdOutOfRange) for an end that is no node, [`Lengths`](crate::Error::Lengths)
-/// unless there are as many sources as destinations, and [`TooMany`](crate::Error::TooMany) past a count's limit.
+/// [`IdOutOfRange`](embergraph_error::Error::IdOutOfRange) for an end that is no node, [`Lengths`](embergraph_error::Error::Lengths)
+/// unless there are as many sources as destinations, and [`TooMany`](embergraph_error::Error::TooMany) past a count's limit.
 #[derive(Clone)]
 pub struct Topology(Arc<Inner>);
 
@@ -26,57 +27,7 @@ struct Inner {
     counts: [usize; 2],
     /// Shared with the reversed topology, so that an index built for either serves both.
     adjacency: [Arc<OnceLock<Arc<Adjacency>>>; 2],
-    buckets: OnceLock<Buckets>,
-    selections: [OnceLock<Selection>; 2],
-    folded: OnceLock<Topology>,
-    looped: OnceLock<Topology>,
-    looped_origin: OnceLock<Selection>,
-    scales: Cache<(DegreeScale, Endpoint, Device, DType), Result<DynTensor>>,
-    sampled: Option<Sampled>,
-}
-
-/// A function of a node's number of edges at one end; 0 where it has none.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum DegreeScale {
-    /// 1.
-    One,
-    /// One over the degree.
-    Inverse,
-    /// One over the degree's square root.
-    InverseRoot,
-}
-
-impl DegreeScale {
-    /// Its value for `degree`.
-    pub fn of(self, degree: f64) -> f64 {
-        match self {
-            _ if degree <= 0.0 => 0.0,
-            Self::One => 1.0,
-            Self::Inverse => degree.recip(),
-            Self::InverseRoot => degree.sqrt().recip(),
-        }
-    }
-}
-
-/// Anything that stands for the edges of one relation: a topology, a relation, or a graph that
-/// has only one.
-pub trait Edges {
-    /// Its edges.
-    fn topology(&self) -> Result<&Topology>;
-}
-
-impl Edges for Topology {
-    fn topology(&self) -> Result<&Topology> {
-        Ok(self)
-    }
-}
-
-/// `OnceLock::get_or_init` would deadlock when rayon hands the same request to the waiting thread.
-pub fn cached<T>(cell: &OnceLock<T>, make: impl FnOnce() -> T) -> &T {
-    cell.get().unwrap_or_else(|| {
-        let made = make();
-        cell.get_or_init(|| made)
-    })
+    derived: Derived,
 }
 
 impl Topology {
@@ -104,27 +55,11 @@ impl Topology {
     }
 
     pub(super) fn of_valid(ends: [Arc<Ids>; 2], counts: [usize; 2]) -> Self {
-        Self::sharing(ends, counts, Default::default(), None)
+        Self::sharing(ends, counts, Default::default())
     }
 
-    fn sharing(
-        ends: [Arc<Ids>; 2],
-        counts: [usize; 2],
-        adjacency: [Arc<OnceLock<Arc<Adjacency>>>; 2],
-        sampled: Option<Sampled>,
-    ) -> Self {
-        Self(Arc::new(Inner {
-            ends,
-            counts,
-            adjacency,
-            buckets: OnceLock::new(),
-            selections: Default::default(),
-            folded: OnceLock::new(),
-            looped: OnceLock::new(),
-            looped_origin: OnceLock::new(),
-            scales: Cache::default(),
-            sampled,
-        }))
+    fn sharing(ends: [Arc<Ids>; 2], counts: [usize; 2], adjacency: [Arc<OnceLock<Arc<Adjacency>>>; 2]) -> Self {
+        Self(Arc::new(Inner { ends, counts, adjacency, derived: Derived::default() }))
     }
 
     /// The number of source nodes.
@@ -156,44 +91,27 @@ impl Topology {
     /// The same edges pointing the other way. O(1): the arrays and indices are shared.
     pub fn reversed(&self) -> Self {
         let ([src, dst], [outgoing, incoming]) = (self.0.ends.clone(), self.0.adjacency.clone());
-        Self::sharing([dst, src], [self.num_dst(), self.num_src()], [incoming, outgoing], None)
+        Self::sharing([dst, src], [self.num_dst(), self.num_src()], [incoming, outgoing])
     }
-}
 
-#[doc(hidden)]
-impl Topology {
+    /// Each edge's source.
     pub fn src(&self) -> &[u32] {
         &self.0.ends[0]
     }
 
+    /// Each edge's destination.
     pub fn dst(&self) -> &[u32] {
         &self.0.ends[1]
     }
 
+    /// Each edge's node at `end`.
     pub fn ends(&self, end: Endpoint) -> &[u32] {
         &self.0.ends[end as usize]
     }
 
+    /// The number of nodes at `end`.
     pub fn count(&self, end: Endpoint) -> usize {
         self.0.counts[end as usize]
-    }
-
-    /// The ids, in ascending order, of the edges whose `end` is `node`.
-    pub fn edges_at(&self, end: Endpoint, node: usize) -> &[u32] {
-        let rows = self.adjacency(end);
-        &rows.edge_ids()[rows.span(node)]
-    }
-
-    /// The other ends of [`Self::edges_at`].
-    pub fn neighbors_at(&self, end: Endpoint, node: usize) -> &[u32] {
-        let rows = self.adjacency(end);
-        &rows.neighbors()[rows.span(node)]
-    }
-
-    /// The chosen edges, between the same nodes.
-    pub fn select_edges(&self, edges: &Selection) -> Self {
-        let pick = |ends: &Arc<Ids>| Ids::shared(edges.ids().iter().map(|&edge| ends[edge as usize]).collect());
-        Self::of_valid(self.0.ends.each_ref().map(pick), self.0.counts)
     }
 
     /// Appends the edges of `more` and takes the larger node counts. Amortised O(edges of `more`)
@@ -209,32 +127,7 @@ impl Topology {
         Ok(())
     }
 
-    /// [`Self::ends`], ready for gathering.
-    pub fn end_selection(&self, end: Endpoint) -> &Selection {
-        cached(&self.0.selections[end as usize], || Selection::of_valid(self.shared_ends(end), self.count(end)))
-    }
-
-    /// Each edge as a loop at its destination, so that an SpMM reads the destination's row.
-    pub fn folded_to_destinations(&self) -> &Self {
-        cached(&self.0.folded, || {
-            Self::of_valid([Endpoint::Dst; 2].map(|end| self.shared_ends(end)), [self.num_dst(); 2])
-        })
-    }
-
-    /// The same edges as a sample. Unless they are apart, there are no more destinations than sources.
-    pub fn marked(&self, sampled: Sampled) -> Self {
-        assert!(sampled.destinations == super::Destinations::Apart || self.num_dst() <= self.num_src());
-        Self::sharing(self.0.ends.clone(), self.0.counts, self.0.adjacency.clone(), Some(sampled))
-    }
-
-    pub fn sampled(&self) -> Option<&Sampled> {
-        self.0.sampled.as_ref()
-    }
-
-    pub fn buckets(&self) -> &Buckets {
-        cached(&self.0.buckets, || Buckets::of(self))
-    }
-
+    /// The number of nodes, or an [`Error::Bipartite`] that names `op` unless both ends have equally many.
     pub fn check_square(&self, op: &'static str) -> Result<usize> {
         match self.0.counts {
             [num_src, num_dst] if num_src != num_dst => Err(Error::Bipartite { op, num_src, num_dst }),
@@ -242,32 +135,7 @@ impl Topology {
         }
     }
 
-    /// The edges that are no loops, then one loop for each node, or in a block for each destination.
-    pub fn with_one_loop_each(&self) -> Result<&Self> {
-        let nodes = if self.is_block() { self.num_dst() } else { self.check_square("self-loops")? };
-        checked_count("edges", self.num_edges() + nodes)?;
-        Ok(cached(&self.0.looped, || {
-            let ends = self.0.ends.each_ref().map(|ends| {
-                let mut looped = crate::cpu::with_capacity(ends.len() + nodes);
-                looped.extend(self.non_loops().map(|edge| ends[edge as usize]).chain(0..nodes as u32));
-                Ids::shared(looped)
-            });
-            Self::sharing(ends, self.0.counts, Default::default(), self.0.sampled.clone())
-        }))
-    }
-
-    /// For each edge of [`Self::with_one_loop_each`] the edge here that it stands for: a node's last
-    /// loop, or `num_edges` for a new one.
-    pub fn one_loop_origins(&self) -> &Selection {
-        cached(&self.0.looped_origin, || {
-            let mut loops = vec![self.num_edges() as u32; self.num_dst()];
-            for (edge, (_, node)) in self.edges().enumerate().filter(|(_, (src, dst))| src == dst) {
-                loops[node] = edge as u32;
-            }
-            Selection::of_valid(Ids::shared(self.non_loops().chain(loops).collect()), self.num_edges() + 1)
-        })
-    }
-
+    /// The ids of the edges whose two ends differ.
     pub fn non_loops(&self) -> impl Iterator<Item = u32> + '_ {
         (0..).zip(self.edges()).filter_map(|(edge, (src, dst))| (src != dst).then_some(edge))
     }
@@ -286,15 +154,60 @@ impl Topology {
             Arc::new(Adjacency::group(self.ends(end), self.count(end), Some(self.shared_ends(end.opposite()))))
         })
     }
+}
 
-    /// A `[nodes at end, 1]` constant for use with `like`, in the dtype that its sums are kept in.
-    pub fn degree_scale(&self, (scale, end): (DegreeScale, Endpoint), like: &DynTensor) -> Result<DynTensor> {
-        let (device, dtype) = (like.device().without_autodiff(), like.accumulator());
-        self.0.scales.get_or_make((scale, end, device.clone(), dtype), || {
-            let of_degree = |bounds: &[usize]| scale.of((bounds[1] - bounds[0]) as f64);
-            let values: Vec<f64> = self.adjacency(end).offsets().windows(2).map(of_degree).collect();
-            DynTensor::from_data(TensorData::new(values, [self.count(end), 1]).convert_dtype(dtype), &device)
-        })
+/// The edges grouped by destination.
+#[derive(Debug)]
+pub struct Incoming<Offsets, List> {
+    /// Where each destination's edges start, and then the end.
+    pub offsets: Offsets,
+    /// The source of each.
+    pub sources: List,
+    /// Ascending within each destination.
+    pub edge_ids: List,
+}
+
+/// For callers whose ids are in range; others panic. `embergraph` does not export it.
+#[ext(RawIndex)]
+pub impl Topology {
+    /// The ids, in ascending order, of the edges whose `end` is `node`.
+    fn edges_at(&self, end: Endpoint, node: usize) -> &[u32] {
+        let rows = self.adjacency(end);
+        &rows.edge_ids()[rows.span(node)]
+    }
+
+    /// The other ends of [`Self::edges_at`].
+    fn neighbors_at(&self, end: Endpoint, node: usize) -> &[u32] {
+        let rows = self.adjacency(end);
+        &rows.neighbors()[rows.span(node)]
+    }
+
+    /// The chosen edges, between the same nodes.
+    fn select_edges(&self, edges: &Selection) -> Self {
+        let pick = |ends: &Arc<Ids>| Ids::shared(edges.ids().iter().map(|&edge| ends[edge as usize]).collect());
+        Self::of_valid(self.0.ends.each_ref().map(pick), self.0.counts)
+    }
+
+    /// The edges grouped by destination.
+    fn incoming(&self) -> Incoming<&[usize], &[u32]> {
+        let rows = self.adjacency(Endpoint::Dst);
+        Incoming { offsets: rows.offsets(), sources: rows.neighbors(), edge_ids: rows.edge_ids() }
+    }
+
+    /// [`Topology::ends`], ready for gathering. It shares the ids, and groups them anew for its gradient.
+    fn end_selection(&self, end: Endpoint) -> Selection {
+        Selection::of_valid(self.shared_ends(end), self.count(end))
+    }
+
+    /// The edges' sources and destinations from the given ends, with `counts` nodes, which are no fewer than there.
+    fn rewired(&self, ends: [Endpoint; 2], counts: [usize; 2]) -> Self {
+        assert!((0..2).all(|at| self.count(ends[at]) <= counts[at] && counts[at] <= u32::MAX as usize));
+        Self::of_valid(ends.map(|end| self.shared_ends(end)), counts)
+    }
+
+    /// The value of that type which is kept with these edges. It must not hold them, or neither is ever freed.
+    fn derived<T: Value>(&self, make: impl FnOnce() -> T) -> &T {
+        self.0.derived.get_or_make(make)
     }
 }
 
@@ -336,7 +249,11 @@ impl<'de> Deserialize<'de> for Topology {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
         let stored = Stored::<Vec<u32>>::deserialize(deserializer)?;
         if stored.version != STORED_VERSION {
-            return Err(de::Error::custom(Error::setting("the topology's format version", stored.version, "1")));
+            return Err(de::Error::custom(Error::Version {
+                format: "topology",
+                found: stored.version,
+                newest: STORED_VERSION,
+            }));
         }
         Self::new(stored.num_src, stored.num_dst, stored.src, stored.dst).map_err(de::Error::custom)
     }

@@ -1,7 +1,9 @@
 use burn::tensor::Tensor;
+use embergraph_error::{Error, Result};
+use embergraph_tensor::Features;
 
 use super::check;
-use crate::{DropoutMask, Edges, Endpoint, Error, Features, Result, Target, Topology, diff};
+use crate::{DropoutMask, Edges, Endpoint, Target, Topology, diff};
 
 /// The softmax of `scores` over the edges that share their end `by`, for each feature apart.
 ///
@@ -69,7 +71,6 @@ pub fn attention<G: Edges>(graph: &G, scores: AdditiveScores, values: Tensor<3>)
 
 /// GATv2's `vectors · leaky_relu(src[u] + dst[v])`, from `[nodes, heads, width]` at both ends and
 /// `[heads, width]` to `[edges, heads]`. No sum is stored, forward or backward.
-#[doc(hidden)]
 pub fn leaky_scores(
     topology: &Topology,
     [src, dst]: [Tensor<3>; 2],

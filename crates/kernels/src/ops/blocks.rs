@@ -1,5 +1,8 @@
+use embergraph_error::{Error, Result};
+use embergraph_tensor::DynTensor;
+
 use super::check;
-use crate::{BlockTerms, DynTensor, Error, Result, diff, diff::blocks::Factor};
+use crate::{BlockTerms, diff, diff::blocks::Factor};
 
 /// For each block of the third list of `terms`, the sum of the products of the blocks of `lhs` and
 /// `rhs` that its terms name. All three are `[blocks, rows, columns]`.

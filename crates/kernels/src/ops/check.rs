@@ -1,6 +1,9 @@
 //! The checks that operations share, and broadcasting.
 
-use crate::{Binary, DynTensor, Error, Result, Target, Topology};
+use embergraph_error::{Error, Result};
+use embergraph_tensor::{DynTensor, Unchecked, check_storage};
+
+use crate::{Binary, Target, Topology};
 
 /// A float tensor.
 pub fn float(op: &'static str, tensor: impl Into<DynTensor>) -> Result<DynTensor> {
@@ -71,7 +74,7 @@ pub(super) fn widened(tensor: DynTensor, row: &[usize]) -> Result<DynTensor> {
     let aligned = [&[tensor.rows()], &padded(&tensor, row.len())[..]].concat();
     let shape = [&[tensor.rows()], row].concat();
     if aligned != shape {
-        crate::backend::check_storage(&tensor.device(), tensor.dtype(), shape.iter().product())?;
+        check_storage(&tensor.device(), tensor.dtype(), shape.iter().product())?;
     }
     Ok(tensor.reshape(&aligned).expand(&shape))
 }

@@ -1,7 +1,9 @@
 use burn::tensor::{Gradients, Tensor};
+use embergraph_error::{Error, Result};
+use embergraph_tensor::{DynTensor, Features, Unchecked};
 
 use super::check;
-use crate::{Activation, DropoutMask, DynTensor, Error, Features, Labels, Result, diff};
+use crate::{Activation, DropoutMask, Labels, diff};
 
 /// `x` times `weight`, tuned for a row per node and a small weight, and summed in a fixed order.
 ///
@@ -31,13 +33,12 @@ pub fn activate<T: Features>(x: T, activation: Activation, mask: DropoutMask) ->
     T::from_dyn(diff::dense::activate(check::float("activate", x)?, activation, mask)?)
 }
 
-#[doc(hidden)]
+/// `1 / x`. An element that nothing reads gets the gradient 0, also if it is 0 itself.
 pub fn reciprocal(x: DynTensor) -> Result<DynTensor> {
     diff::dense::reciprocal(check::float("div", x)?)
 }
 
 /// An elementwise `function` that Burn lacks. `slope` gives its derivative from its argument and value.
-#[doc(hidden)]
 pub fn with_slope(
     x: Tensor<1>,
     function: impl FnOnce(Tensor<1>) -> Tensor<1>,
@@ -61,8 +62,8 @@ pub fn backward<T: Features>(output: T, upstream: T) -> Result<Gradients> {
     let (output, upstream) = (check::float("backward", output)?, check::float("backward", upstream)?);
     check::shape("backward", "the upstream gradient", &upstream, &output.shape())?;
     output.check_compatible("backward", &upstream)?;
-    if !output.clone().is_tracked() {
-        return Err(Error::setting("the output", "a constant", "computed from a tensor that requires a gradient"));
+    if !output.is_tracked() {
+        return Err(Error::NoGradient { what: "the output", from: "a tensor that requires a gradient" });
     }
-    Ok(diff::seeded(output, upstream)?.unranked().backward())
+    Ok(diff::dense::seeded(output, upstream)?.unranked().backward())
 }

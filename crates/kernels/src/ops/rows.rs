@@ -1,9 +1,11 @@
 //! Rows of float, int and bool tensors by id.
 
 use burn::tensor::{Bool, Int};
+use embergraph_error::Result;
+use embergraph_tensor::{DynTensor, Unchecked, check_storage};
 
 use super::check;
-use crate::{DynTensor, Result, Selection, diff};
+use crate::{Selection, diff};
 
 /// The chosen rows of `table`.
 pub fn gather(table: DynTensor, rows: &Selection) -> Result<DynTensor> {
@@ -15,7 +17,7 @@ pub fn gather(table: DynTensor, rows: &Selection) -> Result<DynTensor> {
     if shape.contains(&0) {
         return Ok(table.full_like(&shape, 0.0));
     }
-    crate::backend::check_storage(&table.device(), table.dtype(), shape.iter().product())?;
+    check_storage(&table.device(), table.dtype(), shape.iter().product())?;
     let (ids, flat) = (rows.to_tensor(&table.device()), [table.rows(), table.width()]);
     let chosen: DynTensor = match table.dtype().is_bool() {
         true => table.reshape(&flat).typed::<2, Bool>()?.select(0, ids).into(),
@@ -60,7 +62,7 @@ pub fn place(values: DynTensor, rows: &Selection, fill: f64) -> Result<DynTensor
 /// A float tensor and its first `count` rows, for a caller that goes on with both.
 pub fn with_first(whole: DynTensor, count: usize) -> Result<[DynTensor; 2]> {
     let first = Selection::new("row", 0..count, check::float("with_first", whole.clone())?.rows())?;
-    if !whole.clone().is_tracked() {
+    if !whole.is_tracked() {
         // A view would keep all rows alive until the backward pass.
         return Ok([whole.clone(), gather(whole, &first)?]);
     }

@@ -1,8 +1,8 @@
+use embergraph_error::{Error, Result};
+use embergraph_tensor::{DynTensor, Features};
+
 use super::check;
-use crate::{
-    Binary, DegreeScale, DynTensor, Edges, Endpoint, Error, Features, Reduce, Result, Target, Topology, backend, diff,
-    kernel::Lookup,
-};
+use crate::{Binary, DegreeScale, Edges, Endpoint, Reduce, Target, Topology, backend, diff, kernel::Lookup};
 
 /// Reduces the rows of each destination's sources. O(edges × width).
 ///
@@ -44,7 +44,6 @@ pub fn aggregate_normalized<G: Edges, T: Features>(graph: &G, x: T) -> Result<T>
 }
 
 /// Sums `x` at each destination, scaled at both ends by a function of the node's own degree there.
-#[doc(hidden)]
 pub fn aggregate_scaled(topology: &Topology, [of_src, of_dst]: [DegreeScale; 2], x: DynTensor) -> Result<DynTensor> {
     let x = check::operand("aggregate_scaled", topology, Target::Src, x)?;
     diff::spmm::scaled_sum(topology, [(of_src, Endpoint::Src), (of_dst, Endpoint::Dst)], x)
@@ -126,7 +125,6 @@ pub fn gather<G: Edges, T: Features>(graph: &G, end: Endpoint, nodes: T) -> Resu
 
 /// [`aggregate_edges`] with max or min, and on the host the edge that each element came from. What a
 /// destination without edges has there is unspecified.
-#[doc(hidden)]
 pub fn extreme_edges(topology: &Topology, reduce: Reduce, edges: DynTensor) -> Result<(DynTensor, Vec<u32>)> {
     let edges = check::operand("extreme_edges", topology, Target::Edge, edges)?;
     let (out, winners) = diff::spmm::aggregate_with_winners(topology, reduce, Lookup::Edge, edges)?;
@@ -136,7 +134,6 @@ pub fn extreme_edges(topology: &Topology, reduce: Reduce, edges: DynTensor) -> R
 
 /// The product of two matrices with one value for each entry, whose patterns are in row-major order
 /// without repeats. So is the result's.
-#[doc(hidden)]
 pub fn spspmm(lhs: (&Topology, DynTensor), rhs: (&Topology, DynTensor)) -> Result<(Topology, DynTensor)> {
     const OP: &str = "spspmm";
     let found = [rhs.0.num_dst(), rhs.0.num_src()];

@@ -2,11 +2,13 @@
 //! Personalized PageRank", 2019.
 
 use burn::{config::Config, module::Module, tensor::Tensor};
-use embergraph_kernels::{Edges, Error, Result, Topology};
+use embergraph_error::{Error, Result};
+use embergraph_kernels::Edges;
 
 use crate::{
     LayerInput, NodeInput,
     block::over_hops,
+    hop::Hop,
     math::{map, zip},
     propagate::Propagation,
 };
@@ -50,7 +52,7 @@ pub struct Appnp {
 impl Appnp {
     /// From `[nodes, width]` to the same shape.
     pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>> {
-        self.run(graph.topology()?, x.into(), None)
+        self.run(&Hop::of(graph)?, x.into(), None)
     }
 
     /// [`Self::forward`] with a weight for each edge, which also counts towards the degrees.
@@ -60,20 +62,20 @@ impl Appnp {
         x: impl LayerInput,
         edge_weights: Tensor<1>,
     ) -> Result<Tensor<2>> {
-        self.run(graph.topology()?, x.into(), Some(edge_weights))
+        self.run(&Hop::of(graph)?, x.into(), Some(edge_weights))
     }
 
-    fn run(&self, given: &Topology, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
-        over_hops(NAME, given, self.hops, |topology| self.run_square(topology, x, weights))
+    fn run(&self, given: &Hop, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
+        over_hops(NAME, given, self.hops, |hop| self.run_square(hop, x, weights))
     }
 
-    fn run_square(&self, topology: &Topology, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
+    fn run_square(&self, hop: &Hop, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
         if !(0.0..=1.0).contains(&self.alpha) {
             return Err(Error::setting("alpha", self.alpha, "from 0 to 1"));
         }
         let width = x.width();
-        let x = x.single(NAME, topology, width)?.dense()?;
-        let step = Propagation::normalized(NAME, topology, self.add_self_loops, weights)?;
+        let x = x.single(NAME, hop, width)?.dense()?;
+        let step = Propagation::normalized(NAME, hop, self.add_self_loops, weights)?;
         let restored = map(x.clone(), |x| x * self.alpha);
         (0..self.hops).try_fold(x, |h, _| zip(step.apply(h)?, restored.clone(), |h, x| h * (1.0 - self.alpha) + x))
     }

@@ -6,11 +6,13 @@ use burn::{
     module::{Module, Param},
     tensor::{Device, Tensor},
 };
-use embergraph_kernels::{Edges, Error, Result, Topology};
+use embergraph_error::{Error, Result};
+use embergraph_kernels::Edges;
 
 use crate::{
     LayerInput, NodeInput,
     block::over_hops,
+    hop::Hop,
     math::{add, map, matrices, with_bias, zip},
     propagate::Propagation,
     random::{Source, constant},
@@ -64,7 +66,7 @@ pub struct ChebConv {
 impl ChebConv {
     /// From `[nodes, d_input]` to `[nodes, d_output]`.
     pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>> {
-        self.run(graph.topology()?, x.into(), None)
+        self.run(&Hop::of(graph)?, x.into(), None)
     }
 
     /// [`Self::forward`] with a weight for each edge, which also counts towards the degrees.
@@ -74,23 +76,21 @@ impl ChebConv {
         x: impl LayerInput,
         edge_weights: Tensor<1>,
     ) -> Result<Tensor<2>> {
-        self.run(graph.topology()?, x.into(), Some(edge_weights))
+        self.run(&Hop::of(graph)?, x.into(), Some(edge_weights))
     }
 
-    fn run(&self, given: &Topology, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
-        over_hops(NAME, given, self.weights.dims()[0].saturating_sub(1), |topology| {
-            self.run_square(topology, x, weights)
-        })
+    fn run(&self, given: &Hop, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
+        over_hops(NAME, given, self.weights.dims()[0].saturating_sub(1), |hop| self.run_square(hop, x, weights))
     }
 
-    fn run_square(&self, topology: &Topology, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
+    fn run_square(&self, hop: &Hop, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
         if !(self.lambda_max > 0.0 && self.lambda_max.is_finite()) {
             return Err(Error::setting("lambda_max", self.lambda_max, "finite and above 0"));
         }
-        let (x, scale) = (x.single(NAME, topology, self.weights.dims()[1])?, 2.0 / self.lambda_max);
+        let (x, scale) = (x.single(NAME, hop, self.weights.dims()[1])?, 2.0 / self.lambda_max);
         let mut terms = matrices(self.weights.val())?.into_iter().map(|weight| x.times(weight));
         let mut sum = terms.next_back().ok_or(Error::setting("ChebConv's terms", 0, "at least 1"))??;
-        let step = Propagation::without_loops(NAME, topology, weights, &sum)?;
+        let step = Propagation::without_loops(NAME, hop, weights, &sum)?;
 
         // Clenshaw's recurrence, which propagates rows of the output's width.
         let mut higher = map(sum.clone(), |sum| sum.zeros_like());

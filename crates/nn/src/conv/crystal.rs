@@ -10,12 +10,14 @@ use burn::{
         activation::{sigmoid, softplus},
     },
 };
-use embergraph_kernels::{Binary, Edges, Reduce, Result, Target, Topology, ops};
+use embergraph_error::Result;
+use embergraph_kernels::{Binary, Edges, Reduce, Target, ops};
 
 use crate::{
     LayerInput, NodeInput,
-    input::needed_edge_rows,
-    math::{add, map, mul, shares},
+    hop::Hop,
+    input::{needed_edge_rows, shares},
+    math::{add, map, mul},
     mlp::{batch_norm, with_norm},
     random::Source,
 };
@@ -80,7 +82,7 @@ pub struct CgConv {
 impl CgConv {
     /// From `[nodes, d_input]` to the shape of the destinations' input.
     pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>> {
-        self.run(graph.topology()?, x.into(), None)
+        self.run(&Hop::of(graph)?, x.into(), None)
     }
 
     /// [`Self::forward`] with `features` of `[edges, d_edge]`.
@@ -90,19 +92,19 @@ impl CgConv {
         x: impl LayerInput,
         features: Tensor<2>,
     ) -> Result<Tensor<2>> {
-        self.run(graph.topology()?, x.into(), Some(features))
+        self.run(&Hop::of(graph)?, x.into(), Some(features))
     }
 
-    fn run(&self, topology: &Topology, x: NodeInput, features: Option<Tensor<2>>) -> Result<Tensor<2>> {
-        let [src, dst] = x.ends(NAME, topology, self.widths)?;
-        let features = needed_edge_rows(NAME, topology, features, self.d_edge)?;
+    fn run(&self, hop: &Hop, x: NodeInput, features: Option<Tensor<2>>) -> Result<Tensor<2>> {
+        let [src, dst] = x.ends(NAME, hop, self.widths)?;
+        let features = needed_edge_rows(NAME, hop, features, self.d_edge)?;
         let on_edges = |linear: &Linear| {
             let mut parts = shares(linear, &Vec::from_iter([&dst, &src].into_iter().chain(&features)))?;
             let (of_dst, of_src) = ((Target::Dst, parts.remove(0)), (Target::Src, parts.remove(0)));
-            parts.into_iter().try_fold(ops::sddmm(topology, Binary::Add, of_src, of_dst)?, add)
+            parts.into_iter().try_fold(ops::sddmm(hop, Binary::Add, of_src, of_dst)?, add)
         };
         let messages = mul(map(on_edges(&self.gate)?, sigmoid), map(on_edges(&self.value)?, |z| softplus(z, 1.0)))?;
-        let out = ops::aggregate_edges(topology, self.reduce, messages)?;
+        let out = ops::aggregate_edges(hop, self.reduce, messages)?;
         add(with_norm(out, self.norm.as_ref()), dst.dense()?)
     }
 }

@@ -1,9 +1,10 @@
 //! Edge convolution: Wang et al., "Dynamic Graph CNN for Learning on Point Clouds", 2019.
 
 use burn::{config::Config, module::Module, tensor::Tensor};
-use embergraph_kernels::{Binary, Edges, Endpoint, Reduce, Result, Target, Topology, ops};
+use embergraph_error::Result;
+use embergraph_kernels::{Binary, Edges, Endpoint, Reduce, Target, ops};
 
-use crate::{LayerInput, Mlp, NodeInput, RowNetwork, math::side_by_side};
+use crate::{LayerInput, Mlp, NodeInput, RowNetwork, hop::Hop, math::side_by_side};
 
 const NAME: &str = "EdgeConv";
 
@@ -37,13 +38,13 @@ pub struct EdgeConv<M: Module = Mlp> {
 impl<M: RowNetwork> EdgeConv<M> {
     /// From `[nodes, width]` to the network's output, with a row for each node.
     pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>> {
-        self.run(graph.topology()?, x.into())
+        self.run(&Hop::of(graph)?, x.into())
     }
 
-    fn run(&self, topology: &Topology, x: NodeInput) -> Result<Tensor<2>> {
-        let [src, dst] = x.dense_ends(NAME, topology)?;
-        let offsets = ops::sddmm(topology, Binary::Sub, (Target::Src, src), (Target::Dst, dst.clone()))?;
-        let messages = self.network.transform(side_by_side([ops::gather(topology, Endpoint::Dst, dst)?, offsets])?)?;
-        ops::aggregate_edges(topology, self.reduce, messages)
+    fn run(&self, hop: &Hop, x: NodeInput) -> Result<Tensor<2>> {
+        let [src, dst] = x.dense_ends(NAME, hop)?;
+        let offsets = ops::sddmm(hop, Binary::Sub, (Target::Src, src), (Target::Dst, dst.clone()))?;
+        let messages = self.network.transform(side_by_side([ops::gather(hop, Endpoint::Dst, dst)?, offsets])?)?;
+        ops::aggregate_edges(hop, self.reduce, messages)
     }
 }

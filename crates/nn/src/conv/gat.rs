@@ -5,15 +5,15 @@ use burn::{
     module::{Module, Param},
     tensor::{Device, Tensor, activation::leaky_relu},
 };
-use embergraph_kernels::{
-    Binary, Edges, Result, Target, Topology,
-    ops::{self, AdditiveScores},
-};
+use embergraph_error::Result;
+use embergraph_kernels::{Binary, Edges, Target, ops, ops::AdditiveScores};
 
 use crate::{
-    AttentionWeights, LayerInput, NodeInput,
-    attention::{Heads, head_dots, with_loop_means},
+    AttentionWeights, FusedDropout, LayerInput, NodeInput,
+    attention::{Heads, head_dots},
+    hop::Hop,
     input::edge_rows,
+    loops::with_loop_means,
     math::{add, column_parts, map, side_by_side, with_bias},
     random::{Source, constant},
 };
@@ -112,15 +112,15 @@ pub struct GatConv {
 }
 
 impl GatConv {
-    #[doc(hidden)]
-    pub fn attention_dropout(&self) -> &crate::FusedDropout {
+    /// The dropout on the attention weights.
+    pub fn attention_dropout(&self) -> &FusedDropout {
         &self.heads.dropout
     }
 
     /// From `[nodes, d_input]` to `[nodes, heads * d_output]`, or `[nodes, d_output]` without
     /// `concat`. It allocates nothing per edge.
     pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>> {
-        self.run_fused(graph.topology()?, x.into())
+        self.run_fused(&Hop::of(graph)?, x.into())
     }
 
     /// [`Self::forward`] with `attention_edge · (features * edge_weight)` added to each score, for
@@ -131,7 +131,7 @@ impl GatConv {
         x: impl LayerInput,
         features: Tensor<2>,
     ) -> Result<Tensor<2>> {
-        Ok(self.run(graph.topology()?, x.into(), Some(features))?.0)
+        Ok(self.run(&Hop::of(graph)?, x.into(), Some(features))?.0)
     }
 
     /// The output and the attention weights, with or without edge features.
@@ -141,15 +141,15 @@ impl GatConv {
         x: impl LayerInput,
         features: Option<Tensor<2>>,
     ) -> Result<(Tensor<2>, AttentionWeights)> {
-        self.run(graph.topology()?, x.into(), features)
+        self.run(&Hop::of(graph)?, x.into(), features)
     }
 
     /// The sources' values and scores, and the destinations' scores.
-    fn project(&self, topology: &Topology, x: NodeInput) -> Result<[Tensor<2>; 3]> {
+    fn project(&self, hop: &Hop, x: NodeInput) -> Result<[Tensor<2>; 3]> {
         self.heads.check()?;
         let dst_weight = self.dst_weight.as_ref().unwrap_or(&self.weight);
-        let is_shared = !x.is_pair() && !topology.is_block() && self.dst_weight.is_none();
-        let [src, dst] = x.ends(NAME, topology, [self.weight.dims()[0], dst_weight.dims()[0]])?;
+        let is_shared = !x.is_pair() && !hop.is_block() && self.dst_weight.is_none();
+        let [src, dst] = x.ends(NAME, hop, [self.weight.dims()[0], dst_weight.dims()[0]])?;
         let values = src.times(self.weight.val())?;
         let (of_src, of_dst) = (head_dots(&self.attention_src)?, head_dots(&self.attention_dst)?);
         let [src, dst] = match is_shared {
@@ -159,23 +159,18 @@ impl GatConv {
         Ok([values, src, dst])
     }
 
-    fn run_fused(&self, given: &Topology, x: NodeInput) -> Result<Tensor<2>> {
-        let topology = x.looped(given, self.add_self_loops)?;
-        let [values, src, dst] = self.project(topology, x)?;
+    fn run_fused(&self, given: &Hop, x: NodeInput) -> Result<Tensor<2>> {
+        let hop = &x.looped(given, self.add_self_loops)?;
+        let [values, src, dst] = self.project(hop, x)?;
         let mask = self.heads.dropout.next_mask(&values.device())?;
         let scores = AdditiveScores::new(src, dst).with_negative_slope(self.negative_slope).with_dropout(mask);
-        with_bias(self.heads.join(ops::attention(topology, scores, self.heads.split(values)?)?)?, &self.bias)
+        with_bias(self.heads.join(ops::attention(hop, scores, self.heads.split(values)?)?)?, &self.bias)
     }
 
-    fn run(
-        &self,
-        given: &Topology,
-        x: NodeInput,
-        features: Option<Tensor<2>>,
-    ) -> Result<(Tensor<2>, AttentionWeights)> {
-        let topology = x.looped(given, self.add_self_loops)?;
-        let [values, src, dst] = self.project(topology, x)?;
-        let mut scores = ops::sddmm(topology, Binary::Add, (Target::Src, src), (Target::Dst, dst))?;
+    fn run(&self, given: &Hop, x: NodeInput, features: Option<Tensor<2>>) -> Result<(Tensor<2>, AttentionWeights)> {
+        let hop = &x.looped(given, self.add_self_loops)?;
+        let [values, src, dst] = self.project(hop, x)?;
+        let mut scores = ops::sddmm(hop, Binary::Add, (Target::Src, src), (Target::Dst, dst))?;
         let d_edge = self.edge_weight.as_ref().map(|weight| weight.dims()[0]);
         let features = features.map(|features| edge_rows(NAME, given, features, d_edge)).transpose()?;
         if let (Some(features), Some(weight), Some(attention)) = (features, &self.edge_weight, &self.attention_edge) {
@@ -183,7 +178,7 @@ impl GatConv {
             scores = add(scores, if self.add_self_loops { with_loop_means(given, own)? } else { own })?;
         }
         let scores = map(scores, |scores| leaky_relu(scores, self.negative_slope));
-        let (out, weights) = self.heads.attend(topology, scores, values, None)?;
+        let (out, weights) = self.heads.attend(hop, scores, values, None)?;
         Ok((with_bias(out, &self.bias)?, weights))
     }
 }

@@ -5,11 +5,13 @@ use burn::{
     module::{Module, Param},
     tensor::{Device, Tensor},
 };
-use embergraph_kernels::{Edges, Error, Reduce, Result, Topology, ops};
+use embergraph_error::{Error, Result};
+use embergraph_kernels::{Edges, Reduce, ops};
 
 use crate::{
     LayerInput, NodeInput,
     block::over_hops,
+    hop::Hop,
     math::{filled, matrices, side_by_side},
     propagate::Propagation,
     random::Source,
@@ -63,7 +65,7 @@ pub struct GatedGraphConv {
 impl GatedGraphConv {
     /// From `[nodes, width]` to `[nodes, d_output]`.
     pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>> {
-        self.run(graph.topology()?, x.into(), None)
+        self.run(&Hop::of(graph)?, x.into(), None)
     }
 
     /// [`Self::forward`] with a weight for each edge.
@@ -73,21 +75,21 @@ impl GatedGraphConv {
         x: impl LayerInput,
         edge_weights: Tensor<1>,
     ) -> Result<Tensor<2>> {
-        self.run(graph.topology()?, x.into(), Some(edge_weights))
+        self.run(&Hop::of(graph)?, x.into(), Some(edge_weights))
     }
 
-    fn run(&self, given: &Topology, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
-        over_hops(NAME, given, self.weights.dims()[0], |topology| self.run_square(topology, x, weights))
+    fn run(&self, given: &Hop, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
+        over_hops(NAME, given, self.weights.dims()[0], |hop| self.run_square(hop, x, weights))
     }
 
-    fn run_square(&self, topology: &Topology, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
+    fn run_square(&self, hop: &Hop, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
         let (width, d_output) = (x.width(), self.weights.dims()[2]);
         if width > d_output {
-            return Err(Error::setting("the width of GatedGraphConv's input", width, "at most d_output"));
+            return Err(Error::layer_input(NAME, format!("an input of width {width}"), "one of at most d_output"));
         }
-        let x = x.single(NAME, topology, width)?.dense()?;
-        let padding = filled(&x, [topology.num_src(), d_output - width], 0.0)?;
-        let step = Propagation::new(NAME, topology, self.reduce, weights)?;
+        let x = x.single(NAME, hop, width)?.dense()?;
+        let padding = filled(&x, [hop.num_src(), d_output - width], 0.0)?;
+        let step = Propagation::new(NAME, hop, self.reduce, weights)?;
         matrices(self.weights.val())?.into_iter().try_fold(side_by_side([x, padding])?, |h, weight| {
             self.cell.gru(step.apply(ops::matmul(h.clone(), weight)?)?, h)
         })

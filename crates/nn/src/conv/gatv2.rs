@@ -6,12 +6,15 @@ use burn::{
     nn::Linear,
     tensor::{Device, Tensor, activation::leaky_relu},
 };
-use embergraph_kernels::{Binary, Edges, Result, Target, Topology, ops};
+use embergraph_error::Result;
+use embergraph_kernels::{Binary, Edges, Target, ops};
 
 use crate::{
-    AttentionWeights, LayerInput, NodeInput,
-    attention::{Heads, head_dots, with_loop_means},
+    AttentionWeights, FusedDropout, LayerInput, NodeInput,
+    attention::{Heads, head_dots},
+    hop::Hop,
     input::projected_edges,
+    loops::with_loop_means,
     math::{add, d_input, map, with_bias},
     random::{Source, constant},
 };
@@ -96,15 +99,15 @@ pub struct Gatv2Conv {
 }
 
 impl Gatv2Conv {
-    #[doc(hidden)]
-    pub fn attention_dropout(&self) -> &crate::FusedDropout {
+    /// The dropout on the attention weights.
+    pub fn attention_dropout(&self) -> &FusedDropout {
         &self.heads.dropout
     }
 
     /// From `[nodes, d_input]` to `[nodes, heads * d_output]`, or `[nodes, d_output]` without `concat`. Its
     /// tensors per edge have one number for each head.
     pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>> {
-        Ok(self.run(graph.topology()?, x.into(), None)?.0)
+        Ok(self.run(&Hop::of(graph)?, x.into(), None)?.0)
     }
 
     /// [`Self::forward`] with `features` of `[edges, d_edge]`. An added loop has the mean of its node's
@@ -115,7 +118,7 @@ impl Gatv2Conv {
         x: impl LayerInput,
         features: Tensor<2>,
     ) -> Result<Tensor<2>> {
-        Ok(self.run(graph.topology()?, x.into(), Some(features))?.0)
+        Ok(self.run(&Hop::of(graph)?, x.into(), Some(features))?.0)
     }
 
     /// The output and the attention weights, with or without edge features.
@@ -125,33 +128,27 @@ impl Gatv2Conv {
         x: impl LayerInput,
         features: Option<Tensor<2>>,
     ) -> Result<(Tensor<2>, AttentionWeights)> {
-        self.run(graph.topology()?, x.into(), features)
+        self.run(&Hop::of(graph)?, x.into(), features)
     }
 
-    fn run(
-        &self,
-        given: &Topology,
-        x: NodeInput,
-        features: Option<Tensor<2>>,
-    ) -> Result<(Tensor<2>, AttentionWeights)> {
+    fn run(&self, given: &Hop, x: NodeInput, features: Option<Tensor<2>>) -> Result<(Tensor<2>, AttentionWeights)> {
         self.heads.check()?;
-        let topology = x.looped(given, self.add_self_loops)?;
-        let [src, dst] = x.ends(NAME, topology, [&self.src, &self.dst].map(d_input))?;
+        let hop = &x.looped(given, self.add_self_loops)?;
+        let [src, dst] = x.ends(NAME, hop, [&self.src, &self.dst].map(d_input))?;
         let (src, dst) = (src.through(&self.src)?, dst.through(&self.dst)?);
         let scores = match projected_edges(NAME, given, features, self.edge.as_ref())? {
             None => {
                 let ends = [self.heads.split(src.clone())?, self.heads.split(dst)?];
-                ops::leaky_scores(topology, ends, self.attention.val(), self.negative_slope)?
+                ops::leaky_scores(hop, ends, self.attention.val(), self.negative_slope)?
             }
             Some(own) => {
                 let own = if self.add_self_loops { with_loop_means(given, own)? } else { own };
-                let sums =
-                    add(ops::sddmm(topology, Binary::Add, (Target::Src, src.clone()), (Target::Dst, dst))?, own)?;
+                let sums = add(ops::sddmm(hop, Binary::Add, (Target::Src, src.clone()), (Target::Dst, dst))?, own)?;
                 let activated = map(sums, |sums| leaky_relu(sums, self.negative_slope));
                 ops::matmul(activated, head_dots(&self.attention)?)?
             }
         };
-        let (out, weights) = self.heads.attend(topology, scores, src, None)?;
+        let (out, weights) = self.heads.attend(hop, scores, src, None)?;
         Ok((with_bias(out, &self.bias)?, weights))
     }
 }

@@ -6,10 +6,12 @@ use burn::{
     module::{Module, Param},
     tensor::{Device, Tensor},
 };
-use embergraph_kernels::{DegreeScale, Edges, Result, Topology};
+use embergraph_error::Result;
+use embergraph_kernels::{DegreeScale, Edges};
 
 use crate::{
     LayerInput, NodeInput,
+    hop::Hop,
     math::with_bias,
     propagate::Propagation,
     random::{Source, constant},
@@ -96,7 +98,7 @@ pub struct GcnConv {
 impl GcnConv {
     /// From `[nodes, d_input]` to `[nodes, d_output]`.
     pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>> {
-        self.run(graph.topology()?, x.into(), None)
+        self.run(&Hop::of(graph)?, x.into(), None)
     }
 
     /// [`Self::forward`] with a weight for each edge. An added loop has weight 1.
@@ -106,10 +108,10 @@ impl GcnConv {
         x: impl LayerInput,
         edge_weights: Tensor<1>,
     ) -> Result<Tensor<2>> {
-        self.run(graph.topology()?, x.into(), Some(edge_weights))
+        self.run(&Hop::of(graph)?, x.into(), Some(edge_weights))
     }
 
-    fn run(&self, topology: &Topology, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
+    fn run(&self, hop: &Hop, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
         use DegreeScale::{Inverse, InverseRoot, One};
         let [d_input, _] = self.weight.dims();
         let scales = match self.normalization {
@@ -120,14 +122,11 @@ impl GcnConv {
             Normalization::None => Some([One; 2]),
         };
         let (step, x) = match scales {
-            None => (
-                Propagation::normalized(NAME, topology, self.add_self_loops, weights)?,
-                x.single(NAME, topology, d_input)?,
-            ),
+            None => (Propagation::normalized(NAME, hop, self.add_self_loops, weights)?, x.single(NAME, hop, d_input)?),
             Some(scales) => {
-                x.looped(topology, self.add_self_loops)?;
-                let step = Propagation::scaled(NAME, topology, scales, self.add_self_loops, weights)?;
-                (step, x.sources(NAME, topology, d_input)?)
+                x.looped(hop, self.add_self_loops)?;
+                let step = Propagation::scaled(NAME, hop, scales, self.add_self_loops, weights)?;
+                (step, x.sources(NAME, hop, d_input)?)
             }
         };
         with_bias(step.around(1, x, self.weight.val())?, &self.bias)

@@ -5,10 +5,12 @@ use burn::{
     module::{Module, Param},
     tensor::{Device, Tensor},
 };
-use embergraph_kernels::{Edges, Reduce, Result, Topology};
+use embergraph_error::Result;
+use embergraph_kernels::{Edges, Reduce};
 
 use crate::{
     LayerInput, Mlp, NodeInput, RowNetwork,
+    hop::Hop,
     math::{add, mul, repeated},
     propagate::Propagation,
     random::constant,
@@ -58,7 +60,7 @@ pub(super) fn with_own(messages: Tensor<2>, eps: &Param<Tensor<1>>, own: Tensor<
 impl<M: RowNetwork> GinConv<M> {
     /// From the network's input to its output, with a row for each node.
     pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>> {
-        self.run(graph.topology()?, x.into(), None)
+        self.run(&Hop::of(graph)?, x.into(), None)
     }
 
     /// [`Self::forward`] with a weight for each edge.
@@ -68,12 +70,12 @@ impl<M: RowNetwork> GinConv<M> {
         x: impl LayerInput,
         edge_weights: Tensor<1>,
     ) -> Result<Tensor<2>> {
-        self.run(graph.topology()?, x.into(), Some(edge_weights))
+        self.run(&Hop::of(graph)?, x.into(), Some(edge_weights))
     }
 
-    fn run(&self, topology: &Topology, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
-        let [src, dst] = x.dense_ends(NAME, topology)?;
-        let messages = Propagation::new(NAME, topology, self.reduce, weights)?.apply(src)?;
+    fn run(&self, hop: &Hop, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
+        let [src, dst] = x.dense_ends(NAME, hop)?;
+        let messages = Propagation::new(NAME, hop, self.reduce, weights)?.apply(src)?;
         self.network.transform(with_own(messages, &self.eps, dst)?)
     }
 }

@@ -6,11 +6,13 @@ use burn::{
     nn::Linear,
     tensor::{Device, Tensor},
 };
-use embergraph_kernels::{Binary, Edges, Reduce, Result, Target, Topology, ops};
+use embergraph_error::Result;
+use embergraph_kernels::{Binary, Edges, Reduce, Target, ops};
 
+use super::gin::with_own;
 use crate::{
     LayerInput, Mlp, NodeInput, RowNetwork,
-    conv::gin::with_own,
+    hop::Hop,
     input::edge_rows,
     math::{d_input, relu},
     random::{Source, constant},
@@ -68,21 +70,17 @@ impl<M: RowNetwork> GineConv<M> {
         x: impl LayerInput,
         features: Tensor<2>,
     ) -> Result<Tensor<2>> {
-        self.run(graph.topology()?, x.into(), features)
+        self.run(&Hop::of(graph)?, x.into(), features)
     }
 
-    fn run(&self, topology: &Topology, x: NodeInput, features: Tensor<2>) -> Result<Tensor<2>> {
-        let [src, dst] = x.ends(NAME, topology, [self.d_input; 2])?;
-        let features = edge_rows(NAME, topology, features, Some(self.edge.as_ref().map_or(self.d_input, d_input)))?;
+    fn run(&self, hop: &Hop, x: NodeInput, features: Tensor<2>) -> Result<Tensor<2>> {
+        let [src, dst] = x.ends(NAME, hop, [self.d_input; 2])?;
+        let features = edge_rows(NAME, hop, features, Some(self.edge.as_ref().map_or(self.d_input, d_input)))?;
         let features = match &self.edge {
             Some(edge) => features.through(edge)?,
             None => features.dense()?,
         };
-        let messages = relu(ops::sddmm(topology, Binary::Add, (Target::Src, src.dense()?), (Target::Edge, features))?)?;
-        self.network.transform(with_own(
-            ops::aggregate_edges(topology, Reduce::Sum, messages)?,
-            &self.eps,
-            dst.dense()?,
-        )?)
+        let messages = relu(ops::sddmm(hop, Binary::Add, (Target::Src, src.dense()?), (Target::Edge, features))?)?;
+        self.network.transform(with_own(ops::aggregate_edges(hop, Reduce::Sum, messages)?, &self.eps, dst.dense()?)?)
     }
 }

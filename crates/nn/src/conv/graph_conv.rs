@@ -7,10 +7,12 @@ use burn::{
     nn::Linear,
     tensor::{Device, Tensor},
 };
-use embergraph_kernels::{Edges, Reduce, Result, Topology};
+use embergraph_error::Result;
+use embergraph_kernels::{Edges, Reduce};
 
 use crate::{
     LayerInput, NodeInput,
+    hop::Hop,
     math::{add, d_input, with_bias},
     propagate::Propagation,
     random::Source,
@@ -66,7 +68,7 @@ pub struct GraphConv {
 impl GraphConv {
     /// From `[nodes, d_input]` to `[nodes, d_output]`.
     pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>> {
-        self.run(graph.topology()?, x.into(), None)
+        self.run(&Hop::of(graph)?, x.into(), None)
     }
 
     /// [`Self::forward`] with a weight for each edge.
@@ -76,13 +78,12 @@ impl GraphConv {
         x: impl LayerInput,
         edge_weights: Tensor<1>,
     ) -> Result<Tensor<2>> {
-        self.run(graph.topology()?, x.into(), Some(edge_weights))
+        self.run(&Hop::of(graph)?, x.into(), Some(edge_weights))
     }
 
-    fn run(&self, topology: &Topology, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
-        let [src, dst] = x.ends(NAME, topology, [&self.neighbors, &self.root].map(d_input))?;
-        let out =
-            Propagation::new(NAME, topology, self.reduce, weights)?.around(1, src, self.neighbors.weight.val())?;
+    fn run(&self, hop: &Hop, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
+        let [src, dst] = x.ends(NAME, hop, [&self.neighbors, &self.root].map(d_input))?;
+        let out = Propagation::new(NAME, hop, self.reduce, weights)?.around(1, src, self.neighbors.weight.val())?;
         add(with_bias(out, &self.neighbors.bias)?, dst.through(&self.root)?)
     }
 }

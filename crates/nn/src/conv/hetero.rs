@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use burn::{module::Module, tensor::Tensor};
-use embergraph_graph_core::{Graph, Relation};
-use embergraph_kernels::{Error, Reduce, Result};
+use embergraph_error::{Error, Result};
+use embergraph_graph_core::{Graph, Relation, Relations};
+use embergraph_kernels::{Edges, Reduce};
 
 use crate::{NodeInput, block::first_rows, keyed::Keyed, math::elementwise};
 
@@ -27,8 +28,7 @@ pub(super) fn input_of(x: &BTreeMap<String, Tensor<2>>, node_type: &str) -> Resu
 
 /// From the rows of a node type to those of the destinations of `relation`, which in a block are fewer.
 pub(super) fn of_destinations(relation: &Relation, x: Tensor<2>) -> Result<Tensor<2>> {
-    let edges = relation.edge_list();
-    Ok(if edges.sampled().is_some() { first_rows(x, edges.num_dst())? } else { x })
+    if relation.origin().is_some() { first_rows(x, relation.edge_list().num_dst()) } else { Ok(x) }
 }
 
 impl<L: Module> HeteroConv<L> {
@@ -42,16 +42,14 @@ impl<L: Module> HeteroConv<L> {
     /// layer, as in `|layer, relation, x| layer.forward(&relation, x)`. Between two types, that `x` is a pair.
     pub fn forward(
         &self,
-        graph: &Graph,
+        graph: &impl Relations,
         x: &BTreeMap<String, Tensor<2>>,
         mut run: impl FnMut(&L, Relation, NodeInput) -> Result<Tensor<2>>,
     ) -> Result<BTreeMap<String, Tensor<2>>> {
         let mut outputs: BTreeMap<&str, Vec<Tensor<2>>> = BTreeMap::new();
         for (key, layer) in self.layers.iter() {
             let (src, dst) = (key[0].as_str(), key[2].as_str());
-            let name = (src, key[1].as_str(), dst);
-            let sampled = graph.relations().find(|relation| relation.original_name() == name);
-            let relation = sampled.map_or_else(|| graph.relation(name), Ok)?;
+            let relation = graph.relation((src, key[1].as_str(), dst))?;
             let input = match src == dst {
                 true => input_of(x, src)?.into(),
                 false => (input_of(x, src)?, of_destinations(&relation, input_of(x, dst)?)?).into(),

@@ -8,8 +8,10 @@ use burn::{
     nn::Linear,
     tensor::{Device, Tensor, activation::sigmoid},
 };
-use embergraph_graph_core::{Graph, Relation};
-use embergraph_kernels::{DynTensor, Edges, Error, Result, Selection, Target, Topology, checked_count, ops};
+use embergraph_error::{Error, Result};
+use embergraph_graph_core::{Graph, Relation, Relations};
+use embergraph_kernels::{Edges, Selection, Target, Topology, checked_count, ops};
+use embergraph_tensor::{DynTensor, Unchecked};
 
 use super::hetero::{input_of, of_destinations};
 use crate::{
@@ -102,19 +104,23 @@ fn joined(relations: &[Relation]) -> Result<Topology> {
 impl HgtConv {
     /// From `[nodes, d_input]` for each node type to `[nodes, d_output]` for each that a relation of
     /// `graph` points to.
-    pub fn forward(&self, graph: &Graph, x: &BTreeMap<String, Tensor<2>>) -> Result<BTreeMap<String, Tensor<2>>> {
+    pub fn forward(
+        &self,
+        graph: &impl Relations,
+        x: &BTreeMap<String, Tensor<2>>,
+    ) -> Result<BTreeMap<String, Tensor<2>>> {
         self.heads.check()?;
         if self.heads.d_output() != self.d_output {
             return Err(Error::setting("HgtConv's heads", self.heads.count, "a divisor of d_output"));
         }
         let (mut projected, mut incoming) = (BTreeMap::new(), BTreeMap::<&str, Vec<Relation>>::new());
         for relation in graph.relations() {
-            let (src, _, dst) = relation.original_name();
+            let (src, _, dst) = relation.name();
             incoming.entry(dst).or_default().push(relation);
             for name in [src, dst] {
                 if !projected.contains_key(name) {
                     let projection = self.projections.get(&[name])?.1;
-                    let shape = [graph.num_nodes_of(name)?, d_input(projection)];
+                    let shape = [graph.num_sources_of(name)?, d_input(projection)];
                     let rows = Rows::Dense(input_of(x, name)?).checked(NAME, "the input", shape)?;
                     projected.insert(name, column_parts::<3>(rows.through(projection)?));
                 }
@@ -138,7 +144,7 @@ impl HgtConv {
         let (heads, known) = (self.heads.count, self.key_maps.dims()[0] / self.heads.count);
         let (mut keys, mut values) = (Vec::new(), Vec::new());
         for relation in relations {
-            let (position, prior) = self.priors.get(&<[&str; 3]>::from(relation.original_name()))?;
+            let (position, prior) = self.priors.get(&<[&str; 3]>::from(relation.name()))?;
             let own = Selection::new("matrix", (0..heads).map(|head| head * known + position), heads * known)?;
             let maps = |all: &Param<Tensor<3>>| ops::rows::gather(all.val().into(), &own)?.typed::<3, _>();
             let scales = prior.val().reshape([heads, 1, 1]) / (self.heads.width as f64).sqrt();
@@ -147,7 +153,7 @@ impl HgtConv {
             values.push(ops::matmul(value, block_diagonal(maps(&self.value_maps)?)?)?.into());
         }
         let (topology, queries) =
-            (joined(relations)?, of_destinations(&relations[0], projected[relations[0].original_name().2][1].clone())?);
+            (joined(relations)?, of_destinations(&relations[0], projected[relations[0].name().2][1].clone())?);
         let scores =
             self.heads.dots(&topology, (Target::Src, DynTensor::cat(keys).typed()?), (Target::Dst, queries))?;
         Ok(self.heads.attend(&topology, scores, DynTensor::cat(values).typed()?, None)?.0)

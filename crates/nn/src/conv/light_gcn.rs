@@ -1,9 +1,10 @@
 //! He et al., "LightGCN: Simplifying and Powering Graph Convolution Network for Recommendation", 2020.
 
 use burn::{module::Module, tensor::Tensor};
-use embergraph_kernels::{DegreeScale, Edges, Result, Topology};
+use embergraph_error::Result;
+use embergraph_kernels::{DegreeScale, Edges};
 
-use crate::{LayerInput, NodeInput, propagate::Propagation};
+use crate::{LayerInput, NodeInput, hop::Hop, propagate::Propagation};
 
 const NAME: &str = "LightGcnConv";
 
@@ -24,7 +25,7 @@ impl LightGcnConv {
 
     /// From `[sources, width]` to `[destinations, width]`.
     pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>> {
-        self.run(graph.topology()?, x.into(), None)
+        self.run(&Hop::of(graph)?, x.into(), None)
     }
 
     /// [`Self::forward`] with a weight for each edge, which counts towards the degrees unless the input is
@@ -35,15 +36,15 @@ impl LightGcnConv {
         x: impl LayerInput,
         edge_weights: Tensor<1>,
     ) -> Result<Tensor<2>> {
-        self.run(graph.topology()?, x.into(), Some(edge_weights))
+        self.run(&Hop::of(graph)?, x.into(), Some(edge_weights))
     }
 
-    fn run(&self, topology: &Topology, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
+    fn run(&self, hop: &Hop, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
         let width = x.width();
-        let step = match x.is_pair() && !topology.is_block() {
-            true => Propagation::scaled(NAME, topology, [DegreeScale::InverseRoot; 2], false, weights)?,
-            false => Propagation::normalized(NAME, topology, false, weights)?,
+        let step = match x.is_pair() && !hop.is_block() {
+            true => Propagation::scaled(NAME, hop, [DegreeScale::InverseRoot; 2], false, weights)?,
+            false => Propagation::normalized(NAME, hop, false, weights)?,
         };
-        step.apply(x.sources(NAME, topology, width)?.dense()?)
+        step.apply(x.sources(NAME, hop, width)?.dense()?)
     }
 }

@@ -6,12 +6,14 @@ use burn::{
     nn::Linear,
     tensor::{Device, Tensor, activation::sigmoid},
 };
-use embergraph_kernels::{Binary, Edges, Reduce, Result, Target, Topology, ops};
+use embergraph_error::Result;
+use embergraph_kernels::{Binary, Edges, Reduce, Target, ops};
 
 use crate::{
     LayerInput, NodeInput,
-    input::{Rows, needed_edge_rows},
-    math::{add, map, mul, shares, with_bias},
+    hop::Hop,
+    input::{Rows, needed_edge_rows, shares},
+    math::{add, map, mul, with_bias},
     random::{Source, constant},
 };
 
@@ -76,7 +78,7 @@ pub struct ResGatedConv {
 impl ResGatedConv {
     /// From `[nodes, d_input]` to `[nodes, d_output]`.
     pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>> {
-        self.run(graph.topology()?, x.into(), None)
+        self.run(&Hop::of(graph)?, x.into(), None)
     }
 
     /// [`Self::forward`] with `features` of `[edges, d_edge]`.
@@ -86,24 +88,24 @@ impl ResGatedConv {
         x: impl LayerInput,
         features: Tensor<2>,
     ) -> Result<Tensor<2>> {
-        self.run(graph.topology()?, x.into(), Some(features))
+        self.run(&Hop::of(graph)?, x.into(), Some(features))
     }
 
-    fn run(&self, topology: &Topology, x: NodeInput, features: Option<Tensor<2>>) -> Result<Tensor<2>> {
-        let [src, dst] = x.ends(NAME, topology, self.widths)?;
-        let features = needed_edge_rows(NAME, topology, features, self.d_edge)?;
+    fn run(&self, hop: &Hop, x: NodeInput, features: Option<Tensor<2>>) -> Result<Tensor<2>> {
+        let [src, dst] = x.ends(NAME, hop, self.widths)?;
+        let features = needed_edge_rows(NAME, hop, features, self.d_edge)?;
         let at = |linear: &Linear, nodes: &Rows| -> Result<(Tensor<2>, Option<Tensor<2>>)> {
             let mut parts = shares(linear, &Vec::from_iter([nodes].into_iter().chain(&features)))?;
             Ok((parts.remove(0), parts.pop()))
         };
         let ((of_dst, first), (of_src, second)) = (at(&self.gate_dst, &dst)?, at(&self.gate_src, &src)?);
-        let sums = ops::sddmm(topology, Binary::Add, (Target::Src, of_src), (Target::Dst, of_dst))?;
+        let sums = ops::sddmm(hop, Binary::Add, (Target::Src, of_src), (Target::Dst, of_dst))?;
         let gates = map(first.into_iter().chain(second).try_fold(sums, add)?, sigmoid);
 
         let (values, edge_values) = at(&self.value, &src)?;
-        let mut out = ops::spmm(topology, Binary::Mul, Reduce::Sum, values, gates.clone())?;
+        let mut out = ops::spmm(hop, Binary::Mul, Reduce::Sum, values, gates.clone())?;
         if let Some(values) = edge_values {
-            out = add(out, ops::aggregate_edges(topology, Reduce::Sum, mul(values, gates)?)?)?;
+            out = add(out, ops::aggregate_edges(hop, Reduce::Sum, mul(values, gates)?)?)?;
         }
         with_bias(self.root.iter().try_fold(out, |out, root| add(out, dst.through(root)?))?, &self.bias)
     }

@@ -6,17 +6,18 @@ use burn::{
     module::{Module, Param},
     tensor::{Device, Tensor},
 };
+use embergraph_error::{Error, Result};
 use embergraph_graph_core::TypedEdges;
-use embergraph_kernels::{
-    Edges, Error, Reduce, Result,
-    ops::{self, Factor},
-};
+use embergraph_kernels::{Reduce, ops, ops::Factor};
+use embergraph_tensor::Unchecked;
 
 use crate::{
     LayerInput, NodeInput,
+    hop::Hop,
     math::{add, reshape, with_bias},
     propagate::Propagation,
     random::{Source, constant},
+    slots::Slots,
 };
 
 const NAME: &str = "RgcnConv";
@@ -104,19 +105,19 @@ impl RgcnConv {
     }
 
     fn run(&self, edges: &TypedEdges, x: NodeInput, edge_weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
-        let (topology, weights) = (edges.topology()?, self.relation_weights()?);
+        let (hop, weights) = (&Hop::of(edges)?, self.relation_weights()?);
         let [relations, d_input, d_output] = weights.dims();
         if edges.num_types() != relations {
             return Err(Error::shape(NAME, "the set of edge types", &[relations], &[edges.num_types()]));
         }
         let (src, own) = match &self.root {
             Some(root) => {
-                let [src, dst] = x.ends(NAME, topology, [d_input, root.dims()[0]])?;
+                let [src, dst] = x.ends(NAME, hop, [d_input, root.dims()[0]])?;
                 (src, Some(dst.times(root.val())?))
             }
-            None => (x.sources(NAME, topology, d_input)?, None),
+            None => (x.sources(NAME, hop, d_input)?, None),
         };
-        let slots = edges.slots()?;
+        let slots = Slots::of(edges)?;
         let rows = slots.incoming.num_dst();
         let gathered = Propagation::new(NAME, &slots.incoming, self.reduce, edge_weights)?.apply(src.dense()?)?;
         let blocks = (Factor::of(0), reshape(gathered, [rows / slots.height, slots.height, d_input])?.into());

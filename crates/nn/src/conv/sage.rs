@@ -6,10 +6,12 @@ use burn::{
     nn::Linear,
     tensor::{Device, Tensor},
 };
-use embergraph_kernels::{Edges, Reduce, Result, Topology, ops};
+use embergraph_error::Result;
+use embergraph_kernels::{Edges, Reduce, ops};
 
 use crate::{
     LayerInput, NodeInput,
+    hop::Hop,
     input::Rows,
     math::{add, filled, map, relu, widened, with_bias, zip},
     propagate::Propagation,
@@ -96,7 +98,7 @@ pub struct SageConv {
 impl SageConv {
     /// From `[nodes, d_input]` to `[nodes, d_output]`.
     pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>> {
-        self.run(graph.topology()?, x.into(), None)
+        self.run(&Hop::of(graph)?, x.into(), None)
     }
 
     /// [`Self::forward`] with a weight for each edge, which scales its message. A mean still divides by the
@@ -107,17 +109,17 @@ impl SageConv {
         x: impl LayerInput,
         edge_weights: Tensor<1>,
     ) -> Result<Tensor<2>> {
-        self.run(graph.topology()?, x.into(), Some(edge_weights))
+        self.run(&Hop::of(graph)?, x.into(), Some(edge_weights))
     }
 
-    fn run(&self, topology: &Topology, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
+    fn run(&self, hop: &Hop, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
         let [d_input, d_output] = self.weight.dims();
         let reduce = match self.aggregator {
             SageAggregator::Mean => Reduce::Mean,
             SageAggregator::Sum | SageAggregator::Gcn => Reduce::Sum,
             SageAggregator::Max => Reduce::Max,
         };
-        let step = Propagation::new(NAME, topology, reduce, weights)?;
+        let step = Propagation::new(NAME, hop, reduce, weights)?;
         let of_neighbors = |src: Rows| match &self.projection {
             Some(projection) => step.around(1, Rows::Dense(relu(src.through(projection)?)?), self.weight.val()),
             None => step.around(1, src, self.weight.val()),
@@ -125,13 +127,13 @@ impl SageConv {
         let own_weight = if self.aggregator == SageAggregator::Gcn { Some(&self.weight) } else { self.root.as_ref() };
         let mut out = match own_weight {
             Some(own_weight) => {
-                let [src, dst] = x.ends(NAME, topology, [d_input, own_weight.dims()[0]])?;
+                let [src, dst] = x.ends(NAME, hop, [d_input, own_weight.dims()[0]])?;
                 add(of_neighbors(src)?, dst.times(own_weight.val())?)?
             }
-            None => of_neighbors(x.sources(NAME, topology, d_input)?)?,
+            None => of_neighbors(x.sources(NAME, hop, d_input)?)?,
         };
         if self.aggregator == SageAggregator::Gcn {
-            let degrees = ops::aggregate(topology, Reduce::Sum, filled(&out, [topology.num_src(), 1], 1.0)?)?;
+            let degrees = ops::aggregate(hop, Reduce::Sum, filled(&out, [hop.num_src(), 1], 1.0)?)?;
             out = map(out, |out| out / (degrees + 1.0));
         }
         let out = with_bias(out, &self.bias)?;

@@ -6,11 +6,13 @@ use burn::{
     nn::Linear,
     tensor::{Device, Tensor},
 };
-use embergraph_kernels::{Edges, Result, Topology};
+use embergraph_error::Result;
+use embergraph_kernels::Edges;
 
 use crate::{
     LayerInput, NodeInput,
     block::over_hops,
+    hop::Hop,
     math::{d_input, with_bias},
     propagate::Propagation,
     random::Source,
@@ -64,7 +66,7 @@ pub struct SgcConv {
 impl SgcConv {
     /// From `[nodes, d_input]` to `[nodes, d_output]`.
     pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>> {
-        self.run(graph.topology()?, x.into(), None)
+        self.run(&Hop::of(graph)?, x.into(), None)
     }
 
     /// [`Self::forward`] with a weight for each edge, which also counts towards the degrees.
@@ -74,16 +76,16 @@ impl SgcConv {
         x: impl LayerInput,
         edge_weights: Tensor<1>,
     ) -> Result<Tensor<2>> {
-        self.run(graph.topology()?, x.into(), Some(edge_weights))
+        self.run(&Hop::of(graph)?, x.into(), Some(edge_weights))
     }
 
-    fn run(&self, given: &Topology, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
-        over_hops(NAME, given, self.hops, |topology| self.run_square(topology, x, weights))
+    fn run(&self, given: &Hop, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
+        over_hops(NAME, given, self.hops, |hop| self.run_square(hop, x, weights))
     }
 
-    fn run_square(&self, topology: &Topology, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
-        let x = x.single(NAME, topology, d_input(&self.linear))?;
-        let step = Propagation::normalized(NAME, topology, self.add_self_loops, weights)?;
+    fn run_square(&self, hop: &Hop, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
+        let x = x.single(NAME, hop, d_input(&self.linear))?;
+        let step = Propagation::normalized(NAME, hop, self.add_self_loops, weights)?;
         with_bias(step.around(self.hops, x, self.linear.weight.val())?, &self.linear.bias)
     }
 }

@@ -5,11 +5,13 @@ use burn::{
     module::{Module, Param},
     tensor::{Device, Tensor},
 };
-use embergraph_kernels::{Edges, Result, Topology};
+use embergraph_error::Result;
+use embergraph_kernels::Edges;
 
 use crate::{
     LayerInput, NodeInput,
     block::over_hops,
+    hop::Hop,
     math::{add, matrices, with_bias},
     propagate::Propagation,
     random::{Source, constant},
@@ -59,7 +61,7 @@ pub struct TagConv {
 impl TagConv {
     /// From `[nodes, d_input]` to `[nodes, d_output]`.
     pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>> {
-        self.run(graph.topology()?, x.into(), None)
+        self.run(&Hop::of(graph)?, x.into(), None)
     }
 
     /// [`Self::forward`] with a weight for each edge, which also counts towards the degrees.
@@ -69,18 +71,16 @@ impl TagConv {
         x: impl LayerInput,
         edge_weights: Tensor<1>,
     ) -> Result<Tensor<2>> {
-        self.run(graph.topology()?, x.into(), Some(edge_weights))
+        self.run(&Hop::of(graph)?, x.into(), Some(edge_weights))
     }
 
-    fn run(&self, given: &Topology, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
-        over_hops(NAME, given, self.weights.dims()[0].saturating_sub(1), |topology| {
-            self.run_square(topology, x, weights)
-        })
+    fn run(&self, given: &Hop, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
+        over_hops(NAME, given, self.weights.dims()[0].saturating_sub(1), |hop| self.run_square(hop, x, weights))
     }
 
-    fn run_square(&self, topology: &Topology, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
-        let x = x.single(NAME, topology, self.weights.dims()[1])?;
-        let step = Propagation::normalized(NAME, topology, false, weights)?;
+    fn run_square(&self, hop: &Hop, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
+        let x = x.single(NAME, hop, self.weights.dims()[1])?;
+        let step = Propagation::normalized(NAME, hop, false, weights)?;
         // Horner's rule, which propagates rows of the output's width.
         let terms = matrices(self.weights.val())?.into_iter().rev().map(|weight| x.times(weight));
         let out = terms.reduce(|higher, term| add(step.apply(higher?)?, term?));

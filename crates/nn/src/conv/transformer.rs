@@ -7,11 +7,13 @@ use burn::{
     nn::Linear,
     tensor::{Device, Tensor, activation::sigmoid},
 };
-use embergraph_kernels::{Edges, Result, Target, Topology};
+use embergraph_error::Result;
+use embergraph_kernels::{Edges, Target};
 
 use crate::{
-    AttentionWeights, LayerInput, NodeInput, RowNetwork,
+    AttentionWeights, FusedDropout, LayerInput, NodeInput, RowNetwork,
     attention::Heads,
+    hop::Hop,
     input::projected_edges,
     math::{add, blend, d_input, map, side_by_side, widened, zip},
     random::Source,
@@ -91,15 +93,15 @@ pub struct TransformerConv {
 }
 
 impl TransformerConv {
-    #[doc(hidden)]
-    pub fn attention_dropout(&self) -> &crate::FusedDropout {
+    /// The dropout on the attention weights.
+    pub fn attention_dropout(&self) -> &FusedDropout {
         &self.heads.dropout
     }
 
     /// From `[nodes, d_input]` to `[nodes, heads * d_output]`, or `[nodes, d_output]` without `concat`. Its
     /// tensors per edge have one number for each head.
     pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>> {
-        Ok(self.run(graph.topology()?, x.into(), None)?.0)
+        Ok(self.run(&Hop::of(graph)?, x.into(), None)?.0)
     }
 
     /// [`Self::forward`] with `features` of `[edges, d_edge]`.
@@ -109,7 +111,7 @@ impl TransformerConv {
         x: impl LayerInput,
         features: Tensor<2>,
     ) -> Result<Tensor<2>> {
-        Ok(self.run(graph.topology()?, x.into(), Some(features))?.0)
+        Ok(self.run(&Hop::of(graph)?, x.into(), Some(features))?.0)
     }
 
     /// The output and the attention weights, with or without edge features.
@@ -119,25 +121,20 @@ impl TransformerConv {
         x: impl LayerInput,
         features: Option<Tensor<2>>,
     ) -> Result<(Tensor<2>, AttentionWeights)> {
-        self.run(graph.topology()?, x.into(), features)
+        self.run(&Hop::of(graph)?, x.into(), features)
     }
 
-    fn run(
-        &self,
-        topology: &Topology,
-        x: NodeInput,
-        features: Option<Tensor<2>>,
-    ) -> Result<(Tensor<2>, AttentionWeights)> {
+    fn run(&self, hop: &Hop, x: NodeInput, features: Option<Tensor<2>>) -> Result<(Tensor<2>, AttentionWeights)> {
         self.heads.check()?;
-        let [src, dst] = x.ends(NAME, topology, [&self.key, &self.query].map(d_input))?;
-        let of_edges = projected_edges(NAME, topology, features, self.edge.as_ref())?;
+        let [src, dst] = x.ends(NAME, hop, [&self.key, &self.query].map(d_input))?;
+        let of_edges = projected_edges(NAME, hop, features, self.edge.as_ref())?;
 
         let queries = (Target::Dst, map(dst.through(&self.query)?, |rows| rows / (self.heads.width as f64).sqrt()));
-        let mut scores = self.heads.dots(topology, (Target::Src, src.through(&self.key)?), queries.clone())?;
+        let mut scores = self.heads.dots(hop, (Target::Src, src.through(&self.key)?), queries.clone())?;
         if let Some(rows) = of_edges.clone() {
-            scores = add(scores, self.heads.dots(topology, (Target::Edge, rows), queries)?)?;
+            scores = add(scores, self.heads.dots(hop, (Target::Edge, rows), queries)?)?;
         }
-        let (out, weights) = self.heads.attend(topology, scores, src.through(&self.value)?, of_edges)?;
+        let (out, weights) = self.heads.attend(hop, scores, src.through(&self.value)?, of_edges)?;
         Ok((if self.root_weight { self.with_root(out, dst.through(&self.root)?)? } else { out }, weights))
     }
 

@@ -6,7 +6,8 @@ use burn::{
     module::{Module, ModuleMapper, ModuleVisitor, Param},
     tensor::{Tensor, TensorData},
 };
-use embergraph_kernels::{DynTensor, Error, Result};
+use embergraph_error::{Error, Result};
+use embergraph_tensor::DynTensor;
 
 use super::{
     StateDict,
@@ -124,7 +125,7 @@ pub(super) fn load<M: Module>(dict: &StateDict, peer: Peer, module: &mut M) -> R
     if !(matcher.missing.is_empty() && matcher.unused.is_empty() && matcher.misshapen.is_empty()) {
         let Matcher { missing, misshapen, unused, .. } = matcher;
         let extra = unused.into_iter().map(String::from).collect();
-        return Err(Error::weights(&dict.path, missing, extra, misshapen));
+        return Err(Error::Weights { path: dict.path.clone(), missing, extra, misshapen });
     }
     let values: Vec<DynTensor> = matcher.pairs.iter().map(|pair| matcher.read(pair)).collect::<Result<_, _>>()?;
     *module = module.clone().map(&mut Replacer(values.into_iter()));

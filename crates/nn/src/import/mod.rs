@@ -13,8 +13,7 @@ use std::{
 
 use burn::module::Module;
 use burn_store::{ModuleStore, PytorchStore, SafetensorsStore, burn_pack::Tensor as Stored};
-use embergraph_kernels::{Error, Result};
-
+use embergraph_error::{Error, Result};
 use names::Peer;
 
 /// A `state_dict` that was saved with `torch.save` or as safetensors. Nothing in the file is executed.
@@ -32,9 +31,9 @@ use names::Peer;
 /// ```
 ///
 /// # Errors
-/// [`Read`](embergraph_kernels::Error::Read) for a file that cannot be opened,
-/// [`Format`](embergraph_kernels::Error::Format) for one that is no `state_dict`, and
-/// [`Weights`](embergraph_kernels::Error::Weights) for one that does not fit. The module is then as it was.
+/// [`Read`](embergraph_error::Error::Read) for a file that cannot be opened,
+/// [`Format`](embergraph_error::Error::Format) for one that is no `state_dict`, and
+/// [`Weights`](embergraph_error::Error::Weights) for one that does not fit. The module is then as it was.
 #[derive(Clone)]
 pub struct StateDict {
     path: PathBuf,

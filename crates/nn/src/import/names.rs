@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use crate::keyed::KEY;
 use Layout::{Same, Stacked, Transposed, Wrapped};
+
+use crate::keyed::KEY;
 
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Peer {

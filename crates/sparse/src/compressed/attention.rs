@@ -1,12 +1,14 @@
 //! Row softmax, and scaled dot-product attention under a sparse mask.
 
-use embergraph_kernels::{Activation, DropoutMask, DynTensor, Error, Features, Reduce, Result, ops};
+use embergraph_error::{Error, Result};
+use embergraph_kernels::{Activation, DropoutMask, Reduce, ops};
+use embergraph_tensor::{DynTensor, Features, Unchecked};
 
 use super::{
-    CompressedTensor,
     dense::scaled,
     kernels::{Blocks, last_axis},
 };
+use crate::CompressedTensor;
 
 const OP: &str = "attention";
 
@@ -41,8 +43,8 @@ impl CompressedTensor {
     /// gets 0, also when a whole row has it.
     pub fn softmax(&self) -> Result<Self> {
         self.check_float("softmax")?;
-        let weights = self.pattern.softmax(self.blocks().permute(&[0, 2, 1, 3]))?;
-        Self::new(self.pattern.clone(), weights.permute(&[0, 2, 1, 3]))
+        let weights = self.grid.softmax(self.blocks().permute(&[0, 2, 1, 3]))?;
+        Self::new(self.grid.clone(), weights.permute(&[0, 2, 1, 3]))
     }
 
     /// `softmax(scale * queries.matmul(keysᵀ) + mask).matmul(values)`, with this tensor as the mask.
@@ -56,15 +58,14 @@ impl CompressedTensor {
     pub fn attention<T: Features>(&self, queries: T, keys: T, values: T, options: AttentionOptions) -> Result<T> {
         let [queries, keys, values]: [DynTensor; 3] = [queries, keys, values].map(Into::into);
         let queries = ops::check_float(OP, queries)?;
-        let (pattern, [rows, columns], width) =
-            (self.pattern_for(OP, &queries)?, self.form().matrix, last_axis(&queries));
+        let (grid, [rows, columns], width) = (self.grid_for(OP, &queries)?, self.form().matrix, last_axis(&queries));
         let expected = [
             ("the tensor of queries", &queries, [rows, width]),
             ("the tensor of keys", &keys, [columns, width]),
             ("the tensor of values", &values, [columns, last_axis(&values)]),
         ];
         for (what, operand, matrix) in expected {
-            ops::check_shape(OP, what, operand, &[&pattern.form.batch[..], &matrix].concat())?;
+            ops::check_shape(OP, what, operand, &[&grid.form.batch[..], &matrix].concat())?;
             queries.check_compatible(OP, operand)?;
         }
         let scale = options.scale.unwrap_or((width.max(1) as f64).sqrt().recip());
@@ -73,11 +74,11 @@ impl CompressedTensor {
         }
         let bias = self.bias_for(&queries)?;
         // The blocks stay transposed from here on, as the softmax wants them.
-        let scores = pattern.transposed().dots(keys, scaled(queries, scale))?;
-        let shape = [pattern.form.batches() / self.form().batches().max(1), bias.elements()];
+        let scores = grid.transposed().dots(keys, scaled(queries, scale))?;
+        let shape = [grid.form.batches() / self.form().batches().max(1), bias.elements()];
         let scores = ops::add_bias(scores.reshape(&shape).typed()?, bias.reshape(&shape[1..]).typed()?)?;
-        let weights = ops::activate(pattern.softmax(scores.into())?, Activation::Identity, options.dropout)?;
-        T::from_dyn(pattern.times(weights, Blocks::Transposed, Reduce::Sum, values)?)
+        let weights = ops::activate(grid.softmax(scores.into())?, Activation::Identity, options.dropout)?;
+        T::from_dyn(grid.times(weights, Blocks::Transposed, Reduce::Sum, values)?)
     }
 
     /// What this mask adds to the scores, with its blocks transposed.

@@ -1,9 +1,12 @@
 //! Transposing, resizing, and selecting or summing along an axis.
 
 use burn::tensor::{Device, Element, Tensor};
-use embergraph_kernels::{DynTensor, Endpoint, Error, Features, Reduce, Result, Selection, Topology, checked_id, ops};
+use embergraph_error::{Error, Result};
+use embergraph_kernels::{Endpoint, RawIndex, Reduce, Selection, Topology, checked_id, ops};
+use embergraph_tensor::{DynTensor, Features, Unchecked};
 
-use super::{CompressedTensor, Form, Pattern, dense};
+use super::{form::Form, grid::Grid};
+use crate::{CompressedTensor, compressed::dense};
 
 /// What is left after a step along one axis.
 #[derive(Debug, Clone)]
@@ -35,30 +38,30 @@ enum Axis {
 impl CompressedTensor {
     /// Swaps the rows and the columns, so CSR becomes CSC and BSR becomes BSC. The indices are shared.
     pub fn transpose(&self) -> Self {
-        let pattern = self.pattern.transposed();
+        let grid = self.grid.transposed();
         let mut axes = Vec::from_iter(0..self.values.shape().len());
         if self.layout().blocks().is_some() {
             axes.swap(self.batch_dims() + 1, self.batch_dims() + 2);
         }
-        Self { pattern, values: self.values.clone().permute(&axes) }
+        Self { grid, values: self.values.clone().permute(&axes) }
     }
 
     /// The entries that lie inside `shape`, in a tensor of that shape. Only a tensor without entries
     /// can change its batch or dense axes.
     pub fn resize(&self, shape: &[usize]) -> Result<Self> {
         let form = Form::new(self.layout(), shape, self.dense_dims())?;
-        if self.pattern.entries() == 0 {
-            return Self::new(Pattern::of_keys(form, &[])?, self.values.clone());
+        if self.grid.entries() == 0 {
+            return Self::new(Grid::of_keys(form, &[])?, self.values.clone());
         }
         let expected = Form { matrix: form.matrix, ..self.form().clone() };
         if form != expected {
             return Err(Error::shape("resize", "the result", &expected.shape(), shape));
         }
         let inside =
-            self.pattern.corners().enumerate().filter(|(_, cell)| cell[1] < form.matrix[0] && cell[2] < form.matrix[1]);
+            self.grid.corners().enumerate().filter(|(_, cell)| cell[1] < form.matrix[0] && cell[2] < form.matrix[1]);
         let (kept, keys): (Vec<usize>, Vec<u64>) = inside.map(|(entry, cell)| (entry, form.key(cell))).unzip();
-        let kept = Selection::new("entry", kept, self.pattern.entries())?;
-        Self::new(Pattern::of_keys(form, &keys)?, ops::rows::gather(self.blocks(), &kept)?)
+        let kept = Selection::new("entry", kept, self.grid.entries())?;
+        Self::new(Grid::of_keys(form, &keys)?, ops::rows::gather(self.blocks(), &kept)?)
     }
 
     /// The slice at `index` of `axis`, without that axis.
@@ -66,19 +69,19 @@ impl CompressedTensor {
         let (kind, mut shape) = (self.axis(axis)?, self.shape());
         let length = shape.remove(axis);
         checked_id("index", index, axis, length)?;
-        let (pattern, along) = match kind {
+        let (grid, along) = match kind {
             Axis::Matrix(side) => return Ok(SparseOrDense::Dense(self.line(side, index, &shape)?)),
             Axis::Dense(along) => {
-                (self.pattern.with_form(Form::new(self.layout(), &shape, self.dense_dims() - 1)?), along)
+                (self.grid.with_form(Form::new(self.layout(), &shape, self.dense_dims() - 1)?), along)
             }
             Axis::Batch => {
                 let form = Form::new(self.layout(), &shape, self.dense_dims())?;
                 let behind: usize = form.batch[axis..].iter().product();
                 let chosen = (0..).map(|batch| (batch / behind * length + index) * behind + batch % behind);
-                (self.pattern.of_batches(form, chosen)?, axis)
+                (self.grid.of_batches(form, chosen)?, axis)
             }
         };
-        Self::new(pattern, dense::take(self.values.clone(), along, index, 1)?).map(SparseOrDense::Sparse)
+        Self::new(grid, dense::take(self.values.clone(), along, index, 1)?).map(SparseOrDense::Sparse)
     }
 
     /// Reads the element at `index`, which has a number for each axis, and casts it as [`Self::cast`]
@@ -90,7 +93,7 @@ impl CompressedTensor {
         }
         (0..shape.len()).try_for_each(|axis| checked_id("index", index[axis], axis, shape[axis]).map(drop))?;
         let flat = |axes: std::ops::Range<usize>| axes.fold(0, |flat, axis| flat * shape[axis] + index[axis]);
-        let (front, [height, width], lines) = (self.batch_dims(), self.layout().block_size(), self.pattern.lines());
+        let (front, [height, width], lines) = (self.batch_dims(), self.layout().block_size(), self.grid.lines());
         let (row, column) = (index[front], index[front + 1]);
         let key = form.key([flat(0..front), row, column]);
         let [start, end] = [0, 1].map(|past| lines.dst().partition_point(|&line| u64::from(line) < (key >> 32) + past));
@@ -118,24 +121,23 @@ impl CompressedTensor {
         Ok(match kind {
             Axis::Matrix(side) => {
                 self.values.check_constant(&shape, 0.0)?;
-                let (matrix, wide) = (self.pattern.matrix(), self.values.accumulator());
+                let (matrix, wide) = (self.grid.matrix(), self.values.accumulator());
                 let groups = if side == 0 { matrix.reversed() } else { matrix.clone() };
                 let sums =
                     ops::aggregate_edges(&groups, Reduce::Sum, dense::sum(self.blocks().cast(wide)?, 1 + side)?)?;
                 SparseOrDense::Dense(sums.reshape(&shape).cast(self.dtype())?)
             }
-            Axis::Dense(along) => SparseOrDense::Sparse(Self::new(
-                self.pattern.with_form(form()?),
-                dense::sum(self.values.clone(), along)?,
-            )?),
+            Axis::Dense(along) => {
+                SparseOrDense::Sparse(Self::new(self.grid.with_form(form()?), dense::sum(self.values.clone(), along)?)?)
+            }
             Axis::Batch => {
                 let behind: usize = self.form().batch[axis + 1..].iter().product();
                 let merged = |batch: usize| batch / (behind * length) * behind + batch % behind;
-                let cells = self.pattern.corners().map(|[batch, row, column]| [merged(batch), row, column]);
-                let (pattern, places) = Pattern::of_entries_at(form()?, cells)?;
+                let cells = self.grid.corners().map(|[batch, row, column]| [merged(batch), row, column]);
+                let (grid, places) = Grid::of_entries_at(form()?, cells)?;
                 let sums =
-                    ops::aggregate_edges(&Topology::of_groups(places, pattern.entries())?, Reduce::Sum, self.blocks())?;
-                SparseOrDense::Sparse(Self::new(pattern, sums)?)
+                    ops::aggregate_edges(&Topology::of_groups(places, grid.entries())?, Reduce::Sum, self.blocks())?;
+                SparseOrDense::Sparse(Self::new(grid, sums)?)
             }
         })
     }
@@ -153,9 +155,9 @@ impl CompressedTensor {
     /// Row `index` of each batch, or for `side` 1 that column, as a dense tensor of `shape`.
     fn line(&self, side: usize, index: usize, shape: &[usize]) -> Result<DynTensor> {
         self.values.check_constant(shape, 0.0)?;
-        let (form, matrix, block) = (self.form(), self.pattern.matrix(), self.layout().block_size());
+        let (form, matrix, block) = (self.form(), self.grid.matrix(), self.layout().block_size());
         let (end, across, steps) = ([Endpoint::Dst, Endpoint::Src][side], block[1 - side], [block[1], 1]);
-        let line_of = |batch: usize| batch * form.grid()[side] + index / block[side];
+        let line_of = |batch: usize| batch * form.grid_shape()[side] + index / block[side];
         let entries = (0..form.batches()).flat_map(|batch| matrix.edges_at(end, line_of(batch)));
         let cells = entries.flat_map(|&entry| {
             let first = entry as usize * block[0] * block[1] + index % block[side] * steps[side];

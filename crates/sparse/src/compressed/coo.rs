@@ -1,10 +1,19 @@
 //! From and to lists of coordinates, and [`SparseMatrix`].
 
 use burn::tensor::DType;
-use embergraph_kernels::{DynTensor, Error, Features, Result, Topology, checked_ids, ops};
+use embergraph_error::{Error, Result};
+use embergraph_kernels::{Topology, checked_ids, ops};
+use embergraph_tensor::{DynTensor, Features, Unchecked};
 
-use super::{CompressedTensor, Form, Layout, Pattern, VALUES, form::Cell, parts::index_tensor};
-use crate::{Indices, Reduction, SparseMatrix, groups::Groups, indices::read};
+use super::{
+    VALUES,
+    form::{Cell, Form},
+    grid::Grid,
+    parts::index_tensor,
+};
+use crate::{
+    CompressedTensor, Indices, Layout, Reduction, SparseMatrix, entries::Entries, groups::Groups, indices::read,
+};
 
 impl CompressedTensor {
     /// From `indices`, `[batch axes + 2, n]`, and `values`, `[n, dense..]`, in any order. Values of one
@@ -37,14 +46,14 @@ impl CompressedTensor {
     /// stored cells in row-major order.
     pub fn to_coo<I: Features, T: Features>(&self, index_dtype: impl Into<DType>) -> Result<(I, T)> {
         let cells = self.to_layout(Layout::Csr)?;
-        let (form, count) = (cells.form(), cells.pattern.entries());
+        let (form, count) = (cells.form(), cells.grid.entries());
         let mut indices = Vec::with_capacity((form.batch.len() + 2) * count);
         for (axis, &length) in form.batch.iter().enumerate() {
             let behind: usize = form.batch[axis + 1..].iter().product();
-            indices.extend(cells.pattern.corners().map(|[batch, ..]| (batch / behind % length) as u32));
+            indices.extend(cells.grid.corners().map(|[batch, ..]| (batch / behind % length) as u32));
         }
         for axis in [1, 2] {
-            indices.extend(cells.pattern.corners().map(|cell| cell[axis] as u32));
+            indices.extend(cells.grid.corners().map(|cell| cell[axis] as u32));
         }
         let indices = index_tensor(indices, &[form.batch.len() + 2, count], index_dtype.into(), &self.values)?;
         Ok((indices, T::from_dyn(cells.values.clone().reshape(&[&[count], &form.dense[..]].concat()))?))
@@ -56,10 +65,13 @@ impl CompressedTensor {
         let values = DynTensor::from(matrix.values());
         let form = Form::new(layout, &[&matrix.shape()[..], &values.row_shape()].concat(), D - 1)?;
         if layout.block_size() != [1, 1] {
-            return Self::of_cells(form, matrix.topology().edges().map(|(column, row)| [0, row, column]), values);
+            return Self::of_cells(
+                form,
+                matrix.0.pattern.topology.edges().map(|(column, row)| [0, row, column]),
+                values,
+            );
         }
-        let lines = if layout.by_rows() { matrix.coalesce() } else { matrix.transpose().coalesce() }?;
-        Self::new(Pattern::new(form, lines.topology().clone())?, lines.values().into())
+        Self::of_lines(form, if layout.by_rows() { matrix.0.coalesce() } else { matrix.0.transposed().coalesce() }?)
     }
 
     /// The stored cells of a float tensor without batch axes and with `D - 1` dense ones. CSR and CSC
@@ -70,15 +82,15 @@ impl CompressedTensor {
             return Err(Error::shape("to_sparse_matrix", "the tensor", &shape[self.batch_dims()..], &shape));
         }
         let cells = self.to_layout(Layout::of(self.layout().by_rows(), None))?;
-        SparseMatrix::of_topology(cells.pattern.matrix().clone(), cells.values)
+        SparseMatrix::of_entries(Entries { pattern: cells.grid.by_rows().clone(), values: cells.values })
     }
 
     /// Adds up a row of `values` for each of `cells`.
     fn of_cells(form: Form, cells: impl Iterator<Item = Cell> + Clone, values: DynTensor) -> Result<Self> {
         let (dtype, rows) = (values.dtype(), [values.rows(), values.width()]);
-        let (pattern, places) = Pattern::holding(form, 1, cells)?;
+        let (grid, places) = Grid::holding(form, 1, cells)?;
         let groups = Groups::new(Topology::of_groups(places.ids().to_vec(), places.table_rows())?);
         let numbers = if dtype.is_bool() { values.cast(DType::I32)? } else { values };
-        Self::new(pattern, groups.reduce(Reduction::Sum, numbers.reshape(&rows), None)?.cast(dtype)?)
+        Self::new(grid, groups.reduce(Reduction::Sum, numbers.reshape(&rows), None)?.cast(dtype)?)
     }
 }

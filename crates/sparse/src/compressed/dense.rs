@@ -1,6 +1,8 @@
 //! Steps along one axis of a dense tensor. Their sums, forward and backward, have a fixed order.
 
-use embergraph_kernels::{DynTensor, Error, Reduce, Result, Selection, Topology, checked_count, ops};
+use embergraph_error::{Error, Result};
+use embergraph_kernels::{Reduce, Selection, Topology, checked_count, ops};
+use embergraph_tensor::{DynTensor, Unchecked};
 
 /// The elements before `axis`, along it and behind it.
 fn around(shape: &[usize], axis: usize) -> [usize; 3] {

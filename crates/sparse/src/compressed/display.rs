@@ -3,8 +3,9 @@
 use std::fmt;
 
 use burn::tensor::DType;
+use embergraph_tensor::Unchecked;
 
-use super::CompressedTensor;
+use crate::CompressedTensor;
 
 /// The most items of a list that are shown.
 const SHOWN: usize = 16;
@@ -26,7 +27,7 @@ impl fmt::Display for CompressedTensor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{self:?}")?;
         list(f, "compressed", self.offsets(), self.form().batches() * (self.form().lines()[0] + 1))?;
-        list(f, "plain", self.plain(), self.pattern.entries())?;
+        list(f, "plain", self.plain(), self.grid.entries())?;
         let length = self.values.elements();
         let first = self.values.clone().reshape(&[length]).slice_rows(0..length.min(SHOWN)).into_data();
         match self.dtype() {

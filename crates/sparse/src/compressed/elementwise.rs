@@ -3,13 +3,12 @@
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
 use burn::tensor::{ElementConversion, Tensor};
-use embergraph_kernels::{DynTensor, Error, Features, Result, ops};
+use embergraph_error::{Error, Result};
+use embergraph_kernels::ops;
+use embergraph_tensor::{DynTensor, Features, Unchecked};
 
-use super::{CompressedTensor, Pattern, dense::broadcast};
-use crate::{SparseMatrix, groups::zip};
-
-/// A matrix with a row for each line, and a whole entry as each value.
-type Lines = SparseMatrix<2>;
+use super::dense::broadcast;
+use crate::{CompressedTensor, entries::Entries, groups::zip};
 
 impl CompressedTensor {
     /// The dense sum of this tensor and `dense`, which broadcasts to its shape.
@@ -33,21 +32,28 @@ impl CompressedTensor {
         self.with_values(ops::check_float(op, self.values.clone())?.map(function))
     }
 
-    fn with_other(&self, op: &'static str, rhs: &Self, combine: fn(Lines, Lines) -> Result<Lines>) -> Result<Self> {
+    fn with_other(
+        &self,
+        op: &'static str,
+        rhs: &Self,
+        combine: fn(Entries, Entries) -> Result<Entries>,
+    ) -> Result<Self> {
         self.check_float(op)?;
         self.check_same_axes(op, rhs)?;
         let [own, other] = [self, rhs].map(|tensor| tensor.layout().block_size());
         if own != other {
-            return Err(Error::block_sizes(op, own, other));
+            return Err(Error::BlockSizes { op, lhs: own, rhs: other });
         }
         self.values.check_compatible(op, &rhs.values)?;
-        let lines = |tensor: &Self| Lines::of_topology(tensor.pattern.lines().clone(), tensor.blocks().matrix().into());
-        let out = combine(lines(self)?, lines(&rhs.to_layout(self.layout())?)?)?;
-        let pattern = match out.topology() == self.pattern.lines() {
-            true => self.pattern.clone(),
-            false => Pattern::new(self.form().clone(), out.topology().clone())?,
+        let lines = |tensor: &Self| Entries {
+            pattern: tensor.grid.by_lines().clone(),
+            values: tensor.blocks().matrix().into(),
         };
-        Self::new(pattern, out.values().into())
+        let out = combine(lines(self), lines(&rhs.to_layout(self.layout())?))?;
+        match out.pattern.topology == *self.grid.lines() {
+            true => Self::new(self.grid.clone(), out.values),
+            false => Self::of_lines(self.form().clone(), out),
+        }
     }
 }
 
@@ -59,7 +65,7 @@ macro_rules! operators {
             type Output = Result<Self>;
 
             fn $method(self, rhs: Self) -> Result<Self> {
-                self.with_other(stringify!($method), &rhs, Lines::$method)
+                self.with_other(stringify!($method), &rhs, Entries::$method)
             }
         }
     )*};

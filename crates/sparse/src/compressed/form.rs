@@ -1,6 +1,9 @@
 //! A compressed tensor's layout and axes.
 
-use embergraph_kernels::{Error, Result, checked_count};
+use embergraph_error::{Error, Result};
+use embergraph_kernels::checked_count;
+
+use crate::entries::key;
 
 /// Which axis of a [`CompressedTensor`](crate::CompressedTensor) is compressed, and the height and
 /// width of its blocks.
@@ -62,8 +65,8 @@ impl Form {
     pub fn new(layout: Layout, shape: &[usize], dense_dims: usize) -> Result<Self> {
         let (front, dense) = shape.split_at(shape.len().saturating_sub(dense_dims));
         let Some((batch, &matrix)) = front.split_last_chunk() else {
-            let expected = "long enough for a row axis, a column axis and the dense axes";
-            return Err(Error::setting("the shape", format!("{shape:?}"), expected));
+            let expected = "a row axis, a column axis and the dense axes";
+            return Err(Error::Axes { what: "the shape", found: shape.len(), expected });
         };
         let block = layout.block_size();
         if block.contains(&0) || !(0..2).all(|axis| matrix[axis].is_multiple_of(block[axis])) {
@@ -104,13 +107,18 @@ impl Form {
     }
 
     /// The rows and columns of entries in one batch.
-    pub fn grid(&self) -> [usize; 2] {
+    pub fn grid_shape(&self) -> [usize; 2] {
         [0, 1].map(|axis| self.matrix[axis] / self.layout.block_size()[axis])
     }
 
     /// The entries along the compressed and along the plain axis of one batch.
     pub fn lines(&self) -> [usize; 2] {
-        self.layout.oriented(self.grid())
+        self.layout.oriented(self.grid_shape())
+    }
+
+    /// [`Self::lines`] of all batches together.
+    pub fn all_lines(&self) -> [usize; 2] {
+        self.lines().map(|count| count * self.batches())
     }
 
     /// A number for the entry that holds a cell. Entries are stored in the order of these numbers.
@@ -121,7 +129,7 @@ impl Form {
 
     pub fn key_of_entry(&self, batch: usize, [line, plain]: [usize; 2]) -> u64 {
         let [lines, plains] = self.lines();
-        ((batch * lines + line) as u64) << 32 | (batch * plains + plain) as u64
+        key(batch * lines + line, batch * plains + plain)
     }
 }
 

@@ -1,11 +1,11 @@
 //! A pattern's three steps on the kernels: SpMM, SDDMM and softmax. Operands have been checked.
 
-use embergraph_kernels::{
-    Binary, DynTensor, Endpoint, Reduce, Result, Target,
-    ops::{self, Factor},
-};
+use embergraph_error::Result;
+use embergraph_kernels::{Endpoint, Reduce, ops, ops::Factor};
+use embergraph_tensor::{DynTensor, Unchecked};
 
-use super::pattern::{ENTRIES, Pattern};
+use super::grid::{ENTRIES, Grid};
+use crate::entries::Entries;
 
 /// How the values of a product lie in memory.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -14,7 +14,7 @@ pub(super) enum Blocks {
     Transposed,
 }
 
-impl Pattern {
+impl Grid {
     /// The matrices with `values` times `x`, `[batch.., columns, width]`. Only single values take
     /// another reducer than the sum.
     pub(super) fn times(&self, values: DynTensor, blocks: Blocks, reduce: Reduce, x: DynTensor) -> Result<DynTensor> {
@@ -22,8 +22,8 @@ impl Pattern {
         let shape = [&self.form.batch[..], &[self.form.matrix[0], width]].concat();
         x.check_constant(&shape, 0.0)?;
         if [height, depth] == [1, 1] {
-            let (x, values) = (x.reshape(&[matrix.num_src(), width]), values.reshape(&[self.entries(), 1]));
-            return Ok(ops::spmm(matrix, Binary::Mul, reduce, x, values)?.reshape(&shape));
+            let entries = Entries { pattern: self.by_rows().clone(), values: values.reshape(&[self.entries(), 1]) };
+            return Ok(entries.times(reduce, x.reshape(&[matrix.num_src(), width]))?.reshape(&shape));
         }
         let (terms, [_, columns]) = self.terms()?;
         let lhs = match blocks {
@@ -41,7 +41,7 @@ impl Pattern {
         let lhs = of_rows.reshape(&[matrix.num_dst(), height, inner]);
         let rhs = of_columns.reshape(&[matrix.num_src(), width, inner]);
         if [height, width] == [1, 1] {
-            return ops::sddmm(matrix, Binary::Dot, (Target::Dst, lhs), (Target::Src, rhs));
+            return self.by_rows().dots(lhs, rhs);
         }
         let (terms, [rows, columns]) = self.terms()?;
         ops::block_products("sampled_addmm", &terms, (Factor::of(rows), lhs), (Factor::of(columns).transpose(), rhs))

@@ -8,25 +8,31 @@ mod dense;
 mod display;
 mod elementwise;
 mod form;
+mod grid;
 mod kernels;
 mod parts;
-mod pattern;
 mod products;
+#[cfg(feature = "solvers")]
 mod solve;
 mod sparse_product;
 mod stored;
 mod unary;
 
-use burn::tensor::{DType, Device, Gradients};
-use embergraph_kernels::{DynTensor, Error, Features, Result, ops};
-
 pub use attention::AttentionOptions;
 pub use axes::SparseOrDense;
-use form::Form;
+use burn::tensor::{DType, Device, Gradients};
+use embergraph_error::{Error, Result};
+use embergraph_kernels::ops;
+use embergraph_tensor::{DynTensor, Features, Unchecked};
 pub use form::Layout;
-use pattern::Pattern;
+#[cfg(feature = "solvers")]
 pub use solve::Triangle;
 pub use unary::Unary;
+
+use crate::{
+    compressed::{form::Form, grid::Grid},
+    entries::Entries,
+};
 
 const VALUES: &str = "the tensor of values";
 
@@ -49,17 +55,17 @@ const VALUES: &str = "the tensor of values";
 /// ```
 ///
 /// # Errors
-/// A constructor gives [`IdOutOfRange`](embergraph_kernels::Error::IdOutOfRange),
-/// [`Element`](embergraph_kernels::Error::Element) or [`Unsorted`](embergraph_kernels::Error::Unsorted) for a bad
-/// index, and [`UnevenBatches`](embergraph_kernels::Error::UnevenBatches) unless all batches have equally many
-/// entries. An operation gives [`Shape`](embergraph_kernels::Error::Shape) or
-/// [`BlockSizes`](embergraph_kernels::Error::BlockSizes) for an operand that does not fit,
-/// [`Kind`](embergraph_kernels::Error::Kind), [`MixedDtypes`](embergraph_kernels::Error::MixedDtypes) or
-/// [`MixedDevices`](embergraph_kernels::Error::MixedDevices) for one of another kind, dtype or device, and a solver
-/// [`Singular`](embergraph_kernels::Error::Singular).
+/// A constructor gives [`IdOutOfRange`](embergraph_error::Error::IdOutOfRange),
+/// [`Element`](embergraph_error::Error::Element) or [`Unsorted`](embergraph_error::Error::Unsorted) for a bad
+/// index, and [`UnevenBatches`](embergraph_error::Error::UnevenBatches) unless all batches have equally many
+/// entries. An operation gives [`Shape`](embergraph_error::Error::Shape) or
+/// [`BlockSizes`](embergraph_error::Error::BlockSizes) for an operand that does not fit,
+/// [`Kind`](embergraph_error::Error::Kind), [`MixedDtypes`](embergraph_error::Error::MixedDtypes) or
+/// [`MixedDevices`](embergraph_error::Error::MixedDevices) for one of another kind, dtype or device, and a solver
+/// [`Singular`](embergraph_error::Error::Singular).
 #[derive(Clone)]
 pub struct CompressedTensor {
-    pattern: Pattern,
+    grid: Grid,
     values: DynTensor,
 }
 
@@ -86,7 +92,7 @@ impl CompressedTensor {
 
     /// The number of entries in each batch. A block counts as one.
     pub fn nnz(&self) -> usize {
-        self.pattern.nnz()
+        self.grid.nnz()
     }
 
     /// The type of the values.
@@ -111,7 +117,7 @@ impl CompressedTensor {
         let dense = values.shape().get(front.values_shape(0).len()..).unwrap_or_default().to_vec();
         let form = Form::new(front.layout, &[front.shape(), dense.clone()].concat(), dense.len())?;
         ops::check_shape("with_values", VALUES, &values, &form.values_shape(self.nnz()))?;
-        Ok(Self { pattern: self.pattern.with_form(form), values })
+        Ok(Self { grid: self.grid.with_form(form), values })
     }
 
     /// Takes the entries of `other`, which has the same layout, shape and `nnz`, and keeps its own
@@ -119,8 +125,8 @@ impl CompressedTensor {
     pub fn copy_from(&mut self, other: &Self) -> Result<()> {
         const OP: &str = "copy_from";
         if other.layout() != self.layout() {
-            let found = format!("{:?} for a tensor in {:?}", other.layout(), self.layout());
-            return Err(Error::setting("the layout to copy from", found, "the same"));
+            let [own, given] = [self.layout(), other.layout()].map(|layout| format!("{layout:?}"));
+            return Err(Error::mismatch("the layouts to copy to and from", own, given));
         }
         self.check_same_axes(OP, other)?;
         ops::check_shape(OP, VALUES, &other.values, &self.values.shape())?;
@@ -150,29 +156,34 @@ impl CompressedTensor {
     /// The gradient, with this tensor's pattern, if its values are a leaf that has one.
     pub fn grad(&self, gradients: &Gradients) -> Option<Self> {
         let values = ops::check_float("grad", self.values.clone()).ok()?.unranked().grad(gradients)?;
-        Some(Self { pattern: self.pattern.clone(), values: values.into() })
+        Some(Self { grid: self.grid.clone(), values: values.into() })
     }
 
     /// `values` has the right elements in the right order, in any shape.
-    fn new(pattern: Pattern, values: DynTensor) -> Result<Self> {
-        let shape = pattern.form.values_shape(pattern.nnz());
+    fn new(grid: Grid, values: DynTensor) -> Result<Self> {
+        let shape = grid.form.values_shape(grid.nnz());
         values.check_constant(&shape, 0.0)?;
-        Ok(Self { values: values.reshape(&shape), pattern })
+        Ok(Self { values: values.reshape(&shape), grid })
+    }
+
+    /// From entries with a row for each line.
+    fn of_lines(form: Form, lines: Entries) -> Result<Self> {
+        Self::new(Grid::new(form, lines.pattern)?, lines.values)
     }
 
     fn form(&self) -> &Form {
-        &self.pattern.form
+        &self.grid.form
     }
 
     /// The values as `[entries of all batches, height, width, depth]`.
     fn blocks(&self) -> DynTensor {
         let [height, width] = self.layout().block_size();
-        self.values.clone().reshape(&[self.pattern.entries(), height, width, self.form().depth()])
+        self.values.clone().reshape(&[self.grid.entries(), height, width, self.form().depth()])
     }
 
-    /// The values with a row for each of [`Pattern::runs`].
+    /// The values with a row for each of [`Grid::runs`].
     fn runs(&self, length: usize) -> Result<DynTensor> {
-        Ok(self.values.clone().reshape(&[self.pattern.count_runs(length)?, length * self.form().depth()]))
+        Ok(self.values.clone().reshape(&[self.grid.count_runs(length)?, length * self.form().depth()]))
     }
 
     /// Refuses ints and bools.

@@ -1,36 +1,25 @@
 //! From and to the two index tensors, with every invariant checked on the way in.
 
 use burn::tensor::{DType, TensorCreationOptions, TensorData};
-use embergraph_kernels::{DynTensor, Error, Features, Result, Topology, checked_count, checked_ids, ops};
+use embergraph_error::{Error, Result};
+use embergraph_kernels::{Topology, checked_count, checked_ids, ops};
+use embergraph_tensor::{DynTensor, Features, Unchecked};
 
-use super::{CompressedTensor, Form, Layout, Pattern, VALUES};
+use super::{VALUES, form::Form, grid::Grid};
 use crate::{
-    Indices,
-    indices::{check_sorted, expand_offsets, read},
+    CompressedTensor, Indices, Layout,
+    entries::Pattern,
+    indices::{check_offsets, expand_offsets, read},
 };
 
 const OP: &str = "a compressed tensor";
 const COMPRESSED: &str = "the compressed index";
 const PLAIN: &str = "the plain index";
 
-/// Checks that each batch's `lines + 1` offsets rise from 0 to `nnz`.
-fn check_offsets(offsets: &[u32], lines: usize, nnz: usize) -> Result<()> {
-    let broken = |at: usize, expected: String| Err(Error::element(COMPRESSED, at, offsets[at], expected));
-    for first in (0..offsets.len()).step_by(lines + 1) {
-        if offsets[first] != 0 {
-            return broken(first, "0 at the start".into());
-        }
-        if offsets[first + lines] as usize != nnz {
-            return broken(first + lines, format!("{nnz} at the end, the number of entries in each batch"));
-        }
-    }
-    check_sorted(COMPRESSED, offsets, lines + 1)
-}
-
 /// The pattern of the indices of all batches, whose lengths fit `form` and `nnz`.
-pub(super) fn checked_pattern(form: Form, nnz: usize, offsets: &[u32], plain: &[u32]) -> Result<Pattern> {
+pub(super) fn checked_grid(form: Form, nnz: usize, offsets: &[u32], plain: &[u32]) -> Result<Grid> {
     let [lines, plains] = form.lines();
-    check_offsets(offsets, lines, nnz)?;
+    check_offsets(COMPRESSED, offsets, lines, nnz)?;
     let (mut plain, mut owners) = (checked_ids(PLAIN, plain, plains)?, Vec::with_capacity(plain.len()));
     for (batch, offsets) in offsets.chunks(lines + 1).enumerate() {
         expand_offsets(offsets, batch * lines, &mut owners);
@@ -44,8 +33,8 @@ pub(super) fn checked_pattern(form: Form, nnz: usize, offsets: &[u32], plain: &[
     for (batch, plain) in plain.chunks_mut(nnz.max(1)).enumerate() {
         plain.iter_mut().for_each(|index| *index += (batch * plains) as u32);
     }
-    let counts = [lines, plains].map(|count| count * form.batches());
-    Pattern::new(form, Topology::of_entries(counts, owners, plain)?)
+    let lines = Pattern::new(Topology::of_entries(form.all_lines(), owners, plain)?);
+    Grid::new(form, lines)
 }
 
 /// An int tensor of `dtype`, which is `I32` or `I64`, on the device of `like`.
@@ -102,7 +91,7 @@ impl CompressedTensor {
         if offsets_shape != expected {
             return Err(Error::shape(OP, COMPRESSED, &expected, &offsets_shape));
         }
-        Self::new(checked_pattern(form, nnz, &offsets, &plain)?, values)
+        Self::new(checked_grid(form, nnz, &offsets, &plain)?, values)
     }
 
     /// A tensor without entries, whose last `dense_dims` axes are dense. It is on a device, or with
@@ -113,18 +102,18 @@ impl CompressedTensor {
         dense_dims: usize,
         options: impl Into<TensorCreationOptions>,
     ) -> Result<Self> {
-        Self::new(Pattern::of_keys(Form::new(layout, shape, dense_dims)?, &[])?, DynTensor::nothing(options)?)
+        Self::new(Grid::of_keys(Form::new(layout, shape, dense_dims)?, &[])?, DynTensor::nothing(options)?)
     }
 
     /// A tensor with the same entries, all of them 0.
     pub fn empty_like(&self) -> Self {
-        Self { pattern: self.pattern.clone(), values: self.values.full_like(&self.values.shape(), 0.0) }
+        Self { grid: self.grid.clone(), values: self.values.full_like(&self.values.shape(), 0.0) }
     }
 
     /// A tensor with the same shape, layout, dtype and device, and no entries.
     pub fn zeros_like(&self) -> Self {
-        let pattern = Pattern::of_keys(self.form().clone(), &[]).expect("any form has a pattern without entries");
-        Self { values: self.values.full_like(&pattern.form.values_shape(0), 0.0), pattern }
+        let grid = Grid::of_keys(self.form().clone(), &[]).expect("any form has a pattern without entries");
+        Self { values: self.values.full_like(&grid.form.values_shape(0), 0.0), grid }
     }
 
     /// `[batch.., lines + 1]` in `I32` or `I64`: `crow_indices` or `ccol_indices` in torch.
@@ -144,7 +133,7 @@ impl CompressedTensor {
     }
 
     pub(super) fn offsets(&self) -> impl Iterator<Item = u32> {
-        let (owners, nnz, [lines, _]) = (self.pattern.lines().dst(), self.nnz(), self.form().lines());
+        let (owners, nnz, [lines, _]) = (self.grid.lines().dst(), self.nnz(), self.form().lines());
         (0..self.form().batches()).flat_map(move |batch| {
             let (own, mut passed) = (&owners[batch * nnz..][..nnz], 0);
             (0..=lines).map(move |line| {
@@ -156,6 +145,6 @@ impl CompressedTensor {
 
     pub(super) fn plain(&self) -> impl Iterator<Item = u32> {
         let [_, plains] = self.form().lines();
-        self.pattern.lines().src().iter().map(move |&index| index % plains as u32)
+        self.grid.lines().src().iter().map(move |&index| index % plains as u32)
     }
 }

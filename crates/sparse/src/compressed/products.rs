@@ -1,14 +1,16 @@
 //! Products with dense tensors. Gradients go to the values and to every dense operand.
 
 use burn::tensor::Tensor;
-use embergraph_kernels::{DynTensor, Error, Features, Reduce, Result, ops};
+use embergraph_error::{Error, Result};
+use embergraph_kernels::{Reduce, ops};
+use embergraph_tensor::{DynTensor, Features, Unchecked};
 
 use super::{
-    CompressedTensor, Layout, Pattern,
     dense::{aligned, broadcast, scaled, transposed},
+    grid::Grid,
     kernels::{Blocks, last_axis},
 };
-use crate::groups::zip;
+use crate::{CompressedTensor, Layout, groups::zip};
 
 const DENSE: &str = "the dense operand";
 const ADDEND: &str = "the addend";
@@ -45,7 +47,7 @@ impl CompressedTensor {
             return self.to_layout(Layout::Csr)?.matmul_reduce(reduce, x);
         }
         let x = self.checked_factor("matmul", x.into(), 2, self.form().matrix[1])?;
-        T::from_dyn(self.product(&self.pattern, Blocks::Upright, reduce, x)?)
+        T::from_dyn(self.product(&self.grid, Blocks::Upright, reduce, x)?)
     }
 
     /// `x` times this tensor, where `x` is `[rows]`, `[height, rows]` or `[batch.., height, rows]`.
@@ -53,7 +55,7 @@ impl CompressedTensor {
         let x = self.checked_factor("left_matmul", x.into(), 1, self.form().matrix[0])?;
         let is_vector = x.shape().len() == 1;
         let flipped = |tensor: DynTensor| if is_vector { tensor } else { transposed(tensor) };
-        T::from_dyn(flipped(self.product(&self.pattern.transposed(), Blocks::Transposed, Reduce::Sum, flipped(x))?))
+        T::from_dyn(flipped(self.product(&self.grid.transposed(), Blocks::Transposed, Reduce::Sum, flipped(x))?))
     }
 
     /// `beta * addend + alpha * self.matmul(x)`. The addend broadcasts, and a `beta` of 0 ignores NaN in it.
@@ -85,14 +87,14 @@ impl CompressedTensor {
     ) -> Result<Self> {
         const OP: &str = "sampled_addmm";
         let (lhs, rhs): (DynTensor, DynTensor) = (lhs.into(), rhs.into());
-        let (pattern, [rows, columns], inner) = (self.pattern_for(OP, &lhs)?, self.form().matrix, last_axis(&lhs));
-        let batched = |matrix: [usize; 2]| [&pattern.form.batch[..], &matrix].concat();
+        let (grid, [rows, columns], inner) = (self.grid_for(OP, &lhs)?, self.form().matrix, last_axis(&lhs));
+        let batched = |matrix: [usize; 2]| [&grid.form.batch[..], &matrix].concat();
         ops::check_shape(OP, "the left operand", &lhs, &batched([rows, inner]))?;
         ops::check_shape(OP, "the right operand", &rhs, &batched([inner, columns]))?;
         self.check_float(OP)?;
         [&lhs, &rhs].into_iter().try_for_each(|operand| self.values.check_compatible(OP, operand))?;
-        let product = Self::new(pattern.clone(), pattern.dots(lhs, transposed(rhs))?)?.values;
-        Self::new(pattern, combined(OP, product, self.values.clone(), alpha, beta)?)
+        let product = Self::new(grid.clone(), grid.dots(lhs, transposed(rhs))?)?.values;
+        Self::new(grid, combined(OP, product, self.values.clone(), alpha, beta)?)
     }
 
     /// `x` times the transpose of this matrix, plus `bias`: from `[.., columns]` to `[.., rows]`.
@@ -105,15 +107,15 @@ impl CompressedTensor {
         let x = self.checked_factor(OP, x, 1, columns)?;
         let front = x.shape()[..x.shape().len() - 1].to_vec();
         let x = transposed(x.reshape(&[front.iter().product(), columns]));
-        let out = transposed(self.product(&self.pattern, Blocks::Upright, Reduce::Sum, x)?).typed()?;
+        let out = transposed(self.product(&self.grid, Blocks::Upright, Reduce::Sum, x)?).typed()?;
         let out = DynTensor::from(bias.into_iter().try_fold(out, ops::add_bias)?);
         T::from_dyn(out.reshape(&[&front[..], &[rows]].concat()))
     }
 
     /// The pattern for the batch axes of `operand`, if it has none of its own.
-    pub(super) fn pattern_for(&self, op: &'static str, operand: &DynTensor) -> Result<Pattern> {
+    pub(super) fn grid_for(&self, op: &'static str, operand: &DynTensor) -> Result<Grid> {
         self.check_matrix(op)?;
-        if self.batch_dims() == 0 { self.pattern.for_batch(&batch_of(operand)) } else { Ok(self.pattern.clone()) }
+        if self.batch_dims() == 0 { self.grid.for_batch(&batch_of(operand)) } else { Ok(self.grid.clone()) }
     }
 
     /// Checks a vector of `length`, or matrices that have it `from_end` axes from their end.
@@ -132,15 +134,15 @@ impl CompressedTensor {
     }
 
     /// `pattern` with these values, times a vector or matrices that fit.
-    fn product(&self, pattern: &Pattern, blocks: Blocks, reduce: Reduce, x: DynTensor) -> Result<DynTensor> {
-        let ([rows, inner], batch, width) = (pattern.form.matrix, batch_of(&x), last_axis(&x));
-        let times = |x: DynTensor| pattern.times(self.values.clone(), blocks, reduce, x);
+    fn product(&self, grid: &Grid, blocks: Blocks, reduce: Reduce, x: DynTensor) -> Result<DynTensor> {
+        let ([rows, inner], batch, width) = (grid.form.matrix, batch_of(&x), last_axis(&x));
+        let times = |x: DynTensor| grid.times(self.values.clone(), blocks, reduce, x);
         if x.shape().len() == 1 {
-            let out = self.product(pattern, blocks, reduce, x.reshape(&[inner, 1]))?;
-            return Ok(out.reshape(&[&pattern.form.batch[..], &[rows]].concat()));
+            let out = self.product(grid, blocks, reduce, x.reshape(&[inner, 1]))?;
+            return Ok(out.reshape(&[&grid.form.batch[..], &[rows]].concat()));
         }
         if batch.is_empty() || self.batch_dims() > 0 {
-            return times(broadcast("matmul", DENSE, x, &[&pattern.form.batch[..], &[inner, width]].concat())?);
+            return times(broadcast("matmul", DENSE, x, &[&grid.form.batch[..], &[inner, width]].concat())?);
         }
         // One matrix serves all batches, so they become more columns.
         let batches = batch.iter().product();

@@ -1,7 +1,9 @@
-//! Linear systems. They are solved on the host in f64, with faer.
+//! Linear systems. They are solved on the host in f64, with faer. It needs the feature `solvers`.
 
 use burn::tensor::TensorData;
-use embergraph_kernels::{DynTensor, Error, Features, Result, ops};
+use embergraph_error::{Error, Result};
+use embergraph_kernels::ops;
+use embergraph_tensor::{DynTensor, Features};
 use faer::{
     Conj, Mat, MatMut, Par,
     dyn_stack::{MemBuffer, MemStack},
@@ -15,7 +17,8 @@ use faer::{
     },
 };
 
-use super::{CompressedTensor, kernels::last_axis};
+use super::kernels::last_axis;
+use crate::CompressedTensor;
 
 /// With a larger condition number, rounding in f64 leaves hardly a digit of the solution.
 const WORST_CONDITION: f64 = 1e14;
@@ -55,7 +58,7 @@ struct System {
 }
 
 fn failed(error: impl std::fmt::Debug) -> Error {
-    Error::setting("the solver's outcome", format!("{error:?}"), "a factorisation that fits in memory")
+    Error::Solver { reason: format!("{error:?}") }
 }
 
 impl System {
@@ -67,8 +70,11 @@ impl System {
         let Some(Entry { row, col, val }) = self.entries.iter().find(|entry| !entry.val.is_finite()) else {
             return Ok(());
         };
-        let found = format!("{val} at row {row} and column {col} of batch {}", self.batch);
-        Err(Error::setting("a value of the matrix", found, "finite"))
+        Err(Error::not_finite(
+            "a value of the matrix",
+            *val,
+            format!("at row {row} and column {col} of batch {}", self.batch),
+        ))
     }
 
     fn solve_triangular(mut self, triangle: Triangle, rhs: MatMut<f64>) -> Result<()> {
@@ -152,7 +158,17 @@ impl CompressedTensor {
     /// `[batch.., rows]` or `[batch.., rows, width]`.
     ///
     /// It runs on the host in f64 and passes no gradients. A matrix that is singular to within that
-    /// precision is refused.
+    /// precision is refused. It needs the feature `solvers`.
+    ///
+    /// ```
+    /// use embergraph::prelude::*;
+    ///
+    /// let device = Device::flex();
+    /// let a = CompressedTensor::from_dense(Layout::Csr, 0, Tensor::<2>::from_data([[2.0, 0.0], [1.0, 4.0]], &device))?;
+    /// let x = a.solve(Tensor::<1>::ones([2], &device))?;
+    /// assert!((a.matmul(x)? - 1.0).abs().max().into_scalar::<f32>() < 1e-5);
+    /// # Ok::<_, embergraph::Error>(())
+    /// ```
     pub fn solve<T: Features>(&self, rhs: T) -> Result<T> {
         T::from_dyn(self.solve_each("solve", rhs.into(), &System::solve)?)
     }
@@ -182,7 +198,7 @@ impl CompressedTensor {
             return Ok(rhs);
         }
         let (width, values) = (width.unwrap_or(1), self.values.clone().into_data());
-        let mut cells = self.pattern.runs(1).zip(values.iter::<f64>()).filter(|&(_, value)| value != 0.0).peekable();
+        let mut cells = self.grid.runs(1).zip(values.iter::<f64>()).filter(|&(_, value)| value != 0.0).peekable();
         let mut solutions = Vec::from_iter(rhs.clone().into_data().iter::<f64>());
         for (batch, solution) in solutions.chunks_mut(size * width).enumerate() {
             let own = std::iter::from_fn(|| cells.next_if(|(cell, _)| cell[0] == batch));

@@ -1,10 +1,12 @@
 //! The versioned form in which serde stores a compressed tensor.
 
 use burn::tensor::{BoolStore, DType, Device, TensorData};
-use embergraph_kernels::{DynTensor, Error, Result};
+use embergraph_error::{Error, Result};
+use embergraph_tensor::DynTensor;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use super::{CompressedTensor, Form, Layout, parts::checked_pattern};
+use super::{form::Form, parts::checked_grid};
+use crate::{CompressedTensor, Layout};
 
 const VERSION: u32 = 1;
 const BOOL: DType = DType::Bool(BoolStore::Native);
@@ -61,7 +63,7 @@ impl Stored {
 
     fn checked(self) -> Result<CompressedTensor> {
         if self.version != VERSION {
-            return Err(Error::setting("the compressed tensor's format version", self.version, "1"));
+            return Err(Error::Version { format: "compressed tensor", found: self.version, newest: VERSION });
         }
         let Some(&(_, dtype)) = DTYPES.iter().find(|known| known.0 == self.dtype) else {
             return Err(Error::setting("the dtype", format!("{:?}", self.dtype), "a float, an int or bool"));
@@ -80,9 +82,9 @@ impl Stored {
         if let Some(at) = self.values.iter().position(|&byte| dtype == BOOL && byte > 1) {
             return Err(Error::element("a bool", at, self.values[at], "0 or 1"));
         }
-        let pattern = checked_pattern(form, nnz, &self.compressed, &self.plain)?;
+        let grid = checked_grid(form, nnz, &self.compressed, &self.plain)?;
         let data = TensorData::from_bytes_vec(self.values, [elements], dtype);
-        CompressedTensor::new(pattern, DynTensor::from_data(data, &Device::flex())?)
+        CompressedTensor::new(grid, DynTensor::from_data(data, &Device::flex())?)
     }
 }
 

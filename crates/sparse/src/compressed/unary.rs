@@ -3,9 +3,11 @@
 use std::f64::consts::{FRAC_2_SQRT_PI, PI};
 
 use burn::tensor::{Tensor, TensorData, activation::relu};
-use embergraph_kernels::{Result, ops};
+use embergraph_error::Result;
+use embergraph_kernels::ops;
+use embergraph_tensor::Unchecked;
 
-use super::CompressedTensor;
+use crate::CompressedTensor;
 
 /// A function with `f(0) = 0`, for [`CompressedTensor::apply`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -122,6 +124,6 @@ impl CompressedTensor {
             return Ok(self.clone());
         }
         let wide = values.accumulator();
-        Self::new(self.pattern.clone(), function.of(values.flat().cast(wide))?.cast(self.dtype()).into())
+        Self::new(self.grid.clone(), function.of(values.flat().cast(wide))?.cast(self.dtype()).into())
     }
 }

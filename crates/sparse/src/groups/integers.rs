@@ -1,9 +1,11 @@
 //! Reductions of int tensors. They run on the host, exactly, and refuse a result that overflows.
 
 use burn::tensor::{DType, TensorData};
-use embergraph_kernels::{DynTensor, Endpoint, Error, Result, Topology};
+use embergraph_error::{Error, Result};
+use embergraph_kernels::{Endpoint, RawIndex, Topology};
+use embergraph_tensor::DynTensor;
 
-use super::Reduction;
+use crate::Reduction;
 
 /// The result for the `members` of a group and their values, and for min and max the member that won.
 fn of_group(

@@ -7,7 +7,9 @@ mod statistics;
 use std::sync::{Arc, OnceLock};
 
 use burn::tensor::Tensor;
-use embergraph_kernels::{DynTensor, Endpoint, Reduce, Result, Topology, cached, ops};
+use embergraph_error::Result;
+use embergraph_kernels::{Endpoint, RawIndex, Reduce, Topology, cached, ops};
+use embergraph_tensor::{DynTensor, Unchecked};
 
 /// How the elements of a group become one value. An empty group gives 0, except where it says.
 ///
@@ -155,7 +157,7 @@ impl Groups {
     pub fn spread(&self, rows: DynTensor) -> Result<DynTensor> {
         match rows.dtype().is_float() {
             true => ops::gather(&self.topology, Endpoint::Dst, rows),
-            false => ops::rows::gather(rows, self.topology.end_selection(Endpoint::Dst)),
+            false => ops::rows::gather(rows, &self.topology.end_selection(Endpoint::Dst)),
         }
     }
 

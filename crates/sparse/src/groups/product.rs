@@ -1,7 +1,9 @@
 //! Products as a tree of multiplications. Its gradient divides by nothing, so it is right at zeros.
 
 use burn::tensor::Tensor;
-use embergraph_kernels::{Binary, DynTensor, Endpoint, Result, Target, Topology, cached, ops};
+use embergraph_error::Result;
+use embergraph_kernels::{Binary, Endpoint, Target, Topology, cached, ops};
+use embergraph_tensor::{DynTensor, Unchecked};
 
 use super::Groups;
 

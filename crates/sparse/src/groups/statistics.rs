@@ -1,7 +1,9 @@
 //! The reductions that take several passes. Operands have elements, and are f32 or f64.
 
 use burn::tensor::Tensor;
-use embergraph_kernels::{Binary, DynTensor, Reduce, Result, Target, ops};
+use embergraph_error::Result;
+use embergraph_kernels::{Binary, Reduce, Target, ops};
+use embergraph_tensor::{DynTensor, Unchecked};
 
 use super::Groups;
 

@@ -1,32 +1,19 @@
 //! From and to dense tensors.
 
 use burn::tensor::Tensor;
-use embergraph_kernels::{DynTensor, Result, Selection, checked_count, ops};
+use embergraph_error::Result;
+use embergraph_kernels::{Selection, checked_count, ops};
+use embergraph_tensor::{DynTensor, Unchecked};
 
-use super::SparseMatrix;
+use crate::{SparseMatrix, entries::cells_not_zero};
 
 const CELLS: &str = "cells of a dense matrix";
-/// Reading a tensor copies it.
-const SCANNED_AT_ONCE: usize = 1 << 20;
-
-fn not_zero<T: Default + PartialEq>(start: usize, values: impl Iterator<Item = T>) -> Vec<usize> {
-    (start..).zip(values).filter_map(|(cell, value)| (value != T::default()).then_some(cell)).collect()
-}
-
 impl SparseMatrix {
     /// The entries of `dense` that are not 0, in row-major order. Their gradients reach `dense`.
     pub fn from_dense(dense: Tensor<2>) -> Result<Self> {
         let shape @ [rows, cols] = dense.dims();
         let cells = DynTensor::from(dense).reshape(&[checked_count(CELLS, rows * cols)?]);
-        let stored = (0..rows * cols).step_by(SCANNED_AT_ONCE).flat_map(|start| {
-            let data = cells.clone().slice_rows(start..(start + SCANNED_AT_ONCE).min(rows * cols)).into_data();
-            // Burn's iterator makes a virtual call for each value.
-            match data.as_slice::<f32>() {
-                Ok(values) => not_zero(start, values.iter().copied()),
-                Err(_) => not_zero(start, data.iter::<f64>()),
-            }
-        });
-        let stored = Selection::new("cell", stored, rows * cols)?;
+        let stored = Selection::new("cell", cells_not_zero(&cells), rows * cols)?;
         let (rows, cols): (Vec<usize>, Vec<usize>) =
             stored.ids().iter().map(|&cell| (cell as usize / cols, cell as usize % cols)).unzip();
         Self::from_coo(shape, rows, cols, ops::rows::gather(cells, &stored)?.typed()?)

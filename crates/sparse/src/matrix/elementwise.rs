@@ -3,10 +3,10 @@
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
 use burn::tensor::{ElementConversion, Tensor};
-use embergraph_kernels::{DynTensor, Error, Result, Selection, Topology, ops};
+use embergraph_error::{Error, Result};
+use embergraph_kernels::ops;
 
-use super::{Pattern, SparseMatrix};
-use crate::groups::zip;
+use crate::SparseMatrix;
 
 impl<const D: usize> SparseMatrix<D> {
     /// Each stored value to the power of `exponent`.
@@ -15,8 +15,7 @@ impl<const D: usize> SparseMatrix<D> {
     }
 
     fn map(self, function: impl FnOnce(Tensor<1>) -> Tensor<1>) -> Self {
-        let values = DynTensor::from(self.values).map(function).typed().expect("mapping keeps the rank and the kind");
-        Self { pattern: self.pattern, values }
+        Self(self.0.map(function))
     }
 
     fn check_alike(&self, op: &'static str, rhs: &Self) -> Result<()> {
@@ -27,86 +26,33 @@ impl<const D: usize> SparseMatrix<D> {
         ops::check_shape(op, "the right tensor of values", &other, &values.shape_with_rows(rhs.nnz()))?;
         values.check_compatible(op, &other)
     }
-
-    /// For two matrices of one pattern.
-    fn combined(&self, rhs: &Self, function: fn(Tensor<1>, Tensor<1>) -> Tensor<1>) -> Result<Self> {
-        Self::new(self.pattern.clone(), zip(self.dyn_values(), rhs.dyn_values(), function))
-    }
-
-    fn union(self, op: &'static str, rhs: Self) -> Result<Self> {
-        self.check_alike(op, &rhs)?;
-        if self.topology() == rhs.topology() {
-            return self.combined(&rhs, Tensor::add);
-        }
-        let (rows, cols) = ([self.coo().0, rhs.coo().0].concat(), [self.coo().1, rhs.coo().1].concat());
-        let values = DynTensor::cat(vec![self.dyn_values(), rhs.dyn_values()]);
-        Self::new(Pattern::new(Topology::of_entries(self.shape(), rows, cols)?), values)?.coalesce()
-    }
 }
 
-/// The union of the patterns, coalesced. Two matrices of one pattern keep it as it is.
-impl<const D: usize> Add for SparseMatrix<D> {
-    type Output = Result<Self>;
+macro_rules! operators {
+    ($($(#[$doc:meta])* $name:ident $method:ident),*) => {$(
+        $(#[$doc])*
+        impl<const D: usize> $name for SparseMatrix<D> {
+            type Output = Result<Self>;
 
-    fn add(self, rhs: Self) -> Result<Self> {
-        self.union("add", rhs)
-    }
-}
-
-/// Has the pattern that a sum has.
-impl<const D: usize> Sub for SparseMatrix<D> {
-    type Output = Result<Self>;
-
-    fn sub(self, rhs: Self) -> Result<Self> {
-        self.union("sub", -rhs)
-    }
-}
-
-/// The elementwise product on the entries that both have, coalesced. Two matrices of one pattern
-/// without repeats keep it as it is.
-impl<const D: usize> Mul for SparseMatrix<D> {
-    type Output = Result<Self>;
-
-    fn mul(self, rhs: Self) -> Result<Self> {
-        self.check_alike("mul", &rhs)?;
-        if self.topology() == rhs.topology() && !self.has_duplicate() {
-            return self.combined(&rhs, Tensor::mul);
-        }
-        let (lhs, rhs) = (self.coalesce()?, rhs.coalesce()?);
-        let mut others = rhs.pattern.keys().enumerate().peekable();
-        let shared = lhs.pattern.keys().enumerate().filter_map(|(entry, key)| {
-            while others.next_if(|&(_, other)| other < key).is_some() {}
-            others.next_if(|&(_, other)| other == key).map(|(other, _)| (entry, other))
-        });
-        let (left, right): (Vec<usize>, Vec<usize>) = shared.unzip();
-        let (left, right) = (Selection::new("entry", left, lhs.nnz())?, Selection::new("entry", right, rhs.nnz())?);
-        let (factor, other) =
-            (ops::rows::gather(lhs.dyn_values(), &left)?, ops::rows::gather(rhs.dyn_values(), &right)?);
-        Self::new(Pattern::new(lhs.topology().select_edges(&left)), zip(factor, other, Tensor::mul))
-    }
-}
-
-/// The elementwise quotient of two matrices that have the same entries, in any order. It has the
-/// pattern that a product has.
-impl<const D: usize> Div for SparseMatrix<D> {
-    type Output = Result<Self>;
-
-    fn div(self, rhs: Self) -> Result<Self> {
-        self.check_alike("div", &rhs)?;
-        if self.topology() == rhs.topology() && !self.has_duplicate() {
-            return self.combined(&rhs, Tensor::div);
-        }
-        let (lhs, rhs) = (self.coalesce()?, rhs.coalesce()?);
-        let [left, right] = [&lhs, &rhs].map(|matrix| matrix.pattern.keys().chain([u64::MAX]));
-        match left.zip(right).find(|(left, right)| left != right).map(|(left, right)| left.min(right)) {
-            None => lhs.combined(&rhs, Tensor::div),
-            Some(key) => {
-                let entry = format!("({}, {})", key >> 32, key as u32);
-                Err(Error::setting("an entry that only one matrix has", entry, "in both for a division"))
+            fn $method(self, rhs: Self) -> Result<Self> {
+                self.check_alike(stringify!($method), &rhs)?;
+                self.0.$method(rhs.0).map(Self)
             }
         }
-    }
+    )*};
 }
+operators!(
+    /// The union of the patterns, coalesced. Two matrices of one pattern keep it as it is.
+    Add add,
+    /// Has the pattern that a sum has.
+    Sub sub,
+    /// The elementwise product on the entries that both have, coalesced. Two matrices of one pattern
+    /// without repeats keep it as it is.
+    Mul mul,
+    /// The elementwise quotient of two matrices that have the same entries, in any order. It has the
+    /// pattern that a product has.
+    Div div
+);
 
 impl<const D: usize> Neg for SparseMatrix<D> {
     type Output = Self;

@@ -1,10 +1,13 @@
 //! From and to graphs. The index arrays are shared, not copied.
 
 use burn::tensor::TensorCreationOptions;
+use embergraph_error::Result;
 use embergraph_graph_core::Graph;
-use embergraph_kernels::{DynTensor, Edges, Endpoint, Result, Topology};
+use embergraph_kernels::{Edges, Endpoint, Topology};
+use embergraph_tensor::{DynTensor, Unchecked};
 
-use super::{Pattern, SparseMatrix, ones};
+use super::ones;
+use crate::{SparseMatrix, entries::Pattern};
 
 /// Which nodes an edge's column marks in an incidence matrix.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -37,7 +40,7 @@ impl SparseMatrix {
         Self::new(Pattern::new(edges.edges_to(end)), ones(edges.num_edges(), options)?)
     }
 
-    fn oriented_incidence(edges: &Topology, options: TensorCreationOptions) -> embergraph_kernels::Result<Self> {
+    fn oriented_incidence(edges: &Topology, options: TensorCreationOptions) -> embergraph_error::Result<Self> {
         let shape = [edges.check_square("an oriented incidence matrix")?, edges.num_edges()];
         let kept = Vec::from_iter(edges.non_loops());
         let nodes =

@@ -3,23 +3,24 @@
 mod dense;
 mod elementwise;
 mod graph;
-mod pattern;
 mod products;
 mod reduce;
 mod select;
 
 use std::fmt;
 
-use burn::tensor::{Device, Tensor, TensorCreationOptions};
-use embergraph_kernels::{DynTensor, Endpoint, Error, Reduce, Result, Topology, checked_count, ops};
+use burn::tensor::{Device, Float, Tensor, TensorCreationOptions};
+use embergraph_error::{Error, Result};
+use embergraph_kernels::{Endpoint, Topology, checked_count, ops};
+use embergraph_tensor::{DynTensor, Unchecked};
+pub use graph::Incidence;
+pub use reduce::Per;
 
 use crate::{
     Indices,
-    indices::{check_sorted, expand_offsets, read_list},
+    entries::{Entries, Pattern},
+    indices::{check_offsets, expand_offsets, read_list},
 };
-pub use graph::Incidence;
-use pattern::Pattern;
-pub use reduce::Per;
 
 /// A matrix that stores only some entries. Its values are a Burn tensor, `[nnz]` or for `D = 2`
 /// `[nnz, width]`, in the order in which the entries were given. Entries may repeat, and then add up.
@@ -37,19 +38,16 @@ pub use reduce::Per;
 /// ```
 ///
 /// # Errors
-/// A constructor gives [`IdOutOfRange`](embergraph_kernels::Error::IdOutOfRange),
-/// [`Element`](embergraph_kernels::Error::Element) or [`Unsorted`](embergraph_kernels::Error::Unsorted) for a bad
-/// index, and [`TooMany`](embergraph_kernels::Error::TooMany) past `u32::MAX` rows, columns or entries. An
-/// operation gives [`Shape`](embergraph_kernels::Error::Shape) or [`Rows`](embergraph_kernels::Error::Rows) for an
-/// operand that does not fit, and [`Kind`](embergraph_kernels::Error::Kind),
-/// [`MixedDtypes`](embergraph_kernels::Error::MixedDtypes) or
-/// [`MixedDevices`](embergraph_kernels::Error::MixedDevices) unless the tensors are floats of one dtype on one
+/// A constructor gives [`IdOutOfRange`](embergraph_error::Error::IdOutOfRange),
+/// [`Element`](embergraph_error::Error::Element) or [`Unsorted`](embergraph_error::Error::Unsorted) for a bad
+/// index, and [`TooMany`](embergraph_error::Error::TooMany) past `u32::MAX` rows, columns or entries. An
+/// operation gives [`Shape`](embergraph_error::Error::Shape) or [`Rows`](embergraph_error::Error::Rows) for an
+/// operand that does not fit, and [`Kind`](embergraph_error::Error::Kind),
+/// [`MixedDtypes`](embergraph_error::Error::MixedDtypes) or
+/// [`MixedDevices`](embergraph_error::Error::MixedDevices) unless the tensors are floats of one dtype on one
 /// device.
 #[derive(Clone)]
-pub struct SparseMatrix<const D: usize = 1> {
-    pattern: Pattern,
-    values: Tensor<D>,
-}
+pub struct SparseMatrix<const D: usize = 1>(pub(crate) Entries);
 
 /// A matrix's entries grouped by row (CSR) or by column (CSC). Within one they keep their order.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -76,12 +74,7 @@ fn decompress([lines, others]: [usize; 2], indptr: impl Indices, indices: Vec<u3
     if offsets.len().checked_sub(1) != Some(lines) {
         return Err(Error::shape("a sparse matrix", "indptr", &[lines.saturating_add(1)], &[offsets.len()]));
     }
-    check_sorted("indptr", &offsets, offsets.len())?;
-    for (at, expected) in [(0, 0), (lines, indices.len())] {
-        if offsets[at] as usize != expected {
-            return Err(Error::element("indptr", at, offsets[at], expected));
-        }
-    }
+    check_offsets("indptr", &offsets, lines, indices.len())?;
     let mut keys = Vec::with_capacity(indices.len());
     expand_offsets(&offsets, 0, &mut keys);
     Topology::of_entries([lines, others], keys, indices)
@@ -124,27 +117,28 @@ impl<const D: usize> SparseMatrix<D> {
         let values: DynTensor = values.into();
         let expected = values.shape_with_rows(pattern.topology.num_edges());
         ops::check_shape("a sparse matrix", "the tensor of values", &values, &expected)?;
-        Ok(Self { pattern, values: values.typed()? })
+        Self::of_entries(Entries { pattern, values })
     }
 
-    /// The matrix with an entry for each edge, from its column to its row.
-    pub(crate) fn of_topology(topology: Topology, values: DynTensor) -> Result<Self> {
-        Self::new(Pattern::new(topology), values)
+    /// Checks that the values are floats of rank `D`.
+    pub(crate) fn of_entries(entries: Entries) -> Result<Self> {
+        entries.values.clone().typed::<D, Float>()?;
+        Ok(Self(entries))
     }
 
     /// The same pattern with other values. O(1).
     pub fn with_values<const E: usize>(&self, values: Tensor<E>) -> Result<SparseMatrix<E>> {
-        SparseMatrix::new(self.pattern.clone(), values)
+        SparseMatrix::new(self.0.pattern.clone(), values)
     }
 
     /// The same matrix with its values on `device`.
     pub fn to_device(&self, device: &Device) -> Result<Self> {
-        Self::new(self.pattern.clone(), self.dyn_values().to_device(device)?)
+        Self::new(self.0.pattern.clone(), self.dyn_values().to_device(device)?)
     }
 
     /// The numbers of rows and of columns.
     pub fn shape(&self) -> [usize; 2] {
-        [self.topology().num_dst(), self.topology().num_src()]
+        self.0.pattern.shape()
     }
 
     /// The number of stored entries, with repeats and stored zeros.
@@ -154,7 +148,7 @@ impl<const D: usize> SparseMatrix<D> {
 
     /// The value of each entry.
     pub fn values(&self) -> Tensor<D> {
-        self.values.clone()
+        self.dyn_values().typed().expect("the values were checked")
     }
 
     /// The row and the column of each entry.
@@ -174,18 +168,17 @@ impl<const D: usize> SparseMatrix<D> {
 
     /// The transpose, which shares the values and every index. O(1).
     pub fn transpose(&self) -> Self {
-        Self { pattern: self.pattern.transposed(), values: self.values() }
+        Self(self.0.transposed())
     }
 
     /// Whether two entries have the same row and column.
     pub fn has_duplicate(&self) -> bool {
-        self.pattern.merge().is_some_and(|merge| merge.merged.topology.num_edges() < self.nnz())
+        self.0.pattern.has_duplicate()
     }
 
     /// The same matrix in row-major order, with repeated entries summed. The pattern is sorted once.
     pub fn coalesce(&self) -> Result<Self> {
-        let Some(merge) = self.pattern.merge() else { return Ok(self.clone()) };
-        Self::new(merge.merged.clone(), ops::aggregate_edges(&merge.slots, Reduce::Sum, self.values())?)
+        self.0.coalesce().map(Self)
     }
 
     fn compressed(&self, by: Endpoint) -> CompressedView<'_> {
@@ -193,12 +186,12 @@ impl<const D: usize> SparseMatrix<D> {
         CompressedView { indptr, indices, value_indices }
     }
 
-    pub(crate) fn topology(&self) -> &Topology {
-        &self.pattern.topology
+    fn topology(&self) -> &Topology {
+        &self.0.pattern.topology
     }
 
     fn dyn_values(&self) -> DynTensor {
-        self.values().into()
+        self.0.values.clone()
     }
 }
 

@@ -1,10 +1,11 @@
 //! Matrix products. Gradients go to the values and to every dense operand.
 
 use burn::tensor::Tensor;
-use embergraph_kernels::{Binary, DynTensor, Error, Features, Reduce, Result, Target, ops};
+use embergraph_error::{Error, Result};
+use embergraph_kernels::{Binary, Reduce, Target, ops};
+use embergraph_tensor::{DynTensor, Features, Unchecked};
 
-use super::{Pattern, SparseMatrix};
-use crate::groups::zip;
+use crate::{SparseMatrix, entries::Entries, groups::zip};
 
 const DENSE: &str = "the dense operand";
 const LEFT: &str = "the left operand";
@@ -16,7 +17,7 @@ fn as_matrix(operand: DynTensor, axis: usize) -> Result<DynTensor> {
     match shape.len() {
         1 => shape.insert(axis, 1),
         2 => {}
-        rank => return Err(Error::setting("the rank of an operand of sddmm", rank, "1 or 2")),
+        rank => return Err(Error::Axes { what: "an operand of sddmm", found: rank, expected: "1 or 2" }),
     }
     Ok(operand.reshape(&shape))
 }
@@ -26,14 +27,12 @@ impl SparseMatrix {
     pub fn spmm<T: Features>(&self, x: T) -> Result<T> {
         let x: DynTensor = x.into();
         ops::check_shape("spmm", DENSE, &x, &x.shape_with_rows(self.shape()[1]))?;
-        T::from_dyn(ops::spmm(self.topology(), Binary::Mul, Reduce::Sum, x, self.values())?)
+        T::from_dyn(self.0.times(Reduce::Sum, x)?)
     }
 
     /// This matrix times `rhs`, coalesced. The pattern is worked out on the host.
     pub fn spspmm(&self, rhs: &Self) -> Result<Self> {
-        let (lhs, rhs) = (self.coalesce()?, rhs.coalesce()?);
-        let (pattern, values) = ops::spspmm((lhs.topology(), lhs.dyn_values()), (rhs.topology(), rhs.dyn_values()))?;
-        Self::new(Pattern::new(pattern), values)
+        self.0.times_sparse(&rhs.0).map(Self)
     }
 
     /// Each entry times the same entry of the product of `lhs`, `[rows, inner]`, and `rhs`,
@@ -44,8 +43,8 @@ impl SparseMatrix {
         ops::check_shape("sddmm", LEFT, &lhs, &[rows, lhs.width()])?;
         ops::check_shape("sddmm", RIGHT, &rhs, &[lhs.width(), cols])?;
         self.dyn_values().check_compatible("sddmm", &lhs)?;
-        let dots = self.dots(lhs, rhs.permute(&[1, 0]))?.reshape(&[self.nnz()]);
-        Self::new(self.pattern.clone(), zip(dots, self.dyn_values(), |dots, values| dots * values))
+        let dots = self.0.pattern.dots(lhs, rhs.permute(&[1, 0]))?.reshape(&[self.nnz()]);
+        Self::new(self.0.pattern.clone(), zip(dots, self.dyn_values(), |dots, values| dots * values))
     }
 }
 
@@ -53,11 +52,11 @@ impl SparseMatrix<2> {
     /// [`SparseMatrix::spmm`] for each of a batch: from the values `[nnz, batch]` and `x`,
     /// `[columns, width, batch]`, to `[rows, width, batch]`.
     pub fn bspmm(&self, x: Tensor<3>) -> Result<Tensor<3>> {
-        let ([nnz, batch], width, x) = (self.values.dims(), x.dims()[1], DynTensor::from(x));
+        let ([nnz, batch], width, x) = (self.values().dims(), x.dims()[1], DynTensor::from(x));
         ops::check_shape("bspmm", DENSE, &x, &[self.shape()[1], width, batch])?;
         // With the batch before the width, one value serves a run of columns and is not repeated in memory.
-        let (x, values) = (x.permute(&[0, 2, 1]), self.dyn_values().reshape(&[nnz, batch, 1]));
-        ops::spmm(self.topology(), Binary::Mul, Reduce::Sum, x, values)?.permute(&[0, 2, 1]).typed()
+        let entries = Entries { values: self.dyn_values().reshape(&[nnz, batch, 1]), ..self.0.clone() };
+        entries.times(Reduce::Sum, x.permute(&[0, 2, 1]))?.permute(&[0, 2, 1]).typed()
     }
 }
 
@@ -72,12 +71,8 @@ impl<const D: usize> SparseMatrix<D> {
         if D > 1 {
             ops::check_shape("bsddmm", "the tensor of values", &values, &[self.nnz(), batch])?;
         }
-        let dots = self.dots(lhs.permute(&[0, 2, 1]), rhs.permute(&[1, 2, 0]))?.reshape(&[self.nnz(), batch]);
+        let dots = self.0.pattern.dots(lhs.permute(&[0, 2, 1]), rhs.permute(&[1, 2, 0]))?.reshape(&[self.nnz(), batch]);
         let scaled = ops::sddmm(self.topology(), Binary::Mul, (Target::Edge, dots), (Target::Edge, values))?;
-        SparseMatrix::new(self.pattern.clone(), scaled)
-    }
-
-    fn dots(&self, of_rows: DynTensor, of_cols: DynTensor) -> Result<DynTensor> {
-        ops::sddmm(self.topology(), Binary::Dot, (Target::Dst, of_rows), (Target::Src, of_cols))
+        SparseMatrix::new(self.0.pattern.clone(), scaled)
     }
 }

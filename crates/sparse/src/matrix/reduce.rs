@@ -1,10 +1,11 @@
 //! Operations over the stored entries of each row, of each column, or of the whole matrix.
 
 use burn::tensor::Tensor;
-use embergraph_kernels::{Binary, DynTensor, Error, Reduce, Result, Target, Topology, ops};
+use embergraph_error::{Error, Result};
+use embergraph_kernels::{Binary, Reduce, Target, Topology, ops};
+use embergraph_tensor::{DynTensor, Unchecked};
 
-use super::SparseMatrix;
-use crate::{Reduction, groups::Groups};
+use crate::{Reduction, SparseMatrix, groups::Groups};
 
 /// Which entries of a matrix are taken together.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -59,7 +60,7 @@ impl<const D: usize> SparseMatrix<D> {
 
     /// The softmax of the stored values.
     pub fn softmax(&self, per: Per) -> Result<Self> {
-        Self::new(self.pattern.clone(), Groups::new(self.grouped(per)?).softmax(self.dyn_values())?)
+        Self::new(self.0.pattern.clone(), Groups::new(self.grouped(per)?).softmax(self.dyn_values())?)
     }
 
     /// Each stored value `op` the element of `vector` for its row or column. `vector` has the shape
@@ -71,7 +72,7 @@ impl<const D: usize> SparseMatrix<D> {
         let (groups, values, vector) = (self.grouped(per)?, self.dyn_values(), DynTensor::from(vector));
         let expected = if E == 1 { vec![groups.num_dst()] } else { values.shape_with_rows(groups.num_dst()) };
         ops::check_shape("broadcast", "the vector", &vector, &expected)?;
-        Self::new(self.pattern.clone(), ops::sddmm(&groups, op, (Target::Edge, values), (Target::Dst, vector))?)
+        Self::new(self.0.pattern.clone(), ops::sddmm(&groups, op, (Target::Edge, values), (Target::Dst, vector))?)
     }
 
     /// The entries as edges into their groups.

@@ -1,9 +1,9 @@
 //! Choosing rows or columns.
 
-use embergraph_kernels::{Endpoint, Result, Selection, Topology, checked_count, ops};
+use embergraph_error::Result;
+use embergraph_kernels::{Endpoint, RawIndex, Selection, Topology, checked_count, ops};
 
-use super::{Pattern, SparseMatrix};
-use crate::{Indices, indices::read_list};
+use crate::{Indices, SparseMatrix, entries::Pattern, indices::read_list};
 
 impl<const D: usize> SparseMatrix<D> {
     /// The matrix of the given rows, a list or a range, in that order. A row may be named twice.

@@ -1,11 +1,13 @@
 //! What a prepared index computes.
 
 use burn::tensor::{DType, Int, Tensor, TensorData, kind::Basic};
-use embergraph_kernels::{DynTensor, Features, Result, ops};
+use embergraph_error::Result;
+use embergraph_kernels::ops;
+use embergraph_tensor::{DynTensor, Features};
 
-use super::{ScatterIndex, layout::Layout};
+use super::layout::Layout;
 use crate::{
-    Reduction,
+    Reduction, ScatterIndex,
     groups::{Groups, zip},
 };
 

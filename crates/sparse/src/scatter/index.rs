@@ -1,6 +1,7 @@
 //! Preparing an index: every form becomes one key for each row of a matrix.
 
-use embergraph_kernels::{Error, Result, Selection, Topology, checked_count};
+use embergraph_error::{Error, Result};
+use embergraph_kernels::{Selection, Topology, checked_count};
 
 use crate::{
     Indices,
@@ -23,9 +24,9 @@ use crate::{
 /// ```
 ///
 /// # Errors
-/// [`IdOutOfRange`](embergraph_kernels::Error::IdOutOfRange), [`Element`](embergraph_kernels::Error::Element) or
-/// [`Unsorted`](embergraph_kernels::Error::Unsorted) for a bad index, [`Shape`](embergraph_kernels::Error::Shape)
-/// for a tensor that does not fit it, and [`Kind`](embergraph_kernels::Error::Kind) for a reduction that its dtype
+/// [`IdOutOfRange`](embergraph_error::Error::IdOutOfRange), [`Element`](embergraph_error::Error::Element) or
+/// [`Unsorted`](embergraph_error::Error::Unsorted) for a bad index, [`Shape`](embergraph_error::Error::Shape)
+/// for a tensor that does not fit it, and [`Kind`](embergraph_error::Error::Kind) for a reduction that its dtype
 /// lacks.
 #[derive(Debug, Clone)]
 pub struct ScatterIndex {

@@ -1,14 +1,14 @@
 //! A tensor as a matrix: a row for each key of the index, and the axes that it is broadcast over as columns.
 
-use embergraph_kernels::{DynTensor, Error, Result};
+use embergraph_error::{Error, Result};
+use embergraph_tensor::{DynTensor, Unchecked};
 
-use super::ScatterIndex;
+use crate::ScatterIndex;
 
 pub(super) fn check_rank(shape: &[usize], least: usize) -> Result<()> {
     match shape.len() {
         rank if rank < least => {
-            let found = format!("{rank}, with shape {shape:?}, for an index that reaches axis {}", least - 1);
-            Err(Error::setting("the source's rank", found, "higher"))
+            Err(Error::Axes { what: "the source", found: rank, expected: "every axis that the index reaches" })
         }
         _ => Ok(()),
     }

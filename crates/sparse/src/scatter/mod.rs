@@ -4,10 +4,11 @@ mod calls;
 mod index;
 mod layout;
 
-use embergraph_kernels::{DynTensor, Error, Features, Result};
+use embergraph_error::{Error, Result};
+use embergraph_tensor::{DynTensor, Features};
+pub use index::ScatterIndex;
 
 use crate::{Indices, Reduction, indices::read};
-pub use index::ScatterIndex;
 
 /// The source, and its length along the last axis of `index`.
 fn along_last_axis(src: impl Features, index: &impl Indices) -> Result<(DynTensor, usize)> {

@@ -1,0 +1,18 @@
+//! Cells and arrays as typed columns: ids, numbers, categories, targets and splits.
+
+mod arrays;
+pub(crate) mod cells;
+pub(crate) mod column;
+pub(crate) mod encoding;
+pub(crate) mod npy_features;
+pub(crate) mod numbering;
+pub(crate) mod numeric;
+mod split;
+pub(crate) mod split_names;
+mod targets;
+pub(crate) mod unencoded;
+
+pub use encoding::Encoding;
+pub use split::Split;
+pub use targets::{TargetKind, Targets};
+pub use unencoded::Columns;

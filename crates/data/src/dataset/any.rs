@@ -1,0 +1,162 @@
+//! What all kinds of dataset can do.
+
+use embergraph_error::{Error, Result};
+use embergraph_graph_core::{DEFAULT_NODE_TYPE, Graph};
+
+use crate::{
+    Columns, Encoding, GraphDataset, LinkDataset, NodeDataset, Split, Targets, columns::split_names::split_of,
+};
+
+/// Data for one of the kinds of task.
+///
+/// ```
+/// use embergraph::{data::Dataset, prelude::*};
+///
+/// # let folder = tempfile::tempdir().unwrap();
+/// # let path = folder.path().join("club.graph");
+/// Dataset::Nodes(NodeDataset::karate_club(&Device::flex())).save(&path)?;
+/// assert_eq!(Dataset::map(&path)?.split(0).train, [0, 33]);
+/// # Ok::<_, embergraph::Error>(())
+/// ```
+///
+/// # Errors
+/// [`Read`](embergraph_error::Error::Read) or [`Write`](embergraph_error::Error::Write) for a file that the
+/// system refuses, and [`Format`](embergraph_error::Error::Format) for one that is damaged, ambiguous or past a
+/// limit. [`Mismatch`](embergraph_error::Error::Mismatch) from `encoded`, for columns that are not those of the
+/// encoding.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+#[allow(clippy::large_enum_variant, reason = "a program holds one or two")]
+pub enum Dataset {
+    /// A target for each node.
+    Nodes(NodeDataset),
+    /// A target for each graph.
+    Graphs(GraphDataset),
+    /// Links to predict.
+    Links(LinkDataset),
+}
+
+/// Where the node types have names, a relation's is `source:name:destination`.
+fn relation_names(graph: &Graph) -> Vec<String> {
+    let name = |relation: (&str, &str, &str)| match relation {
+        (DEFAULT_NODE_TYPE, name, DEFAULT_NODE_TYPE) => name.into(),
+        (from, name, to) => format!("{from}:{name}:{to}"),
+    };
+    graph.relations().map(|relation| name(relation.name())).collect()
+}
+
+impl Dataset {
+    /// The same data with the reverse of each edge that has none.
+    pub fn undirected(self) -> Result<Self> {
+        Ok(match self {
+            Self::Nodes(data) => {
+                Self::Nodes(NodeDataset { graph: data.graph.add_missing_reverse_edges()?, directed: false, ..data })
+            }
+            Self::Graphs(data) => {
+                let graphs = data.graphs.iter().map(Graph::add_missing_reverse_edges).collect::<Result<_, _>>()?;
+                Self::Graphs(GraphDataset { graphs, directed: false, ..data })
+            }
+            Self::Links(data) => Self::Links(data.with_directed(false)),
+        })
+    }
+
+    /// Whether [`Self::undirected`] has yet to be called.
+    pub fn is_directed(&self) -> bool {
+        match self {
+            Self::Nodes(NodeDataset { directed, .. })
+            | Self::Graphs(GraphDataset { directed, .. })
+            | Self::Links(LinkDataset { directed, .. }) => *directed,
+        }
+    }
+
+    /// The edges of one graph as links to predict, with its relations as their types. The edge field
+    /// [`NodeDataset::SPLIT`] gives their split, if it is there. Weights and targets are dropped.
+    pub fn into_links(self) -> Result<Self> {
+        let NodeDataset { graph, features, directed, node_names, columns, .. } = match self {
+            Self::Nodes(data) => data,
+            Self::Links(_) => return Ok(self),
+            Self::Graphs(_) => {
+                return Err(Error::unsuited("the data", "many graphs", "one graph to predict links"));
+            }
+        };
+        let parts =
+            graph.relations().map(|relation| relation.edata().field(NodeDataset::SPLIT).map(|field| field.into_data()));
+        let parts = parts.collect::<Result<Vec<_>, _>>().ok();
+        let split =
+            parts.map(|parts| split_of(parts.iter().flat_map(|part| part.iter::<f64>()).map(|part| part as i32)));
+        let data = LinkDataset::new(graph.typed_edges()?, features).with_splits(split);
+        Ok(Self::Links(LinkDataset { directed, node_names, columns, type_names: relation_names(&graph), ..data }))
+    }
+
+    /// What is to be predicted for each node or graph. Links have none.
+    pub fn targets(&self) -> Option<&Targets> {
+        match self {
+            Self::Nodes(NodeDataset { targets, .. }) | Self::Graphs(GraphDataset { targets, .. }) => Some(targets),
+            Self::Links(_) => None,
+        }
+    }
+
+    /// Each class's name, if the data has names.
+    pub fn class_names(&self) -> &[String] {
+        match self {
+            Self::Nodes(NodeDataset { class_names, .. }) | Self::Graphs(GraphDataset { class_names, .. }) => {
+                class_names
+            }
+            Self::Links(_) => &[],
+        }
+    }
+
+    /// The split of nodes, graphs or links for the run with `seed`.
+    pub fn split(&self, seed: u64) -> Split {
+        match self {
+            Self::Nodes(data) => data.split(seed),
+            Self::Graphs(data) => data.split(seed),
+            Self::Links(data) => data.split(seed),
+        }
+    }
+
+    /// The columns of a node table that have yet to join the features.
+    pub fn columns(&self) -> &Columns {
+        static NONE: Columns = Columns(None);
+        match self {
+            Self::Nodes(NodeDataset { columns, .. }) | Self::Links(LinkDataset { columns, .. }) => columns,
+            Self::Graphs(_) => &NONE,
+        }
+    }
+
+    /// The names of the relations or edge types, in their order. Types without names have their numbers.
+    pub fn relation_names(&self) -> Vec<String> {
+        let numbered = |count: usize| (0..count).map(|kind| kind.to_string()).collect();
+        match self {
+            Self::Nodes(data) => relation_names(&data.graph),
+            Self::Graphs(GraphDataset { num_edge_types: Some(count), .. }) => numbered(*count),
+            Self::Graphs(data) => data.graphs.first().map(relation_names).unwrap_or_default(),
+            Self::Links(data) if data.type_names.len() == data.links.num_types() => data.type_names.clone(),
+            Self::Links(data) => numbered(data.links.num_types()),
+        }
+    }
+
+    /// How the columns become features in the run with `seed`. Numbers are standardised on its training
+    /// nodes, or for links on all nodes.
+    pub fn encoding(&self, seed: u64) -> Encoding {
+        match self {
+            Self::Nodes(data) => {
+                let rows = (!data.columns.is_empty()).then(|| data.split(seed).train);
+                Encoding::fit(&data.columns, data.features.dims()[1], rows.as_deref())
+            }
+            Self::Links(data) => Encoding::fit(&data.columns, data.features.dims()[1], None),
+            Self::Graphs(_) => Encoding::default(),
+        }
+    }
+
+    /// The same data with its columns behind its features. A recipe does this itself; a model of your own
+    /// needs it done first.
+    pub fn encoded(mut self, encoding: &Encoding) -> Result<Self> {
+        if let Self::Nodes(NodeDataset { features, columns, .. }) | Self::Links(LinkDataset { features, columns, .. }) =
+            &mut self
+        {
+            (*features, *columns) = (encoding.apply(columns, features.clone())?, columns.spent());
+        }
+        Ok(self)
+    }
+}

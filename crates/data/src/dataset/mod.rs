@@ -1,0 +1,12 @@
+//! A graph with its features, targets and splits, for each kind of task.
+
+mod any;
+mod graphs;
+mod links;
+mod nodes;
+mod tables;
+
+pub use any::Dataset;
+pub use graphs::GraphDataset;
+pub use links::{LinkDataset, LinkLists};
+pub use nodes::NodeDataset;

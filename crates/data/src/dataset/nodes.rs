@@ -1,0 +1,71 @@
+use burn::tensor::Tensor;
+use embergraph_graph_core::Graph;
+
+use crate::{Columns, Names, Split, Targets, graph::relations};
+
+/// One graph whose nodes have features and targets.
+///
+/// # Errors
+/// Those of a [`Dataset`](crate::Dataset).
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct NodeDataset {
+    /// The edges. With several node types, the features and targets are those of one of them, or of
+    /// all of them in order.
+    pub graph: Graph,
+    /// `[nodes, features]`, in f32 from a file unless it is [mapped](crate::Dataset::map).
+    pub features: Tensor<2>,
+    /// Whether the features are word counts, which training divides by each row's sum.
+    pub bag_of_words: bool,
+    /// A row for each node. Those in a split are known.
+    pub targets: Targets,
+    /// The splits that come with the data. There may be none.
+    pub splits: Vec<Split>,
+    /// False once [`Dataset::undirected`](crate::Dataset::undirected) has added the reverse edges.
+    pub directed: bool,
+    /// Each node's id, if the data has ids.
+    pub node_names: Names,
+    /// Each class's name, if the data has names.
+    pub class_names: Vec<String>,
+    /// The columns of a node table that have yet to join the features; see [`Dataset::encoded`](crate::Dataset::encoded).
+    pub columns: Columns,
+}
+
+impl NodeDataset {
+    /// The float edge field with a weight for each edge, if they have weights.
+    pub const WEIGHT: &str = relations::WEIGHT;
+    /// The int edge field that puts an edge in a link split: 0 for training, 1 for validation, 2 for the test.
+    pub const SPLIT: &str = relations::SPLIT;
+
+    /// A dataset without a split.
+    pub fn new(graph: Graph, features: Tensor<2>, targets: Targets) -> Self {
+        Self {
+            graph,
+            features,
+            bag_of_words: false,
+            targets,
+            splits: Vec::new(),
+            directed: true,
+            node_names: Names::default(),
+            class_names: Vec::new(),
+            columns: Columns::default(),
+        }
+    }
+
+    /// Sets [`Self::splits`].
+    #[must_use]
+    pub fn with_splits(self, splits: impl IntoIterator<Item = Split>) -> Self {
+        Self { splits: splits.into_iter().collect(), ..self }
+    }
+
+    /// Whether the edges have the field [`Self::WEIGHT`].
+    pub fn has_weights(&self) -> bool {
+        self.graph.relations().any(|relation| relation.edata().contains(Self::WEIGHT))
+    }
+
+    /// The split for the run with `seed`: one of those given, in turn, or else a random one of the
+    /// nodes whose target is known.
+    pub fn split(&self, seed: u64) -> Split {
+        Split::of_rows(&self.splits, &self.targets, seed)
+    }
+}

@@ -1,0 +1,138 @@
+//! A file of features beside the tables: NumPy, SciPy or JSON.
+
+use std::{
+    fmt,
+    fs::File,
+    io::{BufRead, BufReader},
+    path::Path,
+};
+
+use burn::tensor::Tensor;
+use embergraph_error::{Error, Result};
+use embergraph_kernels::{Selection, ops};
+use embergraph_store::{Place, Spill, pieces};
+use serde::{Deserializer, de};
+
+use crate::{
+    bytes::limits::expanded,
+    columns::{
+        npy_features,
+        numbering::Numbering,
+        numeric::{check_finite, feature_tensor},
+    },
+    matrix,
+};
+
+/// Values row after row, and their shape.
+pub(crate) type Matrix = (Vec<f32>, [usize; 2]);
+
+pub(crate) enum FeatureFile {
+    Rows(Box<Tensor<2>>),
+    /// Ids with their lists of numbers, in the file's order.
+    Lists(Vec<(String, Vec<f64>)>),
+}
+
+/// Unlike a map, this keeps an id that is there twice.
+struct ListsVisitor;
+
+impl<'de> de::Visitor<'de> for ListsVisitor {
+    type Value = Vec<(String, Vec<f64>)>;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("an object from each id to a list of numbers")
+    }
+
+    fn visit_map<A: de::MapAccess<'de>>(self, mut map: A) -> std::result::Result<Self::Value, A::Error> {
+        std::iter::from_fn(|| map.next_entry().transpose()).collect()
+    }
+}
+
+impl FeatureFile {
+    pub fn read(path: &Path, place: Place) -> Result<Self> {
+        let mut file = BufReader::new(File::open(path).map_err(Error::read(path))?);
+        match file.fill_buf().map_err(Error::read(path))? {
+            [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => Ok(Self::Rows(npy_features::read(path, place)?.into())),
+            [b'P', b'K', ..] => {
+                let (values, shape) = matrix::read_scipy(path)?.into_dense(|_| path.into())?;
+                Ok(Self::Rows(feature_tensor(values, shape, &place.device())?.into()))
+            }
+            _ => {
+                let text = std::io::read_to_string(file).map_err(Error::read(path))?;
+                let mut json = serde_json::Deserializer::from_str(text.trim_start_matches('\u{feff}'));
+                let lists = json.deserialize_map(ListsVisitor).and_then(|lists| json.end().map(|()| lists));
+                let refused =
+                    |cause| Error::format(path, format!("is not .npy, SciPy's .npz or JSON of lists: {cause}"));
+                lists.map(Self::Lists).map_err(refused)
+            }
+        }
+    }
+}
+
+/// The rows of a matrix, moved to the nodes that they belong to.
+pub(crate) fn placed(matrix: Tensor<2>, node_of_row: &[usize], place: Place) -> Result<Tensor<2>> {
+    if node_of_row.is_sorted() {
+        return Ok(matrix);
+    }
+    let mut row_of_node = vec![0; node_of_row.len()];
+    node_of_row.iter().enumerate().for_each(|(row, &node)| row_of_node[node] = row);
+    let rows =
+        |ids: &[usize]| ops::rows::gather(matrix.clone().into(), &Selection::new("row", ids, node_of_row.len())?);
+    if let Place::On(_) = place {
+        return rows(&row_of_node)?.typed();
+    }
+    let mut spill = Spill::default();
+    pieces(matrix.dims()).try_for_each(|run| spill.push(rows(&row_of_node[run])?))?;
+    spill.finish()
+}
+
+/// Whether the lists hold the features' values, and not their positions.
+pub(crate) fn are_values(lists: &[(String, Vec<f64>)]) -> bool {
+    let are_positions = |list: &[f64]| {
+        let mut sorted = list.to_vec();
+        sorted.sort_by(f64::total_cmp);
+        list.iter().all(|number| *number >= 0.0 && number.fract() == 0.0) && sorted.is_sorted_by(|a, b| a < b)
+    };
+    lists.iter().all(|(_, list)| list.len() == lists[0].1.len()) && !lists.iter().all(|(_, list)| are_positions(list))
+}
+
+/// A row for each of `ids`, of zeros where a node has no list. `closed` says where the ids come from, if
+/// the lists cannot add to them. `known` is the number of features that a model has seen.
+pub(crate) fn from_lists(
+    path: &Path,
+    (lists, are_values): (&[(String, Vec<f64>)], bool),
+    (ids, closed): (&mut Numbering, Option<&str>),
+    known: Option<usize>,
+) -> Result<Matrix> {
+    let refused = |id: &str, reason: String| Error::format(path, format!("the id {id:.60?} {reason}"));
+    let node_of = |(id, _): &(String, _)| match closed {
+        Some(source) => ids.find(id).ok_or_else(|| refused(id, format!("is not {source}"))),
+        None => Ok(ids.number(id)),
+    };
+    let nodes: Vec<u32> = lists.iter().map(node_of).collect::<Result<_>>()?;
+    let largest = lists.iter().flat_map(|(_, list)| list).copied().reduce(f64::max);
+    let largest = largest.ok_or_else(|| Error::format(path, "lists no features"))?;
+    let width = if are_values { lists[0].1.len() } else { known.unwrap_or((largest as usize).saturating_add(1)) };
+    let (mut values, mut is_listed) = (expanded(path, [ids.len(), width])?, vec![false; ids.len()]);
+    for ((id, list), node) in lists.iter().zip(nodes) {
+        if std::mem::replace(&mut is_listed[node as usize], true) {
+            return Err(refused(id, "is there twice".into()));
+        }
+        let row = &mut values[node as usize * width..][..width];
+        for (at, &number) in list.iter().enumerate() {
+            match are_values {
+                true => row[at] = number as f32,
+                false if number < 0.0 || number.fract() != 0.0 => {
+                    return Err(refused(
+                        id,
+                        format!("has {number}, which numbers no feature; lists of values have one length"),
+                    ));
+                }
+                false => row.get_mut(number as usize).into_iter().for_each(|value| *value = 1.0),
+            }
+        }
+    }
+    if are_values {
+        check_finite(path, &values, width)?;
+    }
+    Ok((values, [ids.len(), width]))
+}

@@ -1,0 +1,246 @@
+//! What a dataset adds to its stored graph.
+
+use std::path::Path;
+
+use burn::tensor::{DType, Device, FloatDType, Tensor, TensorData};
+use embergraph_error::{Error, Result};
+use embergraph_graph_core::{Graph, TypedEdges};
+use embergraph_kernels::{Edges, checked_ids};
+use embergraph_store::{Place, Reader, Writer, add_incoming};
+use embergraph_tensor::DynTensor;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    columns::StoredColumns,
+    graph::{Contents, FORMAT, Layout},
+};
+use crate::{
+    Dataset, GraphDataset, LinkDataset, Names, NodeDataset, Split, TargetKind, Targets,
+    bytes::limits::check_claimed_nodes,
+    columns::numeric::{feature_tensor, targets_of},
+};
+
+const PARTS: [&str; 3] = ["train", "val", "test"];
+/// Types that no edge has still get a name and weights.
+const BARE_TYPE_LIMIT: usize = 1 << 16;
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Task {
+    Nodes { targets: TargetKind, class_names: Vec<String>, bag_of_words: bool },
+    Graphs { targets: TargetKind, class_names: Vec<String>, num_edge_types: Option<usize> },
+    Links { type_names: Vec<String>, num_types: usize },
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredDataset {
+    task: Task,
+    directed: bool,
+    splits: usize,
+    columns: Option<StoredColumns>,
+}
+
+/// As the tensor `targets`.
+pub fn add_targets(writer: &mut Writer, targets: &Targets) -> TargetKind {
+    let (rows, width) = (targets.num_rows(), targets.width());
+    match targets.dense_values() {
+        None => writer.values("targets", (0..rows).map(|row| targets.class(row).map_or(-1, |class| class as i64))),
+        Some(values) => writer.data("targets", TensorData::new(values.to_vec(), [rows, width])),
+    }
+    targets.kind()
+}
+
+fn add_splits(writer: &mut Writer, splits: &[Split]) -> usize {
+    for (index, Split { train, val, test }) in splits.iter().enumerate() {
+        for (part, ids) in PARTS.into_iter().zip([train, val, test]) {
+            writer.values(format!("splits.{index}.{part}"), ids.iter().map(|&id| id as u64));
+        }
+    }
+    splits.len()
+}
+
+/// What [`add_targets`] wrote.
+pub fn read_targets(reader: &Reader, kind: TargetKind) -> Result<Targets> {
+    if kind == TargetKind::Class {
+        let classes = Vec::from_iter(reader.slice::<i64>("targets")?.iter().map(|&class| class as f64));
+        return targets_of(Path::new("targets"), 1, &classes, false).map_err(|cause| reader.error(cause));
+    }
+    let width = reader.shape("targets")?.get(1).copied().unwrap_or(0);
+    Targets::dense(kind, width, reader.slice("targets")?.into()).map_err(|cause| reader.error(cause))
+}
+
+fn read_splits(reader: &Reader, splits: usize, count: usize) -> Result<Vec<Split>> {
+    let part = |index: usize, part: &str| -> Result<Vec<usize>> {
+        let ids = checked_ids("row", reader.slice::<u64>(&format!("splits.{index}.{part}"))?, count);
+        Ok(ids.map_err(|cause| reader.error(cause))?.into_iter().map(|id| id as usize).collect())
+    };
+    (0..splits)
+        .map(|index| Ok(Split::new(part(index, PARTS[0])?, part(index, PARTS[1])?, part(index, PARTS[2])?)))
+        .collect()
+}
+
+impl Dataset {
+    /// The one graph that is stored.
+    fn stored_graph(&self) -> Result<Graph> {
+        Ok(match self {
+            Self::Nodes(data) => data.graph.clone(),
+            Self::Graphs(data) => Graph::batch(&data.graphs)?,
+            Self::Links(data) => Graph::of_topology(data.links.topology()?.clone()),
+        })
+    }
+
+    fn stored<'d>(&'d self, graph: &'d Graph, dtype: Option<DType>) -> Result<(Writer<'d>, Contents<StoredDataset>)> {
+        let mut writer = Writer::default();
+        let layout = Layout::add(&mut writer, graph)?;
+        let mut add_nodes = |features: &Tensor<2>, names: &'d Names| {
+            writer.rows("features", features.clone().into(), None, dtype.unwrap_or(features.dtype()));
+            writer.names("ids", names);
+        };
+        let (task, directed, splits) = match self {
+            Self::Nodes(data) => {
+                add_nodes(&data.features, &data.node_names);
+                let (targets, class_names) = (add_targets(&mut writer, &data.targets), data.class_names.clone());
+                (Task::Nodes { targets, class_names, bag_of_words: data.bag_of_words }, data.directed, &data.splits)
+            }
+            Self::Graphs(data) => {
+                let (targets, class_names) = (add_targets(&mut writer, &data.targets), data.class_names.clone());
+                (
+                    Task::Graphs { targets, class_names, num_edge_types: data.num_edge_types },
+                    data.directed,
+                    &data.splits,
+                )
+            }
+            Self::Links(data) => {
+                add_nodes(&data.features, &data.node_names);
+                writer.slice("link_types", data.links.types());
+                let (type_names, num_types) = (data.type_names.clone(), data.links.num_types());
+                (Task::Links { type_names, num_types }, data.directed, &data.splits)
+            }
+        };
+        let (splits, columns) = (add_splits(&mut writer, splits), StoredColumns::add(&mut writer, self.columns()));
+        Ok((writer, Contents { graph: layout, dataset: Some(StoredDataset { task, directed, splits, columns }) }))
+    }
+
+    /// Writes all of it to one file, which [`Self::open`] reads back, and whose graph
+    /// [`GraphFile::load`](crate::GraphFile::load) reads. A failure leaves an earlier file as it was.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        self.write(path.as_ref(), None)
+    }
+
+    /// [`Self::save`] with the nodes' features as `dtype`, converted a few megabytes at a time. f16 halves
+    /// their size and keeps three digits; a value that is too large for it is an error.
+    pub fn save_as(&self, path: impl AsRef<Path>, dtype: FloatDType) -> Result<()> {
+        self.write(path.as_ref(), Some(dtype.into()))
+    }
+
+    fn write(&self, path: &Path, dtype: Option<DType>) -> Result<()> {
+        let graph = self.stored_graph()?;
+        let (mut writer, contents) = self.stored(&graph, dtype)?;
+        // Without targets it is for links, which are sampled from the training edges alone.
+        if matches!(self, Self::Nodes(data) if data.targets.width() > 0) {
+            for (index, relation) in graph.relations().enumerate() {
+                add_incoming(&mut writer, &format!("edges.{index}"), relation.edge_list());
+            }
+        }
+        writer.write(path, FORMAT, &contents)
+    }
+
+    /// A checksum of the tensors that would be stored.
+    pub fn fingerprint(&self) -> Result<u32> {
+        Ok(self.stored(&self.stored_graph()?, None)?.0.fingerprint(&self.is_directed()))
+    }
+
+    /// A checksum of what decides the split of nodes or graphs: ids, targets and given splits.
+    pub fn rows_fingerprint(&self) -> u32 {
+        let mut writer = Writer::default();
+        let (targets, splits) = match self {
+            Self::Nodes(data) => {
+                writer.names("ids", &data.node_names);
+                (&data.targets, &data.splits)
+            }
+            Self::Graphs(data) => (&data.targets, &data.splits),
+            Self::Links(_) => return 0,
+        };
+        let contents = (add_targets(&mut writer, targets), add_splits(&mut writer, splits));
+        writer.fingerprint(&contents)
+    }
+}
+
+/// A graph that was stored by itself has its features in the node field `x`, and its targets in `y`.
+fn of_graph(path: &Path, graph: Graph, device: &Device) -> Result<NodeDataset> {
+    let (nodes, frame) = (graph.num_nodes(), graph.ndata());
+    let features = if frame.contains("x") { frame.get("x")? } else { feature_tensor(Vec::new(), [nodes, 0], device)? };
+    let targets = match frame.contains("y").then(|| frame.field("y")).transpose()? {
+        Some(y) => targets_of(path, y.width(), &Vec::from_iter(y.into_data().iter::<f64>()), false)?,
+        None => Targets::unknown(nodes),
+    };
+    Ok(NodeDataset::new(graph, features, targets))
+}
+
+/// Half types are for storing; models compute in f32.
+fn widened(data: TensorData) -> TensorData {
+    if matches!(data.dtype(), DType::F16 | DType::BF16) { data.convert_dtype(DType::F32) } else { data }
+}
+
+pub(crate) fn read(path: &Path, place: Place) -> Result<Dataset> {
+    let (reader, Contents { graph: layout, dataset }) = Reader::open(path, FORMAT)?;
+    let graph = layout.read(&reader, place)?;
+    check_claimed_nodes(path, graph.num_nodes(), reader.num_bytes())?;
+    let Some(StoredDataset { task, directed, splits, columns }) = dataset else {
+        return of_graph(path, graph, &place.device()).map(Dataset::Nodes);
+    };
+    if let Task::Links { num_types: types, .. } | Task::Graphs { num_edge_types: Some(types), .. } = task
+        && types > reader.num_bytes().max(BARE_TYPE_LIMIT)
+    {
+        return Err(Error::format(path, format!("claims {types} types of edges, but has next to no edges")));
+    }
+    let check = |what: &str, found: usize, expected: usize| match found == expected {
+        true => Ok(()),
+        false => Err(reader.error(format!("it has {found} {what}, but needs {expected}"))),
+    };
+    let of_nodes = |rows: usize| {
+        let features = match place {
+            Place::On(device) => DynTensor::from_data(widened(reader.data("features")?), device)?,
+            Place::Mapped => reader.mapped("features")?,
+        };
+        let features: Tensor<2> = features.typed().map_err(|cause| reader.error(cause))?;
+        let (names, columns) = (reader.names("ids")?, columns.map(|columns| columns.read(&reader, rows)).transpose()?);
+        check("rows of features", features.dims()[0], rows)?;
+        check("ids", names.len(), if names.is_empty() { 0 } else { rows })?;
+        Ok::<_, Error>((features, names, columns.unwrap_or_default()))
+    };
+    Ok(match task {
+        Task::Nodes { targets, class_names, bag_of_words } => {
+            let targets = read_targets(&reader, targets)?;
+            let rows = targets.num_rows();
+            if !graph.node_types().any(|name| graph.num_nodes_of(name).is_ok_and(|count| count == rows)) {
+                check("targets", rows, graph.num_nodes())?;
+            }
+            let ((features, node_names, columns), splits) = (of_nodes(rows)?, read_splits(&reader, splits, rows)?);
+            Dataset::Nodes(NodeDataset {
+                graph,
+                features,
+                bag_of_words,
+                targets,
+                splits,
+                directed,
+                node_names,
+                class_names,
+                columns,
+            })
+        }
+        Task::Graphs { targets, class_names, num_edge_types } => {
+            let targets = read_targets(&reader, targets)?;
+            check("targets", targets.num_rows(), graph.batch_size())?;
+            let (graphs, splits) = (graph.unbatch()?, read_splits(&reader, splits, targets.num_rows())?);
+            Dataset::Graphs(GraphDataset { graphs, targets, num_edge_types, splits, directed, class_names })
+        }
+        Task::Links { type_names, num_types } => {
+            let links = TypedEdges::new(&graph, reader.slice::<u32>("link_types")?, num_types)
+                .map_err(|cause| reader.error(cause))?;
+            let ((features, node_names, columns), splits) =
+                (of_nodes(graph.num_nodes())?, read_splits(&reader, splits, graph.num_edges())?);
+            Dataset::Links(LinkDataset { links, features, directed, splits, node_names, type_names, columns })
+        }
+    })
+}

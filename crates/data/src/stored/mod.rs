@@ -1,0 +1,10 @@
+//! Graphs and datasets in our own container. `docs/storage.md` describes them.
+
+mod columns;
+mod dataset;
+mod graph;
+
+pub(crate) use dataset::read;
+pub use dataset::{add_targets, read_targets};
+pub use graph::GraphFile;
+pub(crate) use graph::verify;

@@ -1,0 +1,53 @@
+//! The edges that a layer of a network runs on.
+
+use burn::tensor::Tensor;
+use embergraph_error::Result;
+use embergraph_graph_core::{BlockEdges, TypedEdges};
+use embergraph_kernels::{Edges, Origin, Topology};
+use embergraph_train::ModelInput;
+
+/// Sampled edges, with their types if the network reads those.
+pub(crate) struct Hop {
+    pub edges: BlockEdges,
+    typed: Option<TypedEdges>,
+    pub weights: Option<Tensor<1>>,
+}
+
+impl Hop {
+    /// `types` has each edge's type, and the number of types.
+    pub fn new(edges: BlockEdges, types: Option<(Vec<u32>, usize)>, weights: Option<Tensor<1>>) -> Result<Self> {
+        Ok(Self {
+            typed: types.map(|(types, count)| TypedEdges::new(&edges, types, count)).transpose()?,
+            edges,
+            weights,
+        })
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum LayerEdges<'e> {
+    All(&'e ModelInput),
+    Sampled(&'e Hop),
+}
+
+impl<'e> LayerEdges<'e> {
+    pub fn typed(self) -> Result<&'e TypedEdges> {
+        match self {
+            Self::All(input) => input.typed_edges(),
+            Self::Sampled(hop) => Ok(hop.typed.as_ref().expect("types are sampled for a network that reads them")),
+        }
+    }
+}
+
+impl Edges for LayerEdges<'_> {
+    fn topology(&self) -> Result<&Topology> {
+        match self {
+            Self::All(input) => input.all_edges(),
+            Self::Sampled(hop) => hop.edges.topology(),
+        }
+    }
+
+    fn origin(&self) -> Option<&Origin> {
+        if let Self::Sampled(hop) = self { hop.edges.origin() } else { None }
+    }
+}

@@ -1,0 +1,27 @@
+//! The ready-made networks that the command trains.
+//!
+//! A [`Recipe`] is what a user chooses. With a dataset it gives a network's config, which is stored with the weights,
+//! and from that a [`Network`], which is one `Model` among others to the loop in `embergraph-train`.
+
+mod architecture;
+mod config;
+mod edges;
+mod file;
+mod layer;
+mod memory;
+mod network;
+mod parts;
+mod predict;
+mod recipe;
+mod sampled;
+mod scorer;
+mod training;
+
+pub use architecture::Architecture;
+pub use memory::check_full_batch;
+pub use network::Network;
+#[cfg(feature = "mpi")]
+pub use parts::{Part, Ranks};
+pub use parts::{holds_parts, staging_folder, write_parts};
+pub use predict::{Embeddings, Predictions};
+pub use recipe::Recipe;

@@ -1,0 +1,67 @@
+//! Refuses a full batch that cannot fit, before it is allocated.
+
+use embergraph_error::{Error, Result};
+use sysinfo::{MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, System};
+
+use crate::{Architecture, config::NetworkConfig};
+
+/// Up to this many bytes, the system is not asked.
+const SMALL: u64 = 1 << 27;
+
+/// The bytes that this process can still take: of the machine, of its control group, and under its limits.
+fn available() -> Option<u64> {
+    let (mut system, own) = (System::new(), sysinfo::get_current_pid().ok()?);
+    system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
+    system.refresh_processes_specifics(
+        ProcessesToUpdate::Some(&[own]),
+        false,
+        ProcessRefreshKind::nothing().with_memory(),
+    );
+    let process = system.process(own)?;
+    let group = process.cgroup_limits().map(|group| group.total_memory.saturating_sub(group.rss));
+    let limits = [Some(system.available_memory()), group].into_iter().flatten();
+    #[cfg(unix)]
+    let limits = limits.chain(
+        [(rlimit::Resource::AS, process.virtual_memory()), (rlimit::Resource::DATA, 0)]
+            .map(|(resource, used)| resource.get_soft().map_or(u64::MAX, |limit| limit.saturating_sub(used))),
+    );
+    limits.min()
+}
+
+/// Refuses a full batch that needs `bytes` more than the process has now, if they cannot be had.
+pub fn check_full_batch(bytes: u64) -> Result<()> {
+    match (bytes > SMALL).then(available).flatten() {
+        Some(free) if bytes > free => {
+            let advice = "train on samples, as with --fanout 15,10,5 --batch-size 1024";
+            Err(Error::Memory { what: "a full batch", needed: bytes, free, advice })
+        }
+        _ => Ok(()),
+    }
+}
+
+impl NetworkConfig {
+    /// A low estimate of what a step on all nodes and `edges` edges adds to the data.
+    pub fn full_batch_bytes(&self, edges: usize) -> u64 {
+        use Architecture::*;
+        let [nodes, features, outputs, layers, hidden, heads, edges] =
+            [self.sizes.nodes, self.sizes.features, self.sizes.outputs, self.layers, self.hidden, self.heads, edges]
+                .map(|size| size as f64);
+        // The tensors of the hidden width that are alive for each layer, as measured.
+        let copies = match self.architecture {
+            Gcn | Appnp => 1.0,
+            Sage => 1.5,
+            Gat | Gatv2 | Transformer | Rgcn => 2.0,
+            Gin => 4.0,
+        };
+        // Much wider features are mostly sparse, and then not copied.
+        let per_node =
+            features.min(4.0 * hidden) + outputs + if self.layers > 1 { copies * hidden * layers } else { 0.0 };
+        // Two indices of two words, a copy of the edges with loops, and for some layers values for each head.
+        let per_edge = match self.architecture {
+            Gcn | Gat | Appnp | Rgcn => 6.0,
+            Gatv2 | Transformer => 4.0 + heads * (layers + 1.0),
+            Sage | Gin => 4.0,
+        };
+        (4.0 * (nodes * per_node + edges * per_edge)) as u64
+    }
+}

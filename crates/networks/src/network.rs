@@ -1,0 +1,164 @@
+//! A stack of layers, as its config describes it.
+
+use std::sync::Arc;
+
+use burn::{
+    module::{Module, Param},
+    tensor::{Device, Tensor, TensorData},
+};
+use embergraph_error::Result;
+use embergraph_kernels::{Activation, Reduce};
+use embergraph_nn::*;
+use embergraph_train::{Model, ModelInput, Random, as_frequencies};
+use rand::{RngExt, SeedableRng};
+
+use crate::{
+    Architecture,
+    config::{NetworkConfig, Purpose},
+    edges::{Hop, LayerEdges},
+    layer::{Layer, Rows},
+    scorer::Scorer,
+};
+
+/// A stack of graph layers, as a [`Recipe`](crate::Recipe) makes it.
+///
+/// # Errors
+/// [`Read`](embergraph_error::Error::Read) or [`Write`](embergraph_error::Error::Write) for a file that the
+/// system refuses, and [`Format`](embergraph_error::Error::Format) for one that is damaged, ambiguous or past a
+/// limit. [`Mismatch`](embergraph_error::Error::Mismatch) or [`Unsuited`](embergraph_error::Error::Unsuited) for
+/// data with other columns, relations or another task than in training.
+#[derive(Module, Debug)]
+pub struct Network {
+    pub(crate) embeddings: Option<Param<Tensor<2>>>,
+    /// What comes before each of `layers`.
+    dropouts: Vec<FusedDropout>,
+    layers: Vec<Layer>,
+    propagation: Option<Appnp>,
+    /// What comes before and after the sum over each graph.
+    readout: Option<(FusedDropout, Mlp)>,
+    /// Rows of means and of deviations, so that the layers work with values near 1.
+    moments: Option<[Tensor<2>; 2]>,
+    pub(crate) scorer: Option<Scorer>,
+    #[module(skip)]
+    pub(crate) config: Arc<NetworkConfig>,
+}
+
+impl Network {
+    pub(crate) fn new(config: NetworkConfig, device: &Device) -> Self {
+        let sizes = &config.sizes;
+        let pools = matches!(sizes.purpose, Purpose::Graphs(_));
+        let (mut random, hidden) = (Random::seed_from_u64(config.seed), config.hidden);
+        let activation = if config.architecture.attends() { Activation::Elu } else { Activation::Relu };
+        let dropout = |activation: Activation, random: &mut Random| {
+            FusedDropoutConfig::new(config.dropout)
+                .with_activation(activation)
+                .with_seed(Some(random.random()))
+                .init(device)
+        };
+        let layer = |depth: usize| {
+            let input = if depth == 0 && sizes.features > 0 { sizes.features } else { hidden };
+            let is_output = depth + 1 == config.layers && !pools;
+            let widths = if is_output { [input, sizes.outputs, 1] } else { [input, hidden, config.heads] };
+            let layer = Layer::new(&config, widths, Some(random.random()), device);
+            (dropout(if depth == 0 { Activation::Identity } else { activation }, &mut random), layer)
+        };
+        let (dropouts, layers) = (0..config.layers).map(layer).unzip();
+        let embeddings = (sizes.features == 0).then(|| {
+            let values: Vec<f32> = (0..sizes.nodes * hidden).map(|_| random.random_range(-0.5..0.5)).collect();
+            Param::from_tensor(Tensor::from_data(TensorData::new(values, [sizes.nodes, hidden]), device))
+        });
+        let readout = pools.then(|| {
+            let head = MlpConfig::new(vec![hidden, hidden, sizes.outputs]).with_seed(Some(random.random()));
+            (dropout(activation, &mut random), head.init(device))
+        });
+        let row = |values: Vec<f32>| Tensor::from_data(TensorData::new(values, [1, sizes.outputs]), device);
+        let propagation = (config.architecture == Architecture::Appnp).then(|| AppnpConfig::new().init());
+        let scorer = (sizes.purpose == Purpose::Links).then(|| match config.preparation.relation_names.len() {
+            1 => Scorer::Dot(DotScorer::new()),
+            _ => {
+                Scorer::DistMult(DistMultConfig::new(hidden, sizes.relations).with_seed(Some(config.seed)).init(device))
+            }
+        });
+        Self {
+            embeddings,
+            dropouts,
+            layers,
+            propagation,
+            readout,
+            moments: sizes.moments.clone().map(|both| both.map(row)),
+            scorer,
+            config: Arc::new(config),
+        }
+    }
+
+    /// The scorer for the output, if the network was trained on links.
+    pub fn scorer(&self) -> Option<&impl LinkScorer> {
+        self.scorer.as_ref()
+    }
+
+    /// All that draw masks in training.
+    pub(crate) fn dropouts(&self) -> Vec<FusedDropout> {
+        let attention = self.layers.iter().filter_map(Layer::attention_dropout);
+        self.dropouts.iter().chain(attention).chain(self.readout.iter().map(|(dropout, _)| dropout)).cloned().collect()
+    }
+
+    /// The output of the first `depth` layers, propagated if the network does that apart from them.
+    fn through(&self, depth: usize, input: &ModelInput) -> Result<Tensor<2>> {
+        let weights = input.edge_weights.clone().filter(|_| self.config.preparation.weighted);
+        let mut x = self.embeddings.as_ref().map(Param::val);
+        for (dropout, layer) in self.dropouts.iter().zip(&self.layers).take(depth) {
+            let rows = x.map_or(Rows::Features(input), Rows::Computed);
+            x = Some(layer.forward(LayerEdges::All(input), dropout, rows, weights.clone())?);
+        }
+        let x = x.unwrap_or_else(|| input.features.clone());
+        let x = if let Some(next) = self.dropouts.get(depth) { next.forward(x)? } else { x };
+        let x = match (&self.propagation, weights) {
+            (Some(propagation), Some(weights)) => propagation.forward_weighted(input.all_edges()?, x, weights)?,
+            (Some(propagation), None) => propagation.forward(input.all_edges()?, x)?,
+            (None, _) => x,
+        };
+        match &self.readout {
+            Some((dropout, _)) => global_pool(&input.graph, Reduce::Sum, dropout.forward(x)?),
+            None => Ok(x),
+        }
+    }
+
+    /// The layers that an embedding has passed.
+    pub(crate) fn embedding_depth(&self) -> usize {
+        let ends_in_targets = matches!(self.config.sizes.purpose, Purpose::Nodes(_)) && self.layers.len() > 1;
+        self.layers.len() - usize::from(ends_in_targets)
+    }
+
+    pub(crate) fn embedding(&self, input: &ModelInput) -> Result<Tensor<2>> {
+        self.through(self.embedding_depth(), input)
+    }
+
+    fn rescaled(&self, x: Tensor<2>) -> Tensor<2> {
+        self.moments.clone().into_iter().fold(x, |x, [means, deviations]| x * deviations + means)
+    }
+
+    /// Without autodiff.
+    pub(crate) fn device(&self) -> Device {
+        self.devices().swap_remove(0).without_autodiff()
+    }
+
+    /// One of the first `depth` layers on sampled edges, from the rows of their sources.
+    pub(crate) fn on_hop(&self, [layer, depth]: [usize; 2], hop: &Hop, x: Tensor<2>) -> Result<Tensor<2>> {
+        let are_counts = layer == 0 && self.config.preparation.bag_of_words && self.embeddings.is_none();
+        let x = Rows::Computed(if are_counts { as_frequencies(x)? } else { x });
+        let x = self.layers[layer].forward(LayerEdges::Sampled(hop), &self.dropouts[layer], x, hop.weights.clone())?;
+        Ok(match self.dropouts.get(depth) {
+            _ if layer + 1 < depth => x,
+            Some(next) => next.forward(x)?,
+            None => self.rescaled(x),
+        })
+    }
+}
+
+impl Model for Network {
+    fn forward(&self, input: &ModelInput) -> Result<Tensor<2>> {
+        let x = self.through(self.layers.len(), input)?;
+        let x = if let Some((_, head)) = &self.readout { head.forward(x)? } else { x };
+        Ok(self.rescaled(x))
+    }
+}

@@ -1,0 +1,76 @@
+//! Training on one rank's share of a graph.
+
+use burn::tensor::Device;
+use embergraph_data::TargetKind;
+use embergraph_error::{Error, Result};
+use embergraph_train::{Checkpoint, Event, Trained, Watch, moments};
+
+use super::{format::Index, remote::Remote};
+use crate::{
+    Architecture, Network, Part, Recipe,
+    config::{Purpose, Sizes},
+    sampled::train_sampled,
+};
+
+impl Part<'_> {
+    /// The defaults, as of [`Recipe::new`] for the whole graph. They need fan-outs before they can train.
+    pub fn recipe(&self, architecture: Option<Architecture>) -> Recipe {
+        let Index { relations, from_tables, nodes, .. } = self.index;
+        Recipe::for_nodes(architecture.unwrap_or(Architecture::for_relations(relations)), from_tables, nodes)
+    }
+
+    /// [`Recipe::train_with_events`], which all ranks call together. They take the batches that one process
+    /// would take on the whole graph, each its own nodes of them, and end with the same network.
+    ///
+    /// Only rank 0 reads and writes the checkpoint. An error on one rank is returned on all.
+    pub fn train(&self, recipe: &Recipe, mut on_event: impl FnMut(Event)) -> Result<Trained<Network>> {
+        self.ranks.settle(self.train_here(recipe, &mut on_event))
+    }
+
+    fn train_here(&self, recipe: &Recipe, on_event: &mut dyn FnMut(Event)) -> Result<Trained<Network>> {
+        let Index { nodes, features, relations, targets, outputs, seed, data_crc32, ref preparation, .. } = self.index;
+        let unset = Error::setting("the fan-out", "not set", "set to train on parts, as with --fanout 15,10,5");
+        let fanouts = recipe.checked_fanouts()?.ok_or(unset)?;
+        if recipe.architecture == Architecture::Gin {
+            return Err(Error::setting("the model", "gin", "another on several ranks, whose batch norms would differ"));
+        }
+        let training = self.labelled.targets_of(&self.labelled.parts[0])?;
+        let moments = (targets == TargetKind::Values).then(|| moments(&training));
+        let mut preparation = preparation.clone();
+        // `predict` would take another split for this one.
+        if seed.is_some_and(|seed| seed != recipe.training.seed) {
+            preparation.rows_crc32 = !preparation.rows_crc32;
+        }
+        let sizes = Sizes { purpose: Purpose::Nodes(targets), nodes, features, relations, outputs, moments };
+        let network = Network::new(
+            recipe.network_config(sizes, preparation)?,
+            &recipe.device.clone().unwrap_or_else(Device::flex).autodiff(),
+        );
+        let (checkpoint, _copy) = self.checkpoint(recipe, data_crc32, &network)?;
+        let source = Remote::new(self, &network, fanouts)?;
+        train_sampled(network, (&source, &self.labelled), &recipe.training, Watch { on_event, checkpoint })
+    }
+
+    /// The other ranks go on from a copy of rank 0's file, since they may not see its disk.
+    fn checkpoint(
+        &self,
+        recipe: &Recipe,
+        data_crc32: u32,
+        network: &Network,
+    ) -> Result<(Option<Checkpoint>, Option<tempfile::TempDir>)> {
+        if self.ranks.rank() == 0 {
+            let checkpoint = recipe.checkpoint_for(|| Ok(data_crc32), network)?;
+            let stored = checkpoint.as_ref().map(Checkpoint::stored).transpose()?;
+            self.ranks.joined(&stored.unwrap_or_default())?;
+            return Ok((checkpoint, None));
+        }
+        let stored = self.ranks.joined::<u8>(&[])?;
+        if stored.is_empty() {
+            return Ok((None, None));
+        }
+        let folder = tempfile::tempdir().map_err(Error::write(&std::env::temp_dir()))?;
+        let copy =
+            recipe.clone().with_checkpoint(Some(folder.path().into())).checkpoint_for(|| Ok(data_crc32), network)?;
+        Ok((copy.map(|copy| copy.following(&stored)).transpose()?, Some(folder)))
+    }
+}

@@ -1,0 +1,166 @@
+//! Running a trained network on a dataset, which need not be the one it was trained on.
+
+use std::collections::HashMap;
+
+use burn::{
+    module::{Module, Param},
+    tensor::Tensor,
+};
+use embergraph_data::{Dataset, Encoding, GraphDataset, LinkDataset, Names, NodeDataset, Split};
+use embergraph_error::{Error, Result};
+use embergraph_graph_core::TypedEdges;
+use embergraph_sampling::fetched;
+use embergraph_train::{Model, ModelInput, as_frequencies, rows_of, to_host};
+
+use crate::{Architecture, Embeddings, Network, Predictions, config::Purpose, sampled::Local};
+
+/// The graphs that go through the network at once.
+const BATCH_SIZE: usize = 256;
+
+/// Where nodes times the widest row pass this, a network runs layer by layer.
+const VALUES_AT_ONCE: usize = 1 << 27;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Wanted {
+    Outputs,
+    Embeddings,
+}
+
+impl Network {
+    /// How the training data's columns became features. `Tables::with_encoding` reads new tables by it.
+    pub fn encoding(&self) -> &Encoding {
+        &self.config.preparation.encoding
+    }
+
+    /// The same edges with the numbers that their relations had in training.
+    fn renumbered(&self, edges: &TypedEdges, names: &[String]) -> Result<TypedEdges> {
+        let known = &self.config.preparation.relation_names;
+        let number = |name: &String| {
+            let unknown = || {
+                Error::mismatch("the relations of the model and of the data", format!("{known:?}"), format!("{name:?}"))
+            };
+            known.iter().position(|other| other == name).ok_or_else(unknown)
+        };
+        let numbers: Vec<usize> = names.iter().map(number).collect::<Result<_>>()?;
+        TypedEdges::new(edges, edges.triples().map(|[_, kind, _]| numbers[kind]), known.len())
+    }
+
+    /// The network in evaluation mode, with its learned embeddings in the order of `names`.
+    fn for_nodes(&self, names: &Names) -> Result<Self> {
+        let (mut network, known) = (self.valid(), &self.config.preparation.node_names);
+        if let Some(embeddings) = network.embeddings.as_mut().filter(|_| !known.is_empty() && known != names) {
+            let rows: HashMap<&str, usize> = known.iter().zip(0..).collect();
+            let expected = "one of the training graph, since the model has an embedding for each node and no features";
+            let row = |name: &str| {
+                rows.get(name).copied().ok_or_else(|| Error::unsuited("a node", format!("{name:?}"), expected))
+            };
+            let chosen: Vec<usize> = names.iter().map(row).collect::<Result<_, _>>()?;
+            *embeddings = Param::initialized(embeddings.id, rows_of(&embeddings.val(), chosen)?);
+        }
+        Ok(network)
+    }
+
+    fn on_all(&self, input: &ModelInput, wanted: Wanted) -> Result<Tensor<2>> {
+        if wanted == Wanted::Outputs { self.forward(input) } else { self.embedding(input) }
+    }
+
+    /// On one graph, whose word counts are yet to be divided by their sums.
+    fn on_graph(&self, mut input: ModelInput, wanted: Wanted) -> Result<Tensor<2>> {
+        let (config, device) = (&self.config, self.device());
+        let values = input.graph.num_nodes().saturating_mul(config.hidden.max(config.sizes.features));
+        if (config.sampled || values > VALUES_AT_ONCE) && config.architecture != Architecture::Appnp {
+            let depth = if wanted == Wanted::Outputs { config.layers } else { self.embedding_depth() };
+            return Local::new(&input, self, &[usize::MAX])?.through(self, depth);
+        }
+        input.features = fetched(input.features.into(), &device)?.typed()?;
+        input.edge_weights = input.edge_weights.map(|weights| fetched(weights.into(), &device)?.typed()).transpose()?;
+        if config.preparation.bag_of_words {
+            input.features = as_frequencies(input.features)?;
+        }
+        self.on_all(&input.reused(), wanted)
+    }
+
+    fn on_nodes(&self, data: NodeDataset, relations: &[String], wanted: Wanted) -> Result<Tensor<2>> {
+        if self.config.preparation.weighted && !data.has_weights() {
+            return Err(Error::unsuited("the graph", "without edge weights", "weighted, as in training"));
+        }
+        let (network, mut input) = (self.for_nodes(&data.node_names)?, Local::input_of(&data)?);
+        if self.config.architecture == Architecture::Rgcn {
+            let edges = self.renumbered(input.typed_edges()?, relations)?;
+            input = input.with_typed_edges(edges);
+        }
+        network.on_graph(input, wanted)
+    }
+
+    fn on_graphs(&self, mut data: GraphDataset, wanted: Wanted) -> Result<Tensor<2>> {
+        if self.config.architecture == Architecture::Rgcn {
+            data.num_edge_types = data.num_edge_types.map(|_| self.config.sizes.relations);
+        }
+        data.graphs = data.graphs.iter().map(|graph| graph.to_device(&self.device())).collect::<Result<_>>()?;
+        let (network, ids) = (self.valid(), Vec::from_iter(0..data.graphs.len().max(1)));
+        let batches = ids.chunks(BATCH_SIZE).map(|batch| network.on_all(&ModelInput::of_graphs(&data, batch)?, wanted));
+        Ok(Tensor::cat(batches.collect::<Result<_>>()?, 0))
+    }
+
+    /// Nothing is held out here, so all links carry messages.
+    fn on_links(&self, mut data: LinkDataset, relations: &[String], wanted: Wanted) -> Result<Tensor<2>> {
+        if self.config.architecture == Architecture::Rgcn {
+            data.links = self.renumbered(&data.links, relations)?;
+        }
+        let all = Split::new((0..data.links.triples().len()).collect(), Vec::new(), Vec::new());
+        let input = ModelInput::of_links(&data.clone().with_directed(self.config.preparation.directed), &all)?;
+        self.for_nodes(&data.node_names)?.on_graph(input, wanted)
+    }
+
+    /// Prepares `data` as the training data was. Returns the rows' ids, and the outputs with their width.
+    fn outputs(&self, data: &Dataset, wanted: Wanted) -> Result<(Names, usize, Vec<f32>)> {
+        let (purpose, preparation) = (self.config.sizes.purpose, &self.config.preparation);
+        let data = if purpose == Purpose::Links { data.clone().into_links()? } else { data.clone() };
+        let data = if !preparation.directed && data.is_directed() { data.undirected()? } else { data };
+        let relations = data.relation_names();
+        let (names, outputs) = match (purpose, data.encoded(&preparation.encoding)?) {
+            (Purpose::Nodes(_), Dataset::Nodes(data)) => {
+                (data.node_names.clone(), self.on_nodes(data, &relations, wanted)?)
+            }
+            (Purpose::Graphs(_), Dataset::Graphs(data)) => (Names::default(), self.on_graphs(data, wanted)?),
+            (Purpose::Links, Dataset::Links(data)) => {
+                (data.node_names.clone(), self.on_links(data, &relations, wanted)?)
+            }
+            (Purpose::Graphs(_), _) => Err(Error::unsuited("the data", "one graph", "many graphs, as in training"))?,
+            _ => Err(Error::unsuited("the data", "for graphs or links", "for nodes, as in training"))?,
+        };
+        let (width, values) = (outputs.dims()[1], to_host(outputs));
+        match values.iter().position(|value| !value.is_finite()) {
+            Some(at) => Err(Error::NotFinite {
+                what: "the model's output",
+                value: values[at].into(),
+                place: format!("for {:?}", names.or_number(at / width)),
+                advice: Some("are the features far beyond those of training?"),
+            }),
+            None => Ok((names, width, values)),
+        }
+    }
+
+    /// A prediction for each node or graph of `data`, with or without a label. The data gets reverse edges
+    /// and encoded columns as the training data did. A network for links has only [`Self::embed`].
+    pub fn predict(&self, data: &Dataset) -> Result<Predictions> {
+        let (Purpose::Nodes(kind) | Purpose::Graphs(kind)) = self.config.sizes.purpose else {
+            return Err(Error::unsuited("the model", "for links", "for nodes or graphs to predict; embed takes it"));
+        };
+        let ((ids, width, outputs), preparation) = (self.outputs(data, Wanted::Outputs)?, &self.config.preparation);
+        let is_training_data = data.rows_fingerprint() == preparation.rows_crc32;
+        let split = is_training_data.then(|| data.split(self.config.seed));
+        let class_names =
+            (0..width).map(|class| preparation.class_names.get(class).cloned().unwrap_or_else(|| class.to_string()));
+        let predictions =
+            Predictions { ids, kind, width, outputs, class_names: class_names.collect(), split, truth: None };
+        Ok(predictions.with_truth(data.targets().expect("the network has run on it"), data.class_names()))
+    }
+
+    /// A vector for each node of `data`: what the last layer gets, or for links what the scorer gets.
+    /// A network for graphs gives one for each graph.
+    pub fn embed(&self, data: &Dataset) -> Result<Embeddings> {
+        let (ids, width, values) = self.outputs(data, Wanted::Embeddings)?;
+        Ok(Embeddings { ids, width, values })
+    }
+}

@@ -1,0 +1,112 @@
+//! What a network predicts for the rows of a dataset.
+
+use std::{collections::HashMap, path::Path};
+
+use embergraph_data::{Names, Split, TargetKind, Targets};
+use embergraph_error::Result;
+use embergraph_train::{Metrics, first_highest, measure_rows};
+
+use super::csv_file::{as_text, write_csv};
+
+/// A class, labels or values for each node or graph, from [`Network::predict`](crate::Network::predict).
+///
+/// # Errors
+/// [`Write`](embergraph_error::Error::Write) for a file that the system refuses.
+#[derive(Debug, Clone)]
+pub struct Predictions {
+    pub(crate) ids: Names,
+    pub(crate) kind: TargetKind,
+    pub(crate) width: usize,
+    /// Logits or values, row after row.
+    pub(crate) outputs: Vec<f32>,
+    pub(crate) class_names: Vec<String>,
+    pub(crate) split: Option<Split>,
+    /// In the model's numbering. Classes that it does not know come after its own.
+    pub(crate) truth: Option<Targets>,
+}
+
+impl Predictions {
+    /// `names` are those of the classes of `targets`.
+    pub(crate) fn with_truth(self, targets: &Targets, names: &[String]) -> Self {
+        let mut classes: HashMap<String, usize> = self.class_names.iter().cloned().zip(0..).collect();
+        let mut renumber = |class: usize| {
+            let next = classes.len();
+            *classes.entry(names.get(class).cloned().unwrap_or_else(|| class.to_string())).or_insert(next)
+        };
+        let truth = match targets.kind() {
+            kind if kind != self.kind || targets.num_rows() != self.num_rows() => None,
+            TargetKind::Class => {
+                Some(Targets::classes((0..self.num_rows()).map(|row| targets.class(row).map(&mut renumber))))
+            }
+            _ => (targets.width() == self.width).then(|| targets.clone()),
+        };
+        Self { truth, ..self }
+    }
+
+    /// The number of nodes or graphs.
+    pub fn num_rows(&self) -> usize {
+        self.outputs.len() / self.width
+    }
+
+    /// Each row's id. It is empty if the data has none.
+    pub fn ids(&self) -> &Names {
+        &self.ids
+    }
+
+    /// The name of each class, or else its number.
+    pub fn class_names(&self) -> &[String] {
+        &self.class_names
+    }
+
+    /// The likeliest class of `row` and its probability, if there is such a row and it has a class.
+    pub fn class(&self, row: usize) -> Option<(usize, f32)> {
+        let class =
+            first_highest(self.outputs.chunks_exact(self.width).nth(row).filter(|_| self.kind == TargetKind::Class)?);
+        Some((class, self.row(row)?[class]))
+    }
+
+    /// The probability of each class or label of `row`, or its values.
+    pub fn row(&self, row: usize) -> Option<Vec<f32>> {
+        let outputs = self.outputs.chunks_exact(self.width).nth(row)?;
+        Some(match self.kind {
+            TargetKind::Class => {
+                let shares = outputs.iter().map({
+                    let highest = outputs[first_highest(outputs)];
+                    move |logit| (logit - highest).exp()
+                });
+                let sum: f32 = shares.clone().sum();
+                shares.map(|share| share / sum).collect()
+            }
+            TargetKind::Labels => outputs.iter().map(|logit| 1.0 / (1.0 + (-logit).exp())).collect(),
+            _ => outputs.to_vec(),
+        })
+    }
+
+    /// The split that the network was trained with, if these are the rows and labels it was trained on.
+    pub fn split(&self) -> Option<&Split> {
+        self.split.as_ref()
+    }
+
+    /// The metrics of those of `rows` that have a label in the data. With none, there are no metrics.
+    pub fn metrics(&self, rows: impl IntoIterator<Item = usize>) -> Metrics {
+        let Some(truth) = &self.truth else { return Metrics::default() };
+        let rows = rows.into_iter().filter_map(|row| Some((row, self.outputs.chunks_exact(self.width).nth(row)?)));
+        measure_rows(rows, truth, self.width)
+    }
+
+    /// Writes CSV with the columns `id`, `class` and `probability`. Labels have `probability_0` and so on,
+    /// and values `value`. Text that a spreadsheet would run as a formula gets a `'` before it.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        let numbered = |stem: &str| (0..self.width).map(|column| format!("{stem}_{column}")).collect();
+        let header: Vec<String> = match self.kind {
+            TargetKind::Class => vec!["class".into(), "probability".into()],
+            TargetKind::Labels => numbered("probability"),
+            _ if self.width == 1 => vec!["value".into()],
+            _ => numbered("value"),
+        };
+        write_csv(path.as_ref(), header, (&self.ids, self.num_rows()), |row| match self.class(row) {
+            Some((class, probability)) => vec![as_text(self.class_names[class].clone()), probability.to_string()],
+            None => self.row(row).iter().flatten().map(f32::to_string).collect(),
+        })
+    }
+}

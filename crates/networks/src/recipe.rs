@@ -1,0 +1,137 @@
+//! Ready-made networks with settings that suit each task.
+
+use std::path::PathBuf;
+
+use burn::tensor::Device;
+use embergraph_data::Dataset;
+use embergraph_train::{Negatives, TrainConfig, setters};
+
+use crate::Architecture;
+
+/// A [`Network`](crate::Network) and how it is trained.
+///
+/// ```
+/// use embergraph::{
+///     data::Dataset,
+///     prelude::*,
+///     train::{Architecture, Metric, Recipe},
+/// };
+///
+/// let data = Dataset::Nodes(NodeDataset::karate_club(&Device::flex()));
+/// let mut recipe = Recipe::new(Architecture::Gcn, &data);
+/// recipe.training.epochs = 30;
+/// let trained = recipe.train(&data, |epoch| println!("{}", epoch.train_loss))?;
+/// assert!(trained.test.get(Metric::Accuracy) > Some(0.8));
+/// assert_eq!(trained.model.predict(&data)?.num_rows(), 34);
+/// # Ok::<_, embergraph::Error>(())
+/// ```
+///
+/// # Errors
+/// [`Setting`](embergraph_error::Error::Setting) for a bad config, [`Split`](embergraph_error::Error::Split) for an
+/// empty part or an overlap, and [`Diverged`](embergraph_error::Error::Diverged) for a loss that is no longer finite.
+/// [`Shape`](embergraph_error::Error::Shape) for an output that does not fit the targets.
+/// [`Memory`](embergraph_error::Error::Memory) for a full batch that cannot fit in memory.
+/// [`Read`](embergraph_error::Error::Read), [`Write`](embergraph_error::Error::Write) or
+/// [`Format`](embergraph_error::Error::Format) for the checkpoint.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Recipe {
+    /// The kind of layer.
+    pub architecture: Architecture,
+    /// The width between two layers, all heads together, and that of embeddings: at most 8,192.
+    pub hidden: usize,
+    /// The number of layers: at most 256.
+    pub layers: usize,
+    /// The number of attention heads, which divides `hidden`. A layer that gives the output has one.
+    pub heads: usize,
+    /// The dropout on each layer's input, and on attention weights.
+    pub dropout: f64,
+    /// Its seed also decides the initial weights and the dropout masks.
+    pub training: TrainConfig,
+    /// A folder in which each seed's run keeps a file that it can go on from.
+    pub checkpoint: Option<PathBuf>,
+    /// Whether to go on from that file, if it is there. Without this, such a file is an error.
+    pub resume: bool,
+    /// With these, one for each layer, a step computes a batch of nodes or links from that many sampled
+    /// neighbours of each node. `usize::MAX` takes all. The default batch is then 1,024.
+    pub fanouts: Option<Vec<usize>>,
+    /// Where to train, if not on the device of the features. With fan-outs, only a batch's rows go there.
+    pub device: Option<Device>,
+}
+
+/// From this many nodes on, a graph has the labels to fill a wider network.
+const LARGE: usize = 100_000;
+
+impl Recipe {
+    fn plain(architecture: Architecture) -> Self {
+        Self {
+            architecture,
+            hidden: 64,
+            layers: 2,
+            heads: if architecture.attends() { 8 } else { 1 },
+            dropout: 0.0,
+            training: TrainConfig::new().with_epochs(500).with_patience(Some(50)),
+            checkpoint: None,
+            resume: false,
+            fanouts: None,
+            device: None,
+        }
+    }
+
+    /// The defaults for `architecture` on the kind of task that `data` is for.
+    pub fn new(architecture: Architecture, data: &Dataset) -> Self {
+        let plain = Self::plain(architecture);
+        let training = plain.training.clone();
+        match data {
+            Dataset::Nodes(data) => {
+                Self::for_nodes(architecture, data.columns.are_from_tables(), data.graph.num_nodes())
+            }
+            Dataset::Graphs(_) => {
+                plain.with_layers(3).with_training(training.with_epochs(200).with_learning_rate(0.005))
+            }
+            Dataset::Links(data) if data.links.num_types() > 1 => {
+                let training = training.with_negatives(Negatives::Shared(512)).with_batch_size(Some(16_384));
+                plain.with_layers(1).with_dropout(0.2).with_training(training.with_patience(Some(20)))
+            }
+            _ => plain,
+        }
+    }
+
+    pub(crate) fn for_nodes(architecture: Architecture, from_tables: bool, nodes: usize) -> Self {
+        let plain = Self::plain(architecture);
+        let decaying = plain.training.clone().with_weight_decay(5e-4);
+        match architecture {
+            _ if nodes >= LARGE => plain.with_hidden(128).with_dropout(0.2),
+            // Tables have most rows labelled, and often few columns, which dropout would hide.
+            _ if from_tables => plain.with_dropout(0.2).with_training(decaying),
+            // These two are the settings of the papers for Cora.
+            Architecture::Gcn => {
+                plain.with_hidden(16).with_dropout(0.5).with_training(decaying.with_epochs(200).with_patience(None))
+            }
+            _ if architecture.attends() => {
+                let training = decaying.with_epochs(1000).with_patience(Some(100)).with_learning_rate(0.005);
+                plain.with_dropout(0.6).with_training(training)
+            }
+            _ => plain.with_dropout(0.5).with_training(decaying),
+        }
+    }
+
+    setters!(
+        with_hidden hidden: usize, with_layers layers: usize, with_heads heads: usize, with_dropout dropout: f64,
+        with_training training: TrainConfig, with_checkpoint checkpoint: Option<PathBuf>, with_resume resume: bool
+    );
+
+    /// Sets [`Self::device`].
+    #[must_use]
+    pub fn with_device(self, device: &Device) -> Self {
+        Self { device: Some(device.clone()), ..self }
+    }
+
+    /// Sets [`Self::fanouts`], and a layer for each. An epoch then has many steps, so it also sets at most 100
+    /// epochs with a patience of 10.
+    #[must_use]
+    pub fn with_fanouts(self, fanouts: impl IntoIterator<Item = usize>) -> Self {
+        let (fanouts, training) = (Vec::from_iter(fanouts), self.training.with_epochs(100).with_patience(Some(10)));
+        Self { layers: fanouts.len(), fanouts: Some(fanouts), training, ..self }
+    }
+}

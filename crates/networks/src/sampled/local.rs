@@ -1,0 +1,120 @@
+//! A graph that this process holds whole, in memory or mapped.
+
+use std::sync::Arc;
+
+use burn::tensor::{Device, Tensor, TensorData};
+use embergraph_data::NodeDataset;
+use embergraph_error::{Error, Result};
+use embergraph_graph_core::{BlockEdges, Graph, Sampling};
+use embergraph_sampling::{Block, Layerwise, LoaderConfig, NeighborSampler, NodeLoader, Numbering, fetched};
+use embergraph_tensor::DynTensor;
+use embergraph_train::{Encoder, ModelInput, Random, rows_of, to_host};
+use rand::RngExt;
+
+use super::source::{Outputs, Sample, Samples, Source};
+use crate::{Architecture, Network, edges::Hop};
+
+const FEATURES: &str = "features";
+const TYPE: &str = "type";
+const WEIGHT: &str = "weight";
+
+/// All nodes and edges as one type, so that a fan-out counts a node's edges of all relations together.
+pub(crate) struct Local {
+    sampler: NeighborSampler,
+    features: Tensor<2>,
+    edge_fields: Vec<String>,
+    num_types: usize,
+    device: Device,
+}
+
+impl Local {
+    /// Word counts in `input` are yet to be divided by their sums.
+    pub fn new(input: &ModelInput, network: &Network, fanouts: &[usize]) -> Result<Self> {
+        let (config, mut graph) = (&network.config, Graph::of_topology(input.all_edges()?.clone()));
+        input.all_edges()?.check_square("sampling")?;
+        graph.ndata_mut().set(FEATURES, input.features.clone())?;
+        if config.architecture == Architecture::Rgcn {
+            let types = Vec::from_iter(input.typed_edges()?.types().iter().map(|&kind| kind as i32));
+            let types = DynTensor::from_data(TensorData::new(types, [graph.num_edges()]), &Device::flex())?;
+            graph.edata_mut().set(TYPE, types)?;
+        }
+        let weights = input.edge_weights.clone().filter(|_| config.preparation.weighted);
+        weights.into_iter().try_for_each(|weights| graph.edata_mut().set(WEIGHT, weights))?;
+        let mut sampler = NeighborSampler::new(&graph, fanouts.iter().copied())?;
+        if graph.edata().contains(WEIGHT) && config.architecture == Architecture::Gcn {
+            sampler = sampler.with_edge_weights(WEIGHT)?;
+        }
+        Ok(Self {
+            sampler,
+            features: input.features.clone(),
+            edge_fields: graph.edata().names().map(String::from).collect(),
+            num_types: config.sizes.relations,
+            device: network.device(),
+        })
+    }
+
+    /// The input that [`Self::new`] takes for `data`.
+    pub fn input_of(data: &NodeDataset) -> Result<ModelInput> {
+        let mut counts = data.clone();
+        counts.bag_of_words = false;
+        ModelInput::of_nodes(&counts)
+    }
+
+    fn hop(&self, block: &Block) -> Result<Hop> {
+        let fields = block.graph().edata();
+        let types = fields.field(TYPE).ok().map(|types| (types.into_data().iter().collect(), self.num_types));
+        let weights = fields.contains(WEIGHT).then(|| fields.get(WEIGHT)).transpose()?;
+        Hop::new(BlockEdges::of(block)?.expect("a block is sampled"), types, weights)
+    }
+
+    /// The output of the first `depth` layers for all nodes, on the CPU.
+    pub fn through(&self, network: &Network, depth: usize) -> Result<Tensor<2>> {
+        let x = network.embeddings.as_ref().map_or_else(|| self.features.clone(), |table| table.val());
+        let layerwise = Layerwise::new(&self.sampler, &self.device).with_edge_fields(&self.edge_fields);
+        layerwise.run(x, depth, |layer, block, x| network.on_hop([layer, depth], &self.hop(block)?, x))
+    }
+}
+
+impl Source for Local {
+    fn samples<'s>(&'s self, nodes: &Arc<[u32]>, config: &LoaderConfig, epoch: usize) -> Result<Samples<'s>> {
+        let config = config.clone().with_inputs([FEATURES]).with_edge_fields(&self.edge_fields);
+        let sample = |blocks: Vec<Block>| {
+            Ok(Sample {
+                seeds: blocks[blocks.len() - 1].dst_ids()?.into(),
+                sources: blocks[0].src_ids()?.into(),
+                features: blocks[0].src_data()?.get(FEATURES)?,
+                hops: blocks.iter().map(|block| self.hop(block)).collect::<Result<_>>()?,
+            })
+        };
+        let batches = NodeLoader::new(&self.sampler, nodes.iter(), &config)?.epoch(epoch)?;
+        Ok(Box::new(batches.map(move |blocks| blocks.and_then(sample))))
+    }
+
+    fn exact(&self, network: &Network, nodes: &[u32]) -> Result<Outputs> {
+        let all = self.through(network, network.config.layers)?;
+        Ok(Outputs { nodes: nodes.into(), values: to_host(rows_of(&all, nodes.iter().map(|&node| node as usize))?) })
+    }
+}
+
+impl Encoder<Network> for Local {
+    fn some(
+        &self,
+        network: &Network,
+        nodes: &mut dyn Iterator<Item = &mut usize>,
+        random: &mut Random,
+    ) -> Result<Tensor<2>> {
+        let places = Vec::from_iter(nodes);
+        let mut rows = Vec::from_iter(places.iter().map(|node| **node as u32));
+        let mut numbering = Numbering::new(&[], rows.len(), self.features.dims()[0]);
+        numbering.renumber(&mut rows);
+        places.into_iter().zip(rows).for_each(|(place, row)| *place = row as usize);
+        let config = LoaderConfig::new(usize::MAX).with_shuffle(false).with_prefetch(0).with_seed(random.random());
+        let config = config.with_device(&self.device.clone().autodiff());
+        let sample = self.samples(&numbering.ids.into(), &config, 0)?.next();
+        network.on_sample(sample.ok_or(Error::Empty { op: "a batch", what: "link" })??)
+    }
+
+    fn all(&self, network: &Network) -> Result<Tensor<2>> {
+        fetched(self.through(network, network.config.layers)?.into(), &self.device)?.typed()
+    }
+}

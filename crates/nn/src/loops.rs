@@ -1,0 +1,63 @@
+//! Edges with one self-loop for each node, and rows for those edges. They are worked out once for a topology.
+
+use burn::tensor::Tensor;
+use embergraph_error::Result;
+use embergraph_kernels::{RawIndex, Reduce, Selection, Topology, checked_count, ops, with_capacity};
+use embergraph_tensor::{DynTensor, Unchecked};
+
+use crate::hop::Hop;
+
+impl Hop {
+    /// The edges that are no loops, then one loop for each node, or in a block for each destination.
+    pub fn with_one_loop_each(&self) -> Result<Self> {
+        struct Looped(Result<Topology>);
+        let nodes = if self.is_block() { self.num_dst() } else { self.check_square("self-loops")? };
+        let looped = || {
+            let length = checked_count("edges", self.num_edges() + nodes)?;
+            let [src, dst] = [self.src(), self.dst()].map(|ends| {
+                let mut looped = with_capacity(length);
+                looped.extend(self.non_loops().map(|edge| ends[edge as usize]).chain(0..nodes as u32));
+                looped
+            });
+            Topology::of_entries([self.num_dst(), self.num_src()], dst, src)
+        };
+        Ok(Self { topology: self.derived(|| Looped(looped())).0.clone()?, origin: self.origin.clone() })
+    }
+}
+
+/// For each edge of [`Hop::with_one_loop_each`] the given one that it stands for: a node's last loop, or
+/// `num_edges` for a new one.
+fn given_edges(given: &Topology) -> Result<Selection> {
+    struct GivenEdges(Result<Selection>);
+    let found = || {
+        let mut loops = vec![given.num_edges() as u32; given.num_dst()];
+        for (edge, (_, node)) in given.edges().enumerate().filter(|(_, (src, dst))| src == dst) {
+            loops[node] = edge as u32;
+        }
+        GivenEdges(Selection::new("edge", given.non_loops().chain(loops), given.num_edges() + 1))
+    };
+    given.derived(found).0.clone()
+}
+
+/// From rows for the edges of `given` to rows for those of its `with_one_loop_each`. An added loop has `fill`.
+pub(crate) fn with_loop_rows(given: &Topology, rows: DynTensor, fill: f64) -> Result<DynTensor> {
+    let added = rows.full_like(&rows.shape_with_rows(1), fill);
+    ops::rows::gather(DynTensor::cat(vec![rows, added]), &given_edges(given)?)
+}
+
+/// From rows for the edges of `given` to rows for those of its `with_one_loop_each`. A loop has the
+/// mean of its node's other edges.
+pub(crate) fn with_loop_means(given: &Hop, rows: Tensor<2>) -> Result<Tensor<2>> {
+    if given.num_dst() == 0 {
+        return Ok(rows);
+    }
+    let (looped, rows) = (&given.with_one_loop_each()?, DynTensor::from(rows));
+    let (loops, others) = (looped.num_dst(), looped.num_edges() - looped.num_dst());
+    let constant = |count: usize, value: f64| rows.full_like(&rows.shape_with_rows(count), value);
+    let kept = with_loop_rows(given, rows.clone(), 0.0)?.slice_rows(0..others);
+    let total = |rows: DynTensor| -> Result<Tensor<2>> {
+        ops::aggregate_edges(looped, Reduce::Sum, DynTensor::cat(vec![rows, constant(loops, 0.0)]))?.typed()
+    };
+    let means = total(kept.clone())? / total(constant(others, 1.0))?.clamp_min(1.0);
+    DynTensor::cat(vec![kept, means.into()]).typed()
+}

@@ -1,0 +1,16 @@
+//! Burn tensors whose rank is known only at run time, what a device can hold, and the tape that puts an
+//! operation of ours into Burn's autodiff.
+
+mod cast;
+mod dispatch;
+mod dynamic;
+mod limits;
+mod tape;
+mod transfer;
+mod unchecked;
+
+pub use dispatch::unsupported;
+pub use dynamic::{DynTensor, Features};
+pub use limits::{RANK_LIMIT, check_storage};
+pub use tape::{Tape, saved, when};
+pub use unchecked::Unchecked;

@@ -1,0 +1,13 @@
+//! What a model can be trained for: nodes, graphs or links.
+
+mod graphs;
+mod links;
+mod nodes;
+mod ranking;
+mod split;
+
+pub use graphs::{train_graphs, train_graphs_watched};
+pub use links::{Encoder, FullGraph, train_links, train_links_watched};
+pub use nodes::{train_nodes, train_nodes_watched};
+pub use ranking::filtered_rank;
+pub use split::check_split;

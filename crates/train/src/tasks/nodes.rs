@@ -1,0 +1,78 @@
+//! Classes, labels or values for the nodes of one graph.
+
+use embergraph_data::NodeDataset;
+use embergraph_error::{Error, Result};
+
+use crate::{
+    Epoch, HeldOut, Metric, Metrics, Model, ModelInput, Task, TrainConfig, Trained, Watch, check_split, epochs_to,
+    loss::{Objective, Truth},
+    pass::Pass,
+    train_task,
+};
+
+struct Nodes {
+    input: ModelInput,
+    training_input: ModelInput,
+    objective: Objective,
+    training: Truth,
+    held_out: [Truth; 2],
+}
+
+impl<M: Model> Task<M> for Nodes {
+    fn shuffled_items(&self) -> usize {
+        1
+    }
+
+    fn train<'p>(&self, pass: Pass<'p, M>) -> Result<Pass<'p, M>> {
+        pass.over_batches(1, |model, _, _| self.objective.loss(model.forward(&self.training_input)?, &self.training))
+    }
+
+    fn evaluate(&self, model: &M, part: HeldOut) -> Result<(f64, Metrics)> {
+        self.objective.evaluate(model.forward(&self.input)?, &self.held_out[part as usize])
+    }
+
+    fn default_metric(&self) -> Metric {
+        self.objective.default_metric
+    }
+}
+
+/// Trains `model` with one full-graph step an epoch, and calls `on_epoch` after each.
+///
+/// # Errors
+/// [`Setting`](embergraph_error::Error::Setting) for a bad config, [`Split`](embergraph_error::Error::Split) for an
+/// empty part or an overlap, and [`Diverged`](embergraph_error::Error::Diverged) for a loss that is no longer finite.
+/// [`Shape`](embergraph_error::Error::Shape) for an output that does not fit the targets, and whatever the model returns.
+pub fn train_nodes<M: Model>(
+    model: M,
+    data: &NodeDataset,
+    config: &TrainConfig,
+    on_epoch: impl FnMut(&Epoch),
+) -> Result<Trained<M>> {
+    train_nodes_watched(model, data, config, Watch { on_event: &mut epochs_to(on_epoch), checkpoint: None })
+}
+
+/// [`train_nodes`] with events and a checkpoint.
+pub fn train_nodes_watched<M: Model>(
+    model: M,
+    data: &NodeDataset,
+    config: &TrainConfig,
+    watch: Watch,
+) -> Result<Trained<M>> {
+    config.check()?;
+    if let Some(size) = config.batch_size {
+        return Err(Error::setting(
+            "the batch size",
+            size,
+            "unset for nodes on the full graph; sample them with --fanout",
+        ));
+    }
+    let (split, input) = (data.split(config.seed), ModelInput::of_nodes(data)?);
+    check_split("node", &split, data.targets.num_rows())?;
+    let [training, validation, test] =
+        [split.train, split.val, split.test].map(|nodes| Truth::of_rows(&data.targets, &nodes));
+    let (training, held_out) = (training?, [validation?, test?]);
+    let objective = Objective::new(&training.targets, &held_out[0].targets);
+    let (training_input, input) = (input.clone().for_training().reused(), input.reused());
+    let task = Nodes { training_input, input, objective, training, held_out };
+    train_task(model, &task, config, watch)
+}

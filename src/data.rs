@@ -1,0 +1,9 @@
+//! Datasets and the readers of their files.
+
+pub use embergraph_data::{
+    Columns, Dataset, Encoding, FeatureOrder, GraphDataset, GraphFile, LinkDataset, MarketField, MarketLayout,
+    MatrixMarket, NodeDataset, Split, Symmetry, Tables, TargetKind, Targets, read_matrix,
+};
+#[cfg(feature = "download")]
+pub use embergraph_data::{Download, Progress};
+pub use embergraph_store::{Names, write_whole};
