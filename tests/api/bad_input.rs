@@ -61,7 +61,7 @@ fn batches_refuse_what_would_mix_their_graphs() {
     with_field.ndata_mut().set("x", column([1.0, 2.0], &cpu())).unwrap();
     assert_refused(Graph::batch([&plain, &with_field]), &["fields", "[\"x\"]"]);
     assert_refused(Graph::batch([&plain, &players()]), &["graphs 0 and 1", "plays"]);
-    assert_refused(Graph::batch([]), &["at least 1"]);
+    assert_refused(Graph::batch([]), &["at least one graph"]);
     let mut batch = Graph::batch([&plain, &plain]).unwrap();
     assert_refused(batch.add_edge(1, 2), &["1 -> 2"]);
     assert_refused(batch.add_nodes(1), &["new nodes"]);

@@ -21,8 +21,7 @@ fn bad_operands_are_told_apart() {
     let (g, x) = (Graph::from_edges(2, [(0, 1)]).unwrap(), Tensor::<2>::ones([2, 3], &cpu()));
     assert_kind!(Graph::batch([]), Error::Empty { .. });
     assert_kind!(Targets::values(1, [1.0, f32::INFINITY]), Error::NotFinite { .. });
-    let (none, no_values) = ([0; 0], Tensor::<1>::empty([0], &cpu()));
-    assert_kind!(CompressedTensor::from_parts(Layout::Csr, Some(&[2]), [0], none, no_values), Error::Axes { .. });
+    assert_kind!(CompressedTensor::from_dense(Layout::Csr, 1, x.clone()), Error::Axes { .. });
     let layer = GatConvConfig::new(3, 2).init(&cpu());
     assert_kind!(layer.forward_with_edges(&g, x, Tensor::ones([1, 2], &cpu())), Error::LayerInput { .. });
 

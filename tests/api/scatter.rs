@@ -194,7 +194,7 @@ fn a_bad_index_is_refused_with_its_position() {
     assert_refused(scatter(x(), [0, 1, 1i64 << 40], 0, None, Sum), &["1099511627776 at position 2"]);
     assert_refused(scatter(x(), [0, 1, 1], 0, Some(usize::MAX), Sum), &["limit"]);
     assert_refused(scatter(x(), [0, 1], 0, None, Sum), &["shape [3]", "[2]"]);
-    assert_refused(scatter(x(), [0, 1, 1], usize::MAX, None, Sum), &["rank is 1"]);
+    assert_refused(scatter(x(), [0, 1, 1], usize::MAX, None, Sum), &["shape [3] has 1 axes"]);
     assert_refused(scatter(x(), DynTensor::from(x()), 0, None, Sum), &["an int"]);
     assert_refused(segment_coo(x(), [0, 2, 1], None, Sum), &["decreases from 2 to 1 at position 2"]);
     assert_refused(ScatterIndex::from_sorted(int_tensor(&[1, 2, 1, 0], [2, 2]), None), &["position 3"]);

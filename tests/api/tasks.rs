@@ -140,7 +140,7 @@ fn what_does_not_fit_a_task_is_named() {
     assert_refused(run(3, &with_split(vec![1], vec![]), TrainConfig::new()), &["validation set is empty"]);
     assert_refused(run(3, &with_split(vec![1], vec![1]), TrainConfig::new()), &["node 1 again"]);
     assert_refused(run(3, &with_split(vec![100], vec![1]), TrainConfig::new()), &["node 100"]);
-    assert_refused(run(3, &with_split(vec![0], vec![1]), TrainConfig::new()), &["row is 0"]);
+    assert_refused(run(3, &with_split(vec![0], vec![1]), TrainConfig::new()), &["row 0 has no label"]);
 }
 
 #[test]

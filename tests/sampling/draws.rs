@@ -153,7 +153,7 @@ fn bad_input_is_named() {
     assert_refused(sampler(&graph).request().excluding((), [2 * STARS]), &["excluded edge 12000"]);
     assert_refused(sampler(&graph).with_chances("q"), &["\"q\"", "\"p\""]);
     for (chances, word) in
-        [([1.0, -1.0], "-1 at edge 1"), ([f32::NAN, 1.0], "NaN"), ([f32::INFINITY, 1.0], "inf"), ([0.0; 2], "every")]
+        [([1.0, -1.0], "-1 at edge 1"), ([f32::NAN, 1.0], "NaN"), ([f32::INFINITY, 1.0], "inf"), ([0.0; 2], "above 0")]
     {
         assert_refused(sampler(&stars(&chances)).with_chances("p"), &["\"p\"", "sampling weight", word]);
     }
@@ -177,6 +177,6 @@ fn negatives_avoid_edges_and_follow_the_degrees() {
     let complete = NegativeSampler::new(&Graph::from_edges(2, pairs(2)).unwrap()).unwrap();
     assert_eq!(complete.pairs(10, 0).unwrap().num_edges(), 0);
     assert_refused(sampler.for_sources([4], 1, 0), &["source node 4"]);
-    assert_refused(sampler.pairs(usize::MAX, 0), &["2^28"]);
+    assert_refused(sampler.pairs(usize::MAX, 0), &["negatives", "limit of 268435456"]);
     assert_refused(sampler.with_degree_power(f64::NAN), &["power"]);
 }

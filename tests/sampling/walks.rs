@@ -69,9 +69,9 @@ fn bad_walks_are_named() {
     let (graph, shop) = (Graph::from_edges(5, EDGES).unwrap(), shop());
     assert_refused(RandomWalk::metapath(&shop, ["buys", "knows"], 1), &["buys", "knows"]);
     assert_refused(RandomWalk::metapath(&shop, ["buys"], 2), &["start of the next"]);
-    assert_refused(RandomWalk::metapath(&shop, [""; 0], 2), &["empty"]);
+    assert_refused(RandomWalk::metapath(&shop, [""; 0], 2), &["at least one relation"]);
     assert_refused(RandomWalk::uniform(&shop.relation("buys").unwrap(), 2), &["30", "20"]);
     assert_refused(RandomWalk::node2vec(&graph, 2, 0.0, 1.0), &["p or q"]);
     assert_refused(RandomWalk::uniform(&graph, 2).unwrap().walks([5], 0), &["start node 5"]);
-    assert_refused(RandomWalk::uniform(&graph, usize::MAX).unwrap().walks([0], 0), &["2^30"]);
+    assert_refused(RandomWalk::uniform(&graph, usize::MAX).unwrap().walks([0], 0), &["limit of 1073741824"]);
 }

@@ -95,7 +95,7 @@ pub enum Error {
 
     /// A tensor or a shape has too few or too many axes.
     #[error("{what} has {found} axes, but must have {expected}")]
-    Axes { what: &'static str, found: usize, expected: &'static str },
+    Axes { what: String, found: usize, expected: &'static str },
 
     /// There is none of what an operation needs at least one of.
     #[error("{op} needs at least one {what}")]

@@ -84,7 +84,7 @@ fn chances(relation: Relation, name: &str) -> Result<Option<Arc<[f32]>>> {
         }
         Some(edge) => Error::setting("a sampling weight", format!("{} at edge {edge}", chances[edge]), "at least 0"),
         None if chances.is_empty() || chances.iter().any(|&chance| chance > 0.0) => return Ok(Some(chances)),
-        None => Error::Empty { op: "sampling by weight", what: "weight above 0" },
+        None => Error::Empty { op: "a sampler", what: "sampling weight above 0" },
     };
     Err(Error::in_fields(&[name])(refused))
 }

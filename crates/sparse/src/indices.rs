@@ -118,7 +118,8 @@ pub(crate) fn check_offsets(what: &'static str, offsets: &[u32], lines: usize, n
             return broken(first, "0 at the start".into());
         }
         if offsets[first + lines] as usize != nnz {
-            return broken(first + lines, format!("{nnz} at the end, the number of entries"));
+            let scope = if offsets.len() > lines + 1 { " in each batch" } else { "" };
+            return broken(first + lines, format!("{nnz} at the end, the number of entries{scope}"));
         }
     }
     check_sorted(what, offsets, lines + 1)

@@ -39,7 +39,7 @@ pub const RANK_LIMIT: usize = 32;
 /// Checks that `device` can reshape to `rank` axes.
 pub(crate) fn check_rank(_device: &Device, rank: usize) -> Result<()> {
     if !(1..=RANK_LIMIT).contains(&rank) {
-        return Err(Error::Axes { what: "a tensor", found: rank, expected: "from 1 to 32" });
+        return Err(Error::Axes { what: "a tensor".into(), found: rank, expected: "from 1 to 32" });
     }
     #[cfg(feature = "ndarray")]
     #[allow(deprecated)]

@@ -88,7 +88,7 @@ fn operands_that_do_not_fit_are_refused() {
     assert_refused(batched.to_sparse_matrix::<1>(), &["[2, 2, 3]"]);
     assert_refused(a.linear(ones([5, 3]), Some(ones([3]))), &["[3]", "[2]"]);
     assert_refused(SparseLinear::new(&batched, None), &["weight", "[2, 2, 3]"]);
-    assert_refused(CompressedTensor::from_dense(Layout::Csr, 1, ones([2, 3])), &["shape is [2, 3]"]);
+    assert_refused(CompressedTensor::from_dense(Layout::Csr, 1, ones([2, 3])), &["shape [2, 3] has 2 axes"]);
     let outside = Tensor::<2, Int>::from_data([[0, 1], [0, 3]], &cpu());
     assert_refused(CompressedTensor::from_coo(Layout::Csr, &[2, 3], outside, ones([2])), &["column 3 at position 1"]);
 

@@ -66,7 +66,7 @@ impl Form {
         let (front, dense) = shape.split_at(shape.len().saturating_sub(dense_dims));
         let Some((batch, &matrix)) = front.split_last_chunk() else {
             let expected = "a row axis, a column axis and the dense axes";
-            return Err(Error::Axes { what: "the shape", found: shape.len(), expected });
+            return Err(Error::Axes { what: format!("the shape {shape:?}"), found: shape.len(), expected });
         };
         let block = layout.block_size();
         if block.contains(&0) || !(0..2).all(|axis| matrix[axis].is_multiple_of(block[axis])) {

@@ -17,7 +17,13 @@ fn as_matrix(operand: DynTensor, axis: usize) -> Result<DynTensor> {
     match shape.len() {
         1 => shape.insert(axis, 1),
         2 => {}
-        rank => return Err(Error::Axes { what: "an operand of sddmm", found: rank, expected: "1 or 2" }),
+        rank => {
+            return Err(Error::Axes {
+                what: format!("sddmm's operand of shape {shape:?}"),
+                found: rank,
+                expected: "1 or 2",
+            });
+        }
     }
     Ok(operand.reshape(&shape))
 }

@@ -7,9 +7,11 @@ use crate::ScatterIndex;
 
 pub(super) fn check_rank(shape: &[usize], least: usize) -> Result<()> {
     match shape.len() {
-        rank if rank < least => {
-            Err(Error::Axes { what: "the source", found: rank, expected: "every axis that the index reaches" })
-        }
+        rank if rank < least => Err(Error::Axes {
+            what: format!("the source of shape {shape:?}"),
+            found: rank,
+            expected: "every axis that the index reaches",
+        }),
         _ => Ok(()),
     }
 }
