@@ -45,7 +45,7 @@ pub fn run(case: &Case, inputs: &Tensors) -> Outcome {
         return out(a.to_dense::<DynTensor>()?);
     }
     let sparse = |name: &str| CompressedTensor::from_dense(own, count(&case.args["dense_dims"]), input(name));
-    let (number, flag) = (|name: &str| case.args[name].as_f64().unwrap(), |name: &str| case.args[name] == true);
+    let number = |name: &str| case.args[name].as_f64().unwrap();
     let a = sparse("a")?;
     let stays_sparse = match case.op.as_str() {
         "from_dense" => return parts(a),
@@ -63,6 +63,7 @@ pub fn run(case: &Case, inputs: &Tensors) -> Outcome {
         "solve" => return out(a.solve(input("b"))?),
         #[cfg(feature = "solvers")]
         "triangular_solve" => {
+            let flag = |name: &str| case.args[name] == true;
             let triangle = if flag("upper") { sparse::Triangle::UPPER } else { sparse::Triangle::LOWER };
             let triangle = triangle.with_unit_diagonal(flag("unit_diagonal")).with_transpose(flag("transpose"));
             return out(a.solve_triangular(input("b"), triangle)?);

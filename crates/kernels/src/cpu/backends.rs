@@ -2,12 +2,9 @@
 
 #[cfg(feature = "ndarray")]
 #[allow(deprecated)]
-use burn::backend::NdArray;
-#[cfg(feature = "ndarray")]
-#[allow(deprecated)]
-use burn::backend::ndarray::NdArrayTensor;
+use burn::backend::{NdArray, TensorMetadata, ndarray::NdArrayTensor};
 use burn::{
-    backend::{Flex, TensorMetadata, flex::FlexTensor},
+    backend::{Flex, flex::FlexTensor},
     tensor::{Bytes, DType, TensorData},
 };
 

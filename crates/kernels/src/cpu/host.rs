@@ -2,10 +2,10 @@
 
 #[cfg(feature = "ndarray")]
 #[allow(deprecated)]
-use burn::backend::ndarray::NdArrayTensor;
+use burn::{backend::ndarray::NdArrayTensor, tensor::DType};
 use burn::{
     backend::{TensorMetadata, flex::FlexTensor},
-    tensor::{DType, TensorData},
+    tensor::TensorData,
 };
 
 use super::{matrix::Matrix, simd::Real};

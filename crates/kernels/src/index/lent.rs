@@ -75,7 +75,7 @@ where
         Self::of_ends([src, dst], counts)
     }
 
-    /// Takes an index that [`RawIndex::incoming`] gave, in place of building one.
+    /// Takes an index that `RawIndex::incoming` gave, in place of building one.
     fn with_incoming(self, index: Incoming<Vec<usize>, Lent>) -> Result<Self> {
         let (offsets, sources, edge_ids) = (index.offsets, Ids::lent(index.sources), Ids::lent(index.edge_ids));
         if !self.is_grouped_by(Incoming { offsets: &offsets, sources: &sources, edge_ids: &edge_ids }) {
