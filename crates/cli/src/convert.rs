@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::{
     flags::{Running, Stored},
-    output::{Outcome, check_outputs, print},
+    output::{Outcome, print},
     source::Source,
     summary::Summary,
     text::{column_json, column_lines},
@@ -30,7 +30,7 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { out, undirected, stored, source, running }: &Arguments) -> Outcome {
-    check_outputs([out], source.files())?;
+    source.guard(&[]).claim(out, &[])?;
     running.start()?;
     let data = source.map_verified(None)?;
     let data = if *undirected { data.undirected()? } else { data };

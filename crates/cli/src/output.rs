@@ -3,7 +3,7 @@
 use std::{
     fmt::Display,
     io::{self, Write},
-    path::{Path, PathBuf},
+    path::Path,
     process::ExitCode,
 };
 
@@ -14,8 +14,12 @@ pub type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 /// What a shell reports for a process that SIGPIPE has ended.
 const CLOSED_PIPE: u8 = 141;
 
+pub fn to_standard_output(write: impl FnOnce(io::Stdout) -> io::Result<()>) -> Outcome {
+    Ok(write(io::stdout()).map_err(Error::write(Path::new("standard output")))?)
+}
+
 pub fn print(text: impl Display) -> Outcome {
-    Ok(writeln!(io::stdout(), "{text}").map_err(Error::write(Path::new("standard output")))?)
+    to_standard_output(|mut out| writeln!(out, "{text}"))
 }
 
 /// A line on the standard error, where a failure has nobody to be told to.
@@ -31,22 +35,4 @@ pub fn exit_code(outcome: Outcome) -> ExitCode {
     }
     tell(format!("error: {error}"));
     ExitCode::FAILURE
-}
-
-/// Refuses, before any work, an output that could not be written or would replace another file of the command.
-pub fn check_outputs<'p>(outputs: impl IntoIterator<Item = &'p PathBuf>, inputs: Vec<&PathBuf>) -> Outcome {
-    let mut taken = Vec::from_iter(inputs.into_iter().filter_map(|path| path.canonicalize().ok()));
-    for path in outputs {
-        let folder = std::path::absolute(path)?.with_file_name("").canonicalize();
-        let folder = folder.map_err(|cause| format!("cannot write {path:?}: its folder: {cause}"))?;
-        let whole = path.canonicalize().unwrap_or_else(|_| folder.join(path.file_name().unwrap_or_default()));
-        if whole.is_dir() {
-            Err(format!("cannot write {path:?}: it is a folder"))?;
-        }
-        if taken.contains(&whole) {
-            Err(format!("cannot write {path:?}: the command also reads it, or writes something else to it"))?;
-        }
-        taken.push(whole);
-    }
-    Ok(())
 }

@@ -57,6 +57,7 @@ pub fn run(Arguments { parts, out, directed, seed, stored, source, running }: &A
     if out.exists() && !out.read_dir().is_ok_and(|mut entries| entries.next().is_none()) {
         Err(format!("cannot write {out:?}: it is there, and is no empty folder"))?;
     }
+    source.guard(&[]).claim_folder(out)?;
     remove_on_signal(staging_folder(out)?)?;
     running.start()?;
     let data = source.map_verified(None)?;

@@ -1,13 +1,16 @@
 //! `embergraph predict` and `embergraph embed`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use embergraph::{data::Dataset, train::Network};
+use embergraph::{
+    data::Dataset,
+    train::{Embeddings, Network, Predictions},
+};
 use serde_json::json;
 
 use crate::{
     flags::Computing,
-    output::{Outcome, check_outputs, print},
+    output::{Outcome, print, tell, to_standard_output},
     source::Source,
     text::label,
 };
@@ -17,7 +20,7 @@ pub struct Arguments {
     /// A file from `train --save`
     #[arg(long, value_name = "FILE")]
     model_file: PathBuf,
-    /// The CSV file to write; embeddings can also go to a .npy file
+    /// The .csv or .tsv file to write, or - for standard output; embeddings can also go to a .npy file
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
     #[command(flatten)]
@@ -27,29 +30,41 @@ pub struct Arguments {
 }
 
 impl Arguments {
-    fn open(&self) -> Outcome<(Network, Dataset)> {
-        check_outputs([&self.out], [self.source.files(), vec![&self.model_file]].concat())?;
+    /// The file to write, or none for standard output.
+    fn file(&self) -> Option<&Path> {
+        Some(self.out.as_path()).filter(|path| path.as_os_str() != "-")
+    }
+
+    /// `beside` is a second file that is written.
+    fn open(&self, formats: &[&str], beside: Option<PathBuf>) -> Outcome<(Network, Dataset)> {
+        if !self.source.is_given() {
+            Err("the model needs its graph; name it with --data or --edges")?;
+        }
+        let mut guard = self.source.guard(&[&self.model_file]);
+        self.file().into_iter().chain(beside.as_deref()).try_for_each(|path| guard.claim(path, formats))?;
         let device = self.computing.start()?;
         let network = Network::load(&self.model_file, &device)?;
         let data = self.source.map_verified(Some(network.encoding()))?;
         Ok((network, data))
     }
 
-    /// A model of the built-in graph needs no data, but for any other that is an oversight.
-    fn explained<T>(&self, outcome: embergraph::Result<T>) -> Outcome<T> {
-        match outcome {
-            Err(_) if !self.source.is_given() => {
-                Err("the model needs its graph; name it with --data or --edges".into())
-            }
-            outcome => Ok(outcome?),
+    /// Where standard output has the rows, it has nothing else.
+    fn report(&self, text: String) -> Outcome {
+        match self.file() {
+            Some(_) => print(text)?,
+            None => tell(text),
         }
+        Ok(())
     }
 }
 
 pub fn predict(arguments: &Arguments) -> Outcome {
-    let (network, data) = arguments.open()?;
-    let predictions = arguments.explained(network.predict(&data))?;
-    predictions.save(&arguments.out)?;
+    let (network, data) = arguments.open(Predictions::FORMATS, None)?;
+    let predictions = network.predict(&data)?;
+    match arguments.file() {
+        Some(path) => predictions.save(path)?,
+        None => to_standard_output(|out| predictions.write_csv(out))?,
+    }
     let rows = predictions.num_rows();
     let (mut object, mut lines) =
         (json!({"rows": rows}), vec![format!("wrote {rows} predictions to {:?}", arguments.out)]);
@@ -59,17 +74,20 @@ pub fn predict(arguments: &Arguments) -> Outcome {
         let figures = Vec::from_iter(metrics.iter().map(|(metric, value)| format!("{} {value:.3}", label(metric))));
         lines.extend((!figures.is_empty()).then(|| format!("{name}: {}", figures.join(", "))));
     }
-    print(if arguments.computing.running.json { object.to_string() } else { lines.join("\n") })
+    arguments.report(if arguments.computing.running.json { object.to_string() } else { lines.join("\n") })
 }
 
 pub fn embed(arguments: &Arguments) -> Outcome {
-    let (network, data) = arguments.open()?;
-    let embeddings = arguments.explained(network.embed(&data))?;
-    embeddings.save(&arguments.out)?;
+    let (network, data) = arguments.open(Embeddings::FORMATS, Embeddings::ids_path(&arguments.out))?;
+    let embeddings = network.embed(&data)?;
+    match arguments.file() {
+        Some(path) => embeddings.save(path)?,
+        None => to_standard_output(|out| embeddings.write_csv(out))?,
+    }
     let (rows, width) = (embeddings.rows().len(), embeddings.width);
     let report = match arguments.computing.running.json {
         true => json!({"rows": rows, "width": width}).to_string(),
         false => format!("wrote {rows} embeddings of width {width} to {:?}", arguments.out),
     };
-    print(report)
+    arguments.report(report)
 }

@@ -8,7 +8,7 @@ use std::{
 
 use clap::{Args, ValueEnum};
 use embergraph::{
-    data::{Dataset, Download, Encoding, FeatureOrder, NodeDataset, Tables},
+    data::{Dataset, Download, Encoding, FeatureOrder, NodeDataset, OutputGuard, Tables},
     prelude::Device,
 };
 use indicatif::{ProgressBar, ProgressStyle};
@@ -153,8 +153,10 @@ impl Source {
         self.tables.label.is_some()
     }
 
-    pub fn files(&self) -> Vec<&PathBuf> {
-        [&self.data, &self.tables.edges, &self.tables.nodes, &self.tables.features].into_iter().flatten().collect()
+    /// One that protects the data, and `others` that the command reads.
+    pub fn guard(&self, others: &[&PathBuf]) -> OutputGuard {
+        let files = [&self.data, &self.tables.edges, &self.tables.nodes, &self.tables.features];
+        OutputGuard::new(files.into_iter().flatten().chain(others.iter().copied()))
     }
 
     pub fn path(&self) -> Option<&Path> {

@@ -15,7 +15,7 @@ use embergraph::{
 
 use crate::{
     flags::Computing,
-    output::{Outcome, check_outputs, print, tell},
+    output::{Outcome, print, tell},
     page,
     progress::Progress,
     report::Report,
@@ -165,11 +165,14 @@ impl Arguments {
     }
 
     pub fn check_outputs(&self) -> Outcome {
-        // The outputs may go into this folder.
+        let mut guard = self.source.guard(&[]);
         if let Some(folder) = &self.checkpoint {
+            guard.claim_folder(folder)?;
+            // The outputs may go into it.
             std::fs::create_dir_all(folder).map_err(|cause| format!("cannot write {folder:?}: {cause}"))?;
         }
-        check_outputs(self.save.iter().chain(&self.report), self.source.files())
+        self.save.iter().try_for_each(|path| guard.claim(path, &[]))?;
+        Ok(self.report.iter().try_for_each(|path| guard.claim(path, &["html", "htm"]))?)
     }
 
     /// Calls `train` for each seed. Only a process that `reports` prints and saves.

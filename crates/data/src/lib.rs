@@ -7,6 +7,7 @@ mod bytes;
 mod columns;
 mod dataset;
 mod graph;
+mod guard;
 mod matrix;
 mod open;
 mod published;
@@ -17,6 +18,7 @@ pub use columns::{Columns, Encoding, Split, TargetKind, Targets};
 pub use dataset::{Dataset, GraphDataset, LinkDataset, LinkLists, NodeDataset};
 pub use embergraph_store::Names;
 pub use graph::{FeatureOrder, Tables};
+pub use guard::OutputGuard;
 pub use matrix::{MarketField, MarketLayout, MatrixMarket, Symmetry, read_matrix};
 #[cfg(feature = "download")]
 pub use published::{Download, Progress};

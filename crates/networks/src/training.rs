@@ -6,6 +6,7 @@ use burn::tensor::Device;
 use embergraph_data::{Dataset, Split, TargetKind, Targets};
 use embergraph_error::{Error, Result};
 use embergraph_sampling::fetched;
+use embergraph_store::Spill;
 use embergraph_train::{
     Checkpoint, Epoch, Event, FullGraph, ModelInput, Settings, TrainConfig, Trained, Watch, check_rules, check_split,
     epochs_to, moments, train_graphs_watched, train_links_watched, train_nodes_watched,
@@ -80,6 +81,9 @@ impl Recipe {
         preparation.weighted &= !architecture.attends();
         let config = NetworkConfig { architecture, hidden, layers, heads, dropout, seed, sampled, sizes, preparation };
         config.check()?;
+        if sampled {
+            Spill::check_folder([config.sizes.nodes, hidden.max(config.sizes.outputs)])?;
+        }
         Ok(config)
     }
 

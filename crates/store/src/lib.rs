@@ -14,7 +14,7 @@ pub use container::Format;
 pub use edges::{add_incoming, map_edges};
 pub use mapped::{Place, map_file, pieces, tensor_over};
 pub use names::{Names, Texts};
-pub use output::write_whole;
+pub use output::{format_named, write_whole};
 pub use reader::{Reader, is_container};
 pub use spill::Spill;
 pub use writer::Writer;

@@ -10,6 +10,27 @@ use std::{
 use atomic_write_file::AtomicWriteFile;
 use embergraph_error::{Error, Result};
 
+/// The endings from which people and programs expect one format.
+const KNOWN_FORMATS: [&str; 28] = [
+    "arrow", "bz2", "csv", "feather", "gz", "h5", "hdf5", "htm", "html", "json", "jsonl", "mat", "mtx", "npy", "npz",
+    "onnx", "parquet", "pdf", "pickle", "pkl", "png", "pq", "pt", "pth", "tsv", "xlsx", "zip", "zst",
+];
+
+/// The known format that the name of `path` says, if any. One that is not among `written` is refused.
+pub fn format_named(path: &Path, written: &[&str]) -> Result<Option<&'static str>> {
+    let is_named = |format: &&str| path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case(format));
+    match KNOWN_FORMATS.into_iter().find(is_named) {
+        Some(format) if !written.contains(&format) => {
+            let truth = match written {
+                [] => "this is a format of Embergraph's own".into(),
+                _ => format!("this is written as .{}", written.join(" or .")),
+            };
+            Err(Error::write(path)(io::Error::other(format!("its name says .{format}, but {truth}"))))
+        }
+        format => Ok(format),
+    }
+}
+
 /// Writes beside `path` and then renames, so that a failure leaves an earlier file as it was. The new
 /// file takes the permissions of the earlier. On Linux it has no name until it is whole, so a signal leaves nothing.
 pub fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {

@@ -33,6 +33,14 @@ impl Spill {
         Error::write(&std::env::temp_dir())(cause)
     }
 
+    /// Finds now what would fail later: that a matrix of f32 with this shape needs a file, and cannot have one.
+    pub fn check_folder([rows, width]: [usize; 2]) -> Result<()> {
+        if rows.saturating_mul(width) > SPILL_BYTES / size_of::<f32>() {
+            tempfile::tempfile().map_err(Self::error)?;
+        }
+        Ok(())
+    }
+
     /// Adds rows as wide as the first, in their dtype.
     pub fn push(&mut self, rows: DynTensor) -> Result<()> {
         let (width, dtype) = *self.like.get_or_insert((rows.width(), rows.dtype()));

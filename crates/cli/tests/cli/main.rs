@@ -5,6 +5,7 @@ mod downloads;
 mod endings;
 mod manual;
 mod npy_folders;
+mod outputs;
 mod own_files;
 #[cfg(feature = "mpi")]
 mod ranks;

@@ -11,7 +11,7 @@ use tempfile::TempDir;
 
 use crate::{command, published};
 
-const TABLES: &str = "--edges contacts.csv --nodes customers.csv";
+pub const TABLES: &str = "--edges contacts.csv --nodes customers.csv";
 
 /// A folder with the tutorial's tables.
 pub struct Project(pub TempDir);
@@ -48,15 +48,15 @@ impl Project {
         crate::assert_one_error(self.command(line).output().unwrap(), words);
     }
 
-    fn read(&self, name: &str) -> String {
+    pub fn read(&self, name: &str) -> String {
         fs::read_to_string(self.0.path().join(name)).unwrap()
     }
 
-    fn write(&self, name: &str, text: &str) {
+    pub fn write(&self, name: &str, text: &str) {
         fs::write(self.0.path().join(name), text).unwrap();
     }
 
-    fn rows(&self, name: &str) -> Vec<Vec<String>> {
+    pub fn rows(&self, name: &str) -> Vec<Vec<String>> {
         let rows = csv::ReaderBuilder::new().has_headers(false).from_path(self.0.path().join(name)).unwrap();
         rows.into_deserialize().collect::<Result<_, _>>().unwrap()
     }
@@ -82,7 +82,10 @@ fn the_tutorial_s_commands_print_what_it_shows() {
     }
     assert!(commands >= 6);
     let (predictions, customers) = (project.rows("predictions.csv"), project.rows("customers.csv"));
-    assert_eq!(predictions[0], ["id", "class", "probability"]);
+    assert_eq!(
+        predictions[0],
+        ["id", "class", "probability", "probability_free", "probability_plus", "probability_team"]
+    );
     assert!(predictions.iter().map(|row| &row[0]).eq(customers.iter().map(|row| &row[0])));
     let right = predictions.iter().zip(&customers).filter(|(predicted, row)| predicted[1] == row[5]).count();
     assert!(right >= 110, "{right} of 135");

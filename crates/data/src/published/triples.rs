@@ -21,9 +21,17 @@ const HEADERS: [&[&str]; 3] = [
     &["tail", "object", "target", "dst", "to", "t"],
 ];
 
+fn names_of(stems: &[&str]) -> impl Iterator<Item = String> {
+    stems.iter().flat_map(|stem| ["txt", "tsv", "csv"].map(|extension| format!("{stem}.{extension}")))
+}
+
 fn files_of(folder: &Folder, stems: &[&str]) -> Vec<String> {
-    let names = stems.iter().flat_map(|stem| ["txt", "tsv", "csv"].map(|extension| format!("{stem}.{extension}")));
-    names.filter(|name| folder.has(name)).collect()
+    names_of(stems).filter(|name| folder.has(name)).collect()
+}
+
+/// `file` is in lower case.
+pub(crate) fn is_own_name(file: &str) -> bool {
+    STEMS.iter().flat_map(|stems| names_of(stems)).any(|name| name == file)
 }
 
 pub(crate) fn is_in(folder: &Folder) -> bool {

@@ -1,10 +1,13 @@
 //! CSV with an id in each row, which is safe to open in a spreadsheet.
 
-use std::path::Path;
+use std::{
+    io::{self, Write},
+    path::Path,
+};
 
 use embergraph_data::Names;
 use embergraph_error::Result;
-use embergraph_store::write_whole;
+use embergraph_store::{format_named, write_whole};
 
 /// Puts a `'` before what would run as a formula. A signed number is none. Text that already has marks
 /// before a formula gets one more, so that taking one off always gives the text back.
@@ -14,17 +17,35 @@ pub(crate) fn as_text(cell: String) -> String {
     if is_formula && !is_number { format!("'{cell}") } else { cell }
 }
 
-/// Writes `rows` rows, each with its id or else its number, and then its `cells`.
-pub(crate) fn write_csv(
-    path: &Path,
-    header: Vec<String>,
-    (ids, rows): (&Names, usize),
-    cells: impl Fn(usize) -> Vec<String>,
-) -> Result<()> {
-    write_whole(path, |file| {
-        let mut csv = csv::Writer::from_writer(file);
-        csv.write_record(["id".into()].into_iter().chain(header))?;
-        (0..rows).try_for_each(|row| csv.write_record([as_text(ids.or_number(row))].into_iter().chain(cells(row))))?;
+/// Rows with an id, or else their number, and then their cells.
+pub(crate) struct Rows<'r> {
+    pub header: Vec<String>,
+    pub ids: &'r Names,
+    pub count: usize,
+    pub cells: Box<dyn Fn(usize) -> Vec<String> + 'r>,
+}
+
+/// The crate's own conversion would hide the kind, such as a closed pipe.
+fn cause(error: csv::Error) -> io::Error {
+    match error.into_kind() {
+        csv::ErrorKind::Io(cause) => cause,
+        other => io::Error::other(format!("{other:?}")),
+    }
+}
+
+impl Rows<'_> {
+    pub fn write(&self, out: &mut dyn Write, delimiter: u8) -> io::Result<()> {
+        let mut csv = csv::WriterBuilder::new().delimiter(delimiter).from_writer(out);
+        csv.write_record(["id".into()].into_iter().chain(self.header.clone())).map_err(cause)?;
+        for row in 0..self.count {
+            csv.write_record([as_text(self.ids.or_number(row))].into_iter().chain((self.cells)(row))).map_err(cause)?;
+        }
         csv.flush()
-    })
+    }
+
+    /// `formats` are all that the caller writes.
+    pub fn save(&self, path: &Path, formats: &[&str]) -> Result<()> {
+        let delimiter = if format_named(path, formats)? == Some("tsv") { b'\t' } else { b',' };
+        write_whole(path, |file| self.write(file, delimiter))
+    }
 }

@@ -1,12 +1,19 @@
 //! What a network predicts for the rows of a dataset.
 
-use std::{collections::HashMap, path::Path};
+use std::{
+    collections::HashMap,
+    io::{self, Write},
+    path::Path,
+};
 
 use embergraph_data::{Names, Split, TargetKind, Targets};
 use embergraph_error::Result;
 use embergraph_train::{Metrics, first_highest, measure_rows};
 
-use super::csv_file::{as_text, write_csv};
+use super::csv_file::{Rows, as_text};
+
+/// With more classes, a column for each would make most of the file.
+const LISTED_CLASSES: usize = 64;
 
 /// A class, labels or values for each node or graph, from [`Network::predict`](crate::Network::predict).
 ///
@@ -26,6 +33,9 @@ pub struct Predictions {
 }
 
 impl Predictions {
+    /// The formats that [`Self::save`] writes, by the file's name.
+    pub const FORMATS: &[&str] = &["csv", "tsv"];
+
     /// `names` are those of the classes of `targets`.
     pub(crate) fn with_truth(self, targets: &Targets, names: &[String]) -> Self {
         let mut classes: HashMap<String, usize> = self.class_names.iter().cloned().zip(0..).collect();
@@ -94,19 +104,36 @@ impl Predictions {
         measure_rows(rows, truth, self.width)
     }
 
-    /// Writes CSV with the columns `id`, `class` and `probability`. Labels have `probability_0` and so on,
-    /// and values `value`. Text that a spreadsheet would run as a formula gets a `'` before it.
+    /// Writes CSV with the columns `id`, `class`, that class's `probability`, and for up to 64 classes
+    /// `probability_NAME` for each. Labels have `probability_0` and so on, and values `value`. Text that a spreadsheet
+    /// would run as a formula gets a `'` before it.
+    pub fn write_csv(&self, mut out: impl Write) -> io::Result<()> {
+        self.table().write(&mut out, b',')
+    }
+
+    /// Writes [CSV](Self::write_csv), with tabs for `.tsv`. A name that says another format is refused.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        self.table().save(path.as_ref(), Self::FORMATS)
+    }
+
+    fn table(&self) -> Rows<'_> {
         let numbered = |stem: &str| (0..self.width).map(|column| format!("{stem}_{column}")).collect();
+        let listed = if self.kind == TargetKind::Class && self.width > LISTED_CLASSES { 0 } else { self.width };
         let header: Vec<String> = match self.kind {
-            TargetKind::Class => vec!["class".into(), "probability".into()],
+            TargetKind::Class => {
+                let each = self.class_names[..listed].iter().map(|name| format!("probability_{name}"));
+                ["class".into(), "probability".into()].into_iter().chain(each).collect()
+            }
             TargetKind::Labels => numbered("probability"),
             _ if self.width == 1 => vec!["value".into()],
             _ => numbered("value"),
         };
-        write_csv(path.as_ref(), header, (&self.ids, self.num_rows()), |row| match self.class(row) {
-            Some((class, probability)) => vec![as_text(self.class_names[class].clone()), probability.to_string()],
-            None => self.row(row).iter().flatten().map(f32::to_string).collect(),
-        })
+        let cells = move |row: usize| {
+            let best =
+                self.class(row).map(|(class, share)| [as_text(self.class_names[class].clone()), share.to_string()]);
+            let each = (listed > 0).then(|| self.row(row)).flatten().into_iter().flatten();
+            best.into_iter().flatten().chain(each.map(|value| value.to_string())).collect()
+        };
+        Rows { header, ids: &self.ids, count: self.num_rows(), cells: Box::new(cells) }
     }
 }
