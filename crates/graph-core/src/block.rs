@@ -118,7 +118,7 @@ impl BlockGraph {
     }
 
     fn position(&self, end: Endpoint, node_type: &str) -> Result<usize> {
-        Ok(position_among(self.node_types(), node_type)? + end as usize * self.node_types().len())
+        Ok(position_among(|| self.node_types(), node_type)? + end as usize * self.node_types().len())
     }
 
     fn with_origin<'g>(&'g self, relation: Relation<'g>) -> Relation<'g> {

@@ -91,7 +91,7 @@ impl GraphBuilder {
     }
 
     fn find(&self, node_type: &str) -> Result<usize> {
-        position_among(self.nodes.iter().map(|(name, _)| name.as_str()), node_type)
+        position_among(|| self.nodes.iter().map(|(name, _)| name.as_str()), node_type)
     }
 }
 

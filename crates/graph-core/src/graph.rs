@@ -196,7 +196,7 @@ impl Graph {
 
     /// The position of a node type among [`Self::node_types`].
     pub fn node_type(&self, name: &str) -> Result<usize> {
-        position_among(self.node_types(), name)
+        position_among(|| self.node_types(), name)
     }
 
     /// The name of the node type, if there is one alone.
@@ -220,9 +220,8 @@ impl Graph {
     }
 }
 
-pub(crate) fn position_among<'n>(node_types: impl Iterator<Item = &'n str>, name: &str) -> Result<usize> {
-    let known = Vec::from_iter(node_types);
-    known.iter().position(|&other| other == name).ok_or_else(|| {
-        Error::unknown_type("node type", format!("{name:?}"), known.iter().map(|other| format!("{other:?}")).collect())
+pub(crate) fn position_among<'n, I: Iterator<Item = &'n str>>(node_types: impl Fn() -> I, name: &str) -> Result<usize> {
+    node_types().position(|other| other == name).ok_or_else(|| {
+        Error::unknown_type("node type", format!("{name:?}"), node_types().map(|other| format!("{other:?}")).collect())
     })
 }

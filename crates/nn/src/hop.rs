@@ -6,6 +6,7 @@ use embergraph_error::Result;
 use embergraph_kernels::{Destinations, Edges, Origin, Topology};
 
 /// A topology, and for a block what it knows of the whole graph.
+#[derive(Clone)]
 pub(crate) struct Hop {
     pub topology: Topology,
     pub origin: Option<Origin>,

@@ -125,7 +125,7 @@ impl NodeInput {
     /// The edges that a layer runs on. Two sets of nodes have no self-loops.
     pub(crate) fn looped(&self, hop: &Hop, add_self_loops: bool) -> Result<Hop> {
         match (add_self_loops, self.is_pair() && !hop.is_block()) {
-            (false, _) => Hop::of(hop),
+            (false, _) => Ok(hop.clone()),
             (true, false) => hop.with_one_loop_each(),
             (true, true) => Err(Error::setting("add_self_loops", true, "false for a pair of tensors")),
         }

@@ -129,10 +129,14 @@ impl Predictions {
             _ => numbered("value"),
         };
         let cells = move |row: usize| {
-            let best =
-                self.class(row).map(|(class, share)| [as_text(self.class_names[class].clone()), share.to_string()]);
-            let each = (listed > 0).then(|| self.row(row)).flatten().into_iter().flatten();
-            best.into_iter().flatten().chain(each.map(|value| value.to_string())).collect()
+            let mut cells = Vec::new();
+            if let Some((class, probability)) = self.class(row) {
+                cells.extend([as_text(self.class_names[class].clone()), probability.to_string()]);
+            }
+            if listed > 0 {
+                cells.extend(self.row(row).iter().flatten().map(f32::to_string));
+            }
+            cells
         };
         Rows { header, ids: &self.ids, count: self.num_rows(), cells: Box::new(cells) }
     }
