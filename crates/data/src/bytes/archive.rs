@@ -53,7 +53,8 @@ impl<'a> Archive<'a> {
         let missing = |cause| Error::format(self.path, format!("is not {}: {name}.npy: {cause}", self.expected));
         let member = self.zip.by_name(&format!("{name}.npy")).map_err(missing)?;
         let length = member.size();
-        check_unpacked(length, member.compressed_size().min(self.length), ARRAY_BYTES)
+        // Against the whole file: a matrix of ones packs to nothing beside its indices.
+        check_unpacked(length, self.length, ARRAY_BYTES)
             .map_err(|reason| Error::format(self.path, format!("{name}.npy {reason}")))?;
         Ok((member, length))
     }

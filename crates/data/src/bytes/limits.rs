@@ -15,7 +15,7 @@ const EXPANDED_LIMIT: usize = 1 << 30;
 /// Nodes that nothing in a file describes still take memory in a dataset.
 const BARE_NODE_LIMIT: usize = 1 << 24;
 /// Compressed arrays, which say their size first, may always unpack to this many bytes.
-pub(crate) const ARRAY_BYTES: u64 = 64 << 20;
+pub(crate) const ARRAY_BYTES: u64 = 128 << 20;
 /// The same for text, which is parsed until it is past this.
 pub(crate) const TEXT_BYTES: u64 = 8 << 20;
 /// Beyond those, data may grow this much: half of what deflate makes of one repeated byte.

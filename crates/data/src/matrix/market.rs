@@ -40,11 +40,12 @@ pub enum Symmetry {
 
 pub(super) const LAYOUTS: [(MarketLayout, &str); 2] =
     [(MarketLayout::Coordinate, "coordinate"), (MarketLayout::Array, "array")];
-pub(super) const FIELDS: [(MarketField, &str); 4] = [
+pub(super) const FIELDS: [(MarketField, &str); 5] = [
     (MarketField::Real, "real"),
     (MarketField::Integer, "integer"),
     (MarketField::Pattern, "pattern"),
     (MarketField::Real, "double"),
+    (MarketField::Integer, "unsigned-integer"),
 ];
 /// For real values, Hermitian is symmetric.
 pub(super) const SYMMETRIES: [(Symmetry, &str); 4] = [

@@ -1,7 +1,7 @@
 //! Published datasets, fetched once into a cache.
 
 use std::{
-    fs,
+    env, fs,
     fs::File,
     io,
     io::{Read, Write},
@@ -13,7 +13,10 @@ use std::{
 use embergraph_error::{Error, Result};
 use embergraph_store::write_whole;
 use sha2::{Digest, Sha256};
-use ureq::{Agent, tls::TlsConfig};
+use ureq::{
+    Agent, Proxy,
+    tls::{RootCerts, TlsConfig},
+};
 use zip::ZipArchive;
 
 use super::{
@@ -57,6 +60,24 @@ fn check_sum(hasher: Sha256, expected: Option<&str>) -> io::Result<()> {
         Some(expected) => Err(io::Error::other(format!("its SHA-256 checksum is {found}, not {expected}"))),
         None => Ok(()),
     }
+}
+
+/// The proxy that the environment names for `address`. `ureq` by itself would take `ALL_PROXY` first.
+fn proxy_for(address: &str) -> Result<Option<Proxy>, ureq::Error> {
+    let setting =
+        |name: &str| [name.to_uppercase(), name.into()].into_iter().flat_map(env::var).find(|value| !value.is_empty());
+    let names = match address.starts_with("http:") {
+        true => ["http_proxy", "https_proxy", "all_proxy"],
+        false => ["https_proxy", "all_proxy", "http_proxy"],
+    };
+    let Some(named) = names.into_iter().find_map(setting) else { return Ok(None) };
+    let named = Proxy::new(&named)?;
+    let mut proxy = Proxy::builder(named.protocol()).host(named.host()).port(named.port());
+    if let Some(username) = named.username() {
+        proxy = proxy.username(username).password(named.password().unwrap_or_default());
+    }
+    let exempt = setting("no_proxy").unwrap_or_default();
+    exempt.split(',').fold(proxy, |proxy, host| proxy.no_proxy(host.trim())).build().map(Some)
 }
 
 /// Unpacks the folder `inner` of an archive to `target`, which appears whole or not at all.
@@ -112,9 +133,11 @@ impl Download {
         )]
         let tls =
             TlsConfig::builder().unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
-        let (config, wait) = (Agent::config_builder().tls_config(tls.build()), Some(self.timeout));
+        let tls = tls.root_certs(RootCerts::PlatformVerifier).build();
+        let (config, wait) = (Agent::config_builder().tls_config(tls), Some(self.timeout));
         let config = config.timeout_resolve(wait).timeout_connect(wait).timeout_per_read(wait).timeout_per_write(wait);
         let source = self.mirror.as_deref().unwrap_or(self.published.source).trim_end_matches('/');
+        let config = config.proxy(proxy_for(source).map_err(io::Error::other)?);
         let response = config.build().new_agent().get(format!("{source}/{file}")).call().map_err(io::Error::other)?;
         // A network's login page must not end up in the cache.
         if response.body().mime_type() == Some("text/html") {
