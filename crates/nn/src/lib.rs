@@ -25,6 +25,7 @@
 //! [`Bipartite`](embergraph_error::Error::Bipartite) where the formula has one.
 
 mod attention;
+mod batch_norm;
 mod block;
 mod conv;
 mod dropout;

@@ -3,13 +3,13 @@
 use burn::{
     config::Config,
     module::{Module, ModuleDisplay},
-    nn::{BatchNorm, BatchNormConfig, Linear},
+    nn::Linear,
     tensor::{Device, Tensor},
 };
 use embergraph_error::{Error, Result};
 use embergraph_kernels::Activation;
 
-use crate::{FusedDropout, input::Rows, math::map, random::Source};
+use crate::{FusedDropout, batch_norm::{OwnBatchNorm, with_norm}, input::Rows, math::map, random::Source};
 
 /// The network inside a [`GinConv`](crate::GinConv), an [`EdgeConv`](crate::EdgeConv) and their kin:
 /// an [`Mlp`], Burn's `Linear`, or a module of yours.
@@ -55,18 +55,6 @@ pub struct MlpConfig {
     pub seed: Option<u64>,
 }
 
-pub(crate) fn batch_norm(width: usize, device: &Device) -> BatchNorm {
-    // Burn panics on a width of 0. A tensor that narrow never reaches the module.
-    BatchNormConfig::new(width.max(1)).init(device)
-}
-
-pub(crate) fn with_norm(x: Tensor<2>, norm: Option<&BatchNorm>) -> Tensor<2> {
-    match norm {
-        Some(norm) => map(x, |x| norm.forward(x)),
-        None => x,
-    }
-}
-
 impl MlpConfig {
     /// Makes the network.
     pub fn init(&self, device: &Device) -> Mlp {
@@ -74,7 +62,7 @@ impl MlpConfig {
         let between = self.widths.iter().skip(1).take(self.widths.len().saturating_sub(2));
         Mlp {
             linears: self.widths.windows(2).map(|pair| random.linear([pair[0], pair[1]], self.bias, device)).collect(),
-            norms: between.filter(|_| self.batch_norm).map(|&width| batch_norm(width, device)).collect(),
+            norms: between.filter(|_| self.batch_norm).map(|&width| OwnBatchNorm::new(width, device)).collect(),
             activation: random.dropout(self.dropout).with_activation(self.activation).init(device),
             activate_last: self.activate_last,
         }
@@ -88,7 +76,7 @@ impl MlpConfig {
 #[derive(Module, Debug)]
 pub struct Mlp {
     linears: Vec<Linear>,
-    norms: Vec<BatchNorm>,
+    norms: Vec<OwnBatchNorm>,
     activation: FusedDropout,
     activate_last: bool,
 }

@@ -4,7 +4,7 @@
 use burn::{
     config::Config,
     module::Module,
-    nn::{BatchNorm, Linear},
+    nn::Linear,
     tensor::{
         Device, Tensor,
         activation::{sigmoid, softplus},
@@ -18,7 +18,7 @@ use crate::{
     hop::Hop,
     input::{needed_edge_rows, shares},
     math::{add, map, mul},
-    mlp::{batch_norm, with_norm},
+    batch_norm::{OwnBatchNorm, with_norm},
     random::Source,
 };
 
@@ -55,7 +55,7 @@ impl CgConvConfig {
         CgConv {
             gate: random.linear(shape, self.bias, device),
             value: random.linear(shape, self.bias, device),
-            norm: self.batch_norm.then(|| batch_norm(d_dst, device)),
+            norm: self.batch_norm.then(|| OwnBatchNorm::new(d_dst, device)),
             reduce: self.reduce,
             widths: [self.d_input, d_dst],
             d_edge: self.d_edge,
@@ -72,7 +72,7 @@ impl CgConvConfig {
 pub struct CgConv {
     gate: Linear,
     value: Linear,
-    norm: Option<BatchNorm>,
+    norm: Option<OwnBatchNorm>,
     #[module(skip)]
     reduce: Reduce,
     widths: [usize; 2],
