@@ -26,14 +26,6 @@ pub(crate) enum Layer {
     Rgcn(RgcnConv),
 }
 
-/// Weights with which a sum over sampled edges is on average that over all, which the test takes.
-fn standing_for_all(block: &BlockEdges, weights: Option<Tensor<1>>, like: &Tensor<2>) -> Result<Tensor<1>> {
-    let (edges, shares) = (block.topology()?, block.shares()?);
-    let shares = TensorData::new(edges.dst().iter().map(|&dst| shares[dst as usize]).collect(), [edges.num_edges()]);
-    let shares: Tensor<1> = DynTensor::from_data(shares, &like.device())?.typed()?;
-    Ok(weights.into_iter().filter(|_| edges.num_edges() > 0).fold(shares, Tensor::mul))
-}
-
 /// What a layer reads.
 #[allow(clippy::large_enum_variant, reason = "one is passed at a time")]
 pub(crate) enum Rows<'i> {
@@ -98,10 +90,6 @@ impl Layer {
             Self::Gcn(layer) => weighted!(layer, edges, compact(x)?),
             Self::Gat(layer) => layer.forward(edges, compact(x)?),
             Self::Sage(layer) => weighted!(layer, edges, compact(x)?),
-            Self::Gin(layer) if let LayerEdges::Sampled(hop) = edges => {
-                let x = dense(x)?;
-                layer.forward_weighted(edges, x.clone(), standing_for_all(&hop.edges, weights, &x)?)
-            }
             Self::Gin(layer) => weighted!(layer, edges, dense(x)?),
             Self::Gatv2(layer) => layer.forward(edges, compact(x)?),
             Self::Transformer(layer) => layer.forward(edges, compact(x)?),

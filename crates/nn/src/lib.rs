@@ -28,6 +28,7 @@ mod attention;
 mod batch_norm;
 mod block;
 mod conv;
+mod convention;
 mod dropout;
 mod edge_dropout;
 mod graph_norm;

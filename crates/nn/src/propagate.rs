@@ -27,16 +27,20 @@ fn checked(layer: &'static str, topology: &Topology, weights: Tensor<1>) -> Resu
     ops::operand(layer, topology, Target::Edge, weights)
 }
 
-/// Divides each weight by the square roots of the weighted degrees of its ends. Degrees count the
-/// edges that have the node as their end `by`.
-fn symmetric(topology: &Topology, by: Endpoint, mut weights: DynTensor) -> Result<Step> {
+/// Divides each weight by the square roots of the weighted degrees of its ends. The degree of the
+/// source, and that of the destination, counts the edges that have the node as their end `by`.
+fn symmetric(topology: &Topology, by: [Endpoint; 2], mut weights: DynTensor) -> Result<Step> {
     if topology.num_edges() > 0 {
-        let grouped = if by == Endpoint::Dst { topology } else { &topology.reversed() };
-        let degrees: Tensor<1> = ops::aggregate_edges(grouped, Reduce::Sum, weights.clone())?.typed()?;
-        let isolated = degrees.clone().lower_equal_scalar(0.0);
-        let scales = degrees.mask_fill(isolated.clone(), 1.0).sqrt().recip().mask_fill(isolated, 0.0);
-        for end in [Target::Src, Target::Dst] {
-            weights = ops::sddmm(topology, Binary::Mul, (Target::Edge, weights), (end, scales.clone()))?;
+        let scales = |by: Endpoint| -> Result<Tensor<1>> {
+            let grouped = if by == Endpoint::Dst { topology } else { &topology.reversed() };
+            let degrees: Tensor<1> = ops::aggregate_edges(grouped, Reduce::Sum, weights.clone())?.typed()?;
+            let isolated = degrees.clone().lower_equal_scalar(0.0);
+            Ok(degrees.mask_fill(isolated.clone(), 1.0).sqrt().recip().mask_fill(isolated, 0.0))
+        };
+        let of_src = scales(by[0])?;
+        let of_dst = if by[0] == by[1] { of_src.clone() } else { scales(by[1])? };
+        for scales in [(Target::Src, of_src), (Target::Dst, of_dst)] {
+            weights = ops::sddmm(topology, Binary::Mul, (Target::Edge, weights), scales)?;
         }
     }
     Ok(Step::Weighted(Reduce::Sum, weights))
@@ -78,7 +82,37 @@ impl Propagation {
         }
         given.check_square(layer)?;
         let (topology, weights) = Self::looped(layer, given, add_self_loops, weights)?;
-        let step = weights.map_or(Ok(Step::ByInDegree), |weights| symmetric(&topology, Endpoint::Dst, weights))?;
+        let step = weights.map_or(Ok(Step::ByInDegree), |weights| symmetric(&topology, [Endpoint::Dst; 2], weights))?;
+        Ok(Self { topology, step })
+    }
+
+    /// DGL's normalisation. A source's degree counts the edges that have it as their end `by`, and
+    /// is at least 1. With weights, it is the sum of those that leave it.
+    pub fn as_in_dgl(
+        layer: &'static str,
+        given: &Hop,
+        by: Endpoint,
+        add_self_loops: bool,
+        weights: Option<Tensor<1>>,
+    ) -> Result<Self> {
+        let by = [if weights.is_some() { Endpoint::Src } else { by }, Endpoint::Dst];
+        let (topology, weights) = Self::looped(layer, given, add_self_loops, weights)?;
+        if let Some(block) = BlockEdges::of(given)? {
+            let degree = |end: Endpoint| Degree { end, loops: loops(add_self_loops), weighted: weights.is_some() };
+            let scales = by.map(|end| (DegreeScale::InverseRoot, degree(end)));
+            let factors = factors(&block, scales, f32::from(weights.is_none()))?;
+            return Ok(Self { topology, step: Step::Sampled(factors, weights) });
+        }
+        given.check_square(layer)?;
+        let step = match weights {
+            Some(weights) => symmetric(&topology, by, weights)?,
+            None if by[0] == Endpoint::Src => Step::Scaled([DegreeScale::InverseRoot; 2]),
+            None => {
+                let offsets = topology.incoming().offsets;
+                let scale = |node: usize| ((offsets[node + 1] - offsets[node]).max(1) as f32).sqrt().recip();
+                Step::Sampled(topology.edges().map(|(src, dst)| scale(src) * scale(dst)).collect(), None)
+            }
+        };
         Ok(Self { topology, step })
     }
 
@@ -115,7 +149,7 @@ impl Propagation {
         let counts: Vec<f32> = hop.edges().map(|(src, dst)| f32::from(src != dst)).collect();
         let weights = weights.map(|weights| checked(layer, hop, weights)).transpose()?;
         let counts = products(hop, counts, weights, like)?;
-        Ok(Self { topology: hop.topology.clone(), step: symmetric(hop, Endpoint::Src, counts)? })
+        Ok(Self { topology: hop.topology.clone(), step: symmetric(hop, [Endpoint::Src; 2], counts)? })
     }
 
     fn sampled(
@@ -125,7 +159,7 @@ impl Propagation {
         weights: Option<Tensor<1>>,
     ) -> Result<Self> {
         let (topology, weights) = Self::looped(layer, given, scales[0].1.loops == Loops::One, weights)?;
-        Ok(Self { topology, step: Step::Sampled(factors(block, scales)?, weights) })
+        Ok(Self { topology, step: Step::Sampled(factors(block, scales, 0.0)?, weights) })
     }
 
     fn looped(

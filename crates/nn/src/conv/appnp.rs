@@ -4,8 +4,9 @@
 use burn::{config::Config, module::Module, tensor::Tensor};
 use embergraph_error::{Error, Result};
 use embergraph_kernels::Edges;
+use embergraph_kernels::Endpoint;
 
-use crate::{
+use crate::{convention::Convention, 
     LayerInput, NodeInput,
     block::over_hops,
     hop::Hop,
@@ -28,12 +29,15 @@ pub struct AppnpConfig {
     /// Whether each node gets exactly one self-loop.
     #[config(default = true)]
     pub add_self_loops: bool,
+    /// Whether degrees are DGL's, which differ on directed graphs. Loading DGL's weights sets it.
+    #[config(default = false)]
+    pub dgl_degrees: bool,
 }
 
 impl AppnpConfig {
     /// Makes the layer, which has no parameters.
     pub fn init(&self) -> Appnp {
-        Appnp { hops: self.hops, alpha: self.alpha, add_self_loops: self.add_self_loops }
+        Appnp { degrees: Convention { is_dgl: self.dgl_degrees }, hops: self.hops, alpha: self.alpha, add_self_loops: self.add_self_loops }
     }
 }
 
@@ -47,6 +51,7 @@ pub struct Appnp {
     hops: usize,
     alpha: f64,
     add_self_loops: bool,
+    degrees: Convention,
 }
 
 impl Appnp {
@@ -75,7 +80,7 @@ impl Appnp {
         }
         let width = x.width();
         let x = x.single(NAME, hop, width)?.dense()?;
-        let step = Propagation::normalized(NAME, hop, self.add_self_loops, weights)?;
+        let step = match self.degrees.is_dgl { true => Propagation::as_in_dgl(NAME, hop, Endpoint::Src, self.add_self_loops, weights)?, false => Propagation::normalized(NAME, hop, self.add_self_loops, weights)? };
         let restored = map(x.clone(), |x| x * self.alpha);
         (0..self.hops).try_fold(x, |h, _| zip(step.apply(h)?, restored.clone(), |h, x| h * (1.0 - self.alpha) + x))
     }

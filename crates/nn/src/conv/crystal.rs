@@ -13,7 +13,7 @@ use burn::{
 use embergraph_error::Result;
 use embergraph_kernels::{Binary, Edges, Reduce, Target, ops};
 
-use crate::{
+use crate::{block::standing_for_all, 
     LayerInput, NodeInput,
     hop::Hop,
     input::{needed_edge_rows, shares},
@@ -104,7 +104,7 @@ impl CgConv {
             parts.into_iter().try_fold(ops::sddmm(hop, Binary::Add, of_src, of_dst)?, add)
         };
         let messages = mul(map(on_edges(&self.gate)?, sigmoid), map(on_edges(&self.value)?, |z| softplus(z, 1.0)))?;
-        let out = ops::aggregate_edges(hop, self.reduce, messages)?;
+        let out = standing_for_all(hop, self.reduce, ops::aggregate_edges(hop, self.reduce, messages)?)?;
         add(with_norm(out, self.norm.as_ref()), dst.dense()?)
     }
 }

@@ -4,7 +4,7 @@ use burn::{config::Config, module::Module, tensor::Tensor};
 use embergraph_error::Result;
 use embergraph_kernels::{Binary, Edges, Endpoint, Reduce, Target, ops};
 
-use crate::{LayerInput, Mlp, NodeInput, RowNetwork, hop::Hop, math::side_by_side};
+use crate::{block::standing_for_all, LayerInput, Mlp, NodeInput, RowNetwork, hop::Hop, math::side_by_side};
 
 const NAME: &str = "EdgeConv";
 
@@ -45,6 +45,6 @@ impl<M: RowNetwork> EdgeConv<M> {
         let [src, dst] = x.dense_ends(NAME, hop)?;
         let offsets = ops::sddmm(hop, Binary::Sub, (Target::Src, src), (Target::Dst, dst.clone()))?;
         let messages = self.network.transform(side_by_side([ops::gather(hop, Endpoint::Dst, dst)?, offsets])?)?;
-        ops::aggregate_edges(hop, self.reduce, messages)
+        standing_for_all(hop, self.reduce, ops::aggregate_edges(hop, self.reduce, messages)?)
     }
 }

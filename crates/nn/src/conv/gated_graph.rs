@@ -8,7 +8,7 @@ use burn::{
 use embergraph_error::{Error, Result};
 use embergraph_kernels::{Edges, Reduce, ops};
 
-use crate::{
+use crate::{block::standing_for_all, 
     LayerInput, NodeInput,
     block::over_hops,
     hop::Hop,
@@ -91,7 +91,7 @@ impl GatedGraphConv {
         let padding = filled(&x, [hop.num_src(), d_output - width], 0.0)?;
         let step = Propagation::new(NAME, hop, self.reduce, weights)?;
         matrices(self.weights.val())?.into_iter().try_fold(side_by_side([x, padding])?, |h, weight| {
-            self.cell.gru(step.apply(ops::matmul(h.clone(), weight)?)?, h)
+            self.cell.gru(standing_for_all(hop, self.reduce, step.apply(ops::matmul(h.clone(), weight)?)?)?, h)
         })
     }
 }

@@ -8,7 +8,7 @@ use burn::{
 use embergraph_error::Result;
 use embergraph_kernels::{Edges, Reduce};
 
-use crate::{
+use crate::{block::standing_for_all, 
     LayerInput, Mlp, NodeInput, RowNetwork,
     hop::Hop,
     math::{add, mul, repeated},
@@ -75,7 +75,7 @@ impl<M: RowNetwork> GinConv<M> {
 
     fn run(&self, hop: &Hop, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
         let [src, dst] = x.dense_ends(NAME, hop)?;
-        let messages = Propagation::new(NAME, hop, self.reduce, weights)?.apply(src)?;
+        let messages = standing_for_all(hop, self.reduce, Propagation::new(NAME, hop, self.reduce, weights)?.apply(src)?)?;
         self.network.transform(with_own(messages, &self.eps, dst)?)
     }
 }

@@ -9,7 +9,7 @@ use burn::{
 use embergraph_error::Result;
 use embergraph_kernels::{Binary, Edges, Reduce, Target, ops};
 
-use crate::{
+use crate::{block::standing_for_all, 
     LayerInput, NodeInput,
     hop::Hop,
     input::{Rows, needed_edge_rows, shares},
@@ -107,6 +107,7 @@ impl ResGatedConv {
         if let Some(values) = edge_values {
             out = add(out, ops::aggregate_edges(hop, Reduce::Sum, mul(values, gates)?)?)?;
         }
+        let out = standing_for_all(hop, Reduce::Sum, out)?;
         with_bias(self.root.iter().try_fold(out, |out, root| add(out, dst.through(root)?))?, &self.bias)
     }
 }

@@ -11,7 +11,7 @@ use embergraph_graph_core::TypedEdges;
 use embergraph_kernels::{Reduce, ops, ops::Factor};
 use embergraph_tensor::Unchecked;
 
-use crate::{
+use crate::{block::standing_for_all, 
     LayerInput, NodeInput,
     hop::Hop,
     math::{add, reshape, with_bias},
@@ -123,6 +123,7 @@ impl RgcnConv {
         let blocks = (Factor::of(0), reshape(gathered, [rows / slots.height, slots.height, d_input])?.into());
         let products = ops::block_products(NAME, &slots.blocks, blocks, (Factor::of(1), weights.into()))?;
         let out = ops::aggregate(&slots.outgoing, Reduce::Sum, products.reshape(&[rows, d_output]).typed()?)?;
+        let out = standing_for_all(hop, self.reduce, out)?;
         with_bias(own.into_iter().try_fold(out, add)?, &self.bias)
     }
 }

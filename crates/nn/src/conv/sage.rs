@@ -9,7 +9,7 @@ use burn::{
 use embergraph_error::Result;
 use embergraph_kernels::{Edges, Reduce, ops};
 
-use crate::{
+use crate::{block::standing_for_all, 
     LayerInput, NodeInput,
     hop::Hop,
     input::Rows,
@@ -120,9 +120,12 @@ impl SageConv {
             SageAggregator::Max => Reduce::Max,
         };
         let step = Propagation::new(NAME, hop, reduce, weights)?;
-        let of_neighbors = |src: Rows| match &self.projection {
-            Some(projection) => step.around(1, Rows::Dense(relu(src.through(projection)?)?), self.weight.val()),
-            None => step.around(1, src, self.weight.val()),
+        let of_neighbors = |src: Rows| {
+            let src = match &self.projection {
+                Some(projection) => Rows::Dense(relu(src.through(projection)?)?),
+                None => src,
+            };
+            standing_for_all(hop, reduce, step.around(1, src, self.weight.val())?)
         };
         let own_weight = if self.aggregator == SageAggregator::Gcn { Some(&self.weight) } else { self.root.as_ref() };
         let mut out = match own_weight {
@@ -133,7 +136,7 @@ impl SageConv {
             None => of_neighbors(x.sources(NAME, hop, d_input)?)?,
         };
         if self.aggregator == SageAggregator::Gcn {
-            let degrees = ops::aggregate(hop, Reduce::Sum, filled(&out, [hop.num_src(), 1], 1.0)?)?;
+            let degrees = standing_for_all(hop, Reduce::Sum, ops::aggregate(hop, Reduce::Sum, filled(&out, [hop.num_src(), 1], 1.0)?)?)?;
             out = map(out, |out| out / (degrees + 1.0));
         }
         let out = with_bias(out, &self.bias)?;

@@ -8,8 +8,9 @@ use burn::{
 };
 use embergraph_error::Result;
 use embergraph_kernels::Edges;
+use embergraph_kernels::Endpoint;
 
-use crate::{
+use crate::{convention::Convention, 
     LayerInput, NodeInput,
     block::over_hops,
     hop::Hop,
@@ -39,12 +40,15 @@ pub struct SgcConvConfig {
     pub bias: bool,
     /// The seed of the weights. Without one, `Device::seed` decides.
     pub seed: Option<u64>,
+    /// Whether degrees are DGL's, which differ on directed graphs. Loading DGL's weights sets it.
+    #[config(default = false)]
+    pub dgl_degrees: bool,
 }
 
 impl SgcConvConfig {
     /// Makes the layer.
     pub fn init(&self, device: &Device) -> SgcConv {
-        SgcConv {
+        SgcConv { degrees: Convention { is_dgl: self.dgl_degrees },
             linear: Source::new(self.seed, device).linear([self.d_input, self.d_output], self.bias, device),
             hops: self.hops,
             add_self_loops: self.add_self_loops,
@@ -61,6 +65,7 @@ pub struct SgcConv {
     linear: Linear,
     hops: usize,
     add_self_loops: bool,
+    degrees: Convention,
 }
 
 impl SgcConv {
@@ -85,7 +90,7 @@ impl SgcConv {
 
     fn run_square(&self, hop: &Hop, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
         let x = x.single(NAME, hop, d_input(&self.linear))?;
-        let step = Propagation::normalized(NAME, hop, self.add_self_loops, weights)?;
+        let step = match self.degrees.is_dgl { true => Propagation::as_in_dgl(NAME, hop, Endpoint::Dst, self.add_self_loops, weights)?, false => Propagation::normalized(NAME, hop, self.add_self_loops, weights)? };
         with_bias(step.around(self.hops, x, self.linear.weight.val())?, &self.linear.bias)
     }
 }

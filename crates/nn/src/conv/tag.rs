@@ -7,8 +7,9 @@ use burn::{
 };
 use embergraph_error::Result;
 use embergraph_kernels::Edges;
+use embergraph_kernels::Endpoint;
 
-use crate::{
+use crate::{convention::Convention, 
     LayerInput, NodeInput,
     block::over_hops,
     hop::Hop,
@@ -35,12 +36,15 @@ pub struct TagConvConfig {
     pub bias: bool,
     /// The seed of the weights. Without one, `Device::seed` decides.
     pub seed: Option<u64>,
+    /// Whether degrees are DGL's, which differ on directed graphs. Loading DGL's weights sets it.
+    #[config(default = false)]
+    pub dgl_degrees: bool,
 }
 
 impl TagConvConfig {
     /// Makes the layer, with Glorot weights and a bias of 0.
     pub fn init(&self, device: &Device) -> TagConv {
-        TagConv {
+        TagConv { degrees: Convention { is_dgl: self.dgl_degrees },
             weights: Source::new(self.seed, device).glorot([self.hops + 1, self.d_input, self.d_output], device),
             bias: self.bias.then(|| constant([self.d_output], 0.0, device)),
         }
@@ -56,6 +60,7 @@ impl TagConvConfig {
 pub struct TagConv {
     weights: Param<Tensor<3>>,
     bias: Option<Param<Tensor<1>>>,
+    degrees: Convention,
 }
 
 impl TagConv {
@@ -80,7 +85,7 @@ impl TagConv {
 
     fn run_square(&self, hop: &Hop, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
         let x = x.single(NAME, hop, self.weights.dims()[1])?;
-        let step = Propagation::normalized(NAME, hop, false, weights)?;
+        let step = match self.degrees.is_dgl { true => Propagation::as_in_dgl(NAME, hop, Endpoint::Dst, false, weights)?, false => Propagation::normalized(NAME, hop, false, weights)? };
         // Horner's rule, which propagates rows of the output's width.
         let terms = matrices(self.weights.val())?.into_iter().rev().map(|weight| x.times(weight));
         let out = terms.reduce(|higher, term| add(step.apply(higher?)?, term?));

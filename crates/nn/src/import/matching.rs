@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use burn::{
-    module::{Module, ModuleMapper, ModuleVisitor, Param},
-    tensor::{Tensor, TensorData},
+    module::{Flag, Module, ModuleMapper, ModuleVisitor, Param},
+    tensor::{Device, Tensor, TensorData},
 };
 use embergraph_error::{Error, Result};
 use embergraph_tensor::DynTensor;
@@ -13,6 +13,7 @@ use super::{
     StateDict,
     names::{Layout, Peer, Step, translate},
 };
+use crate::convention::Convention;
 
 /// A parameter, and the tensors that hold its parts in order.
 struct Pair {
@@ -30,6 +31,7 @@ struct Matcher<'d> {
     pairs: Vec<Pair>,
     missing: Vec<String>,
     misshapen: Vec<(String, Vec<usize>, Vec<usize>)>,
+    layer_norm: Option<String>,
 }
 
 impl Matcher<'_> {
@@ -46,6 +48,9 @@ impl Matcher<'_> {
     fn add(&mut self, parameter: DynTensor) {
         let ((layout, names), shape) = (translate(self.peer, &self.path, &self.stored), parameter.shape());
         let (name, (&last, front)) = (self.choose(&names), shape.split_last().expect("a tensor has an axis"));
+        if self.path.last().is_some_and(|step| step.container == "Struct:LayerNorm") {
+            self.layer_norm.get_or_insert_with(|| name.clone());
+        }
         let (parts, needed) = match layout {
             Layout::Same => (vec![name], shape.clone()),
             Layout::Wrapped => (vec![name], [&[1], &shape[..]].concat()),
@@ -66,6 +71,24 @@ impl Matcher<'_> {
         self.pairs.push(Pair { parameter, parts, transposed: matches!(layout, Layout::Transposed | Layout::Stacked) });
     }
 
+    /// Older releases of PyTorch Geometric save a projection that both ends share under both names.
+    fn take_twins(&mut self) -> Result<()> {
+        for (twin, first) in [("lin_dst.weight", "lin_src.weight"), ("lin_r.weight", "lin_l.weight")] {
+            for name in self.unused.clone() {
+                let Some(first) = name.strip_suffix(twin).map(|layer| format!("{layer}{first}")) else { continue };
+                if self.pairs.iter().any(|pair| pair.parts.contains(&first)) && self.data(name)? == self.data(&first)? {
+                    self.unused.remove(name);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn data(&self, name: &str) -> Result<TensorData> {
+        burn_store::bridge::to_data(&self.dict.tensors[name])
+            .map_err(|cause| Error::format(&self.dict.path, format!("{name:?}: {cause}")))
+    }
+
     fn read(&self, Pair { parameter, parts, transposed }: &Pair) -> Result<DynTensor> {
         let mut values: Vec<f64> = Vec::with_capacity(parameter.elements());
         for name in parts {
@@ -73,9 +96,7 @@ impl Matcher<'_> {
             if !stored.dtype.is_float() {
                 return Err(Error::format(path, format!("{name:?} holds {}, not floats", stored.dtype.name())));
             }
-            let data = burn_store::bridge::to_data(stored)
-                .map_err(|cause| Error::format(path, format!("{name:?}: {cause}")))?;
-            let part: Vec<f64> = data.iter().collect();
+            let part: Vec<f64> = self.data(name)?.iter().collect();
             let rows = if *transposed { stored.shape[0] } else { 1 };
             // Turned on the host: a transposed view would be copied again by every product.
             values.extend((0..part.len()).map(|at| part[at % rows * (part.len() / rows) + at / rows]));
@@ -99,13 +120,33 @@ impl ModuleVisitor for Matcher<'_> {
     }
 }
 
-/// The new values, in the order in which a module lists its parameters.
-struct Replacer(std::vec::IntoIter<DynTensor>);
+struct Replacer {
+    /// The new values, in the order in which a module lists its parameters.
+    values: std::vec::IntoIter<DynTensor>,
+    peer: Peer,
+    is_in_convention: bool,
+}
 
 impl ModuleMapper for Replacer {
+    fn enter_module(&mut self, _: &str, container: &str) {
+        self.is_in_convention = container == Convention::CONTAINER;
+    }
+
+    fn map_flag(&mut self, flag: Param<Flag>) -> Param<Flag> {
+        if self.is_in_convention && matches!(self.peer, Peer::Dgl) { Convention::dgl_flag() } else { flag }
+    }
+
     fn map_float<const D: usize>(&mut self, param: Param<Tensor<D>>) -> Param<Tensor<D>> {
-        let new: Tensor<D> = self.0.next().and_then(|new| new.typed().ok()).expect("a module maps what it visits");
+        let new: Tensor<D> = self.values.next().and_then(|new| new.typed().ok()).expect("a module maps what it visits");
         param.map(|old| if old.is_require_grad() { new.require_grad() } else { new })
+    }
+}
+
+/// A copy that shares no running statistics with `module`, as a clone of Burn's batch norm would.
+fn unshared<M: Module>(module: &M) -> M {
+    match module.devices().iter().any(Device::is_autodiff) {
+        true => module.valid().train(),
+        false => module.valid(),
     }
 }
 
@@ -120,14 +161,26 @@ pub(super) fn load<M: Module>(dict: &StateDict, peer: Peer, module: &mut M) -> R
         pairs: Vec::new(),
         missing: Vec::new(),
         misshapen: Vec::new(),
+        layer_norm: None,
     };
     module.visit(&mut matcher);
+    if matcher.missing.is_empty() {
+        matcher.take_twins()?;
+    }
     if !(matcher.missing.is_empty() && matcher.unused.is_empty() && matcher.misshapen.is_empty()) {
         let Matcher { missing, misshapen, unused, .. } = matcher;
         let extra = unused.into_iter().map(String::from).collect();
         return Err(Error::Weights { path: dict.path.clone(), missing, extra, misshapen });
     }
+    if let (Some(name), Peer::Pyg, false) = (&matcher.layer_norm, peer, dict.has_row_layer_norms) {
+        let cause = format!(
+            "{name:?} may be PyTorch Geometric's LayerNorm, which by default normalises over a whole graph, where \
+             Burn's normalises each row. If it is torch.nn.LayerNorm or has mode=\"node\", say so with \
+             StateDict::with_row_layer_norms"
+        );
+        return Err(Error::format(&dict.path, cause));
+    }
     let values: Vec<DynTensor> = matcher.pairs.iter().map(|pair| matcher.read(pair)).collect::<Result<_, _>>()?;
-    *module = module.clone().map(&mut Replacer(values.into_iter()));
+    *module = unshared(module).map(&mut Replacer { values: values.into_iter(), peer, is_in_convention: false });
     Ok(())
 }

@@ -38,6 +38,7 @@ use names::Peer;
 pub struct StateDict {
     path: PathBuf,
     tensors: BTreeMap<String, Stored>,
+    has_row_layer_norms: bool,
 }
 
 fn tensors_of(path: &Path, mut store: impl ModuleStore) -> Result<BTreeMap<String, Stored>> {
@@ -60,14 +61,14 @@ impl StateDict {
         }?;
         // A batch norm's count of its steps has no effect on its output.
         tensors.retain(|name, _| !name.ends_with("num_batches_tracked"));
-        Ok(Self { path: path.into(), tensors })
+        Ok(Self { path: path.into(), tensors, has_row_layer_norms: false })
     }
 
     /// The part under `prefix`, named without it: one layer of a model, or the model in a checkpoint.
     #[must_use]
     pub fn under(&self, prefix: &str) -> Self {
         let inside = |(name, tensor): (&String, &Stored)| Some((after(name, prefix)?.get(1..)?.into(), tensor.clone()));
-        Self { path: self.path.clone(), tensors: self.tensors.iter().filter_map(inside).collect() }
+        Self { path: self.path.clone(), tensors: self.tensors.iter().filter_map(inside).collect(), ..*self }
     }
 
     /// The same tensors, with `to` in place of the prefix `from`. A name that would then occur twice
@@ -83,7 +84,14 @@ impl StateDict {
                 ));
             }
         }
-        Ok(Self { path: self.path.clone(), tensors })
+        Ok(Self { path: self.path.clone(), tensors, ..*self })
+    }
+
+    /// Says that the layer norms work row by row, as Burn's do. [`Self::load_pyg`] refuses them
+    /// otherwise: PyTorch Geometric's own works on a whole graph, and is saved in the same way.
+    #[must_use]
+    pub fn with_row_layer_norms(self) -> Self {
+        Self { has_row_layer_norms: true, ..self }
     }
 
     /// Sets every parameter of `module` from PyTorch Geometric's, and keeps its device and dtype.
@@ -92,7 +100,7 @@ impl StateDict {
         matching::load(self, Peer::Pyg, module)
     }
 
-    /// [`Self::load_pyg`] for DGL's parameters.
+    /// [`Self::load_pyg`] for DGL's parameters. Layers whose degrees differ in DGL switch to DGL's.
     pub fn load_dgl(&self, module: &mut impl Module) -> Result<()> {
         matching::load(self, Peer::Dgl, module)
     }
