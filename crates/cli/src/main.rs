@@ -62,16 +62,6 @@ enum Command {
     },
 }
 
-/// The parquet crate panics on some damaged files. The reader catches that and returns an error.
-fn silence_parquet_panics() {
-    let report = std::panic::take_hook();
-    std::panic::set_hook(Box::new(move |panic| {
-        if !panic.location().is_some_and(|location| location.file().contains("parquet-")) {
-            report(panic);
-        }
-    }));
-}
-
 fn completions(shell: Shell) -> output::Outcome {
     // Into a buffer, since it panics where it cannot write.
     let mut script = Vec::new();
@@ -80,7 +70,6 @@ fn completions(shell: Shell) -> output::Outcome {
 }
 
 fn main() -> ExitCode {
-    silence_parquet_panics();
     let outcome = match Cli::parse().command {
         Command::Train(arguments) if ranks::are_needed(&arguments) => return ranks::train(&arguments),
         Command::Train(arguments) => train::run(&arguments),

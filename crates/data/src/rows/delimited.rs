@@ -1,15 +1,11 @@
 //! A text table, read in blocks that are parsed on all threads.
 
-use std::{
-    fs::File,
-    io::{BufRead, BufReader, Read},
-    path::Path,
-};
+use std::{io::Read, path::Path};
 
 use embergraph_error::{Error, Result};
+use embergraph_store::Texts;
 
 use super::{Batch, Expected, Header, dialect::Row, heading::Heading};
-use crate::bytes::limits::Unpacking;
 
 /// The start of a file that its form is told from.
 const SAMPLE_BYTES: usize = 1 << 20;
@@ -17,13 +13,20 @@ const SAMPLE_BYTES: usize = 1 << 20;
 const BLOCK_BYTES: usize = 1 << 17;
 const ROW_LIMIT: usize = 64 << 20;
 
-pub(super) struct Blocks {
-    source: Box<dyn Read + Send + Sync>,
+pub(super) type Source = Box<dyn Read + Send + Sync>;
+
+/// A text whose first lines have been read.
+pub(super) struct Start {
+    source: Source,
     /// What has been read and not yet handed out.
     pending: Vec<u8>,
-    /// The line that `pending` starts on.
-    line: u64,
     is_drained: bool,
+}
+
+pub(super) struct Blocks {
+    text: Start,
+    /// The line that what is pending starts on.
+    line: u64,
     pub heading: Heading,
 }
 
@@ -42,47 +45,90 @@ fn read_more(source: &mut dyn Read, bytes: &mut Vec<u8>, least: usize, path: &Pa
     Ok(source.take(wanted as u64).read_to_end(bytes).map_err(Error::read(path))? < wanted)
 }
 
-impl Blocks {
-    pub fn open(path: &Path, mut file: BufReader<File>, expected: &Expected) -> Result<Self> {
-        let mut source: Box<dyn Read + Send + Sync> = match file.fill_buf().map_err(Error::read(path))? {
-            [0x1f, 0x8b, ..] => Box::new(Unpacking::gzip(file)),
-            _ => Box::new(file),
-        };
-        let mut pending = Vec::new();
+impl Start {
+    /// Reads until there is a row.
+    pub fn new(path: &Path, source: Source) -> Result<Self> {
+        let mut start = Self { source, pending: Vec::new(), is_drained: false };
         loop {
-            let is_drained = read_more(&mut source, &mut pending, SAMPLE_BYTES, path)?;
-            let chunk = pending.utf8_chunks().next();
-            let valid = chunk.as_ref().map_or("", |chunk| chunk.valid());
-            if valid.len() + if is_drained { 0 } else { 3 } < pending.len() {
+            start.is_drained = read_more(&mut start.source, &mut start.pending, SAMPLE_BYTES, path)?;
+            let valid = start.valid();
+            if valid.len() + if start.is_drained { 0 } else { 3 } < start.pending.len() {
                 return Err(not_utf8(path, 1 + valid.matches('\n').count().max(valid.matches('\r').count()) as u64));
             }
-            let lines = if is_drained { valid } else { &valid[..valid.rfind(['\r', '\n']).unwrap_or(0)] };
-            let text = lines.trim_start_matches('\u{feff}');
-            match expected.heading(text) {
-                Some(heading) => {
-                    let start = lines.len() - text.len() + heading.offset;
-                    let line = 1 + heading.dialect.count_lines(pending.drain(..start).as_slice());
-                    return Ok(Self { source, pending, line, is_drained, heading });
-                }
-                None if is_drained && text.contains('"') => {
+            // A very wide table needs some rows too.
+            let has_enough = start.is_drained || start.lines().split(['\r', '\n']).nth(8).is_some();
+            match Expected::default().heading(start.lines()) {
+                Some(_) if has_enough || start.pending.len() >= ROW_LIMIT => return Ok(start),
+                None if start.is_drained && valid.contains('"') => {
                     return Err(Error::format(path, "has no rows, or a quotation mark that is not closed"));
                 }
-                None if is_drained => return Err(Error::format(path, "has no rows")),
-                None if pending.len() >= ROW_LIMIT => {
+                None if start.is_drained => return Err(Error::format(path, "has no rows")),
+                None if start.pending.len() >= ROW_LIMIT => {
                     return Err(Error::format(path, format!("has no whole row in its first {ROW_LIMIT} bytes")));
                 }
-                None => {}
+                _ => {}
             }
         }
     }
 
+    fn valid(&self) -> &str {
+        self.pending.utf8_chunks().next().map_or("", |chunk| chunk.valid())
+    }
+
+    /// The whole lines so far, without a byte-order mark.
+    pub fn lines(&self) -> &str {
+        let valid = self.valid();
+        let lines = if self.is_drained { valid } else { &valid[..valid.rfind(['\r', '\n']).unwrap_or(0)] };
+        lines.trim_start_matches('\u{feff}')
+    }
+
+    pub fn is_whole(&self) -> bool {
+        self.is_drained
+    }
+
+    /// Reads the rest, after which [`Self::lines`] are all.
+    pub fn drain(&mut self, path: &Path) -> Result<()> {
+        self.source.read_to_end(&mut self.pending).map_err(Error::read(path))?;
+        self.is_drained = true;
+        match self.valid() {
+            valid if valid.len() < self.pending.len() => Err(not_utf8(path, 1 + valid.matches('\n').count() as u64)),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn heading(&self, path: &Path, expected: &Expected) -> Result<Heading> {
+        expected.heading(self.lines()).ok_or_else(|| Error::format(path, "has no rows"))
+    }
+
+    /// The first rows, up to a fault, which is reported when they are read.
+    pub fn sample(&self, heading: &Heading, most_rows: usize) -> Batch {
+        let width = heading.names.len();
+        let (mut lines, mut columns) = (Vec::new(), vec![Texts::default(); width]);
+        let _ = heading.dialect.for_each_row(&self.lines()[heading.offset..], |row| {
+            if row.cells().len() >= width && !heading.is_repeated_by(&row) {
+                columns.iter_mut().zip(row.cells()).for_each(|(cells, cell)| cells.push(cell));
+                lines.push(row.line);
+            }
+            Ok(lines.len() < most_rows)
+        });
+        Batch::of_texts(lines, columns)
+    }
+
+    pub fn into_blocks(mut self, heading: Heading) -> Blocks {
+        let marks = self.valid().len() - self.valid().trim_start_matches('\u{feff}').len();
+        let line = 1 + heading.dialect.count_lines(self.pending.drain(..marks + heading.offset).as_slice());
+        Blocks { text: self, line, heading }
+    }
+}
+
+impl Blocks {
     pub fn next(&mut self, path: &Path) -> Result<Option<Block>> {
-        let dialect = self.heading.dialect;
+        let (dialect, Start { source, pending, is_drained }) = (self.heading.dialect, &mut self.text);
         let length = loop {
-            self.is_drained = self.is_drained || read_more(&mut self.source, &mut self.pending, BLOCK_BYTES, path)?;
-            match if self.is_drained { self.pending.len() } else { dialect.complete_length(&self.pending) } {
-                0 if self.is_drained => return Ok(None),
-                0 if self.pending.len() >= ROW_LIMIT => {
+            *is_drained = *is_drained || read_more(source, pending, BLOCK_BYTES, path)?;
+            match if *is_drained { pending.len() } else { dialect.complete_length(pending) } {
+                0 if *is_drained => return Ok(None),
+                0 if pending.len() >= ROW_LIMIT => {
                     let reason = format!("a row has over {ROW_LIMIT} bytes, or a quotation mark that is not closed");
                     return Err(Error::format(path, format!("line {} or the next: {reason}", self.line)));
                 }
@@ -90,10 +136,18 @@ impl Blocks {
                 length => break length,
             }
         };
-        let rest = self.pending.split_off(length);
-        let block = Block(std::mem::replace(&mut self.pending, rest), self.line);
+        let rest = pending.split_off(length);
+        let block = Block(std::mem::replace(pending, rest), self.line);
         self.line += memchr::memchr_iter(dialect.newline, &block.0).count() as u64;
         Ok(Some(block))
+    }
+}
+
+impl Heading {
+    /// Files that were joined have their header more than once.
+    #[inline]
+    fn is_repeated_by(&self, row: &Row) -> bool {
+        self.has_header && row.cell(0) == self.names[0] && row.cells().take(self.names.len()).eq(&self.names)
     }
 }
 
@@ -115,21 +169,29 @@ fn fits(row: &Row, names: &[String]) -> std::result::Result<bool, String> {
 impl Block {
     /// The cells of `columns`.
     pub fn parse(self, heading: &Heading, header: &Header, columns: &[usize]) -> Result<Batch> {
-        let (Self(bytes, first_line), Heading { dialect, names, has_header, .. }) = (self, heading);
+        let (Self(bytes, first_line), Heading { dialect, names, .. }) = (self, heading);
         let text = str::from_utf8(&bytes)
             .map_err(|cause| not_utf8(&header.path, first_line + dialect.count_lines(&bytes[..cause.valid_up_to()])))?;
-        let (mut batch, width) = (Batch::new(columns.len()), names.len());
-        // Files that were joined have it more than once.
-        let is_header = |row: &Row| *has_header && row.cell(0) == names[0] && row.cells().take(width).eq(names);
+        let (mut lines, mut cells) = (Vec::new(), vec![Texts::default(); columns.len()]);
+        // The lines that rows take up, kept only where there may be comments.
+        let (has_marks, mut spans) = (memchr::memchr2(b'#', b'%', &bytes).is_some(), Vec::new());
         let outcome = dialect.for_each_row(text, |row| {
-            if is_header(&row) || row.cells().len() != width && !fits(&row, names)? {
+            let is_header = heading.is_repeated_by(&row);
+            if !is_header && row.cells().len() != names.len() && !fits(&row, names)? {
                 return Ok(true);
             }
-            batch.columns.iter_mut().zip(columns).for_each(|(cells, &column)| cells.push(row.cell(column)));
-            batch.lines.push(first_line + row.line);
+            if has_marks {
+                spans.extend(row.line..=row.line + row.cells().map(|cell| dialect.count_lines(cell.as_bytes())).sum::<u64>());
+            }
+            if !is_header {
+                cells.iter_mut().zip(columns).for_each(|(cells, &column)| cells.push(row.cell(column)));
+                lines.push(first_line + row.line);
+            }
             Ok(true)
         });
         outcome.map_err(|(line, reason)| header.error(format!("line {}: {reason}", first_line + line)))?;
-        Ok(batch)
+        let all_lines = (0..).zip(text.split(char::from(dialect.newline))).take_while(|_| has_marks);
+        let comments = all_lines.filter(|(line, text)| text.starts_with(['#', '%']) && spans.binary_search(line).is_err());
+        Ok(Batch { comments: comments.map(|(line, _)| first_line + line).collect(), ..Batch::of_texts(lines, cells) })
     }
 }

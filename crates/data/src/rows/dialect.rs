@@ -4,7 +4,7 @@ use std::{cmp::Reverse, collections::BTreeMap, ops::Range};
 
 use csv::{ByteRecord, ReaderBuilder};
 
-use super::numbers::{is_number, is_spreadsheet_error};
+use super::numbers::{is_missing_number, is_number, is_spreadsheet_error};
 
 const SEPARATORS: [u8; 4] = *b"\t;,|";
 const SAMPLED_ROWS: usize = 200;
@@ -20,6 +20,35 @@ pub(crate) struct Dialect {
     has_comments: bool,
     /// Whether `#` and `%` start a comment without a space after them. Else they may start an id.
     pub(super) has_tight_comments: bool,
+    pub(super) shape: Option<Shape>,
+}
+
+/// What the table's rows are like. A line that starts as a comment does, but is like them, is a row.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Shape {
+    pub width: usize,
+    /// A bit for each of the first columns that holds numbers.
+    pub numeric: u64,
+    /// Whether a space follows the separator, as it does in a sentence.
+    pub is_padded: bool,
+}
+
+impl Shape {
+    #[cold]
+    fn fits(self, line: &str, separator: u8) -> bool {
+        let is_sentence = !self.is_padded && !line.contains('"') && line.contains(&format!("{} ", char::from(separator)));
+        if separator == b' ' || is_sentence || line.matches('"').count() % 2 == 1 {
+            return false;
+        }
+        let mut reader = ReaderBuilder::new().has_headers(false).delimiter(separator).from_reader(line.as_bytes());
+        let Some(Ok(record)) = reader.records().next() else { return false };
+        let cells = Vec::from_iter(record.iter().map(str::trim));
+        let filled = cells.iter().rposition(|cell| !cell.is_empty()).unwrap_or(0);
+        let is_numeric = |column: usize| column < 64 && self.numeric >> column & 1 == 1;
+        let suits = |column: usize| !is_numeric(column) || is_number(cells[column]) || is_missing_number(cells[column]);
+        let is_struck_out = is_numeric(0) && is_number(cells[0].trim_start_matches(['#', '%', ' ']));
+        cells.len() >= self.width && (1..self.width).contains(&filled) && !is_struck_out && (1..self.width).all(suits)
+    }
 }
 
 pub(crate) struct Row<'r> {
@@ -62,7 +91,7 @@ impl Dialect {
     /// Takes the separator under which most rows have one width. Without one, it is the space.
     pub(crate) fn of(text: &str) -> Self {
         let newline = if text.contains('\n') { b'\n' } else { b'\r' };
-        let with = |separator: u8| Self { separator, newline, has_comments: true, has_tight_comments: false };
+        let with = |separator: u8| Self { separator, newline, has_comments: true, has_tight_comments: false, shape: None };
         let agreement = |&separator: &u8| {
             let (mut widths, mut split_numbers) = (Vec::new(), 0);
             // A fault only ends the sample here. It is reported when the table is read.
@@ -93,12 +122,13 @@ impl Dialect {
     }
 
     #[inline]
-    fn is_comment(self, line: &str) -> bool {
-        let Some(b'#' | b'%') = line.as_bytes().first().filter(|_| self.has_comments) else { return false };
-        let rest = &line[1..];
-        let first_cell = line.split([char::from(self.separator), '\r', '\n']).next().unwrap_or(line);
-        rest.chars().next().is_none_or(|next| next.is_whitespace() || matches!(next, '#' | '%'))
-            || self.has_tight_comments && !is_spreadsheet_error(first_cell)
+    fn is_comment(self, text: &str) -> bool {
+        let Some(b'#' | b'%') = text.as_bytes().first().filter(|_| self.has_comments) else { return false };
+        let line = text.split(['\r', '\n']).next().unwrap_or(text);
+        let first_cell = line.split(char::from(self.separator)).next().unwrap_or(line);
+        let is_marked = line[1..].chars().next().is_none_or(|next| next.is_whitespace() || matches!(next, '#' | '%'))
+            || self.has_tight_comments && !is_spreadsheet_error(first_cell);
+        is_marked && !self.shape.is_some_and(|shape| shape.fits(line, self.separator))
     }
 
     /// Notes where a cell is, without the spaces around it.

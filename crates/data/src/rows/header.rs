@@ -1,24 +1,28 @@
 //! A table's names, and batches of its cells.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use embergraph_error::{Error, Result};
 use embergraph_store::Texts;
+use hashbrown::HashMap;
 
-use super::plain_name;
+use super::{Values, plain_name};
 
 /// The most names that an error lists.
 const LISTED_NAMES: usize = 50;
 
 /// Some rows of some columns.
+#[derive(Clone, Default)]
 pub(crate) struct Batch {
     pub lines: Vec<u64>,
-    pub columns: Vec<Texts>,
+    pub columns: Vec<Values>,
+    /// The lines among them that were passed over as comments.
+    pub comments: Vec<u64>,
 }
 
 impl Batch {
-    pub fn new(columns: usize) -> Self {
-        Self { lines: Vec::new(), columns: vec![Texts::default(); columns] }
+    pub fn of_texts(lines: Vec<u64>, columns: Vec<Texts>) -> Self {
+        Self { lines, columns: columns.into_iter().map(Values::Text).collect(), comments: Vec::new() }
     }
 }
 
@@ -27,15 +31,42 @@ impl Batch {
 pub(crate) struct Header {
     pub path: PathBuf,
     pub names: Vec<String>,
-    /// The columns of lists or maps, which cannot be read.
+    /// The columns with each plain name.
+    by_name: HashMap<String, Vec<usize>>,
+    /// The columns of maps or of lists of text, which cannot be read.
     pub nested: Vec<String>,
+    /// Whether the file names its columns. Else they have their numbers.
+    pub has_names: bool,
     /// Whether the first row was taken for data with nothing to show that it is.
     pub is_doubtful: bool,
+    /// What the file is, if it is a graph that was turned into a table. A row without a destination is then a node.
+    pub form: Option<&'static str>,
+    /// The rows above the table that were passed over.
+    pub titles: usize,
     /// What a row's number counts.
     pub unit: &'static str,
 }
 
 impl Header {
+    pub fn new(path: &Path, names: Vec<String>, unit: &'static str) -> Self {
+        let mut by_name: HashMap<String, Vec<usize>> = HashMap::new();
+        names.iter().enumerate().for_each(|(at, name)| by_name.entry(plain_name(name)).or_default().push(at));
+        let (path, nested) = (path.into(), Vec::new());
+        Self { path, names, by_name, nested, has_names: true, is_doubtful: false, form: None, titles: 0, unit }
+    }
+
+    /// The file's name, and what was done with it apart from reading its rows.
+    pub fn note(&self, comments: &[u64]) -> Option<(String, String)> {
+        let form = self.form.map(|form| format!("read as {form}"));
+        let titles = (self.titles > 0).then(|| format!("rows passed over as a title: {}", self.titles));
+        let comments = comments.first().map(|&first| {
+            format!("rows passed over as comments: {}, first in {}", comments.len(), self.place(first))
+        });
+        let parts = Vec::from_iter([form, titles, comments].into_iter().flatten());
+        let name = self.path.file_name().unwrap_or_default().to_string_lossy();
+        (!parts.is_empty()).then(|| (name.into(), parts.join("; ")))
+    }
+
     pub fn error(&self, reason: impl ToString) -> Error {
         Error::format(&self.path, reason)
     }
@@ -51,9 +82,10 @@ impl Header {
     /// By its exact name, else whatever the letter case and spaces, else by its number from 1.
     pub fn find(&self, name: &str) -> Result<Option<usize>> {
         let plain = plain_name(name);
-        let is_exact: &dyn Fn(&String) -> bool = &|known| known == name.trim();
-        for is_it in [is_exact, &|known| !plain.is_empty() && plain_name(known) == plain] {
-            match Vec::from_iter((0..self.names.len()).filter(|&at| is_it(&self.names[at])))[..] {
+        let alike = self.by_name.get(&plain).map_or(&[][..], Vec::as_slice);
+        let exact = Vec::from_iter(alike.iter().copied().filter(|&at| self.names[at] == name.trim()));
+        for found in [&exact[..], if plain.is_empty() { &[] } else { alike }] {
+            match *found {
                 [] => {}
                 [only] => return Ok(Some(only)),
                 [first, second, ..] => {

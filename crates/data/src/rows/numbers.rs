@@ -4,6 +4,7 @@ use embergraph_store::Texts;
 use rayon::prelude::*;
 
 const MISSING: [&str; 7] = ["", "na", "n/a", "nan", "null", "\\n", "<na>"];
+pub(super) const TOO_LARGE: &str = "is too large for a 32-bit float";
 const GROUP_MARKS: [char; 5] = [' ', '\u{a0}', '\u{202f}', '\'', '\u{2019}'];
 
 /// Whether a cell is empty, or is how a database or a statistics program writes that.
@@ -12,7 +13,7 @@ pub(crate) fn is_missing(cell: &str) -> bool {
 }
 
 /// Words that are missing values among numbers, but may be categories elsewhere.
-fn is_missing_number(cell: &str) -> bool {
+pub(super) fn is_missing_number(cell: &str) -> bool {
     is_missing(cell) || matches!(cell, "None" | "none" | "-" | "?" | ".")
 }
 
@@ -65,7 +66,7 @@ pub(crate) fn is_number(cell: &str) -> bool {
 
 /// Whether more than half of the filled cells are numbers.
 pub(crate) fn are_numbers(cells: &Texts) -> bool {
-    let filled = (0..cells.len()).into_par_iter().map(|row| cells.at(row));
+    let filled = (0..cells.len()).into_par_iter().with_min_len(1024).map(|row| cells.at(row));
     let filled = filled.filter(|cell| !is_missing_number(cell) && !is_spreadsheet_error(cell));
     filled.map(|cell| if is_number(cell) { 1 } else { -1 }).sum::<i64>() > 0
 }
@@ -74,18 +75,27 @@ pub(crate) fn are_numbers(cells: &Texts) -> bool {
 /// where no cell here does. The error is a row and what is wrong with its cell.
 pub(crate) fn numbers(cells: &Texts, usual: Option<Mark>) -> Result<Vec<f64>, (usize, &'static str)> {
     let mark = Mark::of(cells).or(usual);
-    let number = |cell: &str| match mark.unwrap_or(Mark::Point).parse(cell) {
+    each_parsed(cells, |cell| match mark.unwrap_or(Mark::Point).parse(cell) {
         None if is_missing_number(cell) => Ok(f64::NAN),
+        None if cell.eq_ignore_ascii_case("true") => Ok(1.0),
+        None if cell.eq_ignore_ascii_case("false") => Ok(0.0),
         None if is_number(cell) => Err("has another decimal mark than the cells above it"),
         None => Err("is not a number"),
         Some(_) if mark.is_none() && cell.contains(',') => {
             Err("has a comma that may be a decimal mark or may group thousands; write numbers without grouping")
         }
-        Some(number) if !(number as f32).is_finite() => Err("is too large for a 32-bit float"),
+        Some(number) if !(number as f32).is_finite() => Err(TOO_LARGE),
         Some(number) => Ok(number),
-    };
-    let of_row = |row: usize| number(cells.at(row)).map_err(|reason| (row, reason));
-    let all: Result<Vec<f64>, _> = (0..cells.len()).into_par_iter().map(of_row).collect();
+    })
+}
+
+/// Parses on all threads. The error is that of the first row that has one.
+pub(super) fn each_parsed(
+    cells: &Texts,
+    parse: impl Fn(&str) -> Result<f64, &'static str> + Sync,
+) -> Result<Vec<f64>, (usize, &'static str)> {
+    let of_row = |row: usize| parse(cells.at(row)).map_err(|reason| (row, reason));
+    let all: Result<Vec<f64>, _> = (0..cells.len()).into_par_iter().with_min_len(1024).map(of_row).collect();
     // The threads may have met a later fault first.
     all.map_err(|fault| (0..fault.0).find_map(|row| of_row(row).err()).unwrap_or(fault))
 }

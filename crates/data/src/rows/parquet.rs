@@ -1,140 +1,130 @@
-//! A Parquet file as a table of text, so that it means what the same table means as CSV.
+//! A Parquet file as batches of typed columns.
 
-use std::{fmt::Write, fs::File, path::Path};
+use std::{fs::File, path::Path};
 
 use embergraph_error::{Error, Result};
-use embergraph_store::Texts;
 use parquet::{
-    basic::{ConvertedType, LogicalType},
-    column::reader::{ColumnReader, ColumnReaderImpl},
-    data_type::{ByteArray, DataType},
-    errors::{ParquetError, Result as Parsed},
+    column::reader::ColumnReader,
     file::reader::{FileReader, SerializedFileReader},
-    record::Field,
     schema::types::ColumnDescPtr,
 };
 
-use super::Batch;
+use super::{Batch, Values, guarded::guarded, parquet_values};
 use crate::bytes::limits::{TEXT_BYTES, check_unpacked};
 
 const BATCH_ROWS: usize = 1 << 16;
 
 pub(super) struct RowGroups {
     file: SerializedFileReader<File>,
-    /// The columns that hold one value in each row.
-    flat: Vec<(usize, ColumnDescPtr)>,
+    /// The columns that can be read, with their places in the file.
+    readable: Vec<(usize, ColumnDescPtr)>,
     next_group: usize,
     readers: Vec<ColumnReader>,
     rows: u64,
-    /// The bytes of the file, and those of the cells so far as CSV.
+    /// The bytes of the file, and about those of the cells so far as CSV.
     packed: u64,
     unpacked: u64,
 }
 
-/// The parquet crate panics on some damaged files.
-fn guarded<T>(path: &Path, read: impl FnOnce() -> Parsed<T>) -> Result<T> {
-    let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(read));
-    let outcome = outcome.unwrap_or_else(|_| Err(ParquetError::General("the file is damaged".into())));
-    outcome.map_err(|cause| Error::format(path, cause))
+fn name_of(column: &ColumnDescPtr) -> String {
+    if column.max_rep_level() == 0 { column.path().string() } else { column.path().parts()[0].clone() }
 }
 
-fn read_cells<T: DataType>(
-    reader: &mut ColumnReaderImpl<T>,
-    column: &ColumnDescPtr,
-    mut print: impl FnMut(&T::T, &mut String) -> Parsed<()>,
-) -> Parsed<Texts> {
-    let (mut levels, mut values, mut cells) = (Vec::new(), Vec::new(), Texts::default());
-    let (rows, ..) = reader.read_records(BATCH_ROWS, Some(&mut levels), None, &mut values)?;
-    let mut values = values.iter();
-    for row in 0..rows {
-        if levels.get(row).is_none_or(|&level| level == column.max_def_level()) {
-            print(values.next().ok_or_else(|| ParquetError::EOF("a value is missing".into()))?, &mut cells.joined)?;
-        }
-        cells.ends.push(cells.joined.len() as u64);
-    }
-    Ok(cells)
+/// pandas stores its index last, and says so in the file's metadata.
+fn index_columns(file: &SerializedFileReader<File>) -> Option<Vec<serde_json::Value>> {
+    let entry = file.metadata().file_metadata().key_value_metadata()?.iter().find(|entry| entry.key == "pandas")?;
+    serde_json::from_str::<serde_json::Value>(entry.value.as_ref()?).ok()?["index_columns"].as_array().cloned()
 }
 
-fn cells(reader: &mut ColumnReader, column: &ColumnDescPtr) -> Parsed<Texts> {
-    let print = |value: &dyn std::fmt::Display, text: &mut String| {
-        write!(text, "{value}").map_err(|cause| ParquetError::General(cause.to_string()))
-    };
-    let bytes = |value: &ByteArray, text: &mut String| match (column.converted_type(), column.logical_type_ref()) {
-        (ConvertedType::DECIMAL, _) | (_, Some(LogicalType::Float16)) => {
-            print(&Field::convert_byte_array(column, value.clone())?, text)
-        }
-        (_, Some(LogicalType::Uuid)) => value.data().iter().enumerate().try_for_each(|(at, byte)| {
-            print(&format_args!("{}{byte:02x}", if matches!(at, 4 | 6 | 8 | 10) { "-" } else { "" }), text)
-        }),
-        _ => print(&value.as_utf8()?.trim_ascii(), text),
-    };
-    match reader {
-        ColumnReader::BoolColumnReader(reader) => read_cells(reader, column, |value, text| print(value, text)),
-        ColumnReader::FloatColumnReader(reader) => read_cells(reader, column, |value, text| print(value, text)),
-        ColumnReader::DoubleColumnReader(reader) => read_cells(reader, column, |value, text| print(value, text)),
-        ColumnReader::Int32ColumnReader(reader) => {
-            read_cells(reader, column, |&value, text| print(&Field::convert_int32(column, value), text))
-        }
-        ColumnReader::Int64ColumnReader(reader) => {
-            read_cells(reader, column, |&value, text| print(&Field::convert_int64(column, value), text))
-        }
-        ColumnReader::Int96ColumnReader(reader) => {
-            read_cells(reader, column, |&value, text| print(&Field::convert_int96(column, value), text))
-        }
-        ColumnReader::ByteArrayColumnReader(reader) => read_cells(reader, column, bytes),
-        ColumnReader::FixedLenByteArrayColumnReader(reader) => {
-            read_cells(reader, column, |value, text| bytes(value, text))
-        }
+fn bytes_as_text(values: &Values) -> usize {
+    match values {
+        Values::Text(cells) => cells.joined.len() + cells.len(),
+        Values::Lists(lists) => 2 * lists.numbers.len() + lists.ends.len(),
+        _ => 2 * values.len(),
     }
 }
 
 impl RowGroups {
     pub fn open(path: &Path, file: File) -> Result<Self> {
         let packed = file.metadata().map_err(Error::read(path))?.len();
-        let file = guarded(path, || SerializedFileReader::new(file))?;
+        let file = guarded(|| SerializedFileReader::new(file).map_err(|cause| cause.to_string()));
+        let file = file.map_err(|reason| Error::format(path, reason))?;
         let columns = file.metadata().file_metadata().schema_descr().columns().iter().cloned().enumerate();
-        let flat = columns.filter(|(_, column)| column.max_rep_level() == 0).collect();
-        Ok(Self { file, flat, next_group: 0, readers: Vec::new(), rows: 0, packed, unpacked: 0 })
+        let mut readable = Vec::from_iter(columns.filter(|(_, column)| parquet_values::is_readable(column)));
+        let index = index_columns(&file).unwrap_or_default();
+        readable.sort_by_cached_key(|(_, column)| !index.contains(&name_of(column).into()));
+        Ok(Self { file, readable, next_group: 0, readers: Vec::new(), rows: 0, packed, unpacked: 0 })
     }
 
     /// pandas' name for an index that has none becomes empty, as it is in CSV.
     pub fn names(&self) -> Vec<String> {
-        self.flat.iter().map(|(_, column)| column.path().string().replace("__index_level_0__", "")).collect()
+        self.readable.iter().map(|(_, column)| name_of(column).replace("__index_level_0__", "")).collect()
     }
 
-    /// The names of the columns that hold lists or maps.
+    /// The names of the columns that cannot be read.
     pub fn nested(&self) -> Vec<String> {
         let columns = self.file.metadata().file_metadata().schema_descr().columns().iter();
-        let mut names = Vec::from_iter(columns.filter(|c| c.max_rep_level() > 0).map(|c| c.path().parts()[0].clone()));
+        let mut names = Vec::from_iter(columns.filter(|column| !parquet_values::is_readable(column)).map(name_of));
         names.dedup();
         names
     }
 
-    pub fn next(&mut self, path: &Path, columns: &[usize]) -> Result<Option<Batch>> {
-        guarded(path, || {
-            loop {
-                let readers = self.readers.iter_mut().zip(columns);
-                let found: Vec<Texts> =
-                    readers.map(|(reader, &at)| cells(reader, &self.flat[at].1)).collect::<Parsed<_>>()?;
-                let count = found.first().map_or(0, Texts::len);
-                if found.iter().any(|cells| cells.len() != count) {
-                    return Err(ParquetError::EOF("the columns differ in length".into()));
-                }
-                self.unpacked += found.iter().map(|cells| (cells.joined.len() + count) as u64).sum::<u64>();
-                check_unpacked(self.unpacked, self.packed, TEXT_BYTES).map_err(ParquetError::General)?;
-                if count > 0 {
-                    let lines = (self.rows + 1..).take(count).collect();
-                    self.rows += count as u64;
-                    return Ok(Some(Batch { lines, columns: found }));
-                }
-                if self.next_group == self.file.num_row_groups() {
-                    return Ok(None);
-                }
-                let group = self.file.get_row_group(self.next_group)?;
-                self.readers =
-                    columns.iter().map(|&at| group.get_column_reader(self.flat[at].0)).collect::<Parsed<_>>()?;
-                self.next_group += 1;
-            }
-        })
+    fn readers(&self, group: usize, columns: &[usize]) -> Result<Vec<ColumnReader>, String> {
+        let group = guarded(|| self.file.get_row_group(group).map_err(|cause| cause.to_string()))?;
+        let reader = |&at: &usize| in_column(&self.readable[at].1, || group.get_column_reader(self.readable[at].0));
+        columns.iter().map(reader).collect()
     }
+
+    pub fn sample(&self, most_rows: usize) -> Batch {
+        let rows = most_rows.min((1 << 22) / self.readable.len().max(1)).max(1);
+        let readers = self.readers(0, &Vec::from_iter(0..self.readable.len())).unwrap_or_default();
+        let read = |(mut reader, (_, column)): (ColumnReader, &(usize, ColumnDescPtr))| {
+            // Lists are no ids, and may be long.
+            let rows = if column.max_rep_level() > 0 { 1 } else { rows };
+            in_column(column, || parquet_values::read(&mut reader, column, rows)).unwrap_or_default()
+        };
+        let mut columns = Vec::from_iter(readers.into_iter().zip(&self.readable).map(read));
+        columns.resize(self.readable.len(), Values::default());
+        Batch { lines: (1..).take(columns.iter().map(Values::len).max().unwrap_or(0)).collect(), columns, comments: Vec::new() }
+    }
+
+    pub fn next(&mut self, path: &Path, columns: &[usize]) -> Result<Option<Batch>> {
+        self.next_batch(columns).map_err(|reason| Error::format(path, reason))
+    }
+
+    fn next_batch(&mut self, columns: &[usize]) -> Result<Option<Batch>, String> {
+        loop {
+            let mut found: Vec<Values> = Vec::new();
+            for (reader, &at) in self.readers.iter_mut().zip(columns) {
+                let column = &self.readable[at].1;
+                let values = in_column(column, || parquet_values::read(reader, column, BATCH_ROWS))?;
+                if found.first().is_some_and(|first| first.len() != values.len()) {
+                    let first = name_of(&self.readable[columns[0]].1);
+                    return Err(format!("the columns {first:?} and {:?} differ in length", name_of(column)));
+                }
+                self.unpacked += bytes_as_text(&values) as u64;
+                check_unpacked(self.unpacked, self.packed, TEXT_BYTES)?;
+                found.push(values);
+            }
+            if let Some(count @ 1..) = found.first().map(Values::len) {
+                let lines = (self.rows + 1..).take(count).collect();
+                self.rows += count as u64;
+                return Ok(Some(Batch { lines, columns: found, comments: Vec::new() }));
+            }
+            if self.next_group == self.file.num_row_groups() {
+                let stated = self.file.metadata().file_metadata().num_rows();
+                return match u64::try_from(stated) == Ok(self.rows) {
+                    true => Ok(None),
+                    false => Err(format!("is damaged: it has {} of its {stated} rows", self.rows)),
+                };
+            }
+            self.readers = self.readers(self.next_group, columns)?;
+            self.next_group += 1;
+        }
+    }
+}
+
+fn in_column<T>(column: &ColumnDescPtr, read: impl FnOnce() -> parquet::errors::Result<T>) -> Result<T, String> {
+    guarded(|| read().map_err(|cause| cause.to_string()))
+        .map_err(|reason| format!("column {:?} cannot be read: {reason}", name_of(column)))
 }

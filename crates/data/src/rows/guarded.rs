@@ -1,0 +1,24 @@
+//! Libraries that panic on some damaged files.
+
+use std::{cell::Cell, panic, sync::Once};
+
+thread_local! {
+    static IS_GUARDED: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Turns a panic in `read` into an error, and prints nothing of it. Other panics are reported as before.
+pub(super) fn guarded<T>(read: impl FnOnce() -> Result<T, String>) -> Result<T, String> {
+    static HOOK: Once = Once::new();
+    HOOK.call_once(|| {
+        let report = panic::take_hook();
+        panic::set_hook(Box::new(move |panic| {
+            if !IS_GUARDED.get() {
+                report(panic);
+            }
+        }));
+    });
+    let before = IS_GUARDED.replace(true);
+    let outcome = panic::catch_unwind(panic::AssertUnwindSafe(read));
+    IS_GUARDED.set(before);
+    outcome.unwrap_or_else(|_| Err("the file is damaged".into()))
+}
