@@ -1,19 +1,45 @@
-//! Tells numbers, categories and labels from a column's text.
+//! Tells what kind of features a column holds, and reads them.
 
 use embergraph_error::Result;
 
-use super::{column::Column, encoding::CATEGORY_LIMIT, numbering::Numbering, unencoded::Cells};
-use crate::{
-    TargetKind, Targets,
-    bytes::limits::CLASS_LIMIT,
-    rows::numbers::{Mark, are_numbers, is_missing, is_spreadsheet_error, numbers},
+use super::{
+    column::Column,
+    numbering::Numbering,
+    rule::CATEGORY_LIMIT,
+    unencoded::{Cells, part_name},
 };
+use crate::rows::{
+    Values, dates,
+    numbers::{Mark, is_missing},
+    words::Words,
+};
+
+const ADVICE: &str = "; mend it, or name the column in --ignore or --categorical";
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Kind {
     Unknown,
     Numbers,
     Categories,
+    /// Whether the day comes before the month, if that is known.
+    Dates(Option<bool>),
+    /// Lists of this many numbers.
+    Vectors(usize),
+    /// Numbers, of which a typed time is the count of nanoseconds. Encodings of version 1 have them.
+    Nanoseconds,
+}
+
+/// What became of a column. One that is left out has no cells.
+pub(crate) struct Features {
+    pub kind: Kind,
+    pub cells: Vec<(String, Cells)>,
+    pub note: String,
+}
+
+impl Features {
+    fn left_out(reason: impl std::fmt::Display) -> Self {
+        Self { kind: Kind::Unknown, cells: Vec::new(), note: format!("left out: {reason}") }
+    }
 }
 
 fn empty_cells(count: usize, fate: &str) -> String {
@@ -24,90 +50,108 @@ fn empty_cells(count: usize, fate: &str) -> String {
     }
 }
 
-fn numbers_of(column: Column, usual: Option<Mark>, advice: &str) -> Result<Vec<f64>> {
-    numbers(column.cells, usual).map_err(|(row, reason)| column.error(row, format!("{reason}{advice}")))
-}
-
-fn look_like_ids(values: &[f64]) -> bool {
+fn are_whole_and_distinct(values: &[f64]) -> bool {
     let mut seen = hashbrown::HashSet::new();
-    values.len() >= 100 && values.iter().all(|value| value.fract() == 0.0 && seen.insert(value.to_bits()))
+    values.iter().all(|value| value.fract() == 0.0 && seen.insert(value.to_bits()))
 }
 
-/// The cells as features, unless the column is left out, and a note that says which.
-pub(crate) fn cells_of(column: Column, kind: Kind, usual: Option<Mark>) -> Result<(Option<Cells>, String)> {
-    let (rows, is_free) = (column.cells.len(), kind == Kind::Unknown);
-    let left_out = |reason: &str| Ok((None, format!("left out: {reason}")));
-    if kind == Kind::Numbers || is_free && are_numbers(column.cells) {
-        let advice = if is_free { "; mend it, or name the column in --ignore or --categorical" } else { "" };
-        let values = numbers_of(column, usual, advice)?;
-        if is_free && values.iter().all(|&value| value == values[0]) {
-            return left_out("all its cells are the same");
-        }
-        let empty = empty_cells(values.iter().filter(|value| value.is_nan()).count(), "filled and flagged");
-        let doubt = if look_like_ids(&values) { "; whole and all different, so perhaps ids to --ignore" } else { "" };
-        return Ok((Some(Cells::Numbers(values)), format!("numbers, standardised{empty}{doubt}")));
+/// Why numbers say nothing of their nodes, if they do not.
+fn uselessness(name: &str, values: &[f64]) -> Option<&'static str> {
+    match values {
+        _ if values.iter().all(|value| value.is_nan()) => Some("it is empty"),
+        [first, ..] if values.iter().all(|value| value == first) => Some("all its cells are the same"),
+        _ if values.len() < 20 => None,
+        _ if values.is_sorted_by(|one, next| next - one == 1.0) => Some("it counts the rows"),
+        _ if are_whole_and_distinct(values) && Words::of(name).has_id() => Some("it holds ids"),
+        _ => None,
     }
-    let mut categories = Numbering::default();
-    let code = |cell: &str| categories.number(&if is_missing(cell) { String::new() } else { cell.to_lowercase() });
-    let codes = Vec::from_iter(column.cells.iter().map(code));
-    let missing = categories.find("");
+}
+
+fn measured(column: Column, kind: Kind, values: Vec<f64>, is_free: bool) -> Features {
+    if let Some(reason) = is_free.then(|| uselessness(column.name(), &values)).flatten() {
+        return Features::left_out(reason);
+    }
+    let empty = empty_cells(values.iter().filter(|value| value.is_nan()).count(), "filled and flagged");
+    let what = if matches!(kind, Kind::Dates(_)) { "dates, as times" } else { "numbers" };
+    let note = format!("{what}, standardised{empty}");
+    Features { kind, cells: vec![(column.name().into(), Cells::Numbers(values))], note }
+}
+
+fn vectors(column: Column, length: Option<usize>, advice: &str) -> Result<Features> {
+    let lists = column.placed(column.cells.lists(), advice)?;
+    let rows = || (0..column.cells.len()).map(|row| lists.at(row));
+    let Some(length) = length.or_else(|| rows().map(<[f64]>::len).find(|&length| length > 0)) else {
+        return Ok(Features::left_out("it is empty"));
+    };
+    for (row, list) in rows().enumerate().filter(|(_, list)| !list.is_empty()) {
+        if list.len() != length {
+            return Err(column.error(row, format!("has {} numbers where {length} are usual{advice}", list.len())));
+        }
+        if list.iter().any(|&number| (number as f32).is_infinite()) {
+            return Err(column.error(row, "has a number that is too large for a 32-bit float"));
+        }
+    }
+    // A row that is empty grows as wide as the others.
+    let filled = lists.numbers.len().max(1 << 20);
+    if column.cells.len().saturating_mul(length) > filled.saturating_mul(64) {
+        let reason = format!("is nearly empty, but its lists have {length} numbers; name it in --ignore");
+        return Err(column.header.error(format!("column {:?} {reason}", column.name())));
+    }
+    let part = |at: usize| Cells::Numbers(rows().map(|list| list.get(at).copied().unwrap_or(f64::NAN)).collect());
+    let empty = empty_cells(rows().filter(|list| list.is_empty()).count(), "filled and flagged");
+    Ok(Features {
+        kind: Kind::Vectors(length),
+        cells: (0..length).map(|at| (part_name(column.name(), at), part(at))).collect(),
+        note: format!("vectors of {length} numbers, standardised{empty}"),
+    })
+}
+
+fn categories(column: Column, is_free: bool) -> Features {
+    let (mut names, rows) = (Numbering::default(), column.cells.len());
+    let code = |cell: &str| names.number(if is_missing(cell) { "" } else { cell });
+    let codes = Vec::from_iter(column.cells.names().iter().map(code));
+    let missing = names.find("");
     let empty = codes.iter().filter(|&&code| Some(code) == missing).count();
-    let distinct = categories.len() - usize::from(missing.is_some());
+    let count = names.merged(&codes).0.len();
+    let distinct = count - usize::from(missing.is_some());
     // In a handful of rows, any column has few repeats.
     let is_near_unique = distinct > 2 && 2 * distinct > rows - empty && (distinct > 10 || distinct == rows - empty);
-    match categories.len() {
-        1 if is_free => left_out(if empty > 0 { "it is empty" } else { "all its cells are the same" }),
-        _ if is_free && is_near_unique => left_out(&format!("{distinct} different texts in {rows} rows")),
-        count => {
+    match count {
+        1 if is_free => Features::left_out(if empty > 0 { "it is empty" } else { "all its cells are the same" }),
+        _ if is_free && is_near_unique => Features::left_out(format!("{distinct} different texts in {rows} rows")),
+        _ => {
             let kept = if count > CATEGORY_LIMIT { format!(", the commonest {CATEGORY_LIMIT}") } else { String::new() };
-            let note = format!("{distinct} categories{kept}, one-hot{}", empty_cells(empty, "flagged"));
-            Ok((Some(Cells::Categories(categories.texts.into(), codes)), note))
+            Features {
+                kind: Kind::Categories,
+                cells: vec![(column.name().into(), Cells::Categories(names.texts.into(), codes))],
+                note: format!("{distinct} categories{kept}, one-hot{}", empty_cells(empty, "flagged")),
+            }
         }
     }
 }
 
-/// The targets, the names of their classes, and a note. Numbers with fractions are values in any case.
-pub(crate) fn labels_of(
-    column: Column,
-    are_values: bool,
-    usual: Option<Mark>,
-) -> Result<(Targets, Vec<String>, String)> {
-    let rows = column.cells.len();
-    let note = |what: String, targets: &Targets| match (0..rows).filter(|&row| !targets.is_known(row)).count() {
-        0 => format!("the label: {what}"),
-        unknown => format!("the label: {what}; {unknown} of {rows} rows have none"),
+/// `usual` is the decimal mark of the file's other columns.
+pub(crate) fn features_of(column: Column, kind: Kind, usual: Option<Mark>) -> Result<Features> {
+    let (cells, is_free) = (column.cells, kind == Kind::Unknown);
+    let advice = if is_free { ADVICE } else { "" };
+    let kind = match kind {
+        Kind::Unknown if cells.are_numbers() => Kind::Numbers,
+        Kind::Unknown if cells.are_times() => Kind::Dates(None),
+        Kind::Unknown if cells.are_lists() => return vectors(column, None, advice),
+        known => known,
     };
-    let mark = Mark::of(column.cells).or(usual).unwrap_or(Mark::Point);
-    let has_fraction = |cell: &str| mark.parse(cell).is_some_and(|value| value.fract() != 0.0);
-    if are_values || are_numbers(column.cells) && column.cells.iter().any(has_fraction) {
-        let values = numbers_of(column, usual, "")?.into_iter().map(|value| value as f32).collect();
-        let targets = Targets::dense(TargetKind::Values, 1, values).map_err(|cause| column.header.error(cause))?;
-        let note = note("values to predict".into(), &targets);
-        return Ok((targets, Vec::new(), note));
-    }
-    let (mut classes, mut codes) = (Numbering::default(), Vec::with_capacity(rows));
-    for (row, cell) in column.cells.iter().enumerate() {
-        codes.push((!is_missing(cell)).then(|| classes.number(cell) as usize));
-        if is_spreadsheet_error(cell) && !is_missing(cell) {
-            return Err(column.error(row, "is a spreadsheet's error, and no class"));
+    Ok(match (kind, cells) {
+        (Kind::Nanoseconds, Values::Time(seconds)) => {
+            measured(column, Kind::Numbers, seconds.iter().map(|seconds| seconds * 1e9).collect(), false)
         }
-        if classes.len() as f64 > CLASS_LIMIT {
-            return Err(
-                column.error(row, format!("is a class past the limit of {CLASS_LIMIT}; is --regression meant?"))
-            );
+        (Kind::Numbers | Kind::Nanoseconds, _) => {
+            measured(column, Kind::Numbers, column.placed(cells.numbers(usual), advice)?, is_free)
         }
-    }
-    let mut names = Vec::from_iter(classes.texts.iter().zip(0..));
-    let value = |name: &str| mark.parse(name).unwrap_or(f64::INFINITY);
-    names.sort_by(|a, b| value(a.0).total_cmp(&value(b.0)).then(a.cmp(b)));
-    let mut sorted = vec![0; names.len()];
-    (0..).zip(&names).for_each(|(class, &(_, code))| sorted[code] = class);
-    let targets = Targets::classes(codes.into_iter().map(|code| code.map(|code| sorted[code])));
-    let mut spellings = hashbrown::HashMap::new();
-    let alike = names.iter().find_map(|&(name, _)| {
-        Some((spellings.insert(name.to_lowercase().trim_end_matches('.').to_owned(), name)?, name))
-    });
-    let doubt = alike.map(|(one, other)| format!(", of which {one:?} and {other:?} look alike")).unwrap_or_default();
-    let note = note(format!("{} classes{doubt}", names.len()), &targets);
-    Ok((targets, names.into_iter().map(|(name, _)| name.into()).collect(), note))
+        (Kind::Dates(known), _) => {
+            let is_day_first = cells.as_text().and_then(dates::order_of).or(known);
+            measured(column, Kind::Dates(is_day_first), column.placed(cells.times(is_day_first), advice)?, is_free)
+        }
+        (Kind::Vectors(length), _) => vectors(column, Some(length), advice)?,
+        (Kind::Categories | Kind::Unknown, _) => categories(column, is_free),
+    })
 }

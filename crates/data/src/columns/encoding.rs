@@ -1,89 +1,24 @@
 //! From columns to features, in a way that can be stored and repeated on other tables.
 
-use std::{cmp::Reverse, collections::HashMap};
-
 use burn::tensor::Tensor;
 use embergraph_error::{Error, Result};
 use embergraph_tensor::{DynTensor, Unchecked};
+use hashbrown::{HashMap, HashSet};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::{
     numeric::feature_tensor,
-    unencoded::{Cells, Roles},
+    one_hots::OneHots,
+    rule::Rule,
+    unencoded::{Cells, Roles, part_name},
 };
 use crate::{Columns, bytes::limits::zeros, rows::plain_name};
 
-/// The most categories of one column that get a feature. The rarer ones are all zeros.
-pub(crate) const CATEGORY_LIMIT: usize = 100;
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Rule {
-    /// With `flag`, a second feature is 1 where the cell is empty.
-    Number {
-        mean: f64,
-        deviation: f64,
-        flag: bool,
-    },
-    OneHot(Vec<String>),
-}
-
-impl Rule {
-    fn fit(cells: &Cells, rows: Option<&[usize]>) -> Self {
-        match cells {
-            Cells::Numbers(all) => {
-                let of_rows = rows.into_iter().flatten().filter_map(|&row| all.get(row));
-                let mut known = Vec::from_iter(of_rows.filter(|value| !value.is_nan()));
-                // A column may be filled only in rows without a label, such as those of another node type.
-                if known.is_empty() {
-                    known.extend(all.iter().filter(|value| !value.is_nan()));
-                }
-                let count = known.len().max(1) as f64;
-                let mean = known.iter().copied().sum::<f64>() / count;
-                let deviation = (known.iter().map(|&value| (value - mean).powi(2)).sum::<f64>() / count).sqrt();
-                let varies = known.iter().any(|value| *value != known[0]) && deviation.is_normal();
-                let flag = all.iter().any(|value| value.is_nan());
-                Self::Number { mean, deviation: if varies { deviation } else { mean.abs().max(1.0) }, flag }
-            }
-            Cells::Categories(names, codes) => {
-                let mut ranked = Vec::from_iter(names.iter().map(|name| (0usize, name)));
-                codes.iter().for_each(|&code| ranked[code as usize].0 += 1);
-                ranked.sort_unstable_by_key(|&(count, name)| (!name.is_empty(), Reverse(count), name));
-                Self::OneHot(ranked.into_iter().take(CATEGORY_LIMIT).map(|(_, name)| name.into()).collect())
-            }
-        }
-    }
-
-    fn width(&self) -> usize {
-        match self {
-            Self::Number { flag, .. } => 1 + usize::from(*flag),
-            Self::OneHot(categories) => categories.len(),
-        }
-    }
-
-    /// Fills the start of each of `rows`. Returns whether the cells are of this rule's kind.
-    fn apply<'r>(&self, cells: &Cells, rows: impl Iterator<Item = &'r mut [f32]>) -> bool {
-        match (self, cells) {
-            (&Self::Number { mean, deviation, flag }, Cells::Numbers(values)) => {
-                for (row, value) in rows.zip(values) {
-                    match value.is_nan() {
-                        false => row[0] = ((value - mean) / deviation) as f32,
-                        true if flag => row[1] = 1.0,
-                        true => {}
-                    }
-                }
-            }
-            (Self::OneHot(categories), Cells::Categories(names, codes)) => {
-                let known: HashMap<&str, usize> = categories.iter().map(String::as_str).zip(0..).collect();
-                let places = Vec::from_iter(names.iter().map(|name| known.get(name)));
-                let chosen = rows.zip(codes).filter_map(|(row, &code)| Some((row, places[code as usize]?)));
-                chosen.for_each(|(row, &place)| row[place] = 1.0);
-            }
-            _ => return false,
-        }
-        true
-    }
-}
+/// A column of a feature file with a number past this is standardised.
+const LARGE: f32 = 100.0;
+/// A larger file is used as it is, since it may not fit in memory.
+const SCALED_VALUES: usize = 1 << 26;
 
 /// How a dataset's [`Columns`] become features: each number's mean and deviation, and each text's
 /// categories. [`Dataset::encoding`](crate::Dataset::encoding) makes one.
@@ -93,18 +28,107 @@ pub struct Encoding {
     pub(crate) columns: Vec<(String, Rule)>,
     /// The features that need no encoding. They come first.
     pub(crate) given: usize,
+    /// The share of each column's cells that were empty or of no known category.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    blank: Vec<f64>,
+    /// The given features that are standardised.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    scaled: Vec<(usize, Rule)>,
+    /// What the features of many graphs stand for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) one_hots: Option<OneHots>,
+}
+
+fn values_of(given: &Tensor<2>) -> Vec<f32> {
+    given.to_data().iter::<f32>().collect()
+}
+
+fn column_of(values: &[f32], width: usize, column: usize) -> Cells {
+    Cells::Numbers(values.iter().skip(column).step_by(width).map(|&value| value.into()).collect())
+}
+
+fn rules_for_large(given: &Tensor<2>, rows: Option<&[usize]>) -> Vec<(usize, Rule)> {
+    let [count, width] = given.dims();
+    if !(1..=SCALED_VALUES).contains(&count.saturating_mul(width)) {
+        return Vec::new();
+    }
+    let [least, most] = [given.clone().min_dim(0), given.clone().max_dim(0)].map(|row| values_of(&row));
+    let large = Vec::from_iter((0..width).filter(|&column| least[column] < -LARGE || most[column] > LARGE));
+    let values = if large.is_empty() { Vec::new() } else { values_of(given) };
+    large.into_par_iter().map(|column| (column, Rule::fit(&column_of(&values, width, column), rows, false))).collect()
+}
+
+/// Whether `blank` of `rows` cells are too many for a column in which they had the share `usual`.
+fn is_emptied(blank: usize, rows: usize, usual: f64) -> bool {
+    blank == rows && usual.max(0.25).powf(rows as f64) < 1e-3 || rows >= 20 && blank as f64 / rows as f64 > usual + 0.5
 }
 
 impl Encoding {
     /// Without `rows`, the statistics are those of all rows.
-    pub(crate) fn fit(columns: &Columns, given: usize, rows: Option<&[usize]>) -> Self {
-        let rules = columns.cells().iter().map(|(name, cells)| (name.clone(), Rule::fit(cells, rows)));
-        Self { roles: columns.roles(), columns: rules.collect(), given }
+    pub(crate) fn fit(columns: &Columns, given: &Tensor<2>, rows: Option<&[usize]>) -> Self {
+        let (roles, [count, width]) = (columns.roles(), given.dims());
+        // One flag says that a whole vector is missing.
+        let later_parts = roles.vectors.iter().flat_map(|(name, &length)| (1..length).map(move |at| (name, at)));
+        let later_parts = later_parts.take(columns.cells().len()).map(|(name, at)| part_name(name, at));
+        let unflagged: HashSet<String> = later_parts.collect();
+        let fit = |(name, cells): &(String, Cells)| {
+            let rule = Rule::fit(cells, rows, !unflagged.contains(name));
+            let blank = rule.apply(cells, |_, _, _| ()).unwrap_or(0) as f64 / count.max(1) as f64;
+            ((name.clone(), rule), blank)
+        };
+        let (rules, blank) = columns.cells().par_iter().map(fit).unzip();
+        let scaled = if columns.are_raw() && !roles.lists_features { rules_for_large(given, rows) } else { Vec::new() };
+        Self { roles, columns: rules, given: width, blank, scaled, one_hots: None }
+    }
+
+    pub(crate) fn of_graphs(one_hots: Option<OneHots>) -> Self {
+        Self { one_hots, ..Self::default() }
     }
 
     /// The number of features that it gives.
     pub fn width(&self) -> usize {
         self.columns.iter().fold(self.given, |width, (_, rule)| width.saturating_add(rule.width()))
+    }
+
+    fn scale(&self, given: Tensor<2>) -> Result<Tensor<2>> {
+        if self.scaled.is_empty() {
+            return Ok(given);
+        }
+        let (shape @ [_, width], mut values) = (given.dims(), values_of(&given));
+        for (column, rule) in self.scaled.iter().filter(|(column, rule)| *column < width && rule.width() == 1) {
+            rule.apply(&column_of(&values, width, *column), |row, _, value| values[row * width + column] = value);
+        }
+        feature_tensor(values, shape, &given.device())
+    }
+
+    /// The features of all columns, each row behind `start` zeros.
+    fn encode(&self, columns: &Columns, shape @ [rows, width]: [usize; 2], mut start: usize) -> Result<Vec<f32>> {
+        let too_large =
+            |reason| Error::unsuited("the table of encoded columns", format!("one that {reason}"), "smaller");
+        let (mut values, ignored) = (zeros(shape).map_err(too_large)?, HashSet::<String>::from_iter(columns.roles().ignored));
+        let exact: HashMap<&str, &Cells> = columns.cells().iter().map(|(name, cells)| (&**name, cells)).collect();
+        let alike: HashMap<_, _> = columns.cells().iter().rev().map(|(name, cells)| (plain_name(name), cells)).collect();
+        for (index, (name, rule)) in self.columns.iter().enumerate() {
+            let mut set = |row: usize, place: usize, value: f32| values[row * width + start + place] = value;
+            if ignored.contains(name) {
+                rule.place_of_empty().into_iter().for_each(|place| (0..rows).for_each(|row| set(row, place, 1.0)));
+            } else {
+                let cells = exact.get(&**name).or_else(|| alike.get(&plain_name(name)));
+                let Some(blank) = cells.and_then(|cells| rule.apply(cells, set)) else {
+                    let kind = if matches!(rule, Rule::OneHot(_)) { "categories" } else { "numbers" };
+                    let found = Vec::from_iter(columns.cells().iter().map(|(name, _)| name).take(50));
+                    let (needed, found) = (format!("{name:?} with {kind}"), format!("{found:?}"));
+                    return Err(Error::mismatch("the columns of the model and of the data", needed, found));
+                };
+                if let Some(usual) = self.blank.get(index).filter(|&&usual| is_emptied(blank, rows, usual)) {
+                    let found = format!("empty or new to the model in {blank} of {rows} rows");
+                    let needed = format!("filled as in training ({:.0}% of rows), or named in --ignore", 100.0 * (1.0 - usual));
+                    return Err(Error::unsuited(format!("the column {name:?}"), found, needed));
+                }
+            }
+            start += rule.width();
+        }
+        Ok(values)
     }
 
     pub(crate) fn apply(&self, columns: &Columns, given: Tensor<2>) -> Result<Tensor<2>> {
@@ -114,26 +138,12 @@ impl Encoding {
             let what = "the numbers of features that the model and the data have apart from columns (see --features)";
             return Err(Error::mismatch(what, self.given.to_string(), found.to_string()));
         }
-        let kept = found.min(self.given);
+        let (given, kept) = (self.scale(given)?, found.min(self.given));
         let width = self.width() - kept;
         if width == 0 && kept == found {
             return Ok(given);
         }
-        let too_large =
-            |reason| Error::unsuited("the table of encoded columns", format!("one that {reason}"), "smaller");
-        let (mut values, mut start) = (zeros([rows, width]).map_err(too_large)?, self.given - kept);
-        for (name, rule) in &self.columns {
-            let named = |is_it: &dyn Fn(&str) -> bool| columns.cells().iter().find(|(known, _)| is_it(known));
-            let cells = named(&|known| known == name).or_else(|| named(&|known| plain_name(known) == plain_name(name)));
-            let places = values.chunks_mut(width.max(1)).map(|row| &mut row[start..]);
-            if !cells.is_some_and(|(_, cells)| rule.apply(cells, places)) {
-                let kind = if matches!(rule, Rule::OneHot(_)) { "categories" } else { "numbers" };
-                let found = Vec::from_iter(columns.cells().iter().map(|(name, _)| name));
-                let (needed, found) = (format!("{name:?} with {kind}"), format!("{found:?}"));
-                return Err(Error::mismatch("the columns of the model and of the data", needed, found));
-            }
-            start += rule.width();
-        }
+        let values = self.encode(columns, [rows, width], self.given - kept)?;
         let given = DynTensor::from(if kept == found || rows == 0 { given } else { given.narrow(1, 0, kept) });
         let dtype = given.accumulator();
         let encoded = DynTensor::from(feature_tensor(values, [rows, width], &device)?).cast(dtype)?;

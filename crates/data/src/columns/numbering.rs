@@ -5,6 +5,8 @@ use std::hash::BuildHasher;
 use embergraph_store::Texts;
 use hashbrown::{DefaultHashBuilder, HashTable};
 
+use crate::rows::spelling::representatives;
+
 /// What a text is looked up by. It can be worked out on another thread than the one that numbers it.
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Key {
@@ -74,6 +76,17 @@ impl Numbering {
     pub fn find_small(&self, keys: &[Key]) -> impl Iterator<Item = u32> {
         let place = |key: &Key| if let Key::Small(value) = *key { value as usize } else { usize::MAX };
         keys.iter().map(move |key| self.small.get(place(key)).map_or(Self::UNKNOWN, |number| number.wrapping_sub(1)))
+    }
+
+    /// The texts that are left when stray spellings join the usual ones, and the place of each text among them.
+    /// `used` has the number of each cell.
+    pub fn merged<'u>(&self, used: impl IntoIterator<Item = &'u u32>) -> (Texts, Vec<u32>) {
+        let mut counts = vec![0; self.len()];
+        used.into_iter().for_each(|&number| counts[number as usize] += 1);
+        let names = Vec::from_iter(self.texts.iter());
+        let mut kept = Self::default();
+        let places = representatives(&names, &counts).into_iter().map(|at| kept.number(names[at])).collect();
+        (kept.texts, places)
     }
 
     pub fn number(&mut self, text: &str) -> u32 {

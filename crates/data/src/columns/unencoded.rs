@@ -1,6 +1,6 @@
 //! The columns of a node table before they become features.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
@@ -21,13 +21,42 @@ pub(crate) struct Roles {
     pub regression: bool,
     /// Whether a file lists the features that each node has, so that their number is open.
     pub lists_features: bool,
+    /// What the reader chose. Files of version 1 have none, as it went by position.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub chosen: Option<Chosen>,
+    /// The columns of dates, and whether each has the day before the month.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub dates: BTreeMap<String, Option<bool>>,
+    /// The columns of vectors, and their lengths.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub vectors: BTreeMap<String, usize>,
+    /// The columns of a trained encoding that count as empty.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ignored: Vec<String>,
+}
+
+/// The choices that a trained model needs made in the same way again.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Chosen {
+    /// The names of the columns of source and destination.
+    pub ends: Option<[String; 2]>,
+    pub id: Option<String>,
+    /// The node types of all sources and of all destinations.
+    pub sets: Option<[String; 2]>,
+    /// Whether a node's name is `type:id`, since ids repeat across types.
+    pub is_qualified: bool,
+}
+
+/// The name of one number of a column's vectors.
+pub(crate) fn part_name(column: &str, at: usize) -> String {
+    format!("{column}[{at}]")
 }
 
 #[derive(Debug)]
 pub(crate) enum Cells {
     /// NaN is missing.
     Numbers(Vec<f64>),
-    /// Each row's position among the categories, which are in lower case. The empty one is missing.
+    /// Each row's position among the categories as they are spelled. The empty one is missing.
     Categories(Names, Vec<u32>),
 }
 
@@ -36,6 +65,8 @@ pub(crate) struct Contents {
     pub roles: Roles,
     pub notes: Vec<(String, String)>,
     pub cells: Vec<(String, Cells)>,
+    /// Whether the cells have become features.
+    pub is_spent: bool,
 }
 
 /// What [`Tables`](crate::Tables) found in a node table. An [`Encoding`](crate::Encoding) turns it into
@@ -59,6 +90,11 @@ impl Columns {
         self.0.iter().flat_map(|contents| &contents.notes).map(|(name, note)| (&**name, &**note))
     }
 
+    /// Whether the features are as the user's files have them.
+    pub(crate) fn are_raw(&self) -> bool {
+        self.0.as_ref().is_some_and(|contents| !contents.is_spent)
+    }
+
     pub(crate) fn cells(&self) -> &[(String, Cells)] {
         self.0.as_ref().map_or(&[], |contents| &contents.cells)
     }
@@ -70,7 +106,7 @@ impl Columns {
     /// What is left once the cells have become features.
     pub(crate) fn spent(&self) -> Self {
         let without_cells =
-            |all: &Arc<Contents>| Contents { roles: self.roles(), notes: all.notes.clone(), cells: vec![] };
+            |all: &Arc<Contents>| Contents { roles: self.roles(), notes: all.notes.clone(), cells: vec![], is_spent: true };
         Self(self.0.as_ref().map(without_cells).map(Arc::new))
     }
 }

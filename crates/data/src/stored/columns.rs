@@ -16,11 +16,13 @@ pub(super) struct StoredColumns {
     roles: Roles,
     notes: Vec<(String, String)>,
     names: Vec<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    is_spent: bool,
 }
 
 impl StoredColumns {
     pub fn add<'c>(writer: &mut Writer<'c>, columns: &'c Columns) -> Option<Self> {
-        let Contents { roles, notes, cells } = &**columns.0.as_ref()?;
+        let Contents { roles, notes, cells, is_spent } = &**columns.0.as_ref()?;
         for (index, (_, cells)) in cells.iter().enumerate() {
             match cells {
                 Cells::Numbers(values) => writer.slice(format!("columns.{index}.numbers"), values),
@@ -34,6 +36,7 @@ impl StoredColumns {
             roles: roles.clone(),
             notes: notes.clone(),
             names: cells.iter().map(|(name, _)| name.clone()).collect(),
+            is_spent: *is_spent,
         })
     }
 
@@ -57,6 +60,6 @@ impl StoredColumns {
             }
         };
         let cells = self.names.into_iter().enumerate().map(column).collect::<Result<_>>()?;
-        Ok(Columns(Some(Arc::new(Contents { roles: self.roles, notes: self.notes, cells }))))
+        Ok(Columns(Some(Arc::new(Contents { roles: self.roles, notes: self.notes, cells, is_spent: self.is_spent }))))
     }
 }

@@ -1,0 +1,157 @@
+//! How one column becomes features.
+
+use std::cmp::Reverse;
+
+use hashbrown::HashMap;
+use serde::{Deserialize, Serialize};
+
+use super::unencoded::Cells;
+use crate::rows::spelling::{folded, representatives};
+
+/// The most categories of one column that get a feature. The rarer ones are all zeros.
+pub(crate) const CATEGORY_LIMIT: usize = 100;
+
+/// The fewest numbers whose shape can be told.
+const TELLING_ROWS: usize = 50;
+
+/// Draws in a long tail: `asinh((x - center) / scale)`, which is linear near the center and a logarithm far from it.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Squash {
+    center: f64,
+    scale: f64,
+}
+
+fn moments(values: &[f64]) -> [f64; 2] {
+    let count = values.len().max(1) as f64;
+    let mean = values.iter().sum::<f64>() / count;
+    [mean, (values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / count).sqrt()]
+}
+
+impl Squash {
+    /// One for `values` if a few of them would dwarf the others.
+    pub fn fit(values: &[f64]) -> Option<Self> {
+        let mut sorted = values.to_vec();
+        sorted.sort_unstable_by(f64::total_cmp);
+        let (least, median) = (*sorted.first()?, sorted[sorted.len() / 2]);
+        if sorted.len() < TELLING_ROWS || sorted.chunk_by(|a, b| a == b).nth(2).is_none() {
+            return None;
+        }
+        let distance = |center: f64, share: f64| {
+            let mut distances = Vec::from_iter(sorted.iter().map(|value| (value - center).abs()).filter(|&it| it > 0.0));
+            let at = (share * distances.len() as f64) as usize;
+            *distances.select_nth_unstable_by(at, f64::total_cmp).1
+        };
+        let [mean, deviation] = moments(values);
+        let skew = values.iter().map(|value| ((value - mean) / deviation).powi(3)).sum::<f64>() / values.len() as f64;
+        // The deviation of normal numbers is 1.48 times their median distance from the median.
+        let usual = 1.48 * distance(median, 0.5);
+        let squash = match median - least <= 3.0 * usual {
+            true => Self { center: least, scale: distance(least, 0.05) },
+            false => Self { center: median, scale: distance(median, 0.25) },
+        };
+        ((deviation > 2.0 * usual || skew.abs() > 2.0) && squash.scale.is_normal()).then_some(squash)
+    }
+
+    /// The squashed value.
+    pub fn apply(self, value: f64) -> f64 {
+        ((value - self.center) / self.scale).clamp(-1e150, 1e150).asinh()
+    }
+
+    /// The value that `squashed` stands for.
+    pub fn undo(self, squashed: f64) -> f64 {
+        squashed.sinh() * self.scale + self.center
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Rule {
+    /// With `flag`, a second feature is 1 where the cell is empty.
+    Number {
+        mean: f64,
+        deviation: f64,
+        flag: bool,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        squash: Option<Squash>,
+    },
+    OneHot(Vec<String>),
+}
+
+impl Rule {
+    /// Without `rows`, the statistics are those of all rows. `may_flag` allows a feature for empty cells.
+    pub fn fit(cells: &Cells, rows: Option<&[usize]>, may_flag: bool) -> Self {
+        match cells {
+            Cells::Numbers(all) => {
+                let filled = || Vec::from_iter(all.iter().copied().filter(|value| !value.is_nan()));
+                let of_rows = rows.into_iter().flatten().filter_map(|&row| all.get(row).copied());
+                let mut known = Vec::from_iter(of_rows.filter(|value| !value.is_nan()));
+                // A column may be filled only in rows without a label, such as those of another node type.
+                if known.is_empty() {
+                    known = filled();
+                }
+                let squash = if known.len() < TELLING_ROWS { Squash::fit(&filled()) } else { Squash::fit(&known) };
+                squash.into_iter().for_each(|squash| known.iter_mut().for_each(|value| *value = squash.apply(*value)));
+                let [mean, deviation] = moments(&known);
+                let varies = known.iter().any(|value| *value != known[0]) && deviation.is_normal();
+                let flag = may_flag && all.iter().any(|value| value.is_nan());
+                Self::Number { mean, deviation: if varies { deviation } else { mean.abs().max(1.0) }, flag, squash }
+            }
+            Cells::Categories(names, codes) => {
+                let (names, mut counts) = (Vec::from_iter(names.iter()), vec![0; names.len()]);
+                codes.iter().for_each(|&code| counts[code as usize] += 1);
+                let mut totals: HashMap<&str, usize> = HashMap::new();
+                for (at, count) in representatives(&names, &counts).into_iter().zip(&counts) {
+                    *totals.entry(names[at]).or_default() += count;
+                }
+                let mut ranked = Vec::from_iter(totals);
+                ranked.sort_by_cached_key(|&(name, count)| (!name.is_empty(), Reverse(count), name.to_lowercase(), name));
+                Self::OneHot(ranked.into_iter().take(CATEGORY_LIMIT).map(|(name, _)| name.into()).collect())
+            }
+        }
+    }
+
+    pub fn width(&self) -> usize {
+        match self {
+            Self::Number { flag, .. } => 1 + usize::from(*flag),
+            Self::OneHot(categories) => categories.len(),
+        }
+    }
+
+    /// The feature that is 1 for an empty cell.
+    pub fn place_of_empty(&self) -> Option<usize> {
+        match self {
+            Self::Number { flag, .. } => flag.then_some(1),
+            Self::OneHot(categories) => categories.iter().position(String::is_empty),
+        }
+    }
+
+    /// Passes the row, place and value of each feature that is not 0 to `set`. Returns the number of cells that are
+    /// empty or of no known category, and `None` for cells of another kind.
+    pub fn apply(&self, cells: &Cells, mut set: impl FnMut(usize, usize, f32)) -> Option<usize> {
+        let mut blank = 0;
+        match (self, cells) {
+            (&Self::Number { mean, deviation, flag, squash }, Cells::Numbers(values)) => {
+                for (row, &value) in values.iter().enumerate() {
+                    blank += usize::from(value.is_nan());
+                    match value.is_nan() {
+                        false => set(row, 0, ((squash.map_or(value, |it| it.apply(value)) - mean) / deviation) as f32),
+                        true if flag => set(row, 1, 1.0),
+                        true => {}
+                    }
+                }
+            }
+            (Self::OneHot(categories), Cells::Categories(names, codes)) => {
+                let exact: HashMap<&str, usize> = categories.iter().map(String::as_str).zip(0..).collect();
+                let alike: HashMap<_, _> = categories.iter().enumerate().rev().map(|(at, it)| (folded(it), at)).collect();
+                let places = Vec::from_iter(names.iter().map(|name| exact.get(name).or_else(|| alike.get(&folded(name)))));
+                for (row, &code) in codes.iter().enumerate() {
+                    let place = places[code as usize];
+                    blank += usize::from(place.is_none_or(|&place| categories[place].is_empty()));
+                    place.into_iter().for_each(|&place| set(row, place, 1.0));
+                }
+            }
+            _ => return None,
+        }
+        Some(blank)
+    }
+}
