@@ -15,6 +15,7 @@ use super::{
 };
 use crate::{Columns, bytes::limits::zeros, rows::plain_name};
 
+const COLUMNS: &str = "the columns of the model and of the data";
 /// A column of a feature file with a number past this is standardised.
 const LARGE: f32 = 100.0;
 /// A larger file is used as it is, since it may not fit in memory.
@@ -66,7 +67,10 @@ fn is_emptied(blank: usize, rows: usize, usual: f64) -> bool {
 impl Encoding {
     /// Without `rows`, the statistics are those of all rows.
     pub(crate) fn fit(columns: &Columns, given: &Tensor<2>, rows: Option<&[usize]>) -> Self {
-        let (roles, [count, width]) = (columns.roles(), given.dims());
+        let (mut roles, [count, width]) = (columns.roles(), given.dims());
+        if !columns.are_from_tables() {
+            roles.chosen = Some(Default::default());
+        }
         // One flag says that a whole vector is missing.
         let later_parts = roles.vectors.iter().flat_map(|(name, &length)| (1..length).map(move |at| (name, at)));
         let later_parts = later_parts.take(columns.cells().len()).map(|(name, at)| part_name(name, at));
@@ -118,12 +122,12 @@ impl Encoding {
                     let kind = if matches!(rule, Rule::OneHot(_)) { "categories" } else { "numbers" };
                     let found = Vec::from_iter(columns.cells().iter().map(|(name, _)| name).take(50));
                     let (needed, found) = (format!("{name:?} with {kind}"), format!("{found:?}"));
-                    return Err(Error::mismatch("the columns of the model and of the data", needed, found));
+                    return Err(Error::mismatch(COLUMNS, needed, found));
                 };
                 if let Some(usual) = self.blank.get(index).filter(|&&usual| is_emptied(blank, rows, usual)) {
-                    let found = format!("empty or new to the model in {blank} of {rows} rows");
-                    let needed = format!("filled as in training ({:.0}% of rows), or named in --ignore", 100.0 * (1.0 - usual));
-                    return Err(Error::unsuited(format!("the column {name:?}"), found, needed));
+                    let needed = format!("{name:?} filled in {:.0}% of the rows", 100.0 * (1.0 - usual));
+                    let found = format!("{blank} of {rows} cells that are empty or new; mend it, or name it in --ignore");
+                    return Err(Error::mismatch(COLUMNS, needed, found));
                 }
             }
             start += rule.width();

@@ -22,6 +22,10 @@ impl Keys {
     /// Numbers below this index a table, whose untouched pages cost nothing.
     const SMALL: u32 = 1 << 27;
 
+    pub fn of_small(number: i128) -> Option<Key> {
+        u32::try_from(number).ok().filter(|&number| number < Self::SMALL).map(Key::Small)
+    }
+
     #[inline]
     pub fn of(&self, text: &str) -> Key {
         let small = match text.as_bytes() {

@@ -43,6 +43,8 @@ pub(crate) struct Chosen {
     pub id: Option<String>,
     /// The node types of all sources and of all destinations.
     pub sets: Option<[String; 2]>,
+    /// The types that the user gave the sources and the destinations.
+    pub end_types: [Option<String>; 2],
     /// Whether a node's name is `type:id`, since ids repeat across types.
     pub is_qualified: bool,
 }

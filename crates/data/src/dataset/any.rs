@@ -141,10 +141,10 @@ impl Dataset {
     pub fn encoding(&self, seed: u64) -> Encoding {
         match self {
             Self::Nodes(data) => {
-                let rows = (!data.columns.is_empty()).then(|| data.split(seed).train);
-                Encoding::fit(&data.columns, data.features.dims()[1], rows.as_deref())
+                let rows = data.columns.are_raw().then(|| data.split(seed).train);
+                Encoding::fit(&data.columns, &data.features, rows.as_deref())
             }
-            Self::Links(data) => Encoding::fit(&data.columns, data.features.dims()[1], None),
+            Self::Links(data) => Encoding::fit(&data.columns, &data.features, None),
             Self::Graphs(_) => Encoding::default(),
         }
     }

@@ -8,11 +8,9 @@ use embergraph_store::Place;
 
 use crate::{
     Columns, Dataset, FeatureOrder, NodeDataset, Tables, Targets,
-    columns::{
-        numeric::feature_tensor,
-        unencoded::{Contents, Roles},
-    },
-    graph::{edges::EdgeList, features, features::FeatureFile, nodes::Nodes},
+    columns::{numeric::feature_tensor, unencoded::Contents},
+    graph::{edge_plan, edges::EdgeList, features, features::FeatureFile, nodes::Nodes, profile::Profile},
+    rows::Table,
 };
 
 impl Tables {
@@ -32,8 +30,12 @@ impl Tables {
     fn read_to(&self, place: Place) -> Result<Dataset> {
         let device = &place.device();
         let (mut roles, own) = (self.roles(), &self.roles);
+        let table = Table::open(&self.edges, &edge_plan::expected(self, &roles, None))?;
         let (mut nodes, header) = match &self.nodes {
-            Some(path) => Nodes::read(path, self, &mut roles).map(|(nodes, header)| (nodes, Some(header)))?,
+            Some(path) => {
+                let edges = Profile::of_free(&table.header, &table.sample(), &[]);
+                Nodes::read(path, self, &mut roles, &edges).map(|(nodes, header)| (nodes, Some(header)))?
+            }
             None => (Nodes::default(), None),
         };
         let wanted = [&own.id, &own.label, &roles.node_type]
@@ -54,11 +56,12 @@ impl Tables {
             self.features.as_deref().map(|path| Ok::<_, Error>((path, FeatureFile::read(path, place)?))).transpose()?;
         if let (None, Some((path, FeatureFile::Rows(matrix)))) = (&closed, &file) {
             let [rows, _] = matrix.dims();
-            nodes.of_row = (0..rows).map(|row| nodes.ids.number(&row.to_string()) as usize).collect();
+            nodes.of_row = (0..rows).map(|row| nodes.ids.names.number(&row.to_string()) as usize).collect();
             closed = Some(format!("the number of one of the {rows} rows of {path:?}"));
         }
-        let edge_roles = Roles { split: roles.split.clone().filter(|_| nodes.split.is_none()), ..roles.clone() };
-        let mut edges = EdgeList::read(&self.edges, self.header, &edge_roles, &mut nodes.ids, closed.as_deref())?;
+        let split_of_nodes = roles.split.take_if(|_| nodes.split.is_some());
+        let mut edges = EdgeList::read(table, self, &mut roles, &mut nodes.ids, closed.as_deref())?;
+        roles.split = roles.split.or(split_of_nodes);
         if let (Some(name), None) = (&own.split, &nodes.split)
             && (edges.parts.is_none() || nodes.targets.is_some())
         {
@@ -67,7 +70,7 @@ impl Tables {
             return Err(Error::format(&self.edges, format!("has no column {name:?}; its columns are {names:.40?}")));
         }
         let features = match file.take() {
-            None => feature_tensor(Vec::new(), [nodes.ids.len(), 0], device)?,
+            None => feature_tensor(Vec::new(), [nodes.ids.names.len(), 0], device)?,
             Some((path, FeatureFile::Rows(matrix))) => self.rows_for(path, *matrix, &nodes, place)?,
             Some((path, FeatureFile::Lists(lists))) => {
                 let trained = self.encoding.as_ref().filter(|encoding| encoding.given > 0);
@@ -75,29 +78,29 @@ impl Tables {
                     trained.map_or_else(|| !features::are_values(&lists), |it| it.roles.lists_features);
                 let lists = (&lists[..], !roles.lists_features);
                 let (values, shape) =
-                    features::from_lists(path, lists, (&mut nodes.ids, closed.as_deref()), trained.map(|it| it.given))?;
+                    features::from_lists(path, lists, (&mut nodes.ids.names, closed.as_deref()), trained.map(|it| it.given))?;
                 feature_tensor(values, shape, device)?
             }
         };
         let [count, _] = features.dims();
         let notes = [std::mem::take(&mut edges.notes), nodes.notes].concat();
-        let graph = edges.into_graph(count, &nodes.types, device).map_err(|cause| Error::format(&self.edges, cause))?;
+        let graph = edges.into_graph(count, &nodes.ids.types, device).map_err(|cause| Error::format(&self.edges, cause))?;
         let targets = nodes.targets.unwrap_or_else(|| Targets::unknown(count));
         Ok(Dataset::Nodes(NodeDataset {
-            node_names: nodes.ids.texts.into(),
+            node_names: nodes.ids.names.texts.into(),
             class_names: nodes.class_names,
-            columns: Columns(Some(Arc::new(Contents { roles, notes, cells: nodes.cells }))),
+            columns: Columns(Some(Arc::new(Contents { roles, notes, cells: nodes.cells, is_spent: false }))),
             ..NodeDataset::new(graph, features, targets).with_splits(nodes.split)
         }))
     }
 
     /// A matrix's rows in the order of the nodes of a table.
     fn rows_for(&self, path: &Path, matrix: Tensor<2>, nodes: &Nodes, place: Place) -> Result<Tensor<2>> {
-        let (rows, count) = (matrix.dims()[0], nodes.ids.len());
+        let (rows, count) = (matrix.dims()[0], nodes.ids.names.len());
         if rows != count {
             return Err(Error::format(path, format!("has {rows} rows, but the node table has {count}")));
         }
-        let by_id = (0..rows).map(|row| nodes.ids.find(&row.to_string()).map(|node| node as usize).ok_or(row));
+        let by_id = (0..rows).map(|row| nodes.ids.names.find(&row.to_string()).map(|node| node as usize).ok_or(row));
         match (self.feature_order, by_id.collect::<std::result::Result<Vec<usize>, usize>>()) {
             (Some(FeatureOrder::Id), Ok(by_id)) => features::placed(matrix, &by_id, place),
             (Some(FeatureOrder::Id), Err(row)) => {

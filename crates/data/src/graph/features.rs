@@ -21,6 +21,7 @@ use crate::{
         numeric::{check_finite, feature_tensor},
     },
     matrix,
+    rows::spelling::canonical_id,
 };
 
 /// Values row after row, and their shape.
@@ -62,7 +63,8 @@ impl FeatureFile {
                 let lists = json.deserialize_map(ListsVisitor).and_then(|lists| json.end().map(|()| lists));
                 let refused =
                     |cause| Error::format(path, format!("is not .npy, SciPy's .npz or JSON of lists: {cause}"));
-                lists.map(Self::Lists).map_err(refused)
+                let spelled = |(id, list): (String, _)| (canonical_id(&id).into_owned(), list);
+                Ok(Self::Lists(lists.map_err(refused)?.into_iter().map(spelled).collect()))
             }
         }
     }
@@ -130,6 +132,16 @@ pub(crate) fn from_lists(
                 false => row.get_mut(number as usize).into_iter().for_each(|value| *value = 1.0),
             }
         }
+    }
+    // A trained model would answer from the edges alone.
+    let unlisted = is_listed.iter().filter(|is_listed| !**is_listed).count();
+    if let Some(node) = is_listed.iter().position(|is_listed| !is_listed)
+        && known.is_some()
+        && (are_values || ids.len() >= 20)
+        && 2 * unlisted > ids.len()
+    {
+        let reason = format!("is one of {unlisted} among {} nodes that have no features here", ids.len());
+        return Err(refused(ids.texts.at(node), reason));
     }
     if are_values {
         check_finite(path, &values, width)?;

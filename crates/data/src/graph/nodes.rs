@@ -3,16 +3,15 @@
 use std::path::Path;
 
 use embergraph_error::Result;
-use embergraph_store::Texts;
 use rayon::prelude::*;
 
-use super::plan::Plan;
+use super::{ids::Ids, plan::Plan, profile::Profile};
 use crate::{
-    Split, Tables, Targets,
+    Split, Tables, TargetKind, Targets,
     columns::{
-        cells::{Kind, cells_of, labels_of},
+        cells::{Features, Kind, features_of},
         column::Column,
-        numbering::Numbering,
+        labels::{Labels, labels_of},
         split_names::{NO_PART, part_of, split_of},
         unencoded::{Cells, Roles},
     },
@@ -22,19 +21,12 @@ use crate::{
     },
 };
 
-const TYPE_LIMIT: usize = 256;
-
-/// Each type's name and number of nodes.
-type Types = Vec<(String, usize)>;
-
 /// Nodes in the order of their types, and within a type in that of the table.
 #[derive(Default)]
 pub(crate) struct Nodes {
-    pub ids: Numbering,
+    pub ids: Ids,
     /// The node that each row of the table is.
     pub of_row: Vec<usize>,
-    /// Empty without a column of types.
-    pub types: Types,
     pub targets: Option<Targets>,
     pub class_names: Vec<String>,
     pub split: Option<Split>,
@@ -42,119 +34,109 @@ pub(crate) struct Nodes {
     pub notes: Vec<(String, String)>,
 }
 
-impl Column<'_> {
-    fn ids(&self) -> Result<Numbering> {
-        let mut ids = Numbering::default();
-        for (row, id) in self.cells.iter().enumerate() {
-            match ids.number(id) as usize {
-                _ if id.is_empty() => return Err(self.error(row, "is empty, but a node needs an id")),
-                first if first < row => {
-                    return Err(self.error(row, format!("is also the id in {}", self.header.place(self.lines[first]))));
-                }
-                _ => {}
-            }
-        }
-        Ok(ids)
-    }
-
-    /// The rows in the order of their types, and those with their counts.
-    fn types(&self) -> Result<(Vec<usize>, Types)> {
-        let mut order = Vec::from_iter(0..self.cells.len());
-        order.par_sort_by_key(|&row| self.cells.at(row));
-        let groups = Vec::from_iter(order.chunk_by(|&a, &b| self.cells.at(a) == self.cells.at(b)));
-        if self.cells.at(order[0]).is_empty() {
-            return Err(self.error(order[0], "is empty, but a node needs a type"));
-        }
-        if let Some(rows) = groups.get(TYPE_LIMIT) {
-            return Err(self.error(rows[0], format!("is one of {} types; the limit is {TYPE_LIMIT}", groups.len())));
-        }
-        let types = groups.iter().map(|rows| (self.cells.at(rows[0]).into(), rows.len())).collect();
-        Ok((order, types))
-    }
-
-    fn split(&self, targets: &Targets) -> Result<Split> {
-        let part = |(row, cell): (usize, &str)| {
-            let part = part_of(cell).ok_or_else(|| self.error(row, NO_PART))?;
-            Ok(if targets.is_known(row) { part } else { -1 })
-        };
-        Ok(split_of(self.cells.iter().enumerate().map(part).collect::<Result<Vec<_>>>()?))
-    }
+fn split_in(column: Column, targets: &Targets) -> Result<Split> {
+    let part = |(row, cell): (usize, &str)| {
+        let part = part_of(cell).ok_or_else(|| column.error(row, NO_PART))?;
+        Ok(if targets.is_known(row) { part } else { -1 })
+    };
+    Ok(split_of(column.cells.names().iter().enumerate().map(part).collect::<Result<Vec<_>>>()?))
 }
 
-fn reordered(Batch { lines, columns }: Batch, order: &[usize]) -> Batch {
-    let reorder = |cells: Texts| {
-        let mut moved = Texts::default();
-        order.iter().for_each(|&row| moved.push(cells.at(row)));
-        moved
-    };
-    Batch {
-        lines: order.iter().map(|&row| lines[row]).collect(),
-        columns: columns.into_par_iter().map(reorder).collect(),
+/// The columns `used` of a table, which are in order.
+struct Read {
+    header: Header,
+    used: Vec<usize>,
+    all: Batch,
+}
+
+impl Read {
+    fn column(&self, index: usize) -> Column<'_> {
+        let cells = &self.all.columns[self.used.partition_point(|&other| other < index)];
+        Column { header: &self.header, index, lines: &self.all.lines, cells }
+    }
+
+    fn check_rows(&self, id: usize) -> Result<()> {
+        let last = self.all.lines.len().checked_sub(1).ok_or_else(|| self.header.error("has no rows below its header"))?;
+        let is_total = ["total", "grand total", "sum"].contains(&&*self.column(id).cells.text(last).to_lowercase());
+        match is_total && self.all.columns.iter().any(|cells| cells.text(last).is_empty()) {
+            true => Err(self.column(id).error(last, "looks like a row of totals; delete it, or move it up")),
+            false => Ok(()),
+        }
+    }
+
+    fn reorder(&mut self, order: &[usize]) {
+        self.all.lines = order.iter().map(|&row| self.all.lines[row]).collect();
+        self.all.columns.par_iter_mut().for_each(|cells| *cells = cells.reordered(order));
     }
 }
 
 impl Nodes {
-    /// Settles the label and its kind in `roles`.
-    pub fn read(path: &Path, tables: &Tables, roles: &mut Roles) -> Result<(Self, Header)> {
+    /// `edges` are the columns of the edge table. Settles in `roles` what is chosen.
+    pub fn read(path: &Path, tables: &Tables, roles: &mut Roles, edges: &[Profile]) -> Result<(Self, Header)> {
         let names = [&roles.id, &tables.roles.label, &roles.node_type].into_iter().flatten().map(String::as_str);
         let table = Table::open(path, &Expected { names: names.collect(), ..Default::default() })?;
-        let (header, mut nodes) = (table.header.clone(), Self::default());
-        let plan = Plan::new(tables, roles, &header)?;
-        let used = plan.used();
-        let mut all = table.collect(&used)?;
-        if all.lines.is_empty() {
-            return Err(header.error("has no rows below its header"));
-        }
-        let last = all.lines.len() - 1;
-        let place = |index: usize| used.partition_point(|&other| other < index);
-        let id = all.columns[place(plan.id)].at(last);
-        if ["total", "grand total", "sum"].contains(&&*id.to_lowercase())
-            && all.columns.iter().any(|cells| cells.at(last).is_empty())
-        {
-            return Err(header.cell_error(
-                all.lines[last],
-                plan.id,
-                id,
-                "looks like a row of totals; delete it, or move it up",
-            ));
-        }
-        nodes.of_row = (0..all.lines.len()).collect();
+        let (plan, mut nodes) = (Plan::new(tables, roles, &table, edges)?, Self::default());
+        let (header, used) = (table.header.clone(), plan.used());
+        let mut read = Read { all: table.collect(&used)?, header, used };
+        read.check_rows(plan.id)?;
+        nodes.of_row = (0..read.all.lines.len()).collect();
         if let Some(index) = plan.node_type {
-            let (order, types) =
-                Column { header: &header, index, lines: &all.lines, cells: &all.columns[place(index)] }.types()?;
+            let order = nodes.ids.read_types(read.column(index), roles.chosen.is_some())?;
             (0..).zip(&order).for_each(|(node, &row)| nodes.of_row[row] = node);
-            (all, nodes.types) = (reordered(all, &order), types);
+            read.reorder(&order);
         }
-        let column =
-            |index: usize| Column { header: &header, index, lines: &all.lines, cells: &all.columns[place(index)] };
+        let is_qualified = roles.chosen.as_ref().is_some_and(|chosen| chosen.is_qualified);
+        nodes.ids.read_ids(read.column(plan.id), is_qualified || tables.end_types.iter().any(Option::is_some))?;
+        if let Some(chosen) = &mut roles.chosen {
+            (chosen.id, chosen.is_qualified) = (Some(read.header.names[plan.id].clone()), nodes.ids.bare.is_some());
+        }
+        let notes = nodes.read_columns(&read, &plan, roles)?;
+        let Read { header, all, .. } = read;
+        let nested = header.nested.iter().map(|name| (name.clone(), "left out: it holds no numbers or texts".into()));
+        let notes = header.names.iter().cloned().zip(notes).chain(nested);
+        nodes.notes = header.note(&all.comments).into_iter().chain(notes).collect();
+        Ok((nodes, header))
+    }
+
+    /// Takes the label, the split and the features. Returns a note for each column.
+    fn read_columns(&mut self, read: &Read, plan: &Plan, roles: &mut Roles) -> Result<Vec<String>> {
+        let header = &read.header;
         let mut notes = vec![String::from("not used"); header.names.len()];
         plan.ignored.iter().for_each(|&index| notes[index] = "ignored".into());
-        (nodes.ids, notes[plan.id]) = (column(plan.id).ids()?, "the id".into());
-
+        notes[plan.id] = if self.ids.bare.is_some() { "the id, within its type" } else { "the id" }.into();
         let measured = plan.kinds.iter().filter(|(_, kind)| *kind != Kind::Categories).map(|(index, _)| *index);
-        let mut measured = measured.chain(plan.label).map(|index| column(index).cells);
+        let mut measured = measured.chain(plan.label).filter_map(|index| read.column(index).cells.as_text());
         let usual = measured.find_map(|cells| Mark::of(cells).filter(|_| are_numbers(cells)));
         if let Some(index) = plan.label {
-            let (targets, class_names, note) = labels_of(column(index), roles.regression, usual)?;
-            roles.regression = targets.kind() == crate::TargetKind::Values;
+            let Labels { targets, class_names, note } = labels_of(read.column(index), plan.are_values, usual)?;
+            roles.regression = targets.kind() == TargetKind::Values;
             roles.label = Some(header.names[index].clone());
-            (nodes.targets, nodes.class_names, notes[index]) = (Some(targets), class_names, note);
+            (self.targets, self.class_names, notes[index]) = (Some(targets), class_names, note);
         }
-        if let (Some(index), Some(targets)) = (plan.split, &nodes.targets) {
-            let split = column(index).split(targets)?;
+        if let (Some(index), Some(targets)) = (plan.split, &self.targets) {
+            let split = split_in(read.column(index), targets)?;
             let [train, val, test] = [&split.train, &split.val, &split.test].map(Vec::len);
-            (nodes.split, notes[index]) = (Some(split), format!("the split: {train} train, {val} val, {test} test"));
+            (self.split, notes[index]) = (Some(split), format!("the split: {train} train, {val} val, {test} test"));
         }
-        let found: Vec<_> = plan.kinds.par_iter().map(|&(index, kind)| cells_of(column(index), kind, usual)).collect();
+        let found: Vec<_> = plan.kinds.par_iter().map(|&(index, kind)| features_of(read.column(index), kind, usual)).collect();
         for (&(index, _), found) in plan.kinds.iter().zip(found) {
-            let (cells, note) = found?;
-            nodes.cells.extend(cells.map(|cells| (header.names[index].clone(), cells)));
+            let (Features { kind, cells, note }, name) = (found?, &header.names[index]);
+            if !cells.is_empty() {
+                // An encoding finds its columns by their names.
+                header.find(name)?;
+                match kind {
+                    Kind::Dates(is_day_first) => drop(roles.dates.insert(name.clone(), is_day_first)),
+                    Kind::Vectors(length) => drop(roles.vectors.insert(name.clone(), length)),
+                    _ => {}
+                }
+            }
+            self.cells.extend(cells);
             notes[index] = if plan.node_type == Some(index) { format!("the node type; {note}") } else { note };
         }
-        // An encoding finds its columns by their names.
-        nodes.cells.iter().try_for_each(|(name, _)| header.find(name).map(drop))?;
-        let nested = header.nested.iter().map(|name| (name.clone(), "left out: it holds lists".into()));
-        nodes.notes = header.names.iter().cloned().zip(notes).chain(nested).collect();
-        Ok((nodes, header))
+        let mut seen = hashbrown::HashSet::new();
+        match self.cells.iter().find(|(name, _)| !seen.insert(name)) {
+            Some((name, _)) => Err(header.error(format!("has a column {name:?}, and vectors with a part of that name"))),
+            None => Ok(notes),
+        }
     }
 }

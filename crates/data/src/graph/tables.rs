@@ -16,8 +16,8 @@ pub enum FeatureOrder {
 
 /// The files of a graph as a database exports it, and the parts that their columns play.
 ///
-/// A table is CSV, TSV or space-separated text, in gzip or not, or with the feature `parquet` a Parquet
-/// file. A column is named whatever its letter case and spaces, or by its number from 1.
+/// A table is CSV, TSV or space-separated text, in gzip or not, or with the features `parquet` and `xlsx` a
+/// Parquet file or a workbook. The edges may also be an adjacency matrix, or one of NetworkX's lists. A column is named whatever its letter case and spaces, or by its number from 1.
 ///
 /// ```
 /// use embergraph::{data::Tables, prelude::*};
@@ -43,6 +43,8 @@ pub struct Tables {
     pub(crate) features: Option<PathBuf>,
     pub(crate) feature_order: Option<FeatureOrder>,
     pub(crate) header: Option<bool>,
+    pub(crate) bipartite: Option<bool>,
+    pub(crate) end_types: [Option<String>; 2],
     pub(crate) roles: Roles,
     pub(crate) ignored: Vec<String>,
     pub(crate) categorical: Vec<String>,
@@ -86,20 +88,38 @@ impl Tables {
         Self { header: Some(has_header), ..self }
     }
 
+    /// Whether sources and destinations are two sets of nodes, in which one id is two nodes. By default the names
+    /// of their columns tell.
+    pub fn with_bipartite(self, bipartite: bool) -> Self {
+        Self { bipartite: Some(bipartite), ..self }
+    }
+
+    /// The node type of all sources.
+    pub fn with_src_type(mut self, node_type: impl Into<String>) -> Self {
+        self.end_types[0] = Some(node_type.into());
+        self
+    }
+
+    /// The node type of all destinations.
+    pub fn with_dst_type(mut self, node_type: impl Into<String>) -> Self {
+        self.end_types[1] = Some(node_type.into());
+        self
+    }
+
     roles! {
-        /// The edges' column of sources. The default is the first.
+        /// The edges' column of sources. By default names and contents tell.
         with_src src
-        /// The edges' column of destinations. The default is the second.
+        /// The edges' column of destinations. By default names and contents tell.
         with_dst dst
         /// The edges' column of numbers that becomes the field [`WEIGHT`](crate::NodeDataset::WEIGHT).
         with_weight weight
         /// The edges' column that names their relations.
         with_relation relation
-        /// The nodes' column of ids. The default is one called `id`, `node_id` or `node`, and else the first.
+        /// The nodes' column of ids. By default its name and the ends of the edges tell.
         with_id id
         /// The nodes' column to predict. The default is one called `label`, if there is one.
         with_label label
-        /// The nodes' column that names their types. Ids differ across types too.
+        /// The nodes' column that names their types. If ids repeat across types, a node's name is `type:id`.
         with_node_type node_type
         /// A column of `train`, `val` and `test`: the nodes', or for link prediction the edges'.
         with_split split
@@ -111,12 +131,12 @@ impl Tables {
         self
     }
 
-    /// Node columns that become no features.
+    /// Node columns that become no features. Those of a trained encoding count as empty.
     pub fn with_ignored(self, columns: impl IntoIterator<Item: Into<String>>) -> Self {
         Self { ignored: columns.into_iter().map(Into::into).collect(), ..self }
     }
 
-    /// Node columns that are categories, even if they hold numbers.
+    /// Node columns that are categories, or a label that is classes, even if they hold numbers.
     pub fn with_categorical(self, columns: impl IntoIterator<Item: Into<String>>) -> Self {
         Self { categorical: columns.into_iter().map(Into::into).collect(), ..self }
     }
@@ -129,7 +149,7 @@ impl Tables {
 
     pub(crate) fn roles(&self) -> Roles {
         let (own, stored) = (self.roles.clone(), self.encoding.as_ref().map(|encoding| encoding.roles.clone()));
-        let stored = stored.unwrap_or_default();
+        let stored = stored.unwrap_or(Roles { chosen: Some(Default::default()), ..Roles::default() });
         Roles {
             src: own.src.or(stored.src),
             dst: own.dst.or(stored.dst),
@@ -140,7 +160,8 @@ impl Tables {
             node_type: own.node_type.or(stored.node_type),
             split: own.split.or(stored.split),
             regression: own.regression || stored.regression,
-            lists_features: false,
+            chosen: stored.chosen,
+            ..Roles::default()
         }
     }
 }

@@ -24,6 +24,11 @@ impl Batch {
     pub fn of_texts(lines: Vec<u64>, columns: Vec<Texts>) -> Self {
         Self { lines, columns: columns.into_iter().map(Values::Text).collect(), comments: Vec::new() }
     }
+
+    pub fn rows(&self, rows: &[usize]) -> Self {
+        let columns = self.columns.iter().map(|cells| cells.reordered(rows)).collect();
+        Self { lines: rows.iter().map(|&row| self.lines[row]).collect(), columns, comments: self.comments.clone() }
+    }
 }
 
 /// A table's columns, and the errors that name them.
@@ -98,6 +103,11 @@ impl Header {
             }
         }
         Ok(name.parse::<usize>().ok().and_then(|number| number.checked_sub(1)).filter(|&at| at < self.names.len()))
+    }
+
+    /// The only column that is called `name`, whatever the letter case and spaces.
+    pub fn position(&self, name: &str) -> Option<usize> {
+        if let [only] = self.by_name.get(&plain_name(name))?[..] { Some(only) } else { None }
     }
 
     /// [`Self::column`], for a part that need not be named.

@@ -98,11 +98,7 @@ impl Table {
     pub fn sample(&self) -> Batch {
         match &self.body {
             Body::Text(start, heading) => start.sample(heading, SAMPLED_ROWS),
-            Body::Read(all) => {
-                let rows = Vec::from_iter(0..all.lines.len().min(SAMPLED_ROWS));
-                let columns = all.columns.iter().map(|cells| cells.reordered(&rows)).collect();
-                Batch { lines: all.lines[..rows.len()].into(), columns, comments: Vec::new() }
-            }
+            Body::Read(all) => all.rows(&Vec::from_iter(0..all.lines.len().min(SAMPLED_ROWS))),
             #[cfg(feature = "parquet")]
             Body::Parquet(groups) => groups.sample(SAMPLED_ROWS),
         }

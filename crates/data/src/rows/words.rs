@@ -107,6 +107,12 @@ impl Words {
         self.0.iter().map(String::as_str).filter(is_kept).collect()
     }
 
+    /// Whether the names differ at most in digits and single letters, as `user1` and `user2` do.
+    pub fn is_twin_of(&self, other: &Self) -> bool {
+        let [one, two] = [self, other].map(|name| Vec::from_iter(name.0.iter().filter(|word| word.len() > 1)));
+        !one.is_empty() && one == two && (self.has_id() || self.noun().is_some())
+    }
+
     /// The kind of node that it names, in the singular.
     pub fn noun(&self) -> Option<&str> {
         let singular = self.subject().into_iter().flat_map(|word| [Some(word), word.strip_suffix('s')]).flatten();
