@@ -14,7 +14,7 @@ mod published;
 mod rows;
 mod stored;
 
-pub use columns::{Columns, Encoding, Split, TargetKind, Targets};
+pub use columns::{Columns, Encoding, Metric, Split, Squash, TargetKind, Targets};
 pub use dataset::{Dataset, GraphDataset, LinkDataset, LinkLists, NodeDataset};
 pub use embergraph_store::Names;
 pub use graph::{FeatureOrder, Tables};
@@ -22,4 +22,5 @@ pub use guard::OutputGuard;
 pub use matrix::{MarketField, MarketLayout, MatrixMarket, Symmetry, read_matrix};
 #[cfg(feature = "download")]
 pub use published::{Download, Progress};
+pub use rows::spelling::{canonical_id, folded};
 pub use stored::{GraphFile, add_targets, read_targets};

@@ -5,6 +5,7 @@ pub(crate) mod cells;
 pub(crate) mod column;
 pub(crate) mod encoding;
 pub(crate) mod labels;
+mod metric;
 pub(crate) mod npy_features;
 pub(crate) mod numbering;
 pub(crate) mod numeric;
@@ -16,6 +17,7 @@ mod targets;
 pub(crate) mod unencoded;
 
 pub use encoding::Encoding;
+pub use metric::Metric;
 pub use rule::Squash;
 pub use split::Split;
 pub use targets::{TargetKind, Targets};

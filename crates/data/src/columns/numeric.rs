@@ -49,6 +49,7 @@ pub(crate) fn targets_of(path: &Path, width: usize, values: &[f64], are_values: 
     if width <= 1 || !known.all(|&value| value == 0.0 || value == 1.0) {
         return dense(TargetKind::Values);
     }
+    // A NaN makes a sum that is not at most 1, so a row that is blank in part has labels.
     if values.chunks(width).all(|row| row.iter().sum::<f64>() <= 1.0) {
         return Ok(Targets::classes(values.chunks(width).map(|row| row.iter().position(|&value| value == 1.0))));
     }

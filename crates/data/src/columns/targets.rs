@@ -47,7 +47,10 @@ impl Targets {
 
     /// Row after row, `width` numbers. A row with a NaN is unknown.
     pub fn values(width: usize, values: impl IntoIterator<Item = f32>) -> Result<Self> {
-        Self::dense(TargetKind::Values, width, values.into_iter().collect())
+        let mut values = Vec::from_iter(values);
+        let partial = values.chunks_mut(width.max(1)).filter(|row| row.iter().any(|value| value.is_nan()));
+        partial.for_each(|row| row.fill(f32::NAN));
+        Self::dense(TargetKind::Values, width, values)
     }
 
     pub(crate) fn dense(kind: TargetKind, width: usize, values: Vec<f32>) -> Result<Self> {
@@ -101,10 +104,11 @@ impl Targets {
         if let Rows::Classes(classes) = &self.rows { *classes.get(row)? } else { None }
     }
 
-    /// The values of `row`, or its labels as 0 and 1, if it has those.
+    /// The values of `row`, or its labels as 0 and 1, if it has any. A file may leave some of them blank,
+    /// and those are NaN.
     pub fn row(&self, row: usize) -> Option<&[f32]> {
         let Rows::Dense(_, values) = &self.rows else { return None };
-        values.chunks_exact(self.width).nth(row).filter(|row| row.iter().all(|value| !value.is_nan()))
+        values.chunks_exact(self.width).nth(row).filter(|row| row.iter().any(|value| !value.is_nan()))
     }
 
     /// Whether there is such a row, and it is known.

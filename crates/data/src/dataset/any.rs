@@ -4,7 +4,7 @@ use embergraph_error::{Error, Result};
 use embergraph_graph_core::{DEFAULT_NODE_TYPE, Graph};
 
 use crate::{
-    Columns, Encoding, GraphDataset, LinkDataset, NodeDataset, Split, Targets, columns::split_names::split_of,
+    Columns, Encoding, GraphDataset, LinkDataset, Metric, NodeDataset, Split, Targets, columns::split_names::split_of,
 };
 
 /// Data for one of the kinds of task.
@@ -96,6 +96,14 @@ impl Dataset {
         }
     }
 
+    /// The metric by which the data's publishers compare results.
+    pub fn metric(&self) -> Option<Metric> {
+        match self {
+            Self::Nodes(NodeDataset { metric, .. }) | Self::Graphs(GraphDataset { metric, .. }) => *metric,
+            Self::Links(_) => None,
+        }
+    }
+
     /// Each class's name, if the data has names.
     pub fn class_names(&self) -> &[String] {
         match self {
@@ -145,17 +153,19 @@ impl Dataset {
                 Encoding::fit(&data.columns, &data.features, rows.as_deref())
             }
             Self::Links(data) => Encoding::fit(&data.columns, &data.features, None),
-            Self::Graphs(_) => Encoding::default(),
+            Self::Graphs(data) => Encoding::of_graphs(data.one_hots.clone()),
         }
     }
 
-    /// The same data with its columns behind its features. A recipe does this itself; a model of your own
+    /// The same data with its columns behind its features, and graphs with the encoding's one-hot features.
+    /// A recipe does this itself; a model of your own
     /// needs it done first.
     pub fn encoded(mut self, encoding: &Encoding) -> Result<Self> {
-        if let Self::Nodes(NodeDataset { features, columns, .. }) | Self::Links(LinkDataset { features, columns, .. }) =
-            &mut self
-        {
-            (*features, *columns) = (encoding.apply(columns, features.clone())?, columns.spent());
+        match &mut self {
+            Self::Nodes(NodeDataset { features, columns, .. }) | Self::Links(LinkDataset { features, columns, .. }) => {
+                (*features, *columns) = (encoding.apply(columns, features.clone())?, columns.spent());
+            }
+            Self::Graphs(data) => data.recode(encoding.one_hots.as_ref())?,
         }
         Ok(self)
     }

@@ -1,6 +1,6 @@
 use embergraph_graph_core::Graph;
 
-use crate::{Split, Targets};
+use crate::{Metric, Split, Targets, columns::one_hots::OneHots};
 
 /// Many graphs with a target for each.
 #[derive(Debug, Clone)]
@@ -18,6 +18,11 @@ pub struct GraphDataset {
     pub directed: bool,
     /// Each class's name, if the data has names.
     pub class_names: Vec<String>,
+    /// The number that the first graph has in its files: 1 in a TUDataset, and else 0.
+    pub first_id: usize,
+    /// The metric by which its publishers compare results.
+    pub metric: Option<Metric>,
+    pub(crate) one_hots: Option<OneHots>,
 }
 
 impl GraphDataset {
@@ -28,7 +33,7 @@ impl GraphDataset {
 
     /// A dataset without edge types or a split.
     pub fn new(graphs: Vec<Graph>, targets: Targets) -> Self {
-        Self { graphs, targets, num_edge_types: None, splits: Vec::new(), directed: true, class_names: Vec::new() }
+        Self { graphs, targets, num_edge_types: None, splits: Vec::new(), directed: true, class_names: Vec::new(), first_id: 0, metric: None, one_hots: None }
     }
 
     /// Sets [`Self::splits`].

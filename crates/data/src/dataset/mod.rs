@@ -4,6 +4,7 @@ mod any;
 mod graphs;
 mod links;
 mod nodes;
+mod recoding;
 mod tables;
 
 pub use any::Dataset;

@@ -1,7 +1,7 @@
 use burn::tensor::Tensor;
 use embergraph_graph_core::Graph;
 
-use crate::{Columns, Names, Split, Targets, graph::relations};
+use crate::{Columns, Metric, Names, Split, Targets, graph::relations};
 
 /// One graph whose nodes have features and targets.
 ///
@@ -29,6 +29,8 @@ pub struct NodeDataset {
     pub class_names: Vec<String>,
     /// The columns of a node table that have yet to join the features; see [`Dataset::encoded`](crate::Dataset::encoded).
     pub columns: Columns,
+    /// The metric by which its publishers compare results.
+    pub metric: Option<Metric>,
 }
 
 impl NodeDataset {
@@ -49,6 +51,7 @@ impl NodeDataset {
             node_names: Names::default(),
             class_names: Vec::new(),
             columns: Columns::default(),
+            metric: None,
         }
     }
 

@@ -8,6 +8,7 @@ mod karate;
 pub(crate) mod npy;
 pub(crate) mod npz;
 pub(crate) mod ogb;
+mod ogb_files;
 pub(crate) mod planetoid;
 pub(crate) mod triples;
 pub(crate) mod tu;

@@ -1,4 +1,4 @@
-//! A folder of `src`, `dst`, `features`, `labels` or `targets`, and perhaps `train`, `val` and
+//! A folder of `src`, `dst`, `features`, and perhaps `labels` or `targets` with `train`, `val` and
 //! `test`, as NumPy files.
 
 use std::{fs::File, path::PathBuf};
@@ -10,7 +10,7 @@ use embergraph_store::Place;
 use npyz::TypeChar;
 
 use crate::{
-    NodeDataset,
+    NodeDataset, Targets,
     bytes::{folder::Folder, npy},
     columns::{npy_features, numeric::checked_split},
 };
@@ -44,10 +44,10 @@ impl Array {
 
 pub(crate) fn read(folder: &Folder, place: Place) -> Result<NodeDataset> {
     let are_values = folder.has("targets.npy");
-    let [src, dst, x, targets] = ["src", "dst", "features", if are_values { "targets" } else { "labels" }]
-        .map(|name| Array::named(folder, name));
-    let (src, dst, x, targets) = (src?, dst?, x?, targets?);
-    if are_values && folder.has("labels.npy") {
+    let [src, dst, x] = ["src", "dst", "features"].map(|name| Array::named(folder, name));
+    let (src, dst, x, name) = (src?, dst?, x?, if are_values { "targets" } else { "labels" });
+    let targets = folder.has(&format!("{name}.npy")).then(|| Array::named(folder, name)).transpose()?;
+    if let Some(targets) = targets.as_ref().filter(|_| are_values && folder.has("labels.npy")) {
         return Err(targets.error("is beside labels.npy; keep the one that is to be predicted"));
     }
     if src.file.len() != dst.file.len() {
@@ -56,6 +56,7 @@ pub(crate) fn read(folder: &Folder, place: Place) -> Result<NodeDataset> {
     let features = npy_features::read(&x.path, place)?;
     let [nodes, _] = features.dims();
     let graph = Graph::new(nodes, src.node_ids(nodes)?, dst.node_ids(nodes)?)?;
+    let Some(targets) = targets else { return Ok(NodeDataset::new(graph, features, Targets::unknown(nodes))) };
     let data = NodeDataset::new(graph, features, targets.targets(nodes, are_values)?);
     if !PARTS.iter().any(|name| folder.has(&format!("{name}.npy"))) {
         return Ok(data);

@@ -20,6 +20,10 @@ fn graph_of(path: &Path, nodes: usize, src: &[i64], dst: &[i64]) -> Result<Graph
     Graph::new(nodes, src, dst).map_err(|cause| Error::format(path, cause))
 }
 
+fn targets_in(archive: &mut Archive, name: &str, nodes: usize) -> Result<Targets> {
+    if archive.has(name) { archive.with_array(name, |array| array.targets(nodes, false)) } else { Ok(Targets::unknown(nodes)) }
+}
+
 fn read_compressed(archive: &mut Archive, device: &Device) -> Result<NodeDataset> {
     let Entries { shape: [nodes, columns], rows, cols, .. } = read_csr(archive, "adj_")?;
     let (values, shape) = match archive.has("attr_matrix") {
@@ -29,13 +33,13 @@ fn read_compressed(archive: &mut Archive, device: &Device) -> Result<NodeDataset
     if columns != nodes || shape[0] != nodes {
         return Err(archive.error(format!("has an adjacency of {:?} and features of {shape:?}", [nodes, columns])));
     }
-    let targets = archive.with_array("labels", |array| array.targets(nodes, false))?;
+    let targets = targets_in(archive, "labels", nodes)?;
     let graph = graph_of(&archive.path_of("adj_indices"), nodes, &rows, &cols)?;
     Ok(NodeDataset::new(graph, feature_tensor(values, shape, device)?, targets))
 }
 
 fn splits(archive: &mut Archive, targets: &Targets) -> Result<Vec<Split>> {
-    if !MASKS.iter().any(|name| archive.has(name)) {
+    if !archive.has("node_labels") || !MASKS.iter().any(|name| archive.has(name)) {
         return Ok(Vec::new());
     }
     let [train, val, test] = MASKS.map(|name| archive.with_array(name, |array| array.masks(targets.num_rows())));
@@ -61,7 +65,7 @@ fn read_listed(archive: &mut Archive, device: &Device) -> Result<NodeDataset> {
             _ => Err(Error::format(&path, format!("has shape {shape:?}, but [edges, 2] is needed"))),
         }
     })?;
-    let targets = archive.with_array("node_labels", |array| array.targets(nodes, false))?;
+    let targets = targets_in(archive, "node_labels", nodes)?;
     let splits = splits(archive, &targets)?;
     Ok(NodeDataset::new(graph, feature_tensor(values, shape, device)?, targets).with_splits(splits))
 }

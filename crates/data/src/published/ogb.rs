@@ -7,80 +7,57 @@ use burn::tensor::Device;
 use embergraph_error::{Error, Result};
 use embergraph_graph_core::Graph;
 
+use super::ogb_files::{Numbers, features, file_of, ids, labels};
 use crate::{
-    Dataset, GraphDataset, NodeDataset, Split, Targets,
+    Dataset, GraphDataset, Metric, NodeDataset, Split, TargetKind, Targets,
     bytes::{
         folder::Folder,
         limits::{check_claimed_nodes, expanded},
     },
-    columns::numeric::{check_finite, feature_tensor, targets_of},
-    rows::{Batch, Expected, Table, numbers::is_missing},
+    columns::{
+        numbering::Numbering,
+        numeric::{feature_tensor, targets_of},
+        one_hots::{Block, OneHots, Vocabulary},
+    },
+    graph::edges::EdgeList,
 };
 
-/// In molecules, the whole numbers of a column are categories, with at most this many.
-const CATEGORY_LIMIT: f32 = 256.0;
-
-fn file_of(folder: &Folder, stem: &str) -> Result<PathBuf> {
-    let plain = format!("{stem}.csv");
-    folder.file(&if folder.has(&plain) { plain } else { format!("{plain}.gz") })
-}
-
-struct Numbers<T> {
-    path: PathBuf,
-    width: usize,
-    values: Vec<T>,
-}
-
-impl<T: Send> Numbers<T> {
-    fn read(path: PathBuf, expected: &str, parse: impl Fn(&str) -> Option<T> + Sync) -> Result<Self> {
-        let table = Table::open(&path, &Expected::default())?;
-        let (header, mut values) = (table.header.clone(), Vec::new());
-        let row_major = |Batch { lines, columns }: Batch| {
-            let cells = (0..lines.len()).flat_map(|row| (0..columns.len()).map(move |column| (row, column)));
-            let value = |(row, column): (usize, usize)| {
-                let cell = columns[column].at(row);
-                parse(cell).ok_or_else(|| header.cell_error(lines[row], column, cell, format!("is not {expected}")))
-            };
-            cells.map(value).collect::<Result<Vec<T>>>()
-        };
-        table.read(&Vec::from_iter(0..header.names.len()), row_major, |more| {
-            values.extend(more);
-            Ok(())
-        })?;
-        Ok(Self { path, width: header.names.len(), values })
-    }
-
-    fn with_shape(self, rows: Option<usize>, width: Option<usize>) -> Result<Self> {
-        let found = [self.values.len() / self.width, self.width];
-        match [rows.unwrap_or(found[0]), width.unwrap_or(found[1])] {
-            needed if needed == found => Ok(self),
-            needed => Err(Error::format(&self.path, format!("has {found:?} rows and columns, but needs {needed:?}"))),
-        }
-    }
-}
-
-fn ids(path: PathBuf, below: usize, width: usize) -> Result<Numbers<u32>> {
-    let parse = |cell: &str| cell.parse().ok().filter(|&id: &u32| (id as usize) < below);
-    Numbers::read(path, &format!("a whole number from 0 and below {below}"), parse)?.with_shape(None, Some(width))
-}
-
-fn features(raw: &Folder, nodes: usize) -> Result<Option<Numbers<f32>>> {
-    let path = file_of(raw, "node-feat")?;
-    let read = || Numbers::read(path.clone(), "a number", |cell| cell.parse().ok())?.with_shape(Some(nodes), None);
-    let found = path.exists().then(read).transpose()?;
-    found.iter().try_for_each(|found| check_finite(&path, &found.values, found.width))?;
-    Ok(found)
-}
+/// The number of values of each feature of an atom and of a bond.
+const ATOMS: [usize; 9] = [119, 5, 12, 12, 10, 6, 6, 2, 2];
+const BONDS: [usize; 3] = [5, 6, 2];
+/// In other graphs too, the whole numbers of a column are categories, with at most this many.
+const CATEGORY_LIMIT: usize = 256;
+/// The datasets that list each edge in one direction and mean both, and the splits that only those have.
+const BOTH_WAYS: [&str; 7] =
+    ["ogbg-mol", "ogbg-ppa", "ogbn-proteins", "ogbn-products", "ogbl-ppa", "ogbl-collab", "ogbl-ddi"];
+const SPLITS_OF_BOTH_WAYS: [&str; 4] = ["scaffold", "species", "sales_ranking", "throughput"];
 
 fn targets(path: PathBuf, rows: usize) -> Result<Targets> {
-    let parse = |cell: &str| if is_missing(cell) { Some(f64::NAN) } else { cell.parse().ok() };
-    let Numbers { path, width, values } = Numbers::read(path, "a number", parse)?.with_shape(Some(rows), None)?;
+    if !path.exists() {
+        return Ok(Targets::unknown(rows));
+    }
+    let Numbers { path, width, values } = labels(path, rows)?;
+    // Each of several columns is a task of its own, however rare its positives are.
+    if width > 1 && values.iter().all(|&value| value.is_nan() || value == 0.0 || value == 1.0) {
+        return Targets::dense(TargetKind::Labels, width, values.into_iter().map(|value| value as f32).collect());
+    }
     targets_of(&path, width, &values, false)
+}
+
+fn metric_of(targets: &Targets) -> Option<Metric> {
+    match (targets.kind(), targets.width()) {
+        (_, 0) => None,
+        (TargetKind::Values, _) => Some(Metric::Rmse),
+        // MUV and PCBA, whose positives are very rare.
+        (TargetKind::Labels, 17 | 128) => Some(Metric::AveragePrecision),
+        (TargetKind::Labels, _) | (_, 2) => Some(Metric::RocAuc),
+        _ => Some(Metric::Accuracy),
+    }
 }
 
 /// One for each folder of lists, in the order of their names, without the rows that have no target.
 fn splits(folder: &Folder, targets: &Targets) -> Result<Vec<Split>> {
-    let Some(all) = folder.has("split").then(|| Folder::list(&folder.file("split")?)).transpose()? else {
+    let Some(all) = (folder.has("split") && targets.width() > 0).then(|| Folder::list(&folder.file("split")?)).transpose()? else {
         return Ok(vec![]);
     };
     let split = |path: PathBuf| {
@@ -95,49 +72,125 @@ fn splits(folder: &Folder, targets: &Targets) -> Result<Vec<Split>> {
     folders.into_iter().filter(|path| path.is_dir()).map(split).collect()
 }
 
-/// Each column one-hot, if all values are small whole numbers.
-fn one_hot(found: Numbers<f32>) -> Result<Numbers<f32>> {
-    let Numbers { path, width, values } = &found;
-    if !values.iter().all(|value| value.fract() == 0.0 && (0.0..CATEGORY_LIMIT).contains(value)) {
-        return Ok(found);
-    }
-    let mut starts = vec![0];
-    for column in 0..*width {
-        starts.push(
-            starts[column]
-                + 1
-                + values[column..].iter().step_by(*width).fold(0, |most, &value| most.max(value as usize)),
-        );
-    }
-    let mut hot = expanded(path, [values.len() / width, starts[*width]])?;
-    for (at, &value) in values.iter().enumerate() {
-        hot[at / width * starts[*width] + starts[at % width] + value as usize] = 1.0;
-    }
-    Ok(Numbers { path: found.path.clone(), width: starts[*width], values: hot })
+/// The files do not say so: the benchmark keeps it in a list of its datasets.
+fn means_both_ways(path: &Path, folder: &Folder) -> bool {
+    let whole = path.canonicalize().unwrap_or_default();
+    let name = whole.file_name().unwrap_or_default().to_string_lossy().to_lowercase().replace('_', "-");
+    let splits = folder.file("split").and_then(|splits| Folder::list(&splits));
+    BOTH_WAYS.iter().any(|known| name.starts_with(known))
+        || splits.is_ok_and(|splits| SPLITS_OF_BOTH_WAYS.iter().any(|name| splits.has(name)))
 }
 
-fn read_graphs(folder: &Folder, raw: &Folder, sizes: &[u32], device: &Device) -> Result<GraphDataset> {
-    let counts = ids(file_of(raw, "num-edge-list")?, 1 << 32, 1)?.with_shape(Some(sizes.len()), None)?.values;
-    let [nodes, edges] = [sizes, &counts].map(|each| each.iter().map(|&count| count as usize).sum::<usize>());
-    let ends = ids(file_of(raw, "edge")?, nodes, 2)?.with_shape(Some(edges), None)?;
-    let x = features(raw, nodes)?.map(one_hot).transpose()?;
-    check_claimed_nodes(&ends.path, nodes, x.as_ref().map_or(ends.values.len(), |x| x.values.len()))?;
-    let (mut rest, mut rows, mut graphs) = (&ends.values[..], 0, Vec::new());
-    for (&size, &count) in sizes.iter().zip(&counts) {
-        let (size, own) = (size as usize, rest.split_off(..2 * count as usize).unwrap_or_default());
-        let in_graph = |cause| Error::format(&ends.path, format!("graph {}: {cause}", graphs.len()));
-        let mut graph = Graph::from_edges(size, own.chunks(2).map(|pair| (pair[0], pair[1]))).map_err(in_graph)?;
-        let (values, width) = match &x {
-            Some(x) => (x.values[rows * x.width..][..size * x.width].to_vec(), x.width),
-            None => (vec![1.0; size], 1),
-        };
-        graph.ndata_mut().set(GraphDataset::FEATURES, feature_tensor(values, [size, width], device)?)?;
-        graphs.push(graph);
-        rows += size;
+impl Numbers<f32> {
+    fn is_within(&self, counts: &[usize]) -> bool {
+        let fits = |(&value, &count): (&f32, &usize)| value.fract() == 0.0 && (0.0..count as f32).contains(&value);
+        self.width == counts.len() && self.values.iter().zip(counts.iter().cycle()).all(fits)
     }
-    let targets = targets(file_of(raw, "graph-label")?, sizes.len())?;
-    let splits = splits(folder, &targets)?;
-    Ok(GraphDataset::new(graphs, targets).with_splits(splits))
+
+    /// The number of values of each column, if all are small whole numbers.
+    fn counts(&self) -> Option<Vec<usize>> {
+        let count = |column: usize| self.values[column..].iter().step_by(self.width).map(|&value| value as usize + 1).max();
+        self.is_within(&vec![CATEGORY_LIMIT; self.width]).then(|| (0..self.width).map(count).collect())?
+    }
+
+    fn one_hot(self, counts: &[usize]) -> Result<Self> {
+        let starts = Vec::from_iter(counts.iter().scan(0, |next, count| Some(std::mem::replace(next, *next + count))));
+        let width = counts.iter().sum();
+        let mut values = expanded(&self.path, [self.values.len() / self.width, width])?;
+        for (at, &value) in self.values.iter().enumerate() {
+            values[at / self.width * width + starts[at % self.width] + value as usize] = 1.0;
+        }
+        Ok(Self { width, values, ..self })
+    }
+
+    fn row(&self, row: usize) -> &[f32] {
+        &self.values[row * self.width..][..self.width]
+    }
+}
+
+/// The nodes' features, with small whole numbers one-hot.
+fn encoded(x: Option<Numbers<f32>>) -> Result<(Option<Numbers<f32>>, Option<OneHots>)> {
+    let Some(x) = x else { return Ok((None, None)) };
+    let (counts, vocabulary) =
+        if x.is_within(&ATOMS) { (Some(ATOMS.into()), Vocabulary::Atoms) } else { (x.counts(), Vocabulary::Labels) };
+    let Some(counts) = counts else {
+        let plain = OneHots { plain: x.width, ..OneHots::default() };
+        return Ok((Some(x), Some(plain)));
+    };
+    let blocks = counts.iter().map(|&width| Block { first: 0, width }).collect();
+    Ok((Some(x.one_hot(&counts)?), Some(OneHots { blocks, vocabulary, ..OneHots::default() })))
+}
+
+struct Files<'f> {
+    folder: &'f Folder,
+    raw: Folder,
+    both_ways: bool,
+    device: &'f Device,
+}
+
+impl Files<'_> {
+    fn graphs(&self, sizes: &[u32], x: Option<Numbers<f32>>) -> Result<GraphDataset> {
+        let counts = ids(file_of(&self.raw, "num-edge-list")?, 1 << 32, 1)?.with_shape(Some(sizes.len()), None)?.values;
+        let [nodes, edges] = [sizes, &counts].map(|each| each.iter().map(|&count| count as usize).sum::<usize>());
+        let path = file_of(&self.raw, "edge")?;
+        let ends = if edges == 0 { Vec::new() } else { ids(path.clone(), nodes, 2)?.with_shape(Some(edges), None)?.values };
+        let (x, one_hots) = encoded(x)?;
+        check_claimed_nodes(&path, nodes, x.as_ref().map_or(ends.len(), |x| x.values.len()))?;
+        let are_molecules = one_hots.as_ref().is_some_and(|it| it.vocabulary == Vocabulary::Atoms);
+        let bonds = match features(&self.raw, "edge-feat", edges)? {
+            Some(bonds) if are_molecules && bonds.is_within(&BONDS) => Some(bonds.one_hot(&BONDS)?),
+            None if are_molecules && edges == 0 => Some(Numbers { path: path.clone(), width: BONDS.iter().sum(), values: Vec::new() }),
+            other => other,
+        };
+        let turns = if self.both_ways || are_molecules { 2 } else { 1 };
+        let (mut first_node, mut first_edge, mut graphs) = (0, 0, Vec::new());
+        for (size, count) in sizes.iter().zip(&counts).map(|(&size, &count)| (size as usize, count as usize)) {
+            let own = || (first_edge..first_edge + count).flat_map(|edge| (0..turns).map(move |turn| (edge, turn)));
+            let in_graph = |cause| Error::format(&path, format!("graph {}: {cause}", graphs.len()));
+            let pairs = own().map(|(edge, turn)| (ends[2 * edge + turn], ends[2 * edge + 1 - turn]));
+            let mut graph = Graph::from_edges(size, pairs).map_err(in_graph)?;
+            let (values, width) = match &x {
+                Some(x) => (x.values[first_node * x.width..][..size * x.width].to_vec(), x.width),
+                None => (vec![1.0; size], 1),
+            };
+            graph.ndata_mut().set(GraphDataset::FEATURES, feature_tensor(values, [size, width], self.device)?)?;
+            if let Some(bonds) = &bonds {
+                let values = own().flat_map(|(edge, _)| bonds.row(edge)).copied().collect();
+                graph.edata_mut().set(GraphDataset::FEATURES, feature_tensor(values, [turns * count, bonds.width], self.device)?)?;
+            }
+            graphs.push(graph);
+            (first_node, first_edge) = (first_node + size, first_edge + count);
+        }
+        let targets = targets(file_of(&self.raw, "graph-label")?, sizes.len())?;
+        let (splits, metric) = (splits(self.folder, &targets)?, metric_of(&targets));
+        Ok(GraphDataset { splits, metric, one_hots, ..GraphDataset::new(graphs, targets) })
+    }
+
+    fn edges(&self, nodes: usize) -> Result<EdgeList> {
+        let (ends, path) = (ids(file_of(&self.raw, "edge")?, nodes, 2)?.values, file_of(&self.raw, "edge_reltype")?);
+        let turns = if self.both_ways { 2 } else { 1 };
+        let side = |end: usize| ends.chunks(2).flat_map(|pair| (0..turns).map(move |turn| pair[end ^ turn])).collect();
+        let mut list = EdgeList { ends: [side(0), side(1)], ..EdgeList::default() };
+        if path.exists() {
+            let (types, mut names) = (ids(path, 1 << 32, 1)?.with_shape(Some(ends.len() / 2), None)?, Numbering::default());
+            let kinds = types.values.iter().flat_map(|kind| std::iter::repeat_n(names.number(&kind.to_string()), turns));
+            let kinds = kinds.collect();
+            list.relations = Some((names.texts, kinds));
+        }
+        Ok(list)
+    }
+
+    fn nodes(&self, nodes: usize, x: Option<Numbers<f32>>) -> Result<NodeDataset> {
+        let (edges, labels) = (self.edges(nodes)?, file_of(&self.raw, "node-label")?);
+        if !labels.exists() {
+            check_claimed_nodes(&file_of(&self.raw, "num-node-list")?, nodes, x.as_ref().map_or(2 * edges.ends[0].len(), |x| x.values.len()))?;
+        }
+        let targets = targets(labels, nodes)?;
+        let (splits, metric) = (splits(self.folder, &targets)?, metric_of(&targets));
+        let (values, width) = x.map_or((Vec::new(), 0), |x| (x.values, x.width));
+        let (graph, features) = (edges.into_graph(nodes, &[], self.device)?, feature_tensor(values, [nodes, width], self.device)?);
+        Ok(NodeDataset { splits, metric, ..NodeDataset::new(graph, features, targets) })
+    }
 }
 
 pub(crate) fn is_in(folder: &Folder) -> bool {
@@ -151,22 +204,12 @@ pub(crate) fn read(path: &Path, folder: &Folder, device: &Device) -> Result<Data
         return Err(Error::format(path, "has several node types; export them as tables, and use --node-type"));
     }
     let sizes = ids(file_of(&raw, "num-node-list")?, 1 << 32, 1)?;
-    if file_of(&raw, "graph-label")?.exists() {
-        return read_graphs(folder, &raw, &sizes.values, device).map(Dataset::Graphs);
+    let x = features(&raw, "node-feat", sizes.values.iter().map(|&size| size as usize).sum())?;
+    let are_many = sizes.values.len() > 1 || x.as_ref().is_some_and(|x| x.is_within(&ATOMS));
+    let are_graphs = file_of(&raw, "graph-label")?.exists() || are_many && !file_of(&raw, "node-label")?.exists();
+    let files = Files { folder, raw, both_ways: means_both_ways(path, folder), device };
+    match are_graphs {
+        true => files.graphs(&sizes.values, x).map(Dataset::Graphs),
+        false => files.nodes(sizes.with_shape(Some(1), None)?.values[0] as usize, x).map(Dataset::Nodes),
     }
-    let (nodes, labels) = (sizes.with_shape(Some(1), None)?.values[0] as usize, file_of(&raw, "node-label")?);
-    let (x, ends) = (features(&raw, nodes)?, ids(file_of(&raw, "edge")?, nodes, 2)?.values);
-    let targets = match labels.exists() {
-        true => targets(labels, nodes)?,
-        false => {
-            check_claimed_nodes(path, nodes, x.as_ref().map_or(ends.len(), |x| x.values.len()))?;
-            Targets::unknown(nodes)
-        }
-    };
-    let graph = Graph::new(nodes, ends.iter().step_by(2), ends.iter().skip(1).step_by(2))?;
-    let splits = if targets.width() > 0 { splits(folder, &targets)? } else { Vec::new() };
-    let (values, width) = x.map_or((Vec::new(), 0), |x| (x.values, x.width));
-    Ok(Dataset::Nodes(
-        NodeDataset::new(graph, feature_tensor(values, [nodes, width], device)?, targets).with_splits(splits),
-    ))
 }

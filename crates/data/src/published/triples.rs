@@ -11,7 +11,7 @@ use crate::{
     LinkDataset, Split,
     bytes::folder::Folder,
     columns::{numbering::Numbering, numeric::feature_tensor},
-    rows::text::for_each_row,
+    rows::{spelling::canonical_id, text::for_each_row},
 };
 
 const STEMS: [&[&str]; 3] = [&["train"], &["valid", "val", "dev"], &["test"]];
@@ -72,7 +72,8 @@ impl Triples {
                 let found = triple.iter().filter(|field| !field.is_empty()).count();
                 return Err(format!("has {found} of 3 fields filled, but needs head, relation and tail"));
             }
-            self.links.push([self.nodes.number(head), self.types.number(relation), self.nodes.number(tail)]);
+            let [head, relation, tail] = [head, relation, tail].map(canonical_id);
+            self.links.push([self.nodes.number(&head), self.types.number(&relation), self.nodes.number(&tail)]);
             Ok(())
         })?;
         if self.links.len() == first {

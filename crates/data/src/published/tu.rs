@@ -11,7 +11,7 @@ use embergraph_tensor::DynTensor;
 use crate::{
     GraphDataset, Targets,
     bytes::{folder::Folder, limits::expanded},
-    columns::numeric::{check_finite, feature_tensor, targets_of},
+    columns::{numeric::{check_finite, feature_tensor, targets_of}, one_hots::{Block, OneHots, Vocabulary}},
     rows::text::for_each_row_of_numbers,
 };
 
@@ -35,8 +35,8 @@ impl Table {
         self.values.len() / self.width.max(1)
     }
 
-    /// A column of labels, counted from its smallest, and their number.
-    fn categories(&self, column: usize) -> Result<(Vec<usize>, usize)> {
+    /// A column of labels, counted from its smallest, and their range.
+    fn categories(&self, column: usize) -> Result<(Vec<usize>, Block)> {
         let labels = self.values.iter().skip(column).step_by(self.width);
         let least = labels.clone().copied().fold(f64::INFINITY, f64::min);
         if let Some((row, label)) =
@@ -47,8 +47,8 @@ impl Table {
             return Err(Error::format(&self.path, reason));
         }
         let categories: Vec<usize> = labels.map(|label| (label - least) as usize).collect();
-        let count = categories.iter().max().map_or(0, |largest| largest + 1);
-        Ok((categories, count))
+        let width = categories.iter().max().map_or(0, |largest| largest + 1);
+        Ok((categories, Block { first: least as i64, width }))
     }
 
     fn attributes(&self) -> Result<Columns> {
@@ -57,7 +57,7 @@ impl Table {
         Ok(Columns { width: self.width, values })
     }
 
-    fn one_hot(&self, (categories, width): (Vec<usize>, usize)) -> Result<Columns> {
+    fn one_hot(&self, categories: Vec<usize>, Block { width, .. }: Block) -> Result<Columns> {
         let mut values = expanded(&self.path, [categories.len(), width])?;
         categories.into_iter().enumerate().for_each(|(row, category)| values[row * width + category] = 1.0);
         Ok(Columns { width, values })
@@ -99,7 +99,13 @@ impl Files<'_> {
         }
     }
 
+    /// With the file that gives the number of graphs.
     fn targets(&self) -> Result<(Targets, Vec<String>, PathBuf)> {
+        if !self.has("graph_attributes") && !self.has("graph_labels") {
+            let Table { path, values, .. } = self.read("graph_indicator", |_| Ok(()))?;
+            let count = values.iter().fold(0.0, |most, id| id.max(most)).min(values.len() as f64) as usize;
+            return if count == 0 { Err(Error::format(&path, "has no graphs")) } else { Ok((Targets::unknown(count), Vec::new(), path)) };
+        }
         let are_values = self.has("graph_attributes") && !self.has("graph_labels");
         let Table { path, width, mut values } =
             self.read(if are_values { "graph_attributes" } else { "graph_labels" }, |_| Ok(()))?;
@@ -118,22 +124,23 @@ impl Files<'_> {
     }
 
     /// The attributes and then the one-hot labels. With neither, the one-hot degrees.
-    fn node_features(&self, nodes: usize, edges: &Table) -> Result<Vec<Columns>> {
-        let mut parts =
-            Vec::from_iter(self.optional("node_attributes", nodes, "nodes")?.map(|table| table.attributes()));
-        if let Some(labels) = self.optional("node_labels", nodes, "nodes")? {
-            parts.extend((0..labels.width).map(|column| labels.one_hot(labels.categories(column)?)));
+    fn node_features(&self, degrees: Vec<usize>, edges: &Table) -> Result<(Vec<Columns>, OneHots)> {
+        let attributes = self.optional("node_attributes", degrees.len(), "nodes")?.map(|table| table.attributes());
+        let mut parts = Vec::from_iter(attributes.transpose()?);
+        let mut one_hots = OneHots { plain: parts.first().map_or(0, |part| part.width), ..OneHots::default() };
+        if let Some(labels) = self.optional("node_labels", degrees.len(), "nodes")? {
+            for column in 0..labels.width {
+                let (categories, block) = labels.categories(column)?;
+                parts.push(labels.one_hot(categories, block)?);
+                one_hots.blocks.push(block);
+            }
         }
         if parts.is_empty() {
-            let mut degrees = vec![0; nodes];
-            for edge in edges.values.chunks(2) {
-                let degree = &mut degrees[edge[1] as usize - 1];
-                *degree = HIGHEST_DEGREE.min(*degree + 1);
-            }
-            let width = degrees.iter().max().map_or(1, |largest| largest + 1);
-            parts.push(edges.one_hot((degrees, width)));
+            let block = Block { first: 0, width: degrees.iter().max().map_or(1, |largest| largest + 1) };
+            parts.push(edges.one_hot(degrees, block)?);
+            (one_hots.blocks, one_hots.vocabulary) = (vec![block], Vocabulary::Degrees);
         }
-        parts.into_iter().collect()
+        Ok((parts, one_hots))
     }
 }
 
@@ -163,17 +170,23 @@ pub(crate) fn read(folder: &Folder, name: &str, device: &Device) -> Result<Graph
         let reason = format!("has no node of graph {}, but {source} has {} rows", graph + 1, nodes_of.len());
         return Err(Error::format(&indicator.path, reason));
     }
+    let (mut seen, mut degrees) = (hashbrown::HashSet::new(), vec![0; places.len()]);
     let edges = files.read("a", |row| {
-        let [(graph, src), (other, dst)] = ids_of(row, places.len(), "the graph indicator")?.map(|node| places[node]);
+        let edge @ [from, to] = ids_of(row, places.len(), "the graph indicator")?;
+        let [(graph, src), (other, dst)] = edge.map(|node| places[node]);
         if graph != other {
             return Err(format!("joins a node of graph {} and one of graph {}", graph + 1, other + 1));
         }
-        edges_of[graph].push(ends.len());
+        // PyTorch Geometric drops loops and repeats, and published results are without them.
+        if from != to && seen.insert(edge) {
+            edges_of[graph].push(ends.len());
+            degrees[to] = HIGHEST_DEGREE.min(degrees[to] + 1);
+        }
         ends.push((src, dst));
         Ok(())
     })?;
 
-    let node_features = files.node_features(places.len(), &edges)?;
+    let (node_features, one_hots) = files.node_features(degrees, &edges)?;
     let edge_features =
         files.optional("edge_attributes", ends.len(), "edges")?.map(|table| table.attributes()).transpose()?;
     let types = files.optional("edge_labels", ends.len(), "edges")?.map(|table| table.categories(0)).transpose()?;
@@ -191,8 +204,11 @@ pub(crate) fn read(folder: &Folder, name: &str, device: &Device) -> Result<Graph
         Ok(graph)
     };
     let graphs = nodes_of.iter().zip(&edges_of).map(graph_of).collect::<Result<_>>()?;
+    let edge_types = types.map(|(_, block)| block);
     Ok(GraphDataset {
-        num_edge_types: types.map(|(_, count)| count),
+        num_edge_types: edge_types.map(|block| block.width),
+        first_id: 1,
+        one_hots: Some(OneHots { edge_types, ..one_hots }),
         class_names,
         ..GraphDataset::new(graphs, targets)
     })

@@ -15,9 +15,9 @@ use super::{
     graph::{Contents, FORMAT, Layout},
 };
 use crate::{
-    Dataset, GraphDataset, LinkDataset, Names, NodeDataset, Split, TargetKind, Targets,
+    Dataset, GraphDataset, LinkDataset, Metric, Names, NodeDataset, Split, TargetKind, Targets,
     bytes::limits::check_claimed_nodes,
-    columns::numeric::{feature_tensor, targets_of},
+    columns::{numeric::{feature_tensor, targets_of}, one_hots::OneHots},
 };
 
 const PARTS: [&str; 3] = ["train", "val", "test"];
@@ -28,7 +28,12 @@ const BARE_TYPE_LIMIT: usize = 1 << 16;
 #[serde(rename_all = "snake_case")]
 enum Task {
     Nodes { targets: TargetKind, class_names: Vec<String>, bag_of_words: bool },
-    Graphs { targets: TargetKind, class_names: Vec<String>, num_edge_types: Option<usize> },
+    Graphs { targets: TargetKind, class_names: Vec<String>, num_edge_types: Option<usize>,
+        #[serde(default)]
+        first_id: usize,
+        #[serde(default)]
+        one_hots: Option<OneHots>,
+    },
     Links { type_names: Vec<String>, num_types: usize },
 }
 
@@ -38,6 +43,8 @@ struct StoredDataset {
     directed: bool,
     splits: usize,
     columns: Option<StoredColumns>,
+    #[serde(default)]
+    metric: Option<Metric>,
 }
 
 /// As the tensor `targets`.
@@ -105,7 +112,7 @@ impl Dataset {
             Self::Graphs(data) => {
                 let (targets, class_names) = (add_targets(&mut writer, &data.targets), data.class_names.clone());
                 (
-                    Task::Graphs { targets, class_names, num_edge_types: data.num_edge_types },
+                    Task::Graphs { targets, class_names, num_edge_types: data.num_edge_types, first_id: data.first_id, one_hots: data.one_hots.clone() },
                     data.directed,
                     &data.splits,
                 )
@@ -118,7 +125,7 @@ impl Dataset {
             }
         };
         let (splits, columns) = (add_splits(&mut writer, splits), StoredColumns::add(&mut writer, self.columns()));
-        Ok((writer, Contents { graph: layout, dataset: Some(StoredDataset { task, directed, splits, columns }) }))
+        Ok((writer, Contents { graph: layout, dataset: Some(StoredDataset { task, directed, splits, columns, metric: self.metric() }) }))
     }
 
     /// Writes all of it to one file, which [`Self::open`] reads back, and whose graph
@@ -186,7 +193,7 @@ pub(crate) fn read(path: &Path, place: Place) -> Result<Dataset> {
     let (reader, Contents { graph: layout, dataset }) = Reader::open(path, FORMAT)?;
     let graph = layout.read(&reader, place)?;
     check_claimed_nodes(path, graph.num_nodes(), reader.num_bytes())?;
-    let Some(StoredDataset { task, directed, splits, columns }) = dataset else {
+    let Some(StoredDataset { task, directed, splits, columns, metric }) = dataset else {
         return of_graph(path, graph, &place.device()).map(Dataset::Nodes);
     };
     if let Task::Links { num_types: types, .. } | Task::Graphs { num_edge_types: Some(types), .. } = task
@@ -227,13 +234,14 @@ pub(crate) fn read(path: &Path, place: Place) -> Result<Dataset> {
                 node_names,
                 class_names,
                 columns,
+                metric,
             })
         }
-        Task::Graphs { targets, class_names, num_edge_types } => {
+        Task::Graphs { targets, class_names, num_edge_types, first_id, one_hots } => {
             let targets = read_targets(&reader, targets)?;
             check("targets", targets.num_rows(), graph.batch_size())?;
             let (graphs, splits) = (graph.unbatch()?, read_splits(&reader, splits, targets.num_rows())?);
-            Dataset::Graphs(GraphDataset { graphs, targets, num_edge_types, splits, directed, class_names })
+            Dataset::Graphs(GraphDataset { graphs, targets, num_edge_types, splits, directed, class_names, first_id: first_id.min(1), metric, one_hots })
         }
         Task::Links { type_names, num_types } => {
             let links = TypedEdges::new(&graph, reader.slice::<u32>("link_types")?, num_types)
