@@ -18,7 +18,7 @@ fn features_of(graph: &Graph, width: usize) -> Result<Vec<f32>> {
     let features = graph.ndata().field(GraphDataset::FEATURES)?;
     match features.width() == width {
         true => Ok(features.into_data().iter::<f32>().collect()),
-        false => Err(Error::mismatch("the numbers of features of a dataset and its graph", width, features.width())),
+        false => Err(Error::mismatch("the numbers of features of a dataset and its graph", width.to_string(), features.width().to_string())),
     }
 }
 
