@@ -32,7 +32,7 @@ pub struct Arguments {
 pub fn run(Arguments { out, undirected, stored, source, running }: &Arguments) -> Outcome {
     source.guard(&[]).claim(out, &[])?;
     running.start()?;
-    let data = source.map_verified(None)?;
+    let data = source.map(None)?;
     let data = if *undirected { data.undirected()? } else { data };
     let summary = Summary::of(&data)?;
     data.save_as(out, stored.dtype())?;

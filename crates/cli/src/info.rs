@@ -14,7 +14,7 @@ use crate::{
     source::{Source, located},
     stats::Stats,
     summary::Summary,
-    text::{aligned, column_json, column_lines, shown},
+    text::{aligned, column_json, column_lines, warning_line},
 };
 
 /// The most classes, types or relations that the text lists.
@@ -88,7 +88,7 @@ impl Facts {
         }
         let warnings = stats.warnings(summary.features);
         facts.notes =
-            [column_lines(data), warnings.iter().map(|warning| format!("warning: {}", shown(warning))).collect()]
+            [column_lines(data), warnings.iter().map(|warning| warning_line(warning)).collect()]
                 .concat();
         (facts.object["columns"], facts.object["warnings"]) = (column_json(data), warnings.into());
         Ok(facts)
@@ -98,11 +98,8 @@ impl Facts {
 pub fn run(Arguments { path, json, source }: &Arguments) -> Outcome {
     let device = Device::flex();
     let facts = match path.as_deref().map(located).transpose()? {
-        None => Facts::of_dataset(&source.map_verified(None)?)?,
-        Some(path) if Dataset::is_at(&path) => {
-            Dataset::verify(&path)?;
-            Facts::of_dataset(&Dataset::map(path)?)?
-        }
+        None => Facts::of_dataset(&source.map(None)?)?,
+        Some(path) if Dataset::is_at(&path) => Facts::of_dataset(&Dataset::map(path)?)?,
         Some(path) => {
             let matrix = read_matrix(path, (&device, DType::F64))?;
             Facts::of_counts(vec![("rows", matrix.shape()[0]), ("cols", matrix.shape()[1]), ("nnz", matrix.nnz())])

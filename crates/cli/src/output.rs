@@ -14,6 +14,20 @@ pub type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 /// What a shell reports for a process that SIGPIPE has ended.
 const CLOSED_PIPE: u8 = 141;
 
+/// A training that ran to its end, and whose model is of no use.
+#[derive(Debug)]
+pub struct NoGain(pub String);
+
+impl Display for NoGain {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for NoGain {}
+
+const NO_GAIN: u8 = 3;
+
 pub fn to_standard_output(write: impl FnOnce(io::Stdout) -> io::Result<()>) -> Outcome {
     Ok(write(io::stdout()).map_err(Error::write(Path::new("standard output")))?)
 }
@@ -34,5 +48,5 @@ pub fn exit_code(outcome: Outcome) -> ExitCode {
         return CLOSED_PIPE.into();
     }
     tell(format!("error: {error}"));
-    ExitCode::FAILURE
+    if error.is::<NoGain>() { NO_GAIN.into() } else { ExitCode::FAILURE }
 }

@@ -44,7 +44,7 @@ impl Arguments {
         self.file().into_iter().chain(beside.as_deref()).try_for_each(|path| guard.claim(path, formats))?;
         let device = self.computing.start()?;
         let network = Network::load(&self.model_file, &device)?;
-        let data = self.source.map_verified(Some(network.encoding()))?;
+        let data = self.source.map(Some(network.encoding()))?;
         Ok((network, data))
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use embergraph::train::{Epoch, Metric, Metrics, Network, Recipe, Trained};
+use embergraph::train::{Baseline, Epoch, Metric, Metrics, Network, Recipe, Trained, Verdict};
 use serde_json::{Map, Value, json};
 
 use crate::{progress::History, text::label};
@@ -12,9 +12,26 @@ pub struct Report {
     runs: Vec<Value>,
     /// A metric's value in each run that defines it.
     tests: BTreeMap<Metric, Vec<f64>>,
+    /// The same for the baseline.
+    baselines: BTreeMap<Metric, Vec<f64>>,
+    /// The first run's leading metric and baseline, and the best verdict on any run.
+    judged: Option<(Metric, Baseline, Option<Verdict>)>,
     milliseconds: Vec<f64>,
     /// With sampling, those in an epoch, and the mean bytes that this rank sent for one.
     batches: Option<(usize, u64)>,
+}
+
+fn mean(values: &[f64]) -> f64 {
+    values.iter().sum::<f64>() / values.len() as f64
+}
+
+/// Whom the model is held against.
+fn rival(baseline: &Baseline) -> &'static str {
+    match [Metric::Mae, Metric::Accuracy].map(|metric| baseline.metrics.get(metric)) {
+        [Some(_), _] => "the median",
+        [_, Some(_)] => "the commonest class",
+        _ => "chance",
+    }
 }
 
 impl Report {
@@ -37,20 +54,35 @@ impl Report {
         };
         add("val", validation);
         add("test", test);
+        add("baseline", &trained.baseline.metrics);
         self.runs.push(run);
         test.iter().for_each(|(metric, value)| self.tests.entry(metric).or_default().push(value));
+        trained.baseline.metrics.iter().for_each(|(metric, value)| self.baselines.entry(metric).or_default().push(value));
+        let (leading, _, best) = self.judged.get_or_insert((trained.leading_metric, trained.baseline.clone(), None));
+        *best = test.get(*leading).and_then(|score| trained.baseline.verdict(*leading, score)).max(*best);
         let (name, tested) = (label(*metric), test.get(*metric));
         let tested = tested.map(|value| format!(", test {name} {value:.3}")).unwrap_or_default();
         format!("seed {seed}: best epoch {number}, validation {name} {value:.3}{tested}")
     }
 
-    /// Each test metric with its mean and its deviation.
-    fn summary(&self) -> impl Iterator<Item = (Metric, f64, f64)> + '_ {
-        self.tests.iter().map(|(&metric, values)| {
-            let (count, sum) = (values.len() as f64, values.iter().sum::<f64>());
-            let squares: f64 = values.iter().map(|value| (value - sum / count).powi(2)).sum();
-            (metric, sum / count, (squares / count).sqrt())
-        })
+    /// Each test metric with its mean and its deviation, the leading one first.
+    fn summary(&self) -> Vec<(Metric, f64, f64)> {
+        let mut all = Vec::from_iter(self.tests.iter().map(|(&metric, values)| {
+            let squares = Vec::from_iter(values.iter().map(|value| (value - mean(values)).powi(2)));
+            (metric, mean(values), mean(&squares).sqrt())
+        }));
+        all.sort_by_key(|(metric, ..)| self.judged.as_ref().is_none_or(|(leading, ..)| leading != metric));
+        all
+    }
+
+    /// Unless some run is clearly better than the baseline: the best verdict, the rows that it rests on, and it in words.
+    pub fn doubt(&self) -> Option<(Verdict, usize, String)> {
+        let (metric, baseline, verdict) = self.judged.as_ref()?;
+        let (verdict, rival) = (verdict.filter(|verdict| *verdict != Verdict::Better)?, rival(baseline));
+        let [own, theirs] = [&self.tests, &self.baselines].map(|scores| mean(&scores[metric]));
+        let standing = if verdict == Verdict::NoBetter { "no better than" } else { "no more than noise better than" };
+        let figures = format!("its test {} is {own:.3} against {theirs:.3}", label(*metric));
+        Some((verdict, baseline.rows, format!("the model is {standing} {rival}: {figures}")))
     }
 
     fn epoch_ms(&mut self) -> f64 {
@@ -61,20 +93,26 @@ impl Report {
     pub fn into_text(mut self, device: impl std::fmt::Display) -> String {
         let figure =
             |(metric, mean, deviation): (Metric, f64, f64)| format!("{} {mean:.3} ± {deviation:.3}", label(metric));
-        let figures = Vec::from_iter(self.summary().map(figure)).join(", ");
-        let mut text = format!("test {figures}, {:.2} ms per epoch on {device}", self.epoch_ms());
+        let figures = Vec::from_iter(self.summary().into_iter().map(figure)).join(", ");
+        let of_baseline = |(metric, ..): (Metric, f64, f64)| Some(format!("{} {:.3}", label(metric), mean(self.baselines.get(&metric)?)));
+        let theirs = Vec::from_iter(self.summary().into_iter().filter_map(of_baseline)).join(", ");
+        let rival = self.judged.as_ref().map_or("", |(_, baseline, _)| rival(baseline));
+        let mut text = format!("baseline, {rival}: {theirs}\ntest {figures}, {:.2} ms per epoch on {device}", self.epoch_ms());
         if let Some((count, _)) = self.batches {
             text += &format!(", {:.1} batches per second", 1e3 * count as f64 / self.epoch_ms());
         }
         text
     }
 
-    pub fn into_json(mut self, columns: Value) -> String {
+    pub fn into_json(mut self, columns: Value, warnings: Vec<String>) -> String {
         let mut object = Map::new();
         for (metric, mean, deviation) in self.summary() {
             object.insert(format!("test_{metric}_mean"), mean.into());
             object.insert(format!("test_{metric}_std"), deviation.into());
         }
+        object.extend(self.baselines.iter().map(|(metric, values)| (format!("baseline_{metric}"), mean(values).into())));
+        object.extend(self.judged.iter().map(|(metric, ..)| ("metric".into(), metric.to_string().into())));
+        object.insert("warnings".into(), warnings.into());
         object.insert("epoch_ms".into(), self.epoch_ms().into());
         if let Some((count, bytes)) = self.batches {
             object.insert("batches_per_second".into(), (1e3 * count as f64 / self.epoch_ms()).into());

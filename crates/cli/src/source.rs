@@ -32,13 +32,13 @@ pub struct Source {
 #[derive(Args)]
 #[group(requires = "edges")]
 struct TableFlags {
-    /// A table with a row for each edge: CSV, TSV or space-separated, in gzip or not, or Parquet
+    /// A table with a row for each edge: CSV, TSV or space-separated, in gzip or not, Parquet or .xlsx; or an adjacency list or matrix
     #[arg(long, value_name = "FILE")]
     edges: Option<PathBuf>,
     /// A table with a row for each node; its other columns become features
     #[arg(long, value_name = "FILE")]
     nodes: Option<PathBuf>,
-    /// The nodes' column of ids [default: id, node_id, node, or else the first]
+    /// The nodes' column of ids [default: its name and the edges' ends tell]
     #[arg(long, value_name = "COLUMN")]
     id: Option<String>,
     /// The nodes' column to predict [default: label]
@@ -50,7 +50,7 @@ struct TableFlags {
     /// Node columns to leave out
     #[arg(long, value_name = "COLUMN,...", value_delimiter = ',', num_args = 1..)]
     ignore: Vec<String>,
-    /// Node columns that are categories, even if they hold numbers
+    /// Node columns that are categories, or a label that is classes, even if they hold numbers
     #[arg(long, value_name = "COLUMN,...", value_delimiter = ',', num_args = 1..)]
     categorical: Vec<String>,
     /// The nodes' column of types
@@ -65,12 +65,24 @@ struct TableFlags {
     /// Whether row i of the features is that of the node table, or the node with the id i
     #[arg(long, value_name = "ORDER", ignore_case = true, requires = "features")]
     feature_order: Option<Order>,
-    /// The edges' column of sources [default: the first]
+    /// The edges' column of sources [default: names and contents tell]
     #[arg(long, value_name = "COLUMN")]
     src: Option<String>,
-    /// The edges' column of destinations [default: the second]
+    /// The edges' column of destinations [default: names and contents tell]
     #[arg(long, value_name = "COLUMN")]
     dst: Option<String>,
+    /// Sources and destinations are two sets, so that one id in both is two nodes [default: the columns' names tell]
+    #[arg(long)]
+    bipartite: bool,
+    /// They are one set
+    #[arg(long, conflicts_with = "bipartite")]
+    no_bipartite: bool,
+    /// The node type of all sources
+    #[arg(long, value_name = "TYPE")]
+    src_type: Option<String>,
+    /// The node type of all destinations
+    #[arg(long, value_name = "TYPE")]
+    dst_type: Option<String>,
     /// The edges' column of weights
     #[arg(long, value_name = "COLUMN")]
     weight: Option<String>,
@@ -101,6 +113,9 @@ impl TableFlags {
         tables = with(tables, &self.features, Tables::with_features);
         tables = with(tables, &self.src, Tables::with_src);
         tables = with(tables, &self.dst, Tables::with_dst);
+        tables = with(tables, &(self.bipartite || self.no_bipartite).then_some(self.bipartite), Tables::with_bipartite);
+        tables = with(tables, &self.src_type, Tables::with_src_type);
+        tables = with(tables, &self.dst_type, Tables::with_dst_type);
         tables = with(tables, &self.weight, Tables::with_weight);
         tables = with(tables, &self.relation, Tables::with_relation);
         tables = with(tables, &(self.header || self.no_header).then_some(self.header), Tables::with_header);
@@ -190,11 +205,5 @@ impl Source {
             (_, Some(edges)) => with(self.tables.tables(edges), &encoding.cloned(), Tables::with_encoding).map()?,
             _ => self.open(&Device::flex())?,
         })
-    }
-
-    /// For a command that reads all features anyway.
-    pub fn map_verified(&self, encoding: Option<&Encoding>) -> Result<Dataset, Box<dyn Error>> {
-        self.data.iter().try_for_each(Dataset::verify)?;
-        self.map(encoding)
     }
 }

@@ -1,10 +1,10 @@
 //! The shape of a dataset's graph and of its classes.
 
 use embergraph::{
-    Edges, Graph, Topology,
+    Edges, Endpoint, Graph, Topology,
     data::{Dataset, NodeDataset, TargetKind, Targets},
 };
-use rayon::slice::ParallelSliceMut;
+use rayon::prelude::*;
 
 pub struct Stats {
     pub node_types: Vec<(String, usize)>,
@@ -45,6 +45,20 @@ fn homophily(edges: &Topology, targets: &Targets) -> Option<[f64; 2]> {
         .then(|| [within / all, ends.iter().map(|count| (count / all).powi(2)).sum()])
 }
 
+/// It takes one node's edges at a time, since a mapped graph's may not fit in memory.
+fn repeated(edges: &Topology, types: Option<&[u32]>) -> usize {
+    let at_node = |own: &mut Vec<(u32, u32)>, node: usize| {
+        let sources = edges.neighbors_at(Endpoint::Dst, node).iter().zip(edges.edges_at(Endpoint::Dst, node));
+        own.clear();
+        own.extend(sources.map(|(&source, &edge)| (source, types.map_or(0, |types| types[edge as usize]))));
+        own.sort_unstable();
+        own.windows(2).filter(|pair| pair[0] == pair[1]).count()
+    };
+    // The index is built by the first call, which has to be outside the loop's threads.
+    (0..edges.num_dst().min(1)).for_each(|node| _ = edges.edges_at(Endpoint::Dst, node));
+    (0..edges.num_dst()).into_par_iter().map_init(Vec::new, at_node).sum()
+}
+
 fn negative_weights(graph: &Graph) -> usize {
     let weights = graph.relations().filter_map(|relation| relation.edata().field(NodeDataset::WEIGHT).ok());
     weights.map(|weights| weights.into_data().iter::<f64>().filter(|&weight| weight < 0.0).count()).sum()
@@ -53,26 +67,28 @@ fn negative_weights(graph: &Graph) -> usize {
 impl Stats {
     pub fn of(data: &Dataset) -> embergraph::Result<Self> {
         let (typed, graph) = match data {
-            Dataset::Nodes(data) => (data.graph.typed_edges()?, Some(&data.graph)),
+            Dataset::Nodes(data) => {
+                let is_plain = data.graph.node_types().len() == 1 && data.graph.relations().len() == 1;
+                ((!is_plain).then(|| data.graph.typed_edges()).transpose()?, Some(&data.graph))
+            }
             Dataset::Graphs(data) => {
                 let input = embergraph::train::ModelInput::of_graphs(data, &Vec::from_iter(0..data.graphs.len()))?;
-                (input.typed_edges()?.clone(), None)
+                (Some(input.typed_edges()?.clone()), None)
             }
-            Dataset::Links(data) => (data.links.clone(), None),
+            Dataset::Links(data) => (Some(data.links.clone()), None),
             _ => unreachable!("the crates are released together"),
         };
-        let (edges, mut relations) =
-            (typed.topology()?, Vec::from_iter(data.relation_names().into_iter().map(|name| (name, 0))));
+        let edges = typed.as_ref().map(Edges::topology).or(graph.map(Edges::topology)).expect("there is one of them")?;
+        let types = typed.as_ref().map(|typed| typed.types());
+        let mut relations = Vec::from_iter(data.relation_names().into_iter().map(|name| (name, 0)));
         let (mut degrees, mut is_linked) = ([(); 2].map(|()| vec![0; edges.num_src()]), vec![false; edges.num_src()]);
-        for [src, kind, dst] in typed.triples() {
-            relations[kind].1 += 1;
+        for (edge, (src, dst)) in edges.edges().enumerate() {
+            relations[types.map_or(0, |types| types[edge] as usize)].1 += 1;
             for (degrees, node) in degrees.iter_mut().zip([dst, src]) {
                 degrees[node] += 1;
                 is_linked[node] |= src != dst;
             }
         }
-        let mut sorted = Vec::from_iter(typed.triples().map(|triple| triple.map(|id| id as u32)));
-        sorted.par_sort_unstable();
         let node_types = graph
             .into_iter()
             .flat_map(|graph| graph.node_types().map(|name| Ok((name.into(), graph.num_nodes_of(name)?))));
@@ -83,7 +99,7 @@ impl Stats {
             degrees,
             isolated: is_linked.iter().filter(|is_linked| !**is_linked).count(),
             self_loops: edges.edges().filter(|(src, dst)| src == dst).count(),
-            repeated: sorted.windows(2).filter(|pair| pair[0] == pair[1]).count(),
+            repeated: repeated(edges, types),
             negative_weights: graph.map_or(0, negative_weights),
             classes: targets.map(|targets| classes(targets, data.class_names())).unwrap_or_default(),
             labelled: targets.map(|targets| (0..targets.num_rows()).filter(|&row| targets.is_known(row)).count()),
@@ -101,11 +117,11 @@ impl Stats {
         warn(*repeated > 0, format!("repeated edges ({repeated}) count as often as they are there"));
         warn(
             *negative_weights > 0,
-            format!("negative weights ({negative_weights}) can silence a node in gcn and appnp; try --model sage"),
+            format!("negative weights ({negative_weights}) count against a neighbour; gcn and appnp refuse them"),
         );
         warn(
             features == 0,
-            "there are no features, so each node gets a learned embedding, and new nodes get no prediction".into(),
+            "there are no features, so each node gets a learned embedding, and a new one is told from its edges alone".into(),
         );
         if let Some(labelled @ 1..) = self.labelled {
             warn(
@@ -128,7 +144,7 @@ impl Stats {
             );
         }
         if let Some([share, chance]) = self.homophily.filter(|_| present.len() > 1) {
-            let advice = "so averaging over neighbours blurs the classes; try --model sage";
+            let advice = "so the neighbours say little of a node's class";
             warn(
                 share - chance < 0.2 * (1.0 - chance),
                 format!("homophily is {share:.2} against {chance:.2} by chance, {advice}"),

@@ -32,8 +32,14 @@ pub fn label(metric: Metric) -> String {
         Metric::MacroF1 => "macro F1".into(),
         Metric::RocAuc => "ROC AUC".into(),
         Metric::Mae => "MAE".into(),
+        Metric::Rmse => "RMSE".into(),
+        Metric::AveragePrecision => "average precision".into(),
         Metric::Mrr => "MRR".into(),
         Metric::HitsAt(k) => format!("Hits@{k}"),
         other => other.to_string(),
     }
+}
+
+pub fn warning_line(warning: &str) -> String {
+    format!("warning: {}", shown(warning))
 }

@@ -10,18 +10,19 @@ use clap::{
 use embergraph::{
     data::Dataset,
     prelude::Device,
-    train::{Architecture, Network, Recipe, Trained, check_full_batch},
+    train::{Architecture, Metric, Network, Recipe, Trained, Verdict, check_full_batch},
 };
 
 use crate::{
     flags::Computing,
-    output::{Outcome, print, tell},
+    output::{NoGain, Outcome, print, tell},
     page,
     progress::Progress,
     report::Report,
     source::Source,
+    stats::Stats,
     summary::Summary,
-    text::{column_json, column_lines},
+    text::{column_json, column_lines, warning_line},
 };
 
 fn architectures() -> impl TypedValueParser<Value = Architecture> {
@@ -40,7 +41,7 @@ pub struct Arguments {
     /// What to predict [default: what the data is for]
     #[arg(long, ignore_case = true)]
     task: Option<Task>,
-    /// The kind of layer [default: gin for graphs, rgcn for several relations, and else gcn]
+    /// The kind of layer [default: gin for graphs, dirsage for nodes with many labels, and else gcn or rgcn]
     #[arg(long, ignore_case = true, value_parser = architectures())]
     model: Option<Architecture>,
     /// Leave edges that are stored in one direction without their reverses
@@ -52,6 +53,9 @@ pub struct Arguments {
     /// Stop when this many epochs bring no gain on the validation data
     #[arg(long, value_name = "N")]
     patience: Option<usize>,
+    /// The validation metric that picks the epoch, such as accuracy, macro_f1, roc_auc, mae, rmse or mrr
+    #[arg(long, value_name = "NAME")]
+    metric: Option<Metric>,
     /// The width between layers; attention shares it among up to 8 heads
     #[arg(long, value_name = "N")]
     hidden: Option<usize>,
@@ -97,6 +101,9 @@ pub struct Arguments {
 /// From here on, edges in memory take some hundreds of megabytes.
 const MANY_EDGES: usize = 10_000_000;
 
+/// The fewest test rows on which a model can fail.
+const JUDGED_ROWS: usize = 20;
+
 /// DGL and PyTorch Geometric write all as -1.
 fn fanout(text: &str) -> Result<usize, &'static str> {
     match text.trim() {
@@ -106,8 +113,8 @@ fn fanout(text: &str) -> Result<usize, &'static str> {
 }
 
 impl Arguments {
-    /// The data for the task, and whether its edges had weights.
-    fn dataset(&self, device: &Device) -> Outcome<(Dataset, bool)> {
+    /// The data for the task, and what `info` warns of in it.
+    fn dataset(&self, device: &Device) -> Outcome<(Dataset, Vec<String>)> {
         let stored = match self.fanout {
             Some(_) => self.source.map(None)?,
             None => {
@@ -116,10 +123,7 @@ impl Arguments {
                 self.source.open(device)?
             }
         };
-        let (has_labels, has_weights) = match &stored {
-            Dataset::Nodes(data) => (data.targets.width() > 0, data.has_weights()),
-            other => (matches!(other, Dataset::Graphs(_)), false),
-        };
+        let has_labels = stored.targets().is_some_and(|targets| targets.width() > 0);
         let data = match (self.task, stored) {
             (Some(Task::Graph), Dataset::Nodes(_)) => Err("the data is one graph, so --task is node or link")?,
             (Some(Task::Node | Task::Link), Dataset::Graphs(_)) => Err("the data is many graphs, so --task is graph")?,
@@ -128,17 +132,22 @@ impl Arguments {
             (task, data) if matches!(task, Some(Task::Link)) || !has_labels => data.into_links()?,
             (_, data) => data,
         };
+        let warnings = Stats::of(&data)?.warnings(Summary::of(&data)?.features);
         let edges = |data: &Dataset| if let Dataset::Nodes(data) = data { data.graph.num_edges() } else { 0 };
         let (before, data) =
             (edges(&data), if self.directed || !data.is_directed() { data } else { data.undirected()? });
         if self.fanout.is_some() && edges(&data) > before.max(MANY_EDGES) {
             tell("warning: reverse edges were added, so all edges are in memory; store them with convert --undirected");
         }
-        Ok((data, has_weights))
+        Ok((data, warnings))
     }
 
-    pub fn architecture(&self) -> Option<Architecture> {
-        self.model
+    /// The one that is named, or else that of a run to go on with.
+    pub fn architecture(&self) -> Outcome<Option<Architecture>> {
+        match self.checkpoint.as_ref().filter(|_| self.resume && self.model.is_none()) {
+            Some(folder) => Ok(Architecture::of_checkpoint(folder, self.seed)?),
+            None => Ok(self.model),
+        }
     }
 
     pub fn recipe(&self, defaults: Recipe, device: &Device) -> Recipe {
@@ -151,6 +160,7 @@ impl Arguments {
         training.epochs = self.epochs.unwrap_or(training.epochs);
         training.patience = self.patience.or(training.patience.filter(|_| self.epochs.is_none()));
         training.learning_rate = self.lr.unwrap_or(training.learning_rate);
+        training.metric = self.metric.or(training.metric);
         training.batch_size = self.batch_size.or(training.batch_size);
         recipe.with_checkpoint(self.checkpoint.clone()).with_resume(self.resume)
     }
@@ -179,7 +189,7 @@ impl Arguments {
     pub fn train_runs(
         &self,
         mut recipe: Recipe,
-        data: Option<&Dataset>,
+        (data, mut warnings): (Option<&Dataset>, Vec<String>),
         reports: bool,
         train: impl Fn(&Recipe, &mut Progress) -> embergraph::Result<Trained<Network>>,
     ) -> Outcome {
@@ -200,24 +210,35 @@ impl Arguments {
             }
         }
         let columns = data.map_or_else(|| serde_json::json!([]), column_json);
-        let result = if json { report.into_json(columns) } else { report.into_text(self.computing.device) };
-        if reports { print(result) } else { Ok(()) }
+        let doubt = report.doubt();
+        // A run of a given length is a trial, a few rows decide nothing, and links have no labels to be wrong about.
+        let is_judged = self.epochs.is_none() && !matches!(data, Some(Dataset::Links(_)));
+        let failure = doubt.clone().filter(|(verdict, rows, _)| is_judged && *verdict == Verdict::NoBetter && *rows >= JUDGED_ROWS);
+        warnings.extend(doubt.clone().map(|(.., words)| words));
+        if !reports {
+            return Ok(());
+        }
+        if json {
+            print(report.into_json(columns, warnings))?;
+        } else {
+            doubt.filter(|_| failure.is_none()).into_iter().try_for_each(|(.., words)| print(warning_line(&words)))?;
+            print(report.into_text(self.computing.device))?;
+        }
+        failure.map_or(Ok(()), |(.., words)| Err(NoGain(words).into()))
     }
 }
 
 pub fn run(arguments: &Arguments) -> Outcome {
     arguments.check_outputs()?;
     let device = arguments.computing.start()?;
-    let (data, has_weights) = arguments.dataset(&device)?;
-    let architecture = arguments.architecture().unwrap_or_else(|| Architecture::default_for(&data));
+    let (data, warnings) = arguments.dataset(&device)?;
+    let architecture = arguments.architecture()?.unwrap_or_else(|| Architecture::default_for(&data));
     let recipe = arguments.recipe(Recipe::new(architecture, &data), &device);
     if !arguments.computing.running.json {
-        print([column_lines(&data), vec![Summary::of(&data)?.to_string()]].concat().join("\n"))?;
+        let warned = warnings.iter().map(|warning| warning_line(warning)).collect();
+        print([column_lines(&data), warned, vec![Summary::of(&data)?.to_string()]].concat().join("\n"))?;
     }
-    if has_weights && (recipe.architecture.attends() || matches!(data, Dataset::Links(_))) {
-        tell("warning: attention and link prediction do not use the edges' weights");
-    }
-    arguments.train_runs(recipe, Some(&data), true, |recipe, progress| {
+    arguments.train_runs(recipe, (Some(&data), warnings), true, |recipe, progress| {
         recipe.train_with_events(&data, |event| progress.hear(event))
     })
 }

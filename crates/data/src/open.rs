@@ -23,8 +23,8 @@ impl Dataset {
     /// [`Self::open`] on the CPU, for data that may be larger than memory. A stored graph's edges, index and
     /// features stay in its file, and so do the features of a NumPy folder. They keep their float dtype.
     ///
-    /// Stored features are not read, so only [`Self::verify`] finds damage to them. The files must not be changed in
-    /// place while anything made from the data lives.
+    /// A stored graph is read through once, to check it. The files must not be changed in place while anything made
+    /// from the data lives.
     pub fn map(path: impl AsRef<Path>) -> Result<Self> {
         Self::read(path.as_ref(), Place::Mapped)
     }

@@ -1,9 +1,10 @@
 //! The kinds of layer that the networks are built from.
 
-use std::str::FromStr;
+use std::{path::Path, str::FromStr};
 
 use embergraph_data::Dataset;
 use embergraph_error::{Error, Result};
+use embergraph_train::{Checkpoint, setting};
 
 /// The kind of layer that a network is built from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
@@ -26,6 +27,8 @@ pub enum Architecture {
     Appnp,
     /// R-GCN over the edge types.
     Rgcn,
+    /// GraphSAGE, or with several relations R-GCN, that also sees the directions of edges and the degrees of nodes.
+    Dirsage,
 }
 
 impl FromStr for Architecture {
@@ -40,29 +43,46 @@ impl FromStr for Architecture {
 impl Architecture {
     /// Each of them.
     pub const ALL: &[Self] =
-        &[Self::Gcn, Self::Gat, Self::Sage, Self::Gin, Self::Gatv2, Self::Transformer, Self::Appnp, Self::Rgcn];
+        &[Self::Gcn, Self::Gat, Self::Sage, Self::Gin, Self::Gatv2, Self::Transformer, Self::Appnp, Self::Rgcn, Self::Dirsage];
 
     /// What `--model` and `parse` take.
     pub fn name(self) -> &'static str {
-        ["gcn", "gat", "sage", "gin", "gatv2", "transformer", "appnp", "rgcn"][self as usize]
+        ["gcn", "gat", "sage", "gin", "gatv2", "transformer", "appnp", "rgcn", "dirsage"][self as usize]
     }
 
-    /// The usual baseline: GIN for graphs, R-GCN for links of several types or nodes with several
-    /// relations, and else GCN.
+    /// GIN for graphs, and `Dirsage` for nodes from tables or with a quarter of them to train on. Else R-GCN for
+    /// several relations, and GCN, which spreads a few labels best.
     pub fn default_for(data: &Dataset) -> Self {
         match data {
             Dataset::Graphs(_) => Self::Gin,
             Dataset::Links(data) if data.links.num_types() > 1 => Self::Rgcn,
-            Dataset::Nodes(data) => Self::for_relations(data.graph.relations().len()),
+            Dataset::Nodes(data) => {
+                let counts = [data.split(0).train.len(), data.targets.num_rows()];
+                Self::for_nodes(data.columns.are_from_tables(), counts, data.graph.relations().len())
+            }
             _ => Self::Gcn,
         }
     }
 
-    pub(crate) fn for_relations(count: usize) -> Self {
-        if count > 1 { Self::Rgcn } else { Self::Gcn }
+    pub(crate) fn for_nodes(from_tables: bool, [training, nodes]: [usize; 2], relations: usize) -> Self {
+        match relations {
+            _ if from_tables || 4 * training >= nodes => Self::Dirsage,
+            2.. => Self::Rgcn,
+            _ => Self::Gcn,
+        }
     }
 
-    /// Whether it learns a weight for each edge, and so uses none that the data has.
+    /// That of the run with `seed`, if the folder `checkpoint` holds one.
+    pub fn of_checkpoint(checkpoint: impl AsRef<Path>, seed: u64) -> Result<Option<Self>> {
+        Checkpoint::settings_in(checkpoint.as_ref(), seed)?.map(|settings| setting(&settings, "model").parse()).transpose()
+    }
+
+    /// Whether it divides by sums of weights, which negative ones would cancel.
+    pub(crate) fn normalizes(self) -> bool {
+        matches!(self, Self::Gcn | Self::Appnp)
+    }
+
+    /// Whether it learns a weight for each edge, in which one that the data has is a feature.
     pub fn attends(self) -> bool {
         matches!(self, Self::Gat | Self::Gatv2 | Self::Transformer)
     }

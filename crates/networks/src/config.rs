@@ -1,12 +1,12 @@
 //! All that a network is apart from its weights.
 
-use embergraph_data::{Dataset, Encoding, Names, TargetKind};
+use embergraph_data::{Dataset, Encoding, Metric, Names, TargetKind};
 use embergraph_error::Result;
 use embergraph_kernels::DropoutMask;
 use embergraph_train::check_rules;
 use serde::{Deserialize, Serialize};
 
-use crate::Architecture;
+use crate::{Architecture, edge_stats::EdgeStats, scale::Scale};
 
 /// The most parameters, which with their gradients and Adam's state take 16 GiB.
 const PARAMETER_LIMIT: usize = 1 << 30;
@@ -28,8 +28,10 @@ pub(crate) struct Sizes {
     pub features: usize,
     pub relations: usize,
     pub outputs: usize,
-    /// The means and deviations of values that are predicted.
+    /// The means and deviations of values that are predicted, after their squashes.
     pub moments: Option<[Vec<f32>; 2]>,
+    #[serde(default)]
+    pub scale: Scale,
 }
 
 /// How the training data was prepared, so that other data can be prepared alike.
@@ -41,6 +43,11 @@ pub(crate) struct Preparation {
     pub directed: bool,
     pub weighted: bool,
     pub bag_of_words: bool,
+    #[serde(default)]
+    pub edges: EdgeStats,
+    /// The data's own.
+    #[serde(default)]
+    pub metric: Option<Metric>,
     /// Tells the training data, and so its test rows, from other data.
     pub rows_crc32: u32,
     /// Those of the nodes that have embeddings.
@@ -65,7 +72,7 @@ pub(crate) struct NetworkConfig {
 }
 
 impl Preparation {
-    pub fn of(data: &Dataset, encoding: Encoding) -> Self {
+    pub fn of(data: &Dataset, encoding: Encoding, edges: EdgeStats) -> Self {
         let node_names = match data {
             Dataset::Nodes(data) => data.node_names.clone(),
             Dataset::Links(data) => data.node_names.clone(),
@@ -77,7 +84,9 @@ impl Preparation {
             class_names: data.class_names().into(),
             relation_names: data.relation_names(),
             directed: data.is_directed(),
-            weighted: matches!(data, Dataset::Nodes(data) if data.has_weights()),
+            weighted: data.has_weights(),
+            edges,
+            metric: data.metric(),
             bag_of_words: matches!(data, Dataset::Nodes(data) if data.bag_of_words),
             rows_crc32: data.rows_fingerprint(),
         }
@@ -85,6 +94,14 @@ impl Preparation {
 }
 
 impl NetworkConfig {
+    pub fn reads_types(&self) -> bool {
+        self.architecture == Architecture::Rgcn || self.architecture == Architecture::Dirsage && self.sizes.relations > 1
+    }
+
+    pub fn reads_directions(&self) -> bool {
+        self.architecture == Architecture::Dirsage && self.preparation.edges.has_directions
+    }
+
     /// Those of the weight matrices, of which a layer has at least one.
     pub fn least_parameters(&self) -> usize {
         let (Sizes { nodes, features, relations, outputs, purpose, .. }, hidden) = (&self.sizes, self.hidden as u128);
@@ -95,7 +112,7 @@ impl NetworkConfig {
             let output = if depth + 1 == self.layers && !pools { outputs } else { hidden };
             match self.architecture {
                 Architecture::Gin => (input + output) * hidden,
-                Architecture::Rgcn => (input * output).saturating_mul(relations + 1),
+                _ if self.reads_types() => (input * output).saturating_mul(relations + 1),
                 _ => input * output,
             }
         };
@@ -112,8 +129,8 @@ impl NetworkConfig {
             ("heads", &self.heads, "a divisor of hidden", self.hidden.is_multiple_of(self.heads)),
         ])?;
         DropoutMask::new(self.dropout, 0)?;
-        let (parameters, Sizes { outputs, moments, .. }) = (self.least_parameters(), &self.sizes);
-        let has_moments = moments.iter().flatten().all(|row| row.len() == *outputs);
+        let (parameters, Sizes { outputs, moments, scale, .. }) = (self.least_parameters(), &self.sizes);
+        let has_moments = moments.iter().flatten().all(|row| row.len() == *outputs) && scale.fits(*outputs);
         check_rules(&[
             ("the number of outputs", outputs, "at least 1, with a mean for each value", *outputs > 0 && has_moments),
             (

@@ -1,25 +1,26 @@
 //! The edges that a layer of a network runs on.
 
-use burn::tensor::Tensor;
 use embergraph_error::Result;
 use embergraph_graph_core::{BlockEdges, TypedEdges};
 use embergraph_kernels::{Edges, Origin, Topology};
 use embergraph_train::ModelInput;
 
+use crate::edge_stats::EdgeValues;
+
 /// Sampled edges, with their types if the network reads those.
 pub(crate) struct Hop {
     pub edges: BlockEdges,
     typed: Option<TypedEdges>,
-    pub weights: Option<Tensor<1>>,
+    pub values: EdgeValues,
 }
 
 impl Hop {
     /// `types` has each edge's type, and the number of types.
-    pub fn new(edges: BlockEdges, types: Option<(Vec<u32>, usize)>, weights: Option<Tensor<1>>) -> Result<Self> {
+    pub fn new(edges: BlockEdges, types: Option<(Vec<u32>, usize)>, values: EdgeValues) -> Result<Self> {
         Ok(Self {
             typed: types.map(|(types, count)| TypedEdges::new(&edges, types, count)).transpose()?,
             edges,
-            weights,
+            values,
         })
     }
 }

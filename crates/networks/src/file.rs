@@ -9,7 +9,7 @@ use embergraph_train::{add_weights, with_weights};
 
 use crate::{Network, config::NetworkConfig};
 
-const FORMAT: Format = Format("model", 1);
+const FORMAT: Format = Format("model", 2);
 
 impl Network {
     /// Writes the architecture, the weights, the class names and the encoding of the columns to one

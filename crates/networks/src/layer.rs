@@ -2,16 +2,19 @@
 
 use burn::{
     module::Module,
-    tensor::{Device, Tensor, TensorData},
+    tensor::{Device, Tensor},
 };
 use embergraph_error::Result;
-use embergraph_graph_core::{BlockEdges, Sampling};
-use embergraph_kernels::Edges;
 use embergraph_nn::*;
-use embergraph_tensor::DynTensor;
 use embergraph_train::ModelInput;
 
-use crate::{Architecture, config::NetworkConfig, edges::LayerEdges};
+use crate::{
+    Architecture,
+    config::NetworkConfig,
+    directed::Directed,
+    edge_stats::{EdgeStats, EdgeValues},
+    edges::LayerEdges,
+};
 
 #[derive(Module, Debug)]
 #[allow(clippy::large_enum_variant, reason = "a network has a few of them")]
@@ -24,6 +27,7 @@ pub(crate) enum Layer {
     Transformer(TransformerConv),
     Dense(Mlp),
     Rgcn(RgcnConv),
+    Directed(Directed),
 }
 
 /// What a layer reads.
@@ -34,7 +38,8 @@ pub(crate) enum Rows<'i> {
 }
 
 impl Layer {
-    pub fn new(config: &NetworkConfig, [input, output, heads]: [usize; 3], seed: Option<u64>, device: &Device) -> Self {
+    pub fn new(config: &NetworkConfig, [input, output, heads]: [usize; 3], is_first: bool, own_seed: u64, device: &Device) -> Self {
+        let seed = Some(own_seed);
         // A batch's statistics are noise in the output, which a class bears and a predicted value does not.
         let batch_norm = config.sizes.moments.is_none();
         let mlp = |widths: Vec<usize>| MlpConfig::new(widths).with_batch_norm(batch_norm).with_seed(seed).init(device);
@@ -42,6 +47,7 @@ impl Layer {
             ($config:ident) => {
                 $config::new(input, output / heads)
                     .with_heads(heads)
+                    .with_d_edge(config.preparation.weighted.then_some(1))
                     .with_dropout(config.dropout)
                     .with_seed(seed)
                     .init(device)
@@ -54,6 +60,7 @@ impl Layer {
             Architecture::Gin => Self::Gin(GinConvConfig::new().init(mlp(vec![input, config.hidden, output]), device)),
             Architecture::Gatv2 => Self::Gatv2(attention!(Gatv2ConvConfig)),
             Architecture::Transformer => Self::Transformer(attention!(TransformerConvConfig)),
+            Architecture::Dirsage => Self::Directed(Directed::new(config, [input, output], is_first, own_seed, device)),
             Architecture::Appnp => Self::Dense(mlp(vec![input, output])),
             Architecture::Rgcn => {
                 Self::Rgcn(RgcnConvConfig::new(input, output, config.sizes.relations).with_seed(seed).init(device))
@@ -66,8 +73,9 @@ impl Layer {
         edges: LayerEdges,
         dropout: &FusedDropout,
         x: Rows,
-        weights: Option<Tensor<1>>,
+        (values, stats): (&EdgeValues, &EdgeStats),
     ) -> Result<Tensor<2>> {
+        let weights = values.weights.clone();
         let dense = |x: Rows| match x {
             Rows::Features(input) => dropout.forward(input.features.clone()),
             Rows::Computed(x) => dropout.forward(x),
@@ -85,14 +93,22 @@ impl Layer {
                 }
             };
         }
-        let edges = &edges;
+        macro_rules! attending {
+            ($layer:ident) => {
+                match weights {
+                    Some(weights) => $layer.forward_with_edges(&edges, compact(x)?, stats.in_units(weights).asinh()),
+                    None => $layer.forward(&edges, compact(x)?),
+                }
+            };
+        }
         match self {
-            Self::Gcn(layer) => weighted!(layer, edges, compact(x)?),
-            Self::Gat(layer) => layer.forward(edges, compact(x)?),
-            Self::Sage(layer) => weighted!(layer, edges, compact(x)?),
-            Self::Gin(layer) => weighted!(layer, edges, dense(x)?),
-            Self::Gatv2(layer) => layer.forward(edges, compact(x)?),
-            Self::Transformer(layer) => layer.forward(edges, compact(x)?),
+            Self::Gcn(layer) => weighted!(layer, &edges, compact(x)?),
+            Self::Gat(layer) => attending!(layer),
+            Self::Sage(layer) => weighted!(layer, &edges, compact(x)?),
+            Self::Gin(layer) => weighted!(layer, &edges, dense(x)?),
+            Self::Gatv2(layer) => attending!(layer),
+            Self::Transformer(layer) => attending!(layer),
+            Self::Directed(layer) => layer.forward(edges, compact(x)?, values, stats),
             Self::Dense(layer) => layer.forward(dense(x)?),
             Self::Rgcn(layer) => weighted!(layer, edges.typed()?, dense(x)?),
         }

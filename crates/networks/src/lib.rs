@@ -5,6 +5,8 @@
 
 mod architecture;
 mod config;
+mod directed;
+mod edge_stats;
 mod edges;
 mod file;
 mod layer;
@@ -14,7 +16,9 @@ mod parts;
 mod predict;
 mod recipe;
 mod sampled;
+mod scale;
 mod scorer;
+mod threshold;
 mod training;
 
 pub use architecture::Architecture;

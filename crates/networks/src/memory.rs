@@ -1,6 +1,7 @@
-//! Refuses a full batch that cannot fit, before it is allocated.
+//! Refuses a job that cannot fit, before it is allocated.
 
 use embergraph_error::{Error, Result};
+use embergraph_sampling::Layerwise;
 use sysinfo::{MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, System};
 
 use crate::{Architecture, config::NetworkConfig};
@@ -28,18 +29,24 @@ fn available() -> Option<u64> {
     limits.min()
 }
 
-/// Refuses a full batch that needs `bytes` more than the process has now, if they cannot be had.
-pub fn check_full_batch(bytes: u64) -> Result<()> {
+pub(crate) fn check(what: &'static str, bytes: u64, advice: &'static str) -> Result<()> {
     match (bytes > SMALL).then(available).flatten() {
-        Some(free) if bytes > free => {
-            let advice = "train on samples, as with --fanout 15,10,5 --batch-size 1024";
-            Err(Error::Memory { what: "a full batch", needed: bytes, free, advice })
-        }
+        Some(free) if bytes > free => Err(Error::Memory { what, needed: bytes, free, advice }),
         _ => Ok(()),
     }
 }
 
+/// Refuses a full batch that needs `bytes` more than the process has now, if they cannot be had.
+pub fn check_full_batch(bytes: u64) -> Result<()> {
+    check("a full batch", bytes, "train on samples, as with --fanout 15,10,5 --batch-size 1024")
+}
+
 impl NetworkConfig {
+    /// The nodes and edges that go through a layer at once. With very many outputs they are fewer.
+    pub fn layerwise_batch(&self) -> usize {
+        ((1 << 25) / self.sizes.outputs.max(1)).clamp(256, Layerwise::BATCH_SIZE)
+    }
+
     /// A low estimate of what a step on all nodes and `edges` edges adds to the data.
     pub fn full_batch_bytes(&self, edges: usize) -> u64 {
         use Architecture::*;
@@ -50,17 +57,18 @@ impl NetworkConfig {
         let copies = match self.architecture {
             Gcn | Appnp => 1.0,
             Sage => 1.5,
-            Gat | Gatv2 | Transformer | Rgcn => 2.0,
+            Gat | Gatv2 | Transformer | Rgcn | Dirsage => 2.0,
             Gin => 4.0,
         };
         // Much wider features are mostly sparse, and then not copied.
+        // The outputs are there as the last layer's terms, as logits and as their gradient.
         let per_node =
-            features.min(4.0 * hidden) + outputs + if self.layers > 1 { copies * hidden * layers } else { 0.0 };
+            features.min(4.0 * hidden) + 3.0 * outputs + if self.layers > 1 { copies * hidden * layers } else { 0.0 };
         // Two indices of two words, a copy of the edges with loops, and for some layers values for each head.
         let per_edge = match self.architecture {
             Gcn | Gat | Appnp | Rgcn => 6.0,
             Gatv2 | Transformer => 4.0 + heads * (layers + 1.0),
-            Sage | Gin => 4.0,
+            Sage | Gin | Dirsage => 4.0,
         };
         (4.0 * (nodes * per_node + edges * per_edge)) as u64
     }

@@ -15,10 +15,14 @@ use rand::{RngExt, SeedableRng};
 use crate::{
     Architecture,
     config::{NetworkConfig, Purpose},
+    edge_stats::EdgeValues,
     edges::{Hop, LayerEdges},
     layer::{Layer, Rows},
     scorer::Scorer,
 };
+
+/// Among fewer features than this, each may be the one that tells, so `dirsage` drops none.
+const FEW_FEATURES: usize = 100;
 
 /// A stack of graph layers, as a [`Recipe`](crate::Recipe) makes it.
 ///
@@ -49,8 +53,9 @@ impl Network {
         let pools = matches!(sizes.purpose, Purpose::Graphs(_));
         let (mut random, hidden) = (Random::seed_from_u64(config.seed), config.hidden);
         let activation = if config.architecture.attends() { Activation::Elu } else { Activation::Relu };
+        let keeps_input = config.architecture == Architecture::Dirsage && (1..FEW_FEATURES).contains(&sizes.features);
         let dropout = |activation: Activation, random: &mut Random| {
-            FusedDropoutConfig::new(config.dropout)
+            FusedDropoutConfig::new(if keeps_input && activation == Activation::Identity { 0.0 } else { config.dropout })
                 .with_activation(activation)
                 .with_seed(Some(random.random()))
                 .init(device)
@@ -59,7 +64,7 @@ impl Network {
             let input = if depth == 0 && sizes.features > 0 { sizes.features } else { hidden };
             let is_output = depth + 1 == config.layers && !pools;
             let widths = if is_output { [input, sizes.outputs, 1] } else { [input, hidden, config.heads] };
-            let layer = Layer::new(&config, widths, Some(random.random()), device);
+            let layer = Layer::new(&config, widths, depth == 0, random.random(), device);
             (dropout(if depth == 0 { Activation::Identity } else { activation }, &mut random), layer)
         };
         let (dropouts, layers) = (0..config.layers).map(layer).unzip();
@@ -102,17 +107,27 @@ impl Network {
         self.dropouts.iter().chain(attention).chain(self.readout.iter().map(|(dropout, _)| dropout)).cloned().collect()
     }
 
+    /// Those that it reads. In a graph without directions, every edge has its reverse.
+    pub(crate) fn edge_values(&self, input: &ModelInput) -> Result<EdgeValues> {
+        let (count, x) = (input.all_edges()?.num_edges(), &input.features);
+        let mutual = || Tensor::zeros([count], &x.device());
+        Ok(EdgeValues {
+            weights: input.edge_weights.clone().filter(|_| self.config.preparation.weighted),
+            directions: self.config.reads_directions().then(|| input.edge_directions.clone().unwrap_or_else(mutual)),
+        })
+    }
+
     /// The output of the first `depth` layers, propagated if the network does that apart from them.
     fn through(&self, depth: usize, input: &ModelInput) -> Result<Tensor<2>> {
-        let weights = input.edge_weights.clone().filter(|_| self.config.preparation.weighted);
+        let values = self.edge_values(input)?;
         let mut x = self.embeddings.as_ref().map(Param::val);
         for (dropout, layer) in self.dropouts.iter().zip(&self.layers).take(depth) {
             let rows = x.map_or(Rows::Features(input), Rows::Computed);
-            x = Some(layer.forward(LayerEdges::All(input), dropout, rows, weights.clone())?);
+            x = Some(layer.forward(LayerEdges::All(input), dropout, rows, (&values, &self.config.preparation.edges))?);
         }
         let x = x.unwrap_or_else(|| input.features.clone());
         let x = if let Some(next) = self.dropouts.get(depth) { next.forward(x)? } else { x };
-        let x = match (&self.propagation, weights) {
+        let x = match (&self.propagation, values.weights) {
             (Some(propagation), Some(weights)) => propagation.forward_weighted(input.all_edges()?, x, weights)?,
             (Some(propagation), None) => propagation.forward(input.all_edges()?, x)?,
             (None, _) => x,
@@ -134,7 +149,7 @@ impl Network {
     }
 
     fn rescaled(&self, x: Tensor<2>) -> Tensor<2> {
-        self.moments.clone().into_iter().fold(x, |x, [means, deviations]| x * deviations + means)
+        self.config.sizes.scale.apply(self.moments.clone().into_iter().fold(x, |x, [means, deviations]| x * deviations + means))
     }
 
     /// Without autodiff.
@@ -146,7 +161,7 @@ impl Network {
     pub(crate) fn on_hop(&self, [layer, depth]: [usize; 2], hop: &Hop, x: Tensor<2>) -> Result<Tensor<2>> {
         let are_counts = layer == 0 && self.config.preparation.bag_of_words && self.embeddings.is_none();
         let x = Rows::Computed(if are_counts { as_frequencies(x)? } else { x });
-        let x = self.layers[layer].forward(LayerEdges::Sampled(hop), &self.dropouts[layer], x, hop.weights.clone())?;
+        let x = self.layers[layer].forward(LayerEdges::Sampled(hop), &self.dropouts[layer], x, (&hop.values, &self.config.preparation.edges))?;
         Ok(match self.dropouts.get(depth) {
             _ if layer + 1 < depth => x,
             Some(next) => next.forward(x)?,

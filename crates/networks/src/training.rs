@@ -3,27 +3,63 @@
 use std::path::PathBuf;
 
 use burn::tensor::Device;
-use embergraph_data::{Dataset, Split, TargetKind, Targets};
+use embergraph_data::{Dataset, FirstVersion, Split, TargetKind, Targets};
 use embergraph_error::{Error, Result};
 use embergraph_sampling::fetched;
 use embergraph_store::Spill;
 use embergraph_train::{
-    Checkpoint, Epoch, Event, FullGraph, ModelInput, Settings, TrainConfig, Trained, Watch, check_rules, check_split,
-    epochs_to, moments, train_graphs_watched, train_links_watched, train_nodes_watched,
+    Checkpoint, Epoch, Event, FullGraph, Model, ModelInput, RULES, Settings, TrainConfig, Trained, Watch, check_rules, check_split,
+    class_counts, epochs_to, known_values, moments, rows_of, setting, to_host, train_graphs_watched, train_links_watched, train_nodes_watched,
 };
 
 use crate::{
     Architecture, Network, Recipe,
     config::{NetworkConfig, Preparation, Purpose, Sizes},
+    edge_stats::EdgeStats,
     memory::check_full_batch,
+    scale::Scale,
+    threshold::{Answers, set_thresholds},
     sampled::{DEFAULT_BATCH_SIZE, Labelled, Local, train_sampled},
 };
 
-fn moments_of(targets: &Targets, what: &'static str, split: &Split) -> Result<Option<[Vec<f32>; 2]>> {
+/// Refuses targets from which nothing can be learned.
+pub(crate) fn check_variety(training: &Targets, all: &Targets) -> Result<()> {
+    let is_constant = |targets: &Targets| match targets.kind() {
+        TargetKind::Class => class_counts(targets).iter().filter(|&&count| count > 0).count() < 2,
+        _ => (0..targets.width()).all(|column| known_values(targets, column).is_sorted_by(|a, b| a == b)),
+    };
+    // A handful of rows may be alike by chance.
+    match is_constant(if training.num_rows() < 10 { all } else { training }) {
+        true => Err(Error::unsuited("the training data", "of only one class or value", "of at least two, to learn from")),
+        false => Ok(()),
+    }
+}
+
+/// The targets to train on.
+fn training_targets(data: &Dataset, seed: u64) -> Result<Option<Targets>> {
+    let (Some(targets), what) = (data.targets(), if let Dataset::Graphs(_) = data { "graph" } else { "node" }) else {
+        return Ok(None);
+    };
     check_rules(&[("the number of labelled rows", &0, "at least 3", targets.width() > 0)])?;
-    check_split(what, split, targets.num_rows())?;
+    let split = data.split(seed);
+    check_split(what, &split, targets.num_rows())?;
     let training = targets.select(&split.train)?;
-    Ok((targets.kind() == TargetKind::Values).then(|| moments(&training)))
+    check_variety(&training, targets)?;
+    Ok(Some(training))
+}
+
+/// The outputs for the validation and the test rows.
+fn held_out_answers(network: &Network, data: &Dataset, split: &Split) -> Result<[Answers; 2]> {
+    let targets = data.targets().expect("it has classes");
+    let all = if let Dataset::Nodes(data) = data { Some(network.forward(&ModelInput::of_nodes(data)?.reused())?) } else { None };
+    let [validation, test] = [&split.val, &split.test].map(|rows| -> Result<Answers> {
+        let outputs = match (data, &all) {
+            (Dataset::Graphs(data), _) => network.on_batches(data, rows, Network::forward)?,
+            (_, all) => rows_of(all.as_ref().expect("nodes have outputs"), rows.iter().copied())?,
+        };
+        Ok((to_host(outputs), targets.select(rows)?))
+    });
+    Ok([validation?, test?])
 }
 
 /// The data on `device`, if a step on all of it can fit.
@@ -75,10 +111,33 @@ impl Recipe {
         Ok(Some(fanouts))
     }
 
-    pub(crate) fn network_config(&self, sizes: Sizes, mut preparation: Preparation) -> Result<NetworkConfig> {
+    /// Whether it goes on with a run that has version 1 of the rules: linear scales, any pair as a negative, and no
+    /// weights for attention and links.
+    pub(crate) fn has_first_rules(&self) -> Result<bool> {
+        let folder = self.checkpoint.as_ref().filter(|_| self.resume);
+        let settings = folder.map(|folder| Checkpoint::settings_in(folder, self.training.seed)).transpose()?;
+        Ok(settings.flatten().is_some_and(|settings| setting(&settings, RULES) == "None"))
+    }
+
+    /// `sizes` gets its moments and its scale from the `training` targets.
+    pub(crate) fn network_config(
+        &self,
+        (mut sizes, training): (Sizes, Option<&Targets>),
+        mut preparation: Preparation,
+        has_first_rules: bool,
+    ) -> Result<NetworkConfig> {
         let Self { architecture, hidden, layers, heads, dropout, .. } = *self;
         let (seed, sampled) = (self.training.seed, self.fanouts.is_some());
-        preparation.weighted &= !architecture.attends();
+        if has_first_rules {
+            (preparation.weighted, preparation.edges) = (preparation.weighted && !architecture.attends(), EdgeStats::default());
+        }
+        preparation.edges.check_training(architecture)?;
+        if let Some(training) = training.filter(|targets| targets.kind() == TargetKind::Values) {
+            if !has_first_rules {
+                sizes.scale = Scale::of(training, self.training.metric.or(preparation.metric));
+            }
+            sizes.moments = Some(moments(training, &sizes.scale.squashes));
+        }
         let config = NetworkConfig { architecture, hidden, layers, heads, dropout, seed, sampled, sizes, preparation };
         config.check()?;
         if sampled {
@@ -91,38 +150,62 @@ impl Recipe {
         &self,
         data_checksum: impl FnOnce() -> Result<u32>,
         network: &Network,
+        has_first_rules: bool,
     ) -> Result<Option<Checkpoint>> {
         let checkpoint = |folder: &PathBuf| {
             Checkpoint::new(
                 folder,
                 self.training.seed,
                 self.resume,
-                self.settings(data_checksum()?),
+                self.settings(data_checksum()?, has_first_rules),
                 network.dropouts(),
             )
         };
         self.checkpoint.as_ref().map(checkpoint).transpose()
     }
 
+    fn edge_stats(&self, data: &Dataset) -> Result<EdgeStats> {
+        let with_degrees = self.architecture == Architecture::Dirsage;
+        let input = match data {
+            _ if !with_degrees && !data.has_weights() => return Ok(EdgeStats::default()),
+            Dataset::Nodes(data) => Local::input_of(data)?,
+            Dataset::Links(data) => ModelInput::of_links(data, &data.split(self.training.seed))?,
+            Dataset::Graphs(data) => ModelInput::of_graphs(data, &data.split(self.training.seed).train)?,
+            _ => unreachable!("the crates are released together"),
+        };
+        EdgeStats::of(&input, with_degrees)
+    }
+
     fn train_watched(&self, given: &Dataset, on_event: &mut dyn FnMut(Event)) -> Result<Trained<Network>> {
-        let (training, fanouts, encoding) =
-            (&self.training, self.checked_fanouts()?, given.encoding(self.training.seed));
+        let (training, fanouts, has_first_rules) = (&self.training, self.checked_fanouts()?, self.has_first_rules()?);
+        let (given, encoding) =
+            if has_first_rules { given.as_in_version_1(training.seed)? } else { (given.clone(), given.encoding(training.seed)) };
         let data = given.clone().encoded(&encoding)?;
+        let known = training_targets(&data, training.seed)?;
         let (sizes, device) = self.sizes(&data)?;
         let device = self.device.clone().unwrap_or(device);
-        let config = self.network_config(sizes, Preparation::of(given, encoding))?;
+        let preparation = Preparation::of(&given, encoding, self.edge_stats(&data)?);
+        let config = self.network_config((sizes, known.as_ref()), preparation, has_first_rules)?;
         let data =
             if fanouts.is_some() { data } else { for_full_batch(data, &config, &device.clone().without_autodiff())? };
-        let mut network = Network::new(config, &device.autodiff());
-        let watch = Watch { on_event, checkpoint: self.checkpoint_for(|| given.fingerprint(), &network)? };
+        let (squashes, mut network) = (config.sizes.scale.squashes.clone(), Network::new(config, &device.autodiff()));
+        let watch = Watch { on_event, checkpoint: self.checkpoint_for(|| given.fingerprint(), &network, has_first_rules)? };
+        let with_thresholds = |trained: Trained<Network>, data: Dataset| {
+            let held_out = |network: &Network| held_out_answers(network, &data, &data.split(training.seed));
+            set_thresholds(trained, (training, known.as_ref().expect("nodes and graphs have targets")), held_out)
+        };
         match (data, network.scorer.take(), fanouts) {
-            (Dataset::Nodes(data), _, None) => train_nodes_watched(network, &data, training, watch),
+            (Dataset::Nodes(data), _, None) => {
+                with_thresholds(train_nodes_watched(network, (&data, &squashes), training, watch)?, Dataset::Nodes(data))
+            }
             (Dataset::Nodes(data), _, Some(fanouts)) => {
                 let source = Local::new(&Local::input_of(&data)?, &network, fanouts)?;
                 let labelled = Labelled::of(&{ data }, training.seed)?;
                 train_sampled(network, (&source, &labelled), training, watch)
             }
-            (Dataset::Graphs(data), _, None) => train_graphs_watched(network, &data, training, watch),
+            (Dataset::Graphs(data), _, None) => {
+                with_thresholds(train_graphs_watched(network, (&data, &squashes), training, watch)?, Dataset::Graphs(data))
+            }
             (Dataset::Links(data), Some(scorer), _) => {
                 let pair = (network.clone(), scorer);
                 let trained = match fanouts {
@@ -149,9 +232,10 @@ impl Recipe {
     }
 
     /// All that decides a run, apart from how long it goes on.
-    fn settings(&self, data_checksum: u32) -> Settings {
+    fn settings(&self, data_checksum: u32, has_first_rules: bool) -> Settings {
         let TrainConfig { learning_rate, weight_decay, patience, batch_size, negatives, metric, .. } = &self.training;
-        let settings: [(&str, &dyn std::fmt::Debug); 13] = [
+        let settings: [(&str, &dyn std::fmt::Debug); 14] = [
+            (RULES, &(!has_first_rules).then_some(2)),
             ("data's checksum", &data_checksum),
             ("model", &self.architecture),
             ("hidden width", &self.hidden),
@@ -170,25 +254,22 @@ impl Recipe {
     }
 
     fn sizes(&self, data: &Dataset) -> Result<(Sizes, Device)> {
-        let seed = self.training.seed;
-        let (purpose, features, relations, outputs, moments) = match data {
+        let (purpose, features, relations, outputs) = match data {
             Dataset::Nodes(data) => {
                 let (targets, relations) = (&data.targets, data.graph.relations().len());
-                let moments = moments_of(targets, "node", &data.split(seed))?;
-                (Purpose::Nodes(targets.kind()), data.features.clone(), relations, targets.width(), moments)
+                (Purpose::Nodes(targets.kind()), data.features.clone(), relations, targets.width())
             }
             Dataset::Graphs(data) => {
-                let moments = moments_of(&data.targets, "graph", &data.split(seed))?;
                 let first = ModelInput::of_graphs(data, &[0])?;
                 let ([_, features], relations) = (first.features.dims(), first.typed_edges()?.num_types());
                 check_rules(&[("the graphs' number of node features", &features, "at least 1", features > 0)])?;
-                (Purpose::Graphs(data.targets.kind()), first.features, relations, data.targets.width(), moments)
+                (Purpose::Graphs(data.targets.kind()), first.features, relations, data.targets.width())
             }
-            Dataset::Links(data) => (Purpose::Links, data.features.clone(), data.num_relations(), self.hidden, None),
+            Dataset::Links(data) => (Purpose::Links, data.features.clone(), data.num_relations(), self.hidden),
             _ => unreachable!("the crates are released together"),
         };
         let ([rows, width], device) = (features.dims(), features.device());
         let nodes = if let Dataset::Links(data) = data { data.num_nodes()? } else { rows };
-        Ok((Sizes { purpose, nodes, features: width, relations, outputs, moments }, device))
+        Ok((Sizes { purpose, nodes, features: width, relations, outputs, moments: None, scale: Scale::default() }, device))
     }
 }

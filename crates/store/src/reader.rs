@@ -3,7 +3,7 @@
 use std::{
     collections::HashMap,
     fs::File,
-    io::Read,
+    io::{Read, Seek, SeekFrom},
     path::{Path, PathBuf},
 };
 
@@ -117,6 +117,20 @@ impl Reader {
         Ok((dtype, shape, bytes))
     }
 
+    fn check_in_file(&self, name: &str) -> Result<()> {
+        let (.., bytes, checksum) = self.found(name)?;
+        let (mut hasher, mut piece) = (crc32fast::Hasher::new(), vec![0; bytes.len().min(1 << 20)]);
+        let mut read = || {
+            let mut file = File::open(&self.path)?;
+            file.seek(SeekFrom::Start((bytes.as_ptr().addr() - self.map.as_ptr().addr()) as u64))?;
+            bytes.chunks(1 << 20).try_for_each(|mapped| {
+                file.read_exact(&mut piece[..mapped.len()]).map(|()| hasher.update(&piece[..mapped.len()]))
+            })
+        };
+        read().map_err(Error::read(&self.path))?;
+        if hasher.finalize() == checksum { Ok(()) } else { Err(self.error(format!("the checksum of {name:?} is wrong"))) }
+    }
+
     /// Checks every tensor against its checksum.
     pub fn verify(&self) -> Result<()> {
         let mut names = Vec::from_iter(self.tensors.keys());
@@ -137,14 +151,15 @@ impl Reader {
         })
     }
 
-    /// A CPU tensor that stays in the file. Rows of floats are not read here, and so not checked.
+    /// A CPU tensor that stays in the file. It is checked first, a piece at a time, so that none of it stays in memory.
     pub fn mapped(&self, name: &str) -> Result<DynTensor> {
         let (dtype, shape, bytes, _) = self.found(name)?;
         if bytes.is_empty() || !bytes.as_ptr().addr().is_multiple_of(dtype.size()) {
             return self.tensor(name, &Device::flex());
         }
-        if !dtype.is_float() || shape.len() == 1 {
-            self.checked(name)?;
+        match dtype.is_float() {
+            true => self.check_in_file(name)?,
+            false => drop(self.checked(name)?),
         }
         tensor_over(self.map.slice_ref(bytes), shape, dtype)
     }

@@ -1,6 +1,7 @@
 //! All that a run needs to go on after it was stopped.
 
 use std::{
+    collections::BTreeSet,
     path::{Path, PathBuf},
     sync::atomic::Ordering,
     time::{Duration, Instant},
@@ -19,15 +20,16 @@ use crate::{
     weights::{add_weights, parameters, read_like, with_weights},
 };
 
-const FORMAT: Format = Format("checkpoint", 1);
+const FORMAT: Format = Format("checkpoint", 2);
 /// Training goes on for this many times as long as the last checkpoint took to write.
 const WORK_PER_WRITE: u32 = 10;
-/// A row of the tensor `epochs` has the training loss, the validation loss and the seconds, and then
-/// these or NaN.
-const METRICS: [Metric; 8] = {
+/// The setting that says how a run encodes, draws negatives and measures its loss. Version 1 has none.
+pub const RULES: &str = "version of the rules";
+
+fn metrics_of_version_1() -> Vec<Metric> {
     use Metric::*;
-    [Accuracy, MacroF1, RocAuc, Mae, Mrr, HitsAt(1), HitsAt(3), HitsAt(10)]
-};
+    vec![Accuracy, MacroF1, RocAuc, Mae, Mrr, HitsAt(1), HitsAt(3), HitsAt(10)]
+}
 
 /// Names with their values, which a run that is resumed must share.
 pub type Settings = Vec<(String, String)>;
@@ -39,6 +41,18 @@ struct Contents {
     masks: Vec<u64>,
     /// Adam's, for each parameter.
     steps: Vec<usize>,
+    /// A row of the tensor `epochs` has the training loss, the validation loss and the seconds, and then these or NaN.
+    #[serde(default = "metrics_of_version_1")]
+    metrics: Vec<Metric>,
+}
+
+/// A setting that a file lacks was not set.
+pub fn setting<'s>(settings: &'s Settings, name: &str) -> &'s str {
+    settings.iter().find(|(known, _)| known == name).map_or("None", |(_, value)| value)
+}
+
+fn path_in(folder: &Path, seed: u64) -> PathBuf {
+    folder.join(format!("seed-{seed}.checkpoint"))
 }
 
 /// The file in which one seed's run is kept.
@@ -61,12 +75,22 @@ impl Checkpoint {
         settings: Settings,
         dropouts: Vec<FusedDropout>,
     ) -> Result<Self> {
-        let path = folder.join(format!("seed-{seed}.checkpoint"));
+        let path = path_in(folder, seed);
         std::fs::create_dir_all(folder).map_err(Error::write(folder))?;
         if !resume && path.exists() {
             return Err(Error::format(&path, "holds an earlier run; add --resume to go on with it, or delete it"));
         }
         Ok(Self { path, settings, dropouts, due: Some(Instant::now()) })
+    }
+
+    /// Those of the run with `seed`, if `folder` holds one.
+    pub fn settings_in(folder: &Path, seed: u64) -> Result<Option<Settings>> {
+        let path = path_in(folder, seed);
+        path.exists().then(|| Ok(Reader::open::<Contents>(&path, FORMAT)?.1.settings)).transpose()
+    }
+
+    pub(crate) fn has_first_rules(&self) -> bool {
+        setting(&self.settings, RULES) == "None"
     }
 
     pub(crate) fn is_due(&self, is_last: bool) -> bool {
@@ -94,10 +118,12 @@ impl Checkpoint {
             }
         }
         writer.values("order", state.order.iter().map(|&position| position as u64));
+        let measured = state.history.epochs.iter().flat_map(|epoch| epoch.validation.iter().map(|(metric, _)| metric));
+        let metrics = Vec::from_iter(BTreeSet::from_iter(measured));
         writer.values(
             "epochs",
             state.history.epochs.iter().flat_map(|epoch| {
-                let metrics = METRICS.map(|metric| epoch.validation.get(metric).unwrap_or(f64::NAN));
+                let metrics = metrics.iter().map(|&metric| epoch.validation.get(metric).unwrap_or(f64::NAN));
                 [epoch.train_loss, epoch.val_loss, epoch.duration.as_secs_f64()].into_iter().chain(metrics)
             }),
         );
@@ -111,6 +137,7 @@ impl Checkpoint {
                 .iter()
                 .map(|moments| moments.as_ref().map_or(0, |moments| moments.steps))
                 .collect(),
+            metrics,
         };
         writer.write(&self.path, FORMAT, &contents)?;
         self.due = Some(Instant::now() + WORK_PER_WRITE * start.elapsed());
@@ -127,23 +154,23 @@ impl Checkpoint {
         if !self.path.exists() {
             return Ok(state);
         }
-        let (reader, Contents { settings, random, masks, steps }) = Reader::open(&self.path, FORMAT)?;
-        // A setting that a file lacks was not set.
-        let stored = |name: &str| settings.iter().find(|(known, _)| known == name).map_or("None", |(_, value)| value);
+        let (reader, Contents { settings, random, masks, steps, metrics }) = Reader::open(&self.path, FORMAT)?;
+        let stored = |name: &str| setting(&settings, name);
         if let Some((name, now)) = self.settings.iter().find(|(name, now)| stored(name) != now) {
             let stored = stored(name);
             return Err(Error::format(&self.path, format!("is of a run whose {name} was {stored}, not {now}")));
         }
-        let (rows, _) = reader.slice::<f64>("epochs")?.as_chunks::<{ 3 + METRICS.len() }>();
+        let rows = Vec::from_iter(reader.slice::<f64>("epochs")?.chunks_exact(3 + metrics.len()).filter_map(<[f64]>::split_first_chunk));
         if rows.len() > most_epochs {
             return Err(Error::format(
                 &self.path,
                 format!("is of a run that has had {} epochs, more than {most_epochs}", rows.len()),
             ));
         }
-        for (number, &[train_loss, val_loss, seconds, ref values @ ..]) in (1..).zip(rows) {
-            let known = METRICS
-                .into_iter()
+        for (number, &(&[train_loss, val_loss, seconds], values)) in (1..).zip(&rows) {
+            let known = metrics
+                .iter()
+                .copied()
                 .zip(values)
                 .map(|(metric, value)| (metric, Some(*value).filter(|value| !value.is_nan())));
             let validation = known.fold(Metrics::default(), |all, (metric, value)| all.with(metric, value));

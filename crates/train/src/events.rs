@@ -50,7 +50,7 @@ impl Epoch {
     /// Higher is better.
     pub(crate) fn merit(&self) -> (f64, f64) {
         let (metric, value) = self.criterion;
-        (if metric == Metric::Mae { -value } else { value }, -self.val_loss)
+        (if metric.is_error() { -value } else { value }, -self.val_loss)
     }
 }
 

@@ -3,6 +3,7 @@
 //! `embergraph::train` exports what users call. The rest is for tasks and models in other crates.
 
 mod adam;
+mod baseline;
 mod checkpoint;
 mod config;
 mod events;
@@ -16,11 +17,13 @@ mod tensors;
 mod training;
 mod weights;
 
-pub use checkpoint::{Checkpoint, Settings};
+pub use baseline::{Baseline, Verdict, class_counts, known_values};
+pub use checkpoint::{Checkpoint, RULES, Settings, setting};
+pub use embergraph_data::Metric;
 pub use config::{Negatives, TrainConfig, check_rules};
 pub use events::{Epoch, Event, Step, epochs_to};
-pub use loss::{Objective, Truth, moments};
-pub use metrics::{Metric, Metrics, check_numbers, first_highest, measure_rows, roc_auc};
+pub use loss::{Objective, Truth, moments, where_squashed};
+pub use metrics::{Metrics, check_numbers, first_highest, measure_classes, measure_rows, roc_auc};
 pub use model::{Model, ModelInput, as_frequencies};
 pub use pass::{Pass, descent};
 pub use state::Random;

@@ -1,12 +1,13 @@
 //! The losses for classes, labels and values.
 
 use burn::tensor::{Tensor, TensorData, activation::softplus};
-use embergraph_data::{TargetKind, Targets};
+use embergraph_data::{Squash, TargetKind, Targets};
 use embergraph_error::Result;
 use embergraph_kernels::{Labels, Selection, ops};
 
 use crate::{
-    Metric, Metrics,
+    Baseline, Metric, Metrics,
+    baseline::{known_values, usual_output},
     tensors::{check_outputs, row_sums},
 };
 
@@ -22,20 +23,45 @@ fn beside(outputs: &Tensor<2>, values: Vec<f32>) -> Tensor<2> {
 
 /// The mean logistic loss. `truth` has a 0 or a 1 for each logit.
 pub(crate) fn logistic(logits: Tensor<2>, truth: Vec<f32>) -> Result<Tensor<1>> {
-    mean(softplus(logits.clone(), 1.0) - beside(&logits, truth) * logits)
+    mean_of_known(logits, truth, |logits, truth| softplus(logits.clone(), 1.0) - truth * logits)
 }
 
-/// The mean and the deviation of each column of known values. A constant column has the deviation 1.
-pub fn moments(targets: &Targets) -> [Vec<f32>; 2] {
-    let rows = || (0..targets.num_rows()).filter_map(|row| targets.row(row));
-    let average = |term: &dyn Fn(&[f32]) -> f64| rows().map(term).sum::<f64>() / rows().count() as f64;
+/// The mean of `loss` over the cells for which `truth` is not NaN.
+fn mean_of_known(outputs: Tensor<2>, truth: Vec<f32>, loss: impl Fn(Tensor<2>, Tensor<2>) -> Tensor<2>) -> Result<Tensor<1>> {
+    let known = truth.iter().filter(|value| !value.is_nan()).count();
+    if known == truth.len() {
+        return mean(loss(outputs.clone(), beside(&outputs, truth)));
+    }
+    let share = truth.len() as f32 / known.max(1) as f32;
+    let (shares, filled) = truth.into_iter().map(|value| if value.is_nan() { (0.0, 0.0) } else { (share, value) }).unzip();
+    mean(loss(outputs.clone(), beside(&outputs, filled)) * beside(&outputs, shares))
+}
+
+/// The mean and the deviation of each column of known values, after its squash. A constant column has the deviation 1.
+pub fn moments(targets: &Targets, squashes: &[Option<Squash>]) -> [Vec<f32>; 2] {
     let of_column = |column: usize| {
-        let mean = average(&|row| f64::from(row[column]));
-        let deviation = average(&|row| (f64::from(row[column]) - mean).powi(2)).sqrt() as f32;
+        let (squash, values) = (squashes.get(column).copied().flatten(), known_values(targets, column));
+        let values = || values.iter().map(|&value| squash.map_or(value, |squash| squash.apply(value)));
+        let count = values().len().max(1) as f64;
+        let mean = values().sum::<f64>() / count;
+        let deviation = (values().map(|value| (value - mean).powi(2)).sum::<f64>() / count).sqrt() as f32;
         (mean as f32, if deviation.is_normal() { deviation } else { 1.0 })
     };
     let (means, deviations) = (0..targets.width()).map(of_column).unzip();
     [means, deviations]
+}
+
+/// `x` with `change` applied to the columns that have a squash. That gets their centers and scales.
+pub fn where_squashed(x: Tensor<2>, squashes: &[Option<Squash>], change: impl Fn(Tensor<2>, [Tensor<2>; 2]) -> Tensor<2>) -> Tensor<2> {
+    if squashes.iter().all(Option::is_none) {
+        return x;
+    }
+    let row = |part: fn(Squash) -> f64, otherwise: f64| {
+        let values = Vec::from_iter(squashes.iter().map(|squash| squash.map_or(otherwise, part) as f32));
+        beside(&x, values.repeat(x.dims()[0]))
+    };
+    let (is_squashed, numbers) = (row(|_| 1.0, 0.0), [row(|it| it.center, 0.0), row(|it| it.scale, 1.0)]);
+    change(x.clone() * is_squashed.clone(), numbers) * is_squashed.clone() + x * (1.0 - is_squashed)
 }
 
 /// The share of the rarer of two classes.
@@ -50,21 +76,21 @@ fn rarer_share(targets: &Targets) -> f64 {
 pub struct Objective {
     /// For values, what each column's errors are divided by.
     deviations: Vec<f32>,
+    /// With any, the loss is the absolute error of the squashed values.
+    squashes: Vec<Option<Squash>>,
+    usual_output: Vec<f32>,
     /// What chooses the epoch unless the user does.
     pub default_metric: Metric,
 }
 
 impl Objective {
-    /// Suits the kind and the balance of the targets.
-    pub fn new(training: &Targets, validation: &Targets) -> Self {
-        let has_both = |label: usize| {
-            let rows = validation.num_rows();
-            (1..rows)
-                .contains(&(0..rows).filter(|&row| validation.row(row).is_some_and(|row| row[label] == 1.0)).count())
-        };
+    /// Suits the kind and the balance of the targets. `published` is the data's own metric.
+    pub fn new(training: &Targets, validation: &Targets, squashes: &[Option<Squash>], published: Option<Metric>) -> Self {
+        let usual_output = usual_output(training);
+        let measured = Baseline::of_output(&usual_output, validation).metrics;
         let default_metric = match training.kind() {
             TargetKind::Values => Metric::Mae,
-            TargetKind::Labels if (0..training.width()).any(has_both) => Metric::RocAuc,
+            TargetKind::Labels if measured.get(Metric::RocAuc).is_some() => Metric::RocAuc,
             // Where one of two classes is rare, never predicting it has a high accuracy.
             TargetKind::Class
                 if training.width() == 2 && rarer_share(training) < 0.25 && rarer_share(validation) > 0.0 =>
@@ -73,9 +99,15 @@ impl Objective {
             }
             _ => Metric::Accuracy,
         };
+        let default_metric = published.filter(|&metric| measured.get(metric).is_some()).unwrap_or(default_metric);
         let [_, deviations] =
-            if training.kind() == TargetKind::Values { moments(training) } else { Default::default() };
-        Self { deviations, default_metric }
+            if training.kind() == TargetKind::Values { moments(training, squashes) } else { Default::default() };
+        Self { deviations, squashes: squashes.into(), usual_output, default_metric }
+    }
+
+    /// What is scored on `test` without a model.
+    pub fn baseline(&self, test: &Targets) -> Baseline {
+        Baseline::of_output(&self.usual_output, test)
     }
 
     /// The mean loss of the rows of `outputs` that `truth` is about.
@@ -91,7 +123,11 @@ impl Objective {
             return logistic(outputs, wanted);
         }
         let deviations = beside(&outputs, self.deviations.repeat(targets.num_rows()));
-        mean(((beside(&outputs, wanted) - outputs) / deviations).square())
+        let squashed = |x| where_squashed(x, &self.squashes, |x, [center, scale]| ((x - center) / scale).asinh());
+        mean_of_known(outputs, wanted, |outputs, wanted| {
+            let errors = (squashed(wanted) - squashed(outputs)) / deviations.clone();
+            if self.squashes.iter().any(Option::is_some) { errors.abs() } else { errors.square() }
+        })
     }
 
     /// The mean loss and the metrics.

@@ -1,43 +1,12 @@
 //! How good predictions are.
 
-use std::{collections::BTreeMap, fmt};
+use std::collections::BTreeMap;
 
 use burn::tensor::Tensor;
-use embergraph_data::{TargetKind, Targets};
+use embergraph_data::{Metric, TargetKind, Targets};
 use embergraph_error::{Error, Result};
 
 use crate::{tensors::check_outputs, to_host};
-
-/// A measure of predictions. It prints as its name in the command's JSON, such as `roc_auc`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
-pub enum Metric {
-    /// The share of right classes, or of right answers over all rows and labels.
-    Accuracy,
-    /// The mean F1 over the classes or labels that occur or are predicted.
-    MacroF1,
-    /// The area under the ROC curve: for two classes, for links, and as a mean over labels.
-    RocAuc,
-    /// The mean absolute error.
-    Mae,
-    /// The mean reciprocal of the filtered ranks.
-    Mrr,
-    /// The share of filtered ranks of at most this. It is measured for 1, 3 and 10.
-    HitsAt(usize),
-}
-
-impl fmt::Display for Metric {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Accuracy => f.write_str("accuracy"),
-            Self::MacroF1 => f.write_str("macro_f1"),
-            Self::RocAuc => f.write_str("roc_auc"),
-            Self::Mae => f.write_str("mae"),
-            Self::Mrr => f.write_str("mrr"),
-            Self::HitsAt(k) => write!(f, "hits_at_{k}"),
-        }
-    }
-}
 
 /// The metrics that are defined for some predictions.
 ///
@@ -63,6 +32,19 @@ pub fn roc_auc(scored: impl IntoIterator<Item = (f32, bool)>) -> Option<f64> {
         (positives, negatives) = (positives + own, negatives + others);
     }
     (positives * negatives > 0.0).then(|| wins / (positives * negatives))
+}
+
+/// The mean, over the positives, of the share of positives among those that score at least as high.
+fn average_precision(scored: impl IntoIterator<Item = (f32, bool)>) -> Option<f64> {
+    let mut scored = Vec::from_iter(scored);
+    scored.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
+    let (mut sum, mut positives, mut seen) = (0.0, 0.0, 0.0);
+    for tied in scored.chunk_by(|a, b| a.0 == b.0) {
+        let own = tied.iter().filter(|(_, is_positive)| *is_positive).count() as f64;
+        (positives, seen) = (positives + own, seen + tied.len() as f64);
+        sum += own * positives / seen;
+    }
+    (0.0 < positives && positives < seen).then(|| sum / positives)
 }
 
 /// The class that logits predict.
@@ -96,6 +78,18 @@ pub fn check_numbers<'o>(mut rows: impl Iterator<Item = (usize, &'o [f32])>) -> 
     })
 }
 
+/// Measures pairs of a predicted and a true class.
+pub fn measure_classes(rows: impl Iterator<Item = [usize; 2]>, classes: usize) -> Metrics {
+    let mut tallies = vec![Tally::default(); classes];
+    for [predicted, class] in rows {
+        tallies[class].actual += 1;
+        tallies[predicted].predicted += 1;
+        tallies[class].both += usize::from(predicted == class);
+    }
+    let (right, all) = tallies.iter().fold((0, 0), |(right, all), tally| (right + tally.both, all + tally.actual));
+    Metrics::default().with(Metric::Accuracy, (all > 0).then(|| right as f64 / all as f64)).with(Metric::MacroF1, macro_f1(&tallies))
+}
+
 /// Measures the outputs of those of some rows that are known. There may be more classes than outputs.
 pub fn measure_rows<'o>(rows: impl Iterator<Item = (usize, &'o [f32])>, targets: &Targets, width: usize) -> Metrics {
     let rows = Vec::from_iter(rows);
@@ -107,8 +101,12 @@ pub fn measure_rows<'o>(rows: impl Iterator<Item = (usize, &'o [f32])>, targets:
         ),
         TargetKind::Labels => Metrics::of_labels(&Vec::from_iter(dense()), width),
         _ => {
-            let errors = dense().flat_map(|(own, truth)| own.iter().zip(truth));
-            Metrics::default().with(Metric::Mae, mean(errors.map(|(&a, &b)| (f64::from(a) - f64::from(b)).abs())))
+            let errors = |column: usize| {
+                let errors = dense().map(move |(own, truth)| f64::from(own[column]) - f64::from(truth[column]));
+                errors.filter(|error| !error.is_nan())
+            };
+            let roots = (0..width).filter_map(|column| mean(errors(column).map(|error| error * error)).map(f64::sqrt));
+            Metrics::default().with(Metric::Mae, mean((0..width).flat_map(errors).map(f64::abs))).with(Metric::Rmse, mean(roots))
         }
     }
 }
@@ -127,26 +125,22 @@ impl Metrics {
     }
 
     fn of_classes(rows: &[(&[f32], usize)], classes: usize) -> Self {
-        let mut tallies = vec![Tally::default(); classes];
-        for &(logits, class) in rows {
-            let predicted = first_highest(logits);
-            tallies[class].actual += 1;
-            tallies[predicted].predicted += 1;
-            tallies[class].both += usize::from(predicted == class);
-        }
-        let right: usize = tallies.iter().map(|tally| tally.both).sum();
         let margins = rows
             .iter()
             .filter(|(logits, _)| classes == 2 && logits.len() == 2)
             .map(|&(logits, class)| (logits[1] - logits[0], class == 1));
-        Self::default()
-            .with(Metric::Accuracy, (!rows.is_empty()).then(|| right as f64 / rows.len() as f64))
-            .with(Metric::MacroF1, macro_f1(&tallies))
+        let is_first_rarer = 2 * margins.clone().filter(|row| row.1).count() > rows.len();
+        let of_rarer = |(margin, is_second): (f32, bool)| if is_first_rarer { (-margin, !is_second) } else { (margin, is_second) };
+        measure_classes(rows.iter().map(|&(logits, class)| [first_highest(logits), class]), classes)
+            .with(Metric::AveragePrecision, average_precision(margins.clone().map(of_rarer)))
             .with(Metric::RocAuc, roc_auc(margins))
     }
 
     fn of_labels(rows: &[(&[f32], &[f32])], labels: usize) -> Self {
-        let column = |label: usize| rows.iter().map(move |(logits, truth)| (logits[label], truth[label] == 1.0));
+        let column = |label: usize| {
+            let known = rows.iter().filter(move |(_, truth)| !truth[label].is_nan());
+            known.map(move |(logits, truth)| (logits[label], truth[label] == 1.0))
+        };
         let tally = |label: usize| Tally {
             actual: column(label).filter(|cell| cell.1).count(),
             predicted: column(label).filter(|cell| cell.0 > 0.0).count(),
@@ -156,6 +150,7 @@ impl Metrics {
             .with(Metric::Accuracy, mean((0..labels).flat_map(column).map(|cell| f64::from((cell.0 > 0.0) == cell.1))))
             .with(Metric::MacroF1, macro_f1(&Vec::from_iter((0..labels).map(tally))))
             .with(Metric::RocAuc, mean((0..labels).map(column).filter_map(roc_auc)))
+            .with(Metric::AveragePrecision, mean((0..labels).map(column).filter_map(average_precision)))
     }
 
     /// MRR and the hits, from ranks that count from 1, such as those of [`filtered_rank`](crate::filtered_rank).

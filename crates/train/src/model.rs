@@ -4,9 +4,9 @@ use std::sync::OnceLock;
 
 use burn::{
     module::Module,
-    tensor::{DType, Tensor},
+    tensor::{DType, Float, Tensor, TensorData},
 };
-use embergraph_data::{Columns, GraphDataset, LinkDataset, NodeDataset, Split};
+use embergraph_data::{Columns, GraphDataset, LinkDataset, LinkLists, NodeDataset, Split};
 use embergraph_error::{Error, Result};
 use embergraph_graph_core::{Graph, Relation, TypedEdges};
 use embergraph_kernels::{Edges, Topology, checked_ids};
@@ -35,8 +35,10 @@ pub struct ModelInput {
     pub graph: Graph,
     /// `[nodes, features]`. For links it may have no columns.
     pub features: Tensor<2>,
-    /// For nodes, the edge field [`NodeDataset::WEIGHT`] of all relations in turn, if they have it.
+    /// For nodes, the edge field [`NodeDataset::WEIGHT`] of all relations in turn, if they have it. For links, their weights.
     pub edge_weights: Option<Tensor<1>>,
+    /// For nodes, the edge field [`NodeDataset::DIRECTION`] likewise, as floats.
+    pub edge_directions: Option<Tensor<1>>,
     typed_edges: OnceLock<TypedEdges>,
     compact: Compact,
 }
@@ -67,23 +69,30 @@ fn encoded_features(features: &Tensor<2>, columns: &Columns) -> Result<Tensor<2>
 impl ModelInput {
     /// An input from its parts.
     pub fn new(graph: Graph, features: Tensor<2>) -> Self {
-        Self { graph, features, edge_weights: None, typed_edges: OnceLock::new(), compact: Compact(None) }
+        Self { graph, features, edge_weights: None, edge_directions: None, typed_edges: OnceLock::new(), compact: Compact(None) }
     }
 
     /// What [`train_nodes`](crate::train_nodes) gives a model.
     pub fn of_nodes(data: &NodeDataset) -> Result<Self> {
         let features = encoded_features(&data.features, &data.columns)?;
         let input = Self::new(data.graph.clone(), if data.bag_of_words { as_frequencies(features)? } else { features });
-        if !data.has_weights() {
-            return Ok(input);
-        }
-        let dtype = if input.features.dtype() == DType::F64 { DType::F64 } else { DType::F32 };
-        let of_relation = |relation: Relation| {
-            let weights = DynTensor::from(relation.edata().get::<1>(NodeDataset::WEIGHT)?.without_autodiff());
-            weights.to_device(&input.features.device())?.cast(dtype)
+        let field = |name: &str| {
+            let of_relation = |relation: Relation| input.beside_features(relation.edata().field(name)?.clone());
+            let is_there = data.graph.relations().any(|relation| relation.edata().contains(name));
+            is_there.then(|| DynTensor::cat(data.graph.relations().map(of_relation).collect::<Result<_>>()?).typed()).transpose()
         };
-        let weights = DynTensor::cat(data.graph.relations().map(of_relation).collect::<Result<_>>()?);
-        Ok(Self { edge_weights: Some(weights.typed()?), ..input })
+        let [edge_weights, edge_directions] = [field(NodeDataset::WEIGHT)?, field(NodeDataset::DIRECTION)?];
+        Ok(Self { edge_weights, edge_directions, ..input })
+    }
+
+    /// As floats on the device of the features, and without a gradient.
+    fn beside_features(&self, values: DynTensor) -> Result<DynTensor> {
+        let dtype = if self.features.dtype() == DType::F64 { DType::F64 } else { DType::F32 };
+        let values = match values.dtype().is_float() {
+            true => DynTensor::from(values.typed::<1, Float>()?.without_autodiff()),
+            false => DynTensor::from_data(values.into_data().convert_dtype(dtype), &self.features.device())?,
+        };
+        values.to_device(&self.features.device())?.cast(dtype)
     }
 
     /// What [`train_graphs`](crate::train_graphs) gives a model for the graphs `ids`.
@@ -103,7 +112,13 @@ impl ModelInput {
     pub fn of_links(data: &LinkDataset, split: &Split) -> Result<Self> {
         let edges = data.message_edges(split)?;
         let graph = Graph::of_topology(edges.topology()?.clone());
-        Ok(Self { typed_edges: edges.into(), ..Self::new(graph, encoded_features(&data.features, &data.columns)?) })
+        let input = Self::new(graph, encoded_features(&data.features, &data.columns)?);
+        let tensor = |weights: Vec<f32>| {
+            let weights = TensorData::new(weights, [input.graph.num_edges()]);
+            input.beside_features(DynTensor::from_data(weights, &input.features.device())?)?.typed()
+        };
+        let edge_weights = data.message_weights(split, &edges)?.map(tensor).transpose()?;
+        Ok(Self { typed_edges: edges.into(), edge_weights, ..input })
     }
 
     /// The edges of `graph` with the dataset's types, or else with their relations as types.
@@ -145,6 +160,7 @@ impl ModelInput {
 
     /// The same input on the autodiff device, where dropout is on.
     pub(crate) fn for_training(self) -> Self {
-        Self { features: self.features.autodiff(), edge_weights: self.edge_weights.map(Tensor::autodiff), ..self }
+        let [edge_weights, edge_directions] = [self.edge_weights, self.edge_directions].map(|it| it.map(Tensor::autodiff));
+        Self { features: self.features.autodiff(), edge_weights, edge_directions, ..self }
     }
 }

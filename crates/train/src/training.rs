@@ -8,7 +8,7 @@ use rand::SeedableRng;
 use sha2::{Digest, Sha256};
 
 use crate::{
-    Epoch, Event, Metric, Metrics, Random, TrainConfig,
+    Baseline, Epoch, Event, Metric, Metrics, Random, TrainConfig,
     adam::Adam,
     checkpoint::Checkpoint,
     pass::{Pass, finite},
@@ -26,12 +26,16 @@ pub struct Trained<M> {
     pub best: Epoch,
     /// The metrics of `model` on the test data, which chooses nothing.
     pub test: Metrics,
+    /// What `test` is to be held against.
+    pub baseline: Baseline,
+    /// The metric that shows best how good it is: the criterion, or with a rare class macro F1.
+    pub leading_metric: Metric,
 }
 
 impl<M> Trained<M> {
     /// The same outcome with `change` applied to its model.
     pub fn map<N>(self, change: impl FnOnce(M) -> N) -> Trained<N> {
-        Trained { model: change(self.model), best: self.best, test: self.test }
+        Trained { model: change(self.model), best: self.best, test: self.test, baseline: self.baseline, leading_metric: self.leading_metric }
     }
 }
 
@@ -68,6 +72,9 @@ pub trait Task<M> {
 
     /// What chooses the epoch unless the user does.
     fn default_metric(&self) -> Metric;
+
+    /// What is scored on the test data without a model.
+    fn baseline(&self) -> Result<Baseline>;
 }
 
 /// Who hears of a run's epochs, and where it is kept.
@@ -116,5 +123,5 @@ pub fn train_task<M: Module>(model: M, task: &impl Task<M>, config: &TrainConfig
         }
     }
     let (best, model) = state.history.best.zip(state.best).expect("there is at least one epoch");
-    Ok(Trained { test: task.evaluate(&model, HeldOut::Test)?.1, model, best })
+    Ok(Trained { test: task.evaluate(&model, HeldOut::Test)?.1, model, best, baseline: task.baseline()?, leading_metric: metric })
 }

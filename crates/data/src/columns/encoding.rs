@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     numeric::feature_tensor,
     one_hots::OneHots,
-    rule::Rule,
+    rule::{Rule, Scaling},
     unencoded::{Cells, Roles, part_name},
 };
 use crate::{Columns, bytes::limits::zeros, rows::plain_name};
@@ -56,7 +56,7 @@ fn rules_for_large(given: &Tensor<2>, rows: Option<&[usize]>) -> Vec<(usize, Rul
     let [least, most] = [given.clone().min_dim(0), given.clone().max_dim(0)].map(|row| values_of(&row));
     let large = Vec::from_iter((0..width).filter(|&column| least[column] < -LARGE || most[column] > LARGE));
     let values = if large.is_empty() { Vec::new() } else { values_of(given) };
-    large.into_par_iter().map(|column| (column, Rule::fit(&column_of(&values, width, column), rows, false))).collect()
+    large.into_par_iter().map(|column| (column, Rule::fit(&column_of(&values, width, column), rows, false, Scaling::Robust))).collect()
 }
 
 /// Whether `blank` of `rows` cells are too many for a column in which they had the share `usual`.
@@ -66,7 +66,7 @@ fn is_emptied(blank: usize, rows: usize, usual: f64) -> bool {
 
 impl Encoding {
     /// Without `rows`, the statistics are those of all rows.
-    pub(crate) fn fit(columns: &Columns, given: &Tensor<2>, rows: Option<&[usize]>) -> Self {
+    pub(crate) fn fit(columns: &Columns, given: &Tensor<2>, rows: Option<&[usize]>, scaling: Scaling) -> Self {
         let (mut roles, [count, width]) = (columns.roles(), given.dims());
         if !columns.are_from_tables() {
             roles.chosen = Some(Default::default());
@@ -76,12 +76,13 @@ impl Encoding {
         let later_parts = later_parts.take(columns.cells().len()).map(|(name, at)| part_name(name, at));
         let unflagged: HashSet<String> = later_parts.collect();
         let fit = |(name, cells): &(String, Cells)| {
-            let rule = Rule::fit(cells, rows, !unflagged.contains(name));
+            let rule = Rule::fit(cells, rows, !unflagged.contains(name), scaling);
             let blank = rule.apply(cells, |_, _, _| ()).unwrap_or(0) as f64 / count.max(1) as f64;
             ((name.clone(), rule), blank)
         };
         let (rules, blank) = columns.cells().par_iter().map(fit).unzip();
-        let scaled = if columns.are_raw() && !roles.lists_features { rules_for_large(given, rows) } else { Vec::new() };
+        let is_scaled = columns.are_raw() && !roles.lists_features && scaling == Scaling::Robust;
+        let scaled = if is_scaled { rules_for_large(given, rows) } else { Vec::new() };
         Self { roles, columns: rules, given: width, blank, scaled, one_hots: None }
     }
 

@@ -24,7 +24,7 @@ pub enum Metric {
     HitsAt(usize),
     /// The root of the mean squared error, as a mean over the values of a row.
     Rmse,
-    /// The mean precision at the positives: for the second of two classes, and as a mean over labels.
+    /// The mean precision at the positives: for the rarer of two classes, and as a mean over labels.
     AveragePrecision,
 }
 

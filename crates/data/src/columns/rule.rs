@@ -17,8 +17,10 @@ const TELLING_ROWS: usize = 50;
 /// Draws in a long tail: `asinh((x - center) / scale)`, which is linear near the center and a logarithm far from it.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Squash {
-    center: f64,
-    scale: f64,
+    /// The value that becomes 0.
+    pub center: f64,
+    /// The distance from it at which the logarithm takes over.
+    pub scale: f64,
 }
 
 fn moments(values: &[f64]) -> [f64; 2] {
@@ -57,10 +59,14 @@ impl Squash {
         ((value - self.center) / self.scale).clamp(-1e150, 1e150).asinh()
     }
 
-    /// The value that `squashed` stands for.
-    pub fn undo(self, squashed: f64) -> f64 {
-        squashed.sinh() * self.scale + self.center
-    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Scaling {
+    /// Long tails are squashed.
+    Robust,
+    /// As in the runs that checkpoints of version 1 hold.
+    Linear,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -79,7 +85,7 @@ pub(crate) enum Rule {
 
 impl Rule {
     /// Without `rows`, the statistics are those of all rows. `may_flag` allows a feature for empty cells.
-    pub fn fit(cells: &Cells, rows: Option<&[usize]>, may_flag: bool) -> Self {
+    pub fn fit(cells: &Cells, rows: Option<&[usize]>, may_flag: bool, scaling: Scaling) -> Self {
         match cells {
             Cells::Numbers(all) => {
                 let filled = || Vec::from_iter(all.iter().copied().filter(|value| !value.is_nan()));
@@ -90,6 +96,7 @@ impl Rule {
                     known = filled();
                 }
                 let squash = if known.len() < TELLING_ROWS { Squash::fit(&filled()) } else { Squash::fit(&known) };
+                let squash = squash.filter(|_| scaling == Scaling::Robust);
                 squash.into_iter().for_each(|squash| known.iter_mut().for_each(|value| *value = squash.apply(*value)));
                 let [mean, deviation] = moments(&known);
                 let varies = known.iter().any(|value| *value != known[0]) && deviation.is_normal();

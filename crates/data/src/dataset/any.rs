@@ -4,7 +4,7 @@ use embergraph_error::{Error, Result};
 use embergraph_graph_core::{DEFAULT_NODE_TYPE, Graph};
 
 use crate::{
-    Columns, Encoding, GraphDataset, LinkDataset, Metric, NodeDataset, Split, Targets, columns::split_names::split_of,
+    Columns, Encoding, GraphDataset, LinkDataset, Metric, NodeDataset, Split, Targets, columns::{rule::Scaling, split_names::split_of},
 };
 
 /// Data for one of the kinds of task.
@@ -50,7 +50,8 @@ impl Dataset {
     pub fn undirected(self) -> Result<Self> {
         Ok(match self {
             Self::Nodes(data) => {
-                Self::Nodes(NodeDataset { graph: data.graph.add_missing_reverse_edges()?, directed: false, ..data })
+                let graph = data.graph.add_missing_reverse_edges_marked(NodeDataset::DIRECTION)?;
+                Self::Nodes(NodeDataset { graph, directed: false, ..data })
             }
             Self::Graphs(data) => {
                 let graphs = data.graphs.iter().map(Graph::add_missing_reverse_edges).collect::<Result<_, _>>()?;
@@ -70,7 +71,7 @@ impl Dataset {
     }
 
     /// The edges of one graph as links to predict, with its relations as their types. The edge field
-    /// [`NodeDataset::SPLIT`] gives their split, if it is there. Weights and targets are dropped.
+    /// [`NodeDataset::SPLIT`] gives their split, if it is there. Targets are dropped.
     pub fn into_links(self) -> Result<Self> {
         let NodeDataset { graph, features, directed, node_names, columns, .. } = match self {
             Self::Nodes(data) => data,
@@ -79,12 +80,13 @@ impl Dataset {
                 return Err(Error::unsuited("the data", "many graphs", "one graph to predict links"));
             }
         };
-        let parts =
-            graph.relations().map(|relation| relation.edata().field(NodeDataset::SPLIT).map(|field| field.into_data()));
-        let parts = parts.collect::<Result<Vec<_>, _>>().ok();
-        let split =
-            parts.map(|parts| split_of(parts.iter().flat_map(|part| part.iter::<f64>()).map(|part| part as i32)));
-        let data = LinkDataset::new(graph.typed_edges()?, features).with_splits(split);
+        let field = |name: &str| {
+            let each = graph.relations().map(|relation| relation.edata().field(name).ok().map(|field| field.into_data()));
+            let each = each.collect::<Option<Vec<_>>>().filter(|each| !each.is_empty())?;
+            Some(Vec::from_iter(each.iter().flat_map(|values| values.iter::<f32>())))
+        };
+        let split = field(NodeDataset::SPLIT).map(|parts| split_of(parts.into_iter().map(|part| part as i32)));
+        let data = LinkDataset { weights: field(NodeDataset::WEIGHT), ..LinkDataset::new(graph.typed_edges()?, features).with_splits(split) };
         Ok(Self::Links(LinkDataset { directed, node_names, columns, type_names: relation_names(&graph), ..data }))
     }
 
@@ -93,6 +95,15 @@ impl Dataset {
         match self {
             Self::Nodes(NodeDataset { targets, .. }) | Self::Graphs(GraphDataset { targets, .. }) => Some(targets),
             Self::Links(_) => None,
+        }
+    }
+
+    /// Whether the edges of its one graph have weights.
+    pub fn has_weights(&self) -> bool {
+        match self {
+            Self::Nodes(data) => data.has_weights(),
+            Self::Links(data) => data.weights.is_some(),
+            Self::Graphs(_) => false,
         }
     }
 
@@ -147,12 +158,16 @@ impl Dataset {
     /// How the columns become features in the run with `seed`. Numbers are standardised on its training
     /// nodes, or for links on all nodes.
     pub fn encoding(&self, seed: u64) -> Encoding {
+        self.encoding_with(seed, Scaling::Robust)
+    }
+
+    pub(crate) fn encoding_with(&self, seed: u64, scaling: Scaling) -> Encoding {
         match self {
             Self::Nodes(data) => {
                 let rows = data.columns.are_raw().then(|| data.split(seed).train);
-                Encoding::fit(&data.columns, &data.features, rows.as_deref())
+                Encoding::fit(&data.columns, &data.features, rows.as_deref(), scaling)
             }
-            Self::Links(data) => Encoding::fit(&data.columns, &data.features, None),
+            Self::Links(data) => Encoding::fit(&data.columns, &data.features, None, scaling),
             Self::Graphs(data) => Encoding::of_graphs(data.one_hots.clone()),
         }
     }

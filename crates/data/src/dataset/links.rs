@@ -1,8 +1,9 @@
 use burn::tensor::Tensor;
 use easy_ext::ext;
-use embergraph_error::Result;
+use embergraph_error::{Error, Result};
 use embergraph_graph_core::TypedEdges;
 use embergraph_kernels::{Edges, Topology, checked_ids};
+use hashbrown::HashMap;
 
 use crate::{Columns, Names, Split};
 
@@ -21,6 +22,8 @@ pub struct LinkDataset {
     pub links: TypedEdges,
     /// `[nodes, features]`. It may have no columns.
     pub features: Tensor<2>,
+    /// A weight for each link, by which its messages count.
+    pub weights: Option<Vec<f32>>,
     /// Whether messages pass along the links alone, or else along their reverses too.
     pub directed: bool,
     /// The splits of the links' ids that come with the data. There may be none.
@@ -39,6 +42,7 @@ impl LinkDataset {
         Self {
             links,
             features,
+            weights: None,
             directed: false,
             splits: Vec::new(),
             node_names: Names::default(),
@@ -134,6 +138,20 @@ pub impl LinkDataset {
         both.sort_unstable();
         both.dedup();
         both
+    }
+
+    /// For each of the [`LinkDataset::message_edges`] of `split`, the sum of the weights of its training links.
+    fn message_weights(&self, split: &Split, edges: &TypedEdges) -> Result<Option<Vec<f32>>> {
+        let (Some(weights), all) = (&self.weights, Vec::from_iter(self.links.triples())) else { return Ok(None) };
+        if weights.len() != all.len() {
+            return Err(Error::shape("link prediction", "the weights", &[all.len()], &[weights.len()]));
+        }
+        let (key, mut sums) = (|link| if self.is_symmetric() { unordered(link) } else { link }, HashMap::new());
+        for id in checked_ids("link", &split.train, all.len())? {
+            *sums.entry(key(all[id as usize])).or_insert(0.0) += weights[id as usize];
+        }
+        let forward = |link @ [src, kind, dst]: [usize; 3]| kind.checked_sub(self.links.num_types()).map_or(link, |kind| [dst, kind, src]);
+        Ok(Some(edges.triples().map(|edge| sums.get(&key(forward(edge))).copied().unwrap_or(0.0)).collect()))
     }
 
     /// `links` between all nodes.

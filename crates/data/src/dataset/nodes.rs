@@ -39,6 +39,10 @@ impl NodeDataset {
     /// The int edge field that puts an edge in a link split: 0 for training, 1 for validation, 2 for the test.
     pub const SPLIT: &str = relations::SPLIT;
 
+    /// The int edge field that [`Dataset::undirected`](crate::Dataset::undirected) makes if it adds edges: -1 on those,
+    /// 1 on the edges that they reverse, and else 0.
+    pub const DIRECTION: &str = "_direction";
+
     /// A dataset without a split.
     pub fn new(graph: Graph, features: Tensor<2>, targets: Targets) -> Self {
         Self {

@@ -120,6 +120,7 @@ impl Dataset {
             Self::Links(data) => {
                 add_nodes(&data.features, &data.node_names);
                 writer.slice("link_types", data.links.types());
+                data.weights.iter().for_each(|weights| writer.slice("link_weights", weights));
                 let (type_names, num_types) = (data.type_names.clone(), data.links.num_types());
                 (Task::Links { type_names, num_types }, data.directed, &data.splits)
             }
@@ -248,7 +249,9 @@ pub(crate) fn read(path: &Path, place: Place) -> Result<Dataset> {
                 .map_err(|cause| reader.error(cause))?;
             let ((features, node_names, columns), splits) =
                 (of_nodes(graph.num_nodes())?, read_splits(&reader, splits, graph.num_edges())?);
-            Dataset::Links(LinkDataset { links, features, directed, splits, node_names, type_names, columns })
+            let weights = reader.has("link_weights").then(|| reader.slice::<f32>("link_weights")).transpose()?.map(Vec::from);
+            weights.iter().try_for_each(|weights| check("weights", weights.len(), graph.num_edges()))?;
+            Dataset::Links(LinkDataset { links, features, weights, directed, splits, node_names, type_names, columns })
         }
     })
 }

@@ -8,7 +8,7 @@ use embergraph_graph_core::{BatchMembership, Frame, Graph};
 use embergraph_store::{Format, Place, Reader, Writer, map_edges};
 use serde::{Deserialize, Serialize, de::IgnoredAny};
 
-pub(super) const FORMAT: Format = Format("graph", 1);
+pub(super) const FORMAT: Format = Format("graph", 2);
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Contents<D> {

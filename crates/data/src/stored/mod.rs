@@ -2,9 +2,11 @@
 
 mod columns;
 mod dataset;
+mod first_version;
 mod graph;
 
 pub(crate) use dataset::read;
 pub use dataset::{add_targets, read_targets};
+pub use first_version::FirstVersion;
 pub use graph::GraphFile;
 pub(crate) use graph::verify;

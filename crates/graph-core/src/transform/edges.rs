@@ -1,7 +1,9 @@
 //! The same nodes with other edges, and the line graph.
 
+use burn::tensor::TensorData;
 use embergraph_error::{Error, Result};
 use embergraph_kernels::{Endpoint, RawIndex, Selection, Topology, checked_count};
+use embergraph_tensor::DynTensor;
 
 use super::Kept;
 use crate::{
@@ -98,19 +100,41 @@ impl Graph {
     /// [`Self::add_reverse_edges`] for those edges alone whose reverse the graph lacks. Between two node
     /// types, the reverses are in the relation of the same name that goes back, which is added if need be.
     pub fn add_missing_reverse_edges(&self) -> Result<Self> {
-        let mut edges = self.edges.clone();
+        Ok(Self::assemble(self.nodes.clone(), self.completed()?.0, self.batch_size))
+    }
+
+    /// [`Self::add_missing_reverse_edges`]. If that adds any, the int edge field `name` is -1 on them, 1 on the edges
+    /// that they reverse, and 0 on those that had a reverse.
+    pub fn add_missing_reverse_edges_marked(&self, name: &str) -> Result<Self> {
+        let (mut edges, one_way) = self.completed()?;
+        for (at, set) in edges.iter_mut().enumerate().filter(|_| one_way.iter().any(|ids| !ids.is_empty())) {
+            let mut marks = vec![0; self.edges.get(at).map_or(0, |given| given.topology.num_edges())];
+            one_way.get(at).into_iter().flatten().for_each(|&edge| marks[edge as usize] = 1);
+            marks.resize(set.topology.num_edges(), -1i32);
+            let marks = TensorData::new(marks, [set.topology.num_edges()]);
+            set.frame = set.frame.clone().with(name, DynTensor::from_data(marks, &self.int_field(Vec::new())?.device())?);
+        }
+        Ok(Self::assemble(self.nodes.clone(), edges, self.batch_size))
+    }
+
+    /// The relations with the reverses behind their edges, and for each given one the edges that lacked a reverse.
+    fn completed(&self) -> Result<(Vec<EdgeSet>, Vec<Vec<u32>>)> {
+        let (mut edges, mut lacking) = (self.edges.clone(), Vec::new());
         for set in &self.edges {
             let back = [set.types[1], set.types[0]];
             match self.edges.iter().position(|other| other.name == set.name && other.types == back) {
                 Some(at) => {
-                    edges[at] = with_reverses(&self.edges[at], set, one_way(&set.topology, &self.edges[at].topology))?
+                    let chosen = one_way(&set.topology, &self.edges[at].topology);
+                    edges[at] = with_reverses(&self.edges[at], set, chosen.clone())?;
+                    lacking.push(chosen);
                 }
                 None => {
-                    edges.push(EdgeSet { types: back, ..set.with_edges(set.topology.reversed(), set.frame.clone()) })
+                    edges.push(EdgeSet { types: back, ..set.with_edges(set.topology.reversed(), set.frame.clone()) });
+                    lacking.push((0..set.topology.num_edges() as u32).collect());
                 }
             }
         }
-        Ok(Self::assemble(self.nodes.clone(), edges, self.batch_size))
+        Ok((edges, lacking))
     }
 
     /// One edge each way between all nodes that have an edge, sorted by source and destination.

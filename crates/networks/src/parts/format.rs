@@ -8,11 +8,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::Preparation;
 
-pub(super) const INDEX: Format = Format("partition", 1);
+pub(super) const INDEX: Format = Format("partition", 2);
 
-pub(super) const PART: Format = Format("part", 1);
+pub(super) const PART: Format = Format("part", 2);
 
 pub(super) const SPLIT: [&str; 3] = ["train", "val", "test"];
+
+pub(super) const EDGE_VALUES: [&str; 2] = ["edges.weights", "edges.directions"];
 
 /// What every rank knows of the whole.
 #[derive(Debug, Serialize, Deserialize)]

@@ -8,7 +8,7 @@ use embergraph_error::{Error, Result};
 use embergraph_kernels::{Lent, Topology, checked_ids};
 use embergraph_store::{Reader, map_edges};
 
-use super::format::{INDEX, Index, Label, PART, SPLIT, index_path, part_path};
+use super::format::{EDGE_VALUES, INDEX, Index, Label, PART, SPLIT, index_path, part_path};
 use crate::{Ranks, sampled::Labelled};
 
 /// What one rank holds of a folder from [`write_parts`](super::write_parts). Its edges and features stay in
@@ -28,6 +28,7 @@ pub struct Part<'r> {
     pub(super) edges: Topology,
     pub(super) types: Option<Lent>,
     pub(super) weights: Option<Vec<f32>>,
+    pub(super) directions: Option<Vec<f32>>,
     pub(super) features: Tensor<2>,
 }
 
@@ -79,14 +80,14 @@ impl<'r> Part<'r> {
         }
         let edges = map_edges(&reader, "edges", [index.nodes, nodes.len()])?;
         let types = (index.relations > 1).then(|| reader.ids("edges.types")).transpose()?;
-        let weights =
-            index.preparation.weighted.then(|| reader.slice::<f32>("edges.weights").map(Vec::from)).transpose()?;
+        let values = |at: usize, are_there: bool| are_there.then(|| reader.slice::<f32>(EDGE_VALUES[at]).map(Vec::from)).transpose();
+        let [weights, directions] = [values(0, index.preparation.weighted)?, values(1, index.preparation.edges.has_directions)?];
         let features: Tensor<2> = reader.mapped("features")?.typed().map_err(|cause| reader.error(cause))?;
-        let mut lengths = types.iter().map(|types| (**types).as_ref().len()).chain(weights.iter().map(Vec::len));
+        let mut lengths = types.iter().map(|types| (**types).as_ref().len()).chain(weights.iter().chain(&directions).map(Vec::len));
         if features.dims() != [nodes.len(), index.features] || lengths.any(|length| length != edges.num_edges()) {
             return Err(reader.error("its features or edges do not fit its nodes"));
         }
-        Ok(Self { ranks, index, labelled, owners, nodes, edges, types, weights, features })
+        Ok(Self { ranks, index, labelled, owners, nodes, edges, types, weights, directions, features })
     }
 }
 

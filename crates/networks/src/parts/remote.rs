@@ -12,7 +12,7 @@ use embergraph_kernels::{
     Degree, Destinations, Endpoint, LentIndex, Loops, Origin, RawIndex, Selection, Topology, ops,
 };
 use embergraph_sampling::{
-    Layerwise, LoaderConfig, Numbering, Rule, Schedule, count_degrees, destinations, edge_ids_at, fetched, runs,
+    LoaderConfig, Numbering, Rule, Schedule, count_degrees, destinations, edge_ids_at, fetched, runs,
 };
 use embergraph_store::Spill;
 use embergraph_tensor::DynTensor;
@@ -21,6 +21,7 @@ use embergraph_train::{rows_of, to_host};
 use super::gradients::{flattened, unflattened};
 use crate::{
     Architecture, Network, Part,
+    edge_stats::EdgeValues,
     edges::Hop,
     sampled::source::{Outputs, Sample, Samples, Source},
 };
@@ -39,14 +40,16 @@ struct Asked {
 struct Drawn {
     topology: Topology,
     types: Vec<u32>,
-    weights: Vec<f32>,
+    /// The weights and the directions.
+    values: [Option<Vec<f32>>; 2],
 }
 
 pub(super) struct Remote<'p> {
     part: &'p Part<'p>,
     fanouts: &'p [usize],
     num_types: Option<usize>,
-    is_weighted: bool,
+    /// The weights and the directions, if the network reads them.
+    values: [Option<&'p [f32]>; 2],
     /// For a network that normalises, the kinds of degree that it asks for, and a column of each.
     degrees: Option<([Degree; 2], Tensor<2>)>,
 }
@@ -70,9 +73,10 @@ impl<'p> Remote<'p> {
             );
             Ok((kinds, DynTensor::from_data(data, &Device::flex())?.typed()?))
         };
-        let num_types = (config.architecture == Architecture::Rgcn).then_some(config.sizes.relations);
+        let num_types = config.reads_types().then_some(config.sizes.relations);
         let degrees = (config.architecture == Architecture::Gcn).then(degrees).transpose()?;
-        Ok(Self { part, fanouts, num_types, is_weighted, degrees })
+        let values = [part.weights.as_deref().filter(|_| is_weighted), part.directions.as_deref().filter(|_| config.reads_directions())];
+        Ok(Self { part, fanouts, num_types, values, degrees })
     }
 
     fn is_own(&self, node: u32) -> bool {
@@ -107,7 +111,7 @@ impl<'p> Remote<'p> {
 
     /// Draws the edges into `nodes`, and adds their new sources to that list.
     fn hop(&self, nodes: &mut Vec<u32>, rule: Rule) -> Result<Drawn> {
-        let (Part { ranks, edges, types, weights, owners, .. }, asked) = (self.part, self.ask(nodes)?);
+        let (Part { ranks, edges, types, owners, .. }, asked) = (self.part, self.ask(nodes)?);
         let drawn = rule.draw(edges, &asked.rows, &asked.ids);
         let ((counts, _), edges_to_each) =
             (ranks.exchange(&drawn.counts, &asked.from_each)?, sums(&drawn.counts, &asked.from_each));
@@ -127,9 +131,8 @@ impl<'p> Remote<'p> {
             Some(types) => of_edges((**types).as_ref())?,
             None => vec![0; self.num_types.map_or(0, |_| sources.len())],
         };
-        let weights =
-            weights.as_ref().filter(|_| self.is_weighted).map(|weights| of_edges(bytemuck::cast_slice(weights)));
-        let weights = weights.transpose()?.into_iter().flatten().map(f32::from_bits).collect();
+        let floats = |values: &[f32]| of_edges(bytemuck::cast_slice(values)).map(|words| words.into_iter().map(f32::from_bits).collect());
+        let values = [self.values[0].map(floats).transpose()?, self.values[1].map(floats).transpose()?];
 
         let (num_dst, mut numbering) = (nodes.len(), Numbering::new(nodes, sources.len(), owners.len()));
         numbering.renumber(&mut sources);
@@ -138,7 +141,7 @@ impl<'p> Remote<'p> {
         Ok(Drawn {
             topology: Topology::lent([nodes.len(), num_dst], [Arc::new(sources), destinations])?,
             types,
-            weights,
+            values,
         })
     }
 
@@ -151,7 +154,7 @@ impl<'p> Remote<'p> {
         let degrees =
             self.degrees.as_ref().map(|(kinds, table)| self.rows(&asked, table).map(|rows| (*kinds, to_host(rows))));
         let degrees = Arc::new(degrees.transpose()?);
-        let input = |Drawn { topology, types, weights }: Drawn| {
+        let input = |Drawn { topology, types, values }: Drawn| {
             let (all, counts) = (degrees.clone(), [topology.num_src(), topology.num_dst()]);
             // The nodes of every layer are the first of `sources`.
             let degrees = Arc::new(move |degree: Degree, end: Endpoint| {
@@ -160,12 +163,12 @@ impl<'p> Remote<'p> {
                 let (column, rows) = found.expect("the degrees that the network's layers divide by were fetched");
                 Ok(rows.chunks(2).take(counts[end as usize]).map(|row| row[column]).collect())
             });
-            let weights = self.is_weighted.then(|| {
-                let data = TensorData::new(weights, [topology.num_edges()]);
-                fetched(DynTensor::from_data(data, &Device::flex())?, device)?.typed()
+            let [weights, directions] = values.map(|values| {
+                let data = values.map(|values| TensorData::new(values, [topology.num_edges()]));
+                data.map(|data| fetched(DynTensor::from_data(data, &Device::flex())?, device)?.typed()).transpose()
             });
             let edges = BlockEdges::new(topology, Origin { destinations: Destinations::First, degrees });
-            Hop::new(edges, self.num_types.map(|count| (types, count)), weights.transpose()?)
+            Hop::new(edges, self.num_types.map(|count| (types, count)), EdgeValues { weights: weights?, directions: directions? })
         };
         Ok(Sample { hops: hops.into_iter().rev().map(input).collect::<Result<_>>()?, seeds, sources, features })
     }
@@ -193,7 +196,7 @@ impl Source for Remote<'_> {
         let (Part { ranks, nodes: own, edges, .. }, device, layers) =
             (self.part, network.device(), network.config.layers);
         let (offsets, mut table) = (edges.incoming().offsets, self.part.features.clone());
-        let mut runs = runs(own.len(), Layerwise::BATCH_SIZE, |row| 1 + offsets[row + 1] - offsets[row]);
+        let mut runs = runs(own.len(), network.config.layerwise_batch(), |row| 1 + offsets[row + 1] - offsets[row]);
         // A rank with fewer goes on answering.
         runs.resize(ranks.joined(&[runs.len()])?.into_iter().max().unwrap_or(0), 0..0);
         for layer in 0..layers {

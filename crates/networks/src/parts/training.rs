@@ -1,22 +1,23 @@
 //! Training on one rank's share of a graph.
 
 use burn::tensor::Device;
-use embergraph_data::TargetKind;
 use embergraph_error::{Error, Result};
-use embergraph_train::{Checkpoint, Event, Trained, Watch, moments};
+use embergraph_train::{Checkpoint, Event, Trained, Watch};
 
 use super::{format::Index, remote::Remote};
 use crate::{
     Architecture, Network, Part, Recipe,
     config::{Purpose, Sizes},
     sampled::train_sampled,
+    scale::Scale,
+    training::check_variety,
 };
 
 impl Part<'_> {
     /// The defaults, as of [`Recipe::new`] for the whole graph. They need fan-outs before they can train.
     pub fn recipe(&self, architecture: Option<Architecture>) -> Recipe {
         let Index { relations, from_tables, nodes, .. } = self.index;
-        Recipe::for_nodes(architecture.unwrap_or(Architecture::for_relations(relations)), from_tables, nodes)
+        Recipe::for_nodes(architecture.unwrap_or(Architecture::for_nodes(from_tables, [self.labelled.parts[0].len(), nodes], relations)), from_tables, nodes)
     }
 
     /// [`Recipe::train_with_events`], which all ranks call together. They take the batches that one process
@@ -35,18 +36,20 @@ impl Part<'_> {
             return Err(Error::setting("the model", "gin", "another on several ranks, whose batch norms would differ"));
         }
         let training = self.labelled.targets_of(&self.labelled.parts[0])?;
-        let moments = (targets == TargetKind::Values).then(|| moments(&training));
+        check_variety(&training, &self.labelled.targets)?;
+        let has_first_rules = self.ranks.rank() == 0 && recipe.has_first_rules()?;
+        let has_first_rules = self.ranks.joined(&[u8::from(has_first_rules)])?.contains(&1);
         let mut preparation = preparation.clone();
         // `predict` would take another split for this one.
         if seed.is_some_and(|seed| seed != recipe.training.seed) {
             preparation.rows_crc32 = !preparation.rows_crc32;
         }
-        let sizes = Sizes { purpose: Purpose::Nodes(targets), nodes, features, relations, outputs, moments };
+        let sizes = Sizes { purpose: Purpose::Nodes(targets), nodes, features, relations, outputs, moments: None, scale: Scale::default() };
         let network = Network::new(
-            recipe.network_config(sizes, preparation)?,
+            recipe.network_config((sizes, Some(&training)), preparation, has_first_rules)?,
             &recipe.device.clone().unwrap_or_else(Device::flex).autodiff(),
         );
-        let (checkpoint, _copy) = self.checkpoint(recipe, data_crc32, &network)?;
+        let (checkpoint, _copy) = self.checkpoint(recipe, data_crc32, &network, has_first_rules)?;
         let source = Remote::new(self, &network, fanouts)?;
         train_sampled(network, (&source, &self.labelled), &recipe.training, Watch { on_event, checkpoint })
     }
@@ -57,9 +60,10 @@ impl Part<'_> {
         recipe: &Recipe,
         data_crc32: u32,
         network: &Network,
+        has_first_rules: bool,
     ) -> Result<(Option<Checkpoint>, Option<tempfile::TempDir>)> {
         if self.ranks.rank() == 0 {
-            let checkpoint = recipe.checkpoint_for(|| Ok(data_crc32), network)?;
+            let checkpoint = recipe.checkpoint_for(|| Ok(data_crc32), network, has_first_rules)?;
             let stored = checkpoint.as_ref().map(Checkpoint::stored).transpose()?;
             self.ranks.joined(&stored.unwrap_or_default())?;
             return Ok((checkpoint, None));
@@ -70,7 +74,7 @@ impl Part<'_> {
         }
         let folder = tempfile::tempdir().map_err(Error::write(&std::env::temp_dir()))?;
         let copy =
-            recipe.clone().with_checkpoint(Some(folder.path().into())).checkpoint_for(|| Ok(data_crc32), network)?;
+            recipe.clone().with_checkpoint(Some(folder.path().into())).checkpoint_for(|| Ok(data_crc32), network, has_first_rules)?;
         Ok((copy.map(|copy| copy.following(&stored)).transpose()?, Some(folder)))
     }
 }

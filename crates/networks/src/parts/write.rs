@@ -10,9 +10,10 @@ use embergraph_sampling::Partition;
 use embergraph_store::{Writer, add_incoming};
 use embergraph_train::{ModelInput, check_rules, to_host};
 
-use super::format::{INDEX, Index, Label, PART, SPLIT, index_path, part_path};
+use super::format::{EDGE_VALUES, INDEX, Index, Label, PART, SPLIT, index_path, part_path};
 use crate::{
     config::Preparation,
+    edge_stats::EdgeStats,
     sampled::{Labelled, Local},
 };
 
@@ -20,7 +21,7 @@ use crate::{
 fn write_part(
     path: &Path,
     input: &ModelInput,
-    weights: Option<&[f32]>,
+    values: &[(&'static str, Vec<f32>)],
     (nodes, label): (&[u32], Label),
     dtype: FloatDType,
 ) -> Result<()> {
@@ -38,7 +39,7 @@ fn write_part(
         let types = input.typed_edges()?.types();
         writer.values("edges.types", ids().map(|edge| types[edge]));
     }
-    weights.iter().for_each(|weights| writer.values("edges.weights", ids().map(|edge| weights[edge])));
+    values.iter().for_each(|(name, values)| writer.values(*name, ids().map(|edge| values[edge])));
     writer.rows("features", input.features.clone().into(), Some(nodes), dtype.into());
     writer.write(path, PART, &label)
 }
@@ -89,15 +90,17 @@ pub fn write_parts(
         seed,
         data_crc32,
         partition_crc32,
-        preparation: Preparation::of(&given, encoding),
+        preparation: Preparation::of(&given, encoding, EdgeStats::of(&input, true)?),
     };
 
-    let (staged, weights) = (staging_folder(folder)?, input.edge_weights.clone().map(to_host));
+    let values = EDGE_VALUES.into_iter().zip([&input.edge_weights, &input.edge_directions]);
+    let values = Vec::from_iter(values.filter_map(|(name, values)| Some((name, to_host(values.clone()?)))));
+    let staged = staging_folder(folder)?;
     std::fs::create_dir(&staged).map_err(Error::write(&staged))?;
     let write = || {
         for (part, nodes) in partition.members().enumerate() {
             let label = Label { part, partition_crc32 };
-            write_part(&part_path(&staged, part), &input, weights.as_deref(), (nodes, label), dtype)?;
+            write_part(&part_path(&staged, part), &input, &values, (nodes, label), dtype)?;
         }
         writer.write(&index_path(&staged), INDEX, &index)?;
         std::fs::rename(&staged, folder).map_err(Error::write(folder))

@@ -6,14 +6,14 @@ use std::{
     path::Path,
 };
 
-use embergraph_data::{Names, Split, TargetKind, Targets};
+use embergraph_data::{Names, Split, TargetKind, Targets, folded};
 use embergraph_error::Result;
-use embergraph_train::{Metrics, first_highest, measure_rows};
+use embergraph_train::{Metrics, first_highest, measure_classes, measure_rows};
 
 use super::csv_file::{Rows, as_text};
 
 /// With more classes, a column for each would make most of the file.
-const LISTED_CLASSES: usize = 64;
+pub(super) const LISTED_CLASSES: usize = 64;
 
 /// A class, labels or values for each node or graph, from [`Network::predict`](crate::Network::predict).
 ///
@@ -26,6 +26,10 @@ pub struct Predictions {
     pub(crate) width: usize,
     /// Logits or values, row after row.
     pub(crate) outputs: Vec<f32>,
+    /// Else a row of `outputs` is only the likeliest class and its probability.
+    pub(crate) keeps_all: bool,
+    /// What the logits have had added. It moves the choice of a class, and not its probability.
+    pub(crate) offsets: Vec<f32>,
     pub(crate) class_names: Vec<String>,
     pub(crate) split: Option<Split>,
     /// In the model's numbering. Classes that it does not know come after its own.
@@ -39,9 +43,11 @@ impl Predictions {
     /// `names` are those of the classes of `targets`.
     pub(crate) fn with_truth(self, targets: &Targets, names: &[String]) -> Self {
         let mut classes: HashMap<String, usize> = self.class_names.iter().cloned().zip(0..).collect();
+        let alike: HashMap<String, usize> = self.class_names.iter().enumerate().rev().map(|(at, name)| (folded(name), at)).collect();
+        let mut next = self.class_names.len()..;
         let mut renumber = |class: usize| {
-            let next = classes.len();
-            *classes.entry(names.get(class).cloned().unwrap_or_else(|| class.to_string())).or_insert(next)
+            let name = names.get(class).cloned().unwrap_or_else(|| class.to_string());
+            *classes.entry(name).or_insert_with_key(|name| alike.get(&folded(name)).copied().or_else(|| next.next()).unwrap_or(0))
         };
         let truth = match targets.kind() {
             kind if kind != self.kind || targets.num_rows() != self.num_rows() => None,
@@ -55,7 +61,7 @@ impl Predictions {
 
     /// The number of nodes or graphs.
     pub fn num_rows(&self) -> usize {
-        self.outputs.len() / self.width
+        self.outputs.len() / if self.keeps_all { self.width } else { 2 }
     }
 
     /// Each row's id. It is empty if the data has none.
@@ -68,27 +74,31 @@ impl Predictions {
         &self.class_names
     }
 
-    /// The likeliest class of `row` and its probability, if there is such a row and it has a class.
+    /// The class of `row` and its probability, if there is such a row and it has a class. It is the likeliest, unless
+    /// a rare one passes its threshold.
     pub fn class(&self, row: usize) -> Option<(usize, f32)> {
+        if !self.keeps_all {
+            return self.outputs.as_chunks().0.get(row).map(|&[class, probability]| (class as usize, probability));
+        }
         let class =
             first_highest(self.outputs.chunks_exact(self.width).nth(row).filter(|_| self.kind == TargetKind::Class)?);
         Some((class, self.row(row)?[class]))
     }
 
-    /// The probability of each class or label of `row`, or its values.
+    /// The probability of each class or label of `row`, or its values. Of more than 64 classes, the probabilities are
+    /// kept only while those of all rows are at most 2^26.
     pub fn row(&self, row: usize) -> Option<Vec<f32>> {
-        let outputs = self.outputs.chunks_exact(self.width).nth(row)?;
+        let mut outputs = self.outputs.chunks_exact(self.width).nth(row).filter(|_| self.keeps_all)?.to_vec();
+        outputs.iter_mut().zip(&self.offsets).for_each(|(logit, offset)| *logit -= offset);
         Some(match self.kind {
             TargetKind::Class => {
-                let shares = outputs.iter().map({
-                    let highest = outputs[first_highest(outputs)];
-                    move |logit| (logit - highest).exp()
-                });
+                let highest = outputs[first_highest(&outputs)];
+                let shares = outputs.iter().map(|logit| (logit - highest).exp());
                 let sum: f32 = shares.clone().sum();
                 shares.map(|share| share / sum).collect()
             }
             TargetKind::Labels => outputs.iter().map(|logit| 1.0 / (1.0 + (-logit).exp())).collect(),
-            _ => outputs.to_vec(),
+            _ => outputs,
         })
     }
 
@@ -100,6 +110,10 @@ impl Predictions {
     /// The metrics of those of `rows` that have a label in the data. With none, there are no metrics.
     pub fn metrics(&self, rows: impl IntoIterator<Item = usize>) -> Metrics {
         let Some(truth) = &self.truth else { return Metrics::default() };
+        if !self.keeps_all {
+            let pairs = rows.into_iter().filter_map(|row| Some([self.class(row)?.0, truth.class(row)?]));
+            return measure_classes(pairs, self.width.max(truth.width()));
+        }
         let rows = rows.into_iter().filter_map(|row| Some((row, self.outputs.chunks_exact(self.width).nth(row)?)));
         measure_rows(rows, truth, self.width)
     }

@@ -12,11 +12,12 @@ use embergraph_train::{Encoder, ModelInput, Random, rows_of, to_host};
 use rand::RngExt;
 
 use super::source::{Outputs, Sample, Samples, Source};
-use crate::{Architecture, Network, edges::Hop};
+use crate::{Architecture, Network, edge_stats::EdgeValues, edges::Hop};
 
 const FEATURES: &str = "features";
 const TYPE: &str = "type";
 const WEIGHT: &str = "weight";
+const DIRECTION: &str = "direction";
 
 /// All nodes and edges as one type, so that a fan-out counts a node's edges of all relations together.
 pub(crate) struct Local {
@@ -33,13 +34,15 @@ impl Local {
         let (config, mut graph) = (&network.config, Graph::of_topology(input.all_edges()?.clone()));
         input.all_edges()?.check_square("sampling")?;
         graph.ndata_mut().set(FEATURES, input.features.clone())?;
-        if config.architecture == Architecture::Rgcn {
+        if config.reads_types() {
             let types = Vec::from_iter(input.typed_edges()?.types().iter().map(|&kind| kind as i32));
             let types = DynTensor::from_data(TensorData::new(types, [graph.num_edges()]), &Device::flex())?;
             graph.edata_mut().set(TYPE, types)?;
         }
-        let weights = input.edge_weights.clone().filter(|_| config.preparation.weighted);
-        weights.into_iter().try_for_each(|weights| graph.edata_mut().set(WEIGHT, weights))?;
+        let EdgeValues { weights, directions } = network.edge_values(input)?;
+        for (name, values) in [(WEIGHT, weights), (DIRECTION, directions)] {
+            values.into_iter().try_for_each(|values| graph.edata_mut().set(name, values))?;
+        }
         let mut sampler = NeighborSampler::new(&graph, fanouts.iter().copied())?;
         if graph.edata().contains(WEIGHT) && config.architecture == Architecture::Gcn {
             sampler = sampler.with_edge_weights(WEIGHT)?;
@@ -63,15 +66,23 @@ impl Local {
     fn hop(&self, block: &Block) -> Result<Hop> {
         let fields = block.graph().edata();
         let types = fields.field(TYPE).ok().map(|types| (types.into_data().iter().collect(), self.num_types));
-        let weights = fields.contains(WEIGHT).then(|| fields.get(WEIGHT)).transpose()?;
-        Hop::new(BlockEdges::of(block)?.expect("a block is sampled"), types, weights)
+        let [weights, directions] = [WEIGHT, DIRECTION].map(|name| fields.contains(name).then(|| fields.get(name)).transpose());
+        Hop::new(BlockEdges::of(block)?.expect("a block is sampled"), types, EdgeValues { weights: weights?, directions: directions? })
     }
 
     /// The output of the first `depth` layers for all nodes, on the CPU.
     pub fn through(&self, network: &Network, depth: usize) -> Result<Tensor<2>> {
+        self.through_to(network, depth, Ok)
+    }
+
+    /// The same, with `last` applied to the rows of the last layer as they come.
+    pub fn through_to(&self, network: &Network, depth: usize, last: impl Fn(Tensor<2>) -> Result<Tensor<2>>) -> Result<Tensor<2>> {
         let x = network.embeddings.as_ref().map_or_else(|| self.features.clone(), |table| table.val());
         let layerwise = Layerwise::new(&self.sampler, &self.device).with_edge_fields(&self.edge_fields);
-        layerwise.run(x, depth, |layer, block, x| network.on_hop([layer, depth], &self.hop(block)?, x))
+        layerwise.with_batch_size(network.config.layerwise_batch()).run(x, depth, |layer, block, x| {
+            let rows = network.on_hop([layer, depth], &self.hop(block)?, x)?;
+            if layer + 1 == depth { last(rows) } else { Ok(rows) }
+        })
     }
 }
 

@@ -9,7 +9,7 @@ use burn::{
 use embergraph_error::Result;
 use embergraph_sampling::{LoaderConfig, key_of};
 use embergraph_train::{
-    HeldOut, Metric, Metrics, Objective, Pass, Task, TrainConfig, Trained, Truth, Watch, check_numbers, descent,
+    Baseline, HeldOut, Metric, Metrics, Objective, Pass, Task, TrainConfig, Trained, Truth, Watch, check_numbers, descent,
     measure_rows, to_host, train_task,
 };
 
@@ -17,7 +17,7 @@ use super::{
     Labelled,
     source::{Outputs, Sample, Source},
 };
-use crate::Network;
+use crate::{Network, memory, threshold::set_thresholds};
 
 /// The rows whose loss is taken at once.
 const ROWS_AT_ONCE: usize = 1 << 14;
@@ -104,6 +104,10 @@ impl Task<Network> for Sampled<'_> {
     fn default_metric(&self) -> Metric {
         self.objective.default_metric
     }
+
+    fn baseline(&self) -> Result<Baseline> {
+        Ok(self.objective.baseline(&self.labelled.targets_of(&self.labelled.parts[2])?))
+    }
 }
 
 pub(crate) fn train_sampled(
@@ -113,11 +117,21 @@ pub(crate) fn train_sampled(
     watch: Watch,
 ) -> Result<Trained<Network>> {
     config.check()?;
-    let objective =
-        Objective::new(&labelled.targets_of(&labelled.parts[0])?, &labelled.targets_of(&labelled.parts[1])?);
+    let ([training, validation, test], own) = (&labelled.parts, &network.config);
+    let known = labelled.targets_of(training)?;
+    let objective = Objective::new(&known, &labelled.targets_of(validation)?, &own.sizes.scale.squashes, own.preparation.metric);
+    // The held-out outputs are kept as pieces, and then joined.
+    let bytes = 8 * validation.len().max(test.len()) as u64 * own.sizes.outputs as u64;
+    memory::check("the outputs of the held-out nodes", bytes, "hold out fewer nodes with --split, or merge classes")?;
     let loader = LoaderConfig::new(config.batch_size.unwrap_or(DEFAULT_BATCH_SIZE)).with_seed(config.seed);
     let task = Sampled { source, labelled, objective, loader, device: network.device() };
-    train_task(network, &task, config, watch)
+    set_thresholds(train_task(network, &task, config, watch)?, (config, &known), |network| {
+        let answers = |own: Outputs| {
+            let Outputs { nodes, values } = source.joined(own)?;
+            Ok::<_, embergraph_error::Error>((values, labelled.targets_of(&nodes)?))
+        };
+        Ok([answers(source.exact(network, validation)?)?, answers(source.exact(network, test)?)?])
+    })
 }
 
 /// The nodes or links in a step, unless the config says otherwise.

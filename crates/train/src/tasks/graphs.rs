@@ -1,11 +1,11 @@
 //! Classes, labels or values for whole graphs.
 
 use burn::tensor::Tensor;
-use embergraph_data::GraphDataset;
+use embergraph_data::{GraphDataset, Squash};
 use embergraph_error::{Error, Result};
 
 use crate::{
-    Epoch, HeldOut, Metric, Metrics, Model, ModelInput, Task, TrainConfig, Trained, Watch, check_split, epochs_to,
+    Baseline, Epoch, HeldOut, Metric, Metrics, Model, ModelInput, Task, TrainConfig, Trained, Watch, check_split, epochs_to,
     loss::{Objective, Truth},
     pass::Pass,
     tensors::check_outputs,
@@ -49,6 +49,10 @@ impl<M: Model> Task<M> for Graphs<'_> {
     fn default_metric(&self) -> Metric {
         self.objective.default_metric
     }
+
+    fn baseline(&self) -> Result<Baseline> {
+        Ok(self.objective.baseline(&self.held_out[1].1.targets))
+    }
 }
 
 /// Trains `model` on shuffled mini-batches of graphs, and calls `on_epoch` after each epoch.
@@ -63,13 +67,13 @@ pub fn train_graphs<M: Model>(
     config: &TrainConfig,
     on_epoch: impl FnMut(&Epoch),
 ) -> Result<Trained<M>> {
-    train_graphs_watched(model, data, config, Watch { on_event: &mut epochs_to(on_epoch), checkpoint: None })
+    train_graphs_watched(model, (data, &[]), config, Watch { on_event: &mut epochs_to(on_epoch), checkpoint: None })
 }
 
-/// [`train_graphs`] with events and a checkpoint.
+/// [`train_graphs`] with events, a checkpoint, and squashes for skewed values.
 pub fn train_graphs_watched<M: Model>(
     model: M,
-    data: &GraphDataset,
+    (data, squashes): (&GraphDataset, &[Option<Squash>]),
     config: &TrainConfig,
     watch: Watch,
 ) -> Result<Trained<M>> {
@@ -85,6 +89,6 @@ pub fn train_graphs_watched<M: Model>(
         Ok((batches.collect::<Result<_>>()?, Truth::of_batch(&data.targets, ids)?))
     };
     let held_out = [batched(&split.val)?, batched(&split.test)?];
-    let objective = Objective::new(&data.targets.select(&split.train)?, &held_out[0].1.targets);
+    let objective = Objective::new(&data.targets.select(&split.train)?, &held_out[0].1.targets, squashes, data.metric);
     train_task(model, &Graphs { data, batch_size, objective, training: split.train, held_out }, config, watch)
 }

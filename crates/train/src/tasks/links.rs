@@ -5,11 +5,11 @@ use embergraph_data::{LinkDataset, LinkLists};
 use embergraph_error::{Error, Result};
 use embergraph_kernels::{Labels, ops};
 use embergraph_nn::LinkScorer;
-use rand::{RngExt, SeedableRng, seq::index};
+use rand::{SeedableRng, seq::index};
 
-use super::ranking::{rank_all, scores_against, softmax_loss};
+use super::{candidates::Candidates, ranking::{rank_all, scores_against, softmax_loss}};
 use crate::{
-    Epoch, HeldOut, Metric, Metrics, Model, ModelInput, Negatives, Random, Task, TrainConfig, Trained, Watch,
+    Baseline, Checkpoint, Epoch, HeldOut, Metric, Metrics, Model, ModelInput, Negatives, Random, Task, TrainConfig, Trained, Watch,
     check_split, epochs_to, loss::logistic, pass::Pass, roc_auc, rows_of, tensors::check_outputs, to_host, train_task,
 };
 
@@ -65,6 +65,8 @@ struct Links<'d, E> {
     nodes: usize,
     encoder: E,
     positives: Vec<Link>,
+    /// Of the training links.
+    candidates: Candidates,
     /// The training links and their reverses, sorted. Training avoids no others as negatives.
     trained_on: Vec<Link>,
     /// All links and their reverses, sorted.
@@ -80,13 +82,10 @@ impl<E> Links<'_, E> {
 
     /// For each of `links`, `each` of its type that are no loops and not among `avoided`. Scores that
     /// were trained by rank compare only within a source, so then that is kept.
-    fn negatives(&self, links: &[Link], each: usize, avoided: &[Link], random: &mut Random) -> Vec<Link> {
-        let draw = |&[src, kind, _]: &Link| {
-            let candidate = |_| {
-                let src = if self.is_ranked() { src } else { random.random_range(0..self.nodes) };
-                [src, kind, random.random_range(0..self.nodes)]
-            };
-            (0..DRAWS).map(candidate).find(|link| link[0] != link[2] && avoided.binary_search(link).is_err())
+    fn negatives(&self, links: &[Link], each: usize, (candidates, avoided): (&Candidates, &[Link]), random: &mut Random) -> Vec<Link> {
+        let draw = |link: &Link| {
+            let mut drawn = (0..DRAWS).map(|_| candidates.draw(link, self.is_ranked(), random));
+            drawn.find(|link| link[0] != link[2] && avoided.binary_search(link).is_err())
         };
         links.iter().flat_map(|link| std::iter::repeat_n(link, each)).filter_map(draw).collect()
     }
@@ -117,7 +116,7 @@ impl<E> Links<'_, E> {
         let count = match self.config.negatives {
             Negatives::Shared(count) => count,
             Negatives::PerLink(each) => {
-                let both = [links.clone(), self.negatives(&links, each, &self.trained_on, random)];
+                let both = [links.clone(), self.negatives(&links, each, (&self.candidates, &self.trained_on), random)];
                 let mut pairs = both.concat();
                 let embeddings = self.encoder.some(model, &mut ends(&mut pairs), random)?;
                 return logistic(self.scores(scorer, &pairs, &embeddings)?, truth(&both));
@@ -170,6 +169,10 @@ impl<M: Model, S: LinkScorer, E: Encoder<M>> Task<(M, S)> for Links<'_, E> {
     fn default_metric(&self) -> Metric {
         if self.is_ranked() { Metric::Mrr } else { Metric::RocAuc }
     }
+
+    fn baseline(&self) -> Result<Baseline> {
+        Ok(Baseline::of_links(self.held_out[1][0].len()))
+    }
 }
 
 /// Trains `encoder`, which embeds the nodes, and `scorer` together, and calls `on_epoch` after each
@@ -219,10 +222,17 @@ pub fn train_links_watched<M: Model, S: LinkScorer, E: Encoder<M>>(
     if !data.is_symmetric() || matches!(config.negatives, Negatives::Shared(_)) {
         positives.clone_from(&trained_on);
     }
+    let (nodes, mut is_trained_on) = (data.num_nodes()?, vec![false; count]);
+    split.train.iter().for_each(|&link| is_trained_on[link] = true);
+    let [candidates, of_all] = match watch.checkpoint.as_ref().is_some_and(Checkpoint::has_first_rules) {
+        true => [(); 2].map(|()| Candidates::any_of(nodes)),
+        false => [Candidates::of(data, |link| is_trained_on[link]), Candidates::of(data, |_| true)],
+    };
     let mut task = Links {
         data,
         config,
-        nodes: data.num_nodes()?,
+        nodes,
+        candidates,
         encoder: encoder(input)?,
         positives,
         trained_on,
@@ -231,7 +241,7 @@ pub fn train_links_watched<M: Model, S: LinkScorer, E: Encoder<M>>(
     };
     let mut random = Random::seed_from_u64(config.seed.wrapping_add(1 << 63));
     task.held_out = held_out.map(|links| {
-        let negatives = task.negatives(&links, 1, &task.known, &mut random);
+        let negatives = task.negatives(&links, 1, (&of_all, &task.known), &mut random);
         [links, negatives]
     });
     if task.held_out[0][1].is_empty() && !task.is_ranked() {

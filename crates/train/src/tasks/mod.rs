@@ -1,5 +1,6 @@
 //! What a model can be trained for: nodes, graphs or links.
 
+mod candidates;
 mod graphs;
 mod links;
 mod nodes;

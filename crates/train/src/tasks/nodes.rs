@@ -1,10 +1,10 @@
 //! Classes, labels or values for the nodes of one graph.
 
-use embergraph_data::NodeDataset;
+use embergraph_data::{NodeDataset, Squash};
 use embergraph_error::{Error, Result};
 
 use crate::{
-    Epoch, HeldOut, Metric, Metrics, Model, ModelInput, Task, TrainConfig, Trained, Watch, check_split, epochs_to,
+    Baseline, Epoch, HeldOut, Metric, Metrics, Model, ModelInput, Task, TrainConfig, Trained, Watch, check_split, epochs_to,
     loss::{Objective, Truth},
     pass::Pass,
     train_task,
@@ -34,6 +34,10 @@ impl<M: Model> Task<M> for Nodes {
     fn default_metric(&self) -> Metric {
         self.objective.default_metric
     }
+
+    fn baseline(&self) -> Result<Baseline> {
+        Ok(self.objective.baseline(&self.held_out[1].targets))
+    }
 }
 
 /// Trains `model` with one full-graph step an epoch, and calls `on_epoch` after each.
@@ -48,13 +52,13 @@ pub fn train_nodes<M: Model>(
     config: &TrainConfig,
     on_epoch: impl FnMut(&Epoch),
 ) -> Result<Trained<M>> {
-    train_nodes_watched(model, data, config, Watch { on_event: &mut epochs_to(on_epoch), checkpoint: None })
+    train_nodes_watched(model, (data, &[]), config, Watch { on_event: &mut epochs_to(on_epoch), checkpoint: None })
 }
 
-/// [`train_nodes`] with events and a checkpoint.
+/// [`train_nodes`] with events, a checkpoint, and squashes for skewed values.
 pub fn train_nodes_watched<M: Model>(
     model: M,
-    data: &NodeDataset,
+    (data, squashes): (&NodeDataset, &[Option<Squash>]),
     config: &TrainConfig,
     watch: Watch,
 ) -> Result<Trained<M>> {
@@ -71,7 +75,7 @@ pub fn train_nodes_watched<M: Model>(
     let [training, validation, test] =
         [split.train, split.val, split.test].map(|nodes| Truth::of_rows(&data.targets, &nodes));
     let (training, held_out) = (training?, [validation?, test?]);
-    let objective = Objective::new(&training.targets, &held_out[0].targets);
+    let objective = Objective::new(&training.targets, &held_out[0].targets, squashes, data.metric);
     let (training_input, input) = (input.clone().for_training().reused(), input.reused());
     let task = Nodes { training_input, input, objective, training, held_out };
     train_task(model, &task, config, watch)

@@ -1,0 +1,54 @@
+//! A dataset as a run saw it whose checkpoint has version 1.
+
+use std::sync::Arc;
+
+use easy_ext::ext;
+use embergraph_error::Result;
+
+use crate::{
+    Columns, Dataset, Encoding, LinkDataset, NodeDataset,
+    columns::{
+        numbering::Numbering,
+        rule::Scaling,
+        unencoded::{Cells, Contents},
+    },
+};
+
+fn in_lower_case(columns: &Columns) -> Columns {
+    let lowered = |(name, cells): &(String, Cells)| match cells {
+        Cells::Numbers(values) => (name.clone(), Cells::Numbers(values.clone())),
+        Cells::Categories(names, codes) => {
+            let mut lower = Numbering::default();
+            let places = Vec::from_iter(names.iter().map(|name| lower.number(&name.to_lowercase())));
+            (name.clone(), Cells::Categories(lower.texts.into(), codes.iter().map(|&code| places[code as usize]).collect()))
+        }
+    };
+    // Dates and vectors were left out.
+    let roles = columns.roles();
+    let is_new = |name: &str| roles.dates.contains_key(name) || name.rsplit_once('[').is_some_and(|(name, _)| roles.vectors.contains_key(name));
+    let cells = || columns.cells().iter().filter(|(name, _)| !is_new(name)).map(lowered).collect();
+    let contents = |all: &Arc<Contents>| Contents { roles: columns.roles(), notes: all.notes.clone(), cells: cells(), is_spent: all.is_spent };
+    Columns(columns.0.as_ref().map(contents).map(Arc::new))
+}
+
+/// `embergraph` does not export it.
+#[ext(FirstVersion)]
+pub impl Dataset {
+    /// The data, and its encoding in the run with `seed`.
+    fn as_in_version_1(&self, seed: u64) -> Result<(Dataset, Encoding)> {
+        let mut data = self.clone();
+        match &mut data {
+            Self::Nodes(NodeDataset { graph, columns, .. }) => {
+                *columns = in_lower_case(columns);
+                let names = Vec::from_iter(graph.relations().map(|it| <[&str; 3]>::from(it.name()).map(String::from)));
+                for [from, name, to] in &names {
+                    _ = graph.edata_of_mut((&**from, &**name, &**to))?.remove(NodeDataset::DIRECTION);
+                }
+            }
+            Self::Links(LinkDataset { columns, weights, .. }) => (*columns, *weights) = (in_lower_case(columns), None),
+            Self::Graphs(_) => {}
+        }
+        let encoding = data.encoding_with(seed, Scaling::Linear);
+        Ok((data, encoding))
+    }
+}

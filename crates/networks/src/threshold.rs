@@ -1,0 +1,88 @@
+//! Lowers or raises the bar for a rare class to where the validation data scores best.
+
+use std::sync::Arc;
+
+use embergraph_data::{Metric, Targets};
+use embergraph_error::Result;
+use embergraph_train::{TrainConfig, Trained, class_counts, first_highest, measure_rows};
+
+use crate::Network;
+
+/// A class is rare with less than this share of what each would have among equals.
+const RARE: f64 = 0.3;
+const MOST_CLASSES: usize = 64;
+/// With fewer validation rows of a class, its threshold would be noise.
+const LEAST_ROWS: usize = 3;
+
+/// Logits row after row, and their rows' classes.
+pub(crate) type Answers = (Vec<f32>, Targets);
+
+/// The offset for `class` that gives the highest macro F1, and what it gains in the sum of the classes' F1.
+fn best_offset((logits, targets): &Answers, class: usize) -> (f32, f64) {
+    let (width, actual) = (targets.width(), class_counts(targets));
+    let (mut predicted, mut right, mut rows) = (vec![0; width], vec![0; width], Vec::new());
+    for (row, own) in logits.chunks(width).enumerate() {
+        let mut others = own.to_vec();
+        others[class] = f32::NEG_INFINITY;
+        let (other, truth) = (first_highest(&others), targets.class(row));
+        predicted[other] += 1;
+        right[other] += usize::from(truth == Some(other));
+        rows.push((own[other] - own[class], other, truth));
+    }
+    rows.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let (mut best, mut at_zero) = ((0.0, f64::MIN), 0.0);
+    // As the offset grows, one row after another goes over to the class.
+    for taken in 0..=rows.len() {
+        let f1 = |it: usize| 2.0 * right[it] as f64 / (actual[it] + predicted[it]).max(1) as f64;
+        let (score, before) = ((0..width).map(f1).sum::<f64>(), taken.checked_sub(1).map(|before| rows[before].0));
+        if before.is_none_or(|margin| margin < 0.0) {
+            at_zero = score;
+        }
+        let Some(&(margin, other, truth)) = rows.get(taken) else { break };
+        if let Some(before) = before.filter(|&before| before < margin && score > best.1) {
+            best = (before.midpoint(margin), score);
+        }
+        (predicted[other], predicted[class]) = (predicted[other] - 1, predicted[class] + 1);
+        right[other] -= usize::from(truth == Some(other));
+        right[class] += usize::from(truth == Some(class));
+    }
+    (best.0, best.1 - at_zero)
+}
+
+fn shift((logits, targets): &mut Answers, class: usize, offset: f32) {
+    logits.iter_mut().skip(class).step_by(targets.width()).for_each(|logit| *logit += offset);
+}
+
+/// Does nothing without a rare class, or where another metric is wanted. `held_out` computes the validation and the test rows.
+pub(crate) fn set_thresholds(
+    mut trained: Trained<Network>,
+    (config, training): (&TrainConfig, &Targets),
+    held_out: impl FnOnce(&Network) -> Result<[Answers; 2]>,
+) -> Result<Trained<Network>> {
+    let (counts, own) = (class_counts(training), &trained.model.config);
+    let is_rare = |&class: &usize| counts[class] > 0 && ((counts[class] * counts.len()) as f64) < RARE * training.num_rows() as f64;
+    let rare = Vec::from_iter((0..counts.len()).filter(is_rare));
+    let wants_accuracy = config.metric.or(own.preparation.metric) == Some(Metric::Accuracy);
+    if rare.is_empty() || counts.len() > MOST_CLASSES || wants_accuracy {
+        return Ok(trained);
+    }
+    if config.metric.or(own.preparation.metric).is_none() {
+        trained.leading_metric = Metric::MacroF1;
+    }
+    let (mut parts, mut offsets) = (held_out(&trained.model)?, vec![0.0; counts.len()]);
+    let validated = class_counts(&parts[0].1);
+    for class in rare.into_iter().filter(|&class| validated[class] >= LEAST_ROWS) {
+        if let (offset, 0.02..) = best_offset(&parts[0], class) {
+            offsets[class] = offset;
+            parts.iter_mut().for_each(|part| shift(part, class, offset));
+        }
+    }
+    if offsets.iter().any(|&offset| offset != 0.0) {
+        [trained.best.validation, trained.test] =
+            parts.map(|(logits, targets)| measure_rows(logits.chunks(counts.len()).enumerate(), &targets, counts.len()));
+        let (metric, value) = &mut trained.best.criterion;
+        *value = trained.best.validation.get(*metric).unwrap_or(*value);
+        Arc::make_mut(&mut trained.model.config).sizes.scale.offsets = offsets;
+    }
+    Ok(trained)
+}
