@@ -2,7 +2,7 @@
 
 pub use embergraph_data::{
     Columns, Dataset, Encoding, FeatureOrder, GraphDataset, GraphFile, LinkDataset, MarketField, MarketLayout,
-    MatrixMarket, NodeDataset, OutputGuard, Split, Symmetry, Tables, TargetKind, Targets, read_matrix,
+    MatrixMarket, NodeDataset, OutputGuard, Split, Stats, Symmetry, Tables, TargetKind, Targets, read_matrix,
 };
 #[cfg(feature = "download")]
 pub use embergraph_data::{Download, Progress};

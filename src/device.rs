@@ -55,15 +55,38 @@ impl FromStr for DeviceName {
 /// # Errors
 /// [`Device`](embergraph_error::Error::Device) for a missing feature, driver or adapter.
 pub fn open_device(name: DeviceName) -> Result<Device> {
+    open(name, None)
+}
+
+/// [`open_device`] for one of several GPUs, counted from 0. Past the last, `index` starts again, so the ranks of one
+/// machine can each pass their number.
+///
+/// # Errors
+/// Those of [`open_device`].
+pub fn open_device_at(name: DeviceName, index: usize) -> Result<Device> {
+    open(name, Some(index))
+}
+
+/// The name of `device`, if it is a wgpu adapter that runs on the processor, far slower than [`DeviceName::Cpu`].
+#[allow(unused_variables, reason = "only wgpu has such adapters")]
+pub fn software_adapter(device: &Device) -> Option<String> {
+    #[cfg(feature = "wgpu")]
+    return embergraph_kernels::software_adapter(device);
+    #[cfg(not(feature = "wgpu"))]
+    None
+}
+
+#[allow(unused_variables, reason = "only GPUs are numbered")]
+fn open(name: DeviceName, index: Option<usize>) -> Result<Device> {
     let opened = match name {
         DeviceName::Cpu => Ok(Device::flex()),
         #[cfg(feature = "ndarray")]
         #[allow(deprecated)]
         DeviceName::Ndarray => Ok(Device::ndarray()),
         #[cfg(feature = "wgpu")]
-        DeviceName::Wgpu => embergraph_kernels::open_wgpu(),
+        DeviceName::Wgpu => embergraph_kernels::open_wgpu(index),
         #[cfg(feature = "cuda")]
-        DeviceName::Cuda => embergraph_kernels::open_cuda(),
+        DeviceName::Cuda => embergraph_kernels::open_cuda(index.unwrap_or(0)),
         #[allow(unreachable_patterns, reason = "it is reached unless every feature is on")]
         _ => Err(format!("this build lacks it; build with `--features {name}`")),
     };

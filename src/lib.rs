@@ -8,7 +8,7 @@ pub mod train;
 
 /// The version of Burn that Embergraph is built on.
 pub use burn;
-pub use device::{DeviceName, open_device};
+pub use device::{DeviceName, open_device, open_device_at, software_adapter};
 pub use embergraph_allocator::Allocator;
 pub use embergraph_error::{Error, Result};
 pub use embergraph_graph_core::{

@@ -6,6 +6,6 @@ pub use embergraph_networks::{
 #[cfg(feature = "mpi")]
 pub use embergraph_networks::{Part, Ranks};
 pub use embergraph_train::{
-    Epoch, Event, Metric, Metrics, Model, ModelInput, Negatives, Step, TrainConfig, Trained, filtered_rank, roc_auc,
-    train_graphs, train_links, train_nodes,
+    Baseline, Epoch, Event, Metric, Metrics, Model, ModelInput, Negatives, Step, TrainConfig, Trained, Verdict,
+    filtered_rank, roc_auc, train_graphs, train_links, train_nodes,
 };

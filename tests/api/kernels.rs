@@ -288,7 +288,10 @@ fn half_types_accumulate_in_f32() {
             continue;
         }
         let ones = || Tensor::<2>::ones([2, 1], (&device, dtype));
-        assert_eq!(values(ops::aggregate(&g, Reduce::Sum, ones()).unwrap()), [0.0, 4096.0]);
+        // Partial sums of these are not exact in a half type, in whatever order they are taken.
+        let uneven = Graph::new(3, [vec![0; 1000], vec![1; 1001], vec![2; 1000]].concat(), [0; 3001]).unwrap();
+        let terms = Tensor::<2>::from_data([[255.0], [1.0], [-256.0]], (&device, dtype));
+        assert_eq!(values(ops::aggregate(&uneven, Reduce::Sum, terms).unwrap()), [1.0, 0.0, 0.0]);
         assert_eq!(
             values(ops::attention(&g, AdditiveScores::new(ones(), ones()), ones().unsqueeze_dim(2)).unwrap()),
             [0.0, 1.0]

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use embergraph::{
+    Error,
     burn::tensor::{DType, TensorData},
     prelude::*,
 };
@@ -90,6 +91,13 @@ pub struct Case {
     error: Option<String>,
 }
 
+fn is_refusal_for(why: &str, error: &Error) -> bool {
+    match (why, error) {
+        (_, Error::InField { cause, .. } | Error::InRelation { cause, .. }) => is_refusal_for(why, cause),
+        _ => false,
+    }
+}
+
 impl Case {
     pub fn text(&self, argument: &str) -> &str {
         self.args[argument].as_str().unwrap()
@@ -112,7 +120,8 @@ impl Case {
         let inputs: Tensors = self.inputs.iter().map(leaf).collect();
         let outputs = match (run(&inputs), &self.error) {
             (Ok(outputs), None) => outputs,
-            (Err(_), Some(_)) => return Ok(()),
+            (Err(error), Some(why)) if is_refusal_for(why, &error) => return Ok(()),
+            (Err(error), Some(why)) => return Err(format!("was refused with {error:?}, and not because {why}")),
             (Ok(_), Some(why)) => return Err(format!("was not refused: {why}")),
             (Err(error), None) => return Err(error.to_string()),
         };

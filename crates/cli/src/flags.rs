@@ -1,9 +1,11 @@
 //! The flags that several commands have.
 
 use clap::{Args, value_parser};
-use embergraph::{DeviceName, burn::tensor::FloatDType, open_device, prelude::Device};
+use embergraph::{
+    DeviceName, burn::tensor::FloatDType, open_device, open_device_at, prelude::Device, software_adapter,
+};
 
-use crate::output::Outcome;
+use crate::output::{Outcome, tell};
 
 #[derive(Args)]
 #[command(next_help_heading = "Running")]
@@ -34,8 +36,17 @@ pub struct Computing {
 
 impl Computing {
     pub fn start(&self) -> Outcome<Device> {
+        self.start_on(None)
+    }
+
+    /// With the number of a GPU.
+    pub fn start_on(&self, index: Option<usize>) -> Outcome<Device> {
         self.running.start()?;
-        Ok(open_device(self.device)?)
+        let device = index.map_or_else(|| open_device(self.device), |index| open_device_at(self.device, index))?;
+        if let Some(name) = software_adapter(&device) {
+            tell(format!("warning: the adapter {name:?} is software, and no GPU; --device cpu is much faster"));
+        }
+        Ok(device)
     }
 }
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use embergraph::{
     burn::tensor::DType,
-    data::{Dataset, read_matrix},
+    data::{Dataset, Stats, read_matrix},
     prelude::Device,
 };
 use serde_json::{Value, json};
@@ -12,7 +12,6 @@ use serde_json::{Value, json};
 use crate::{
     output::{Outcome, print},
     source::{Source, located},
-    stats::Stats,
     summary::Summary,
     text::{aligned, column_json, column_lines, warning_line},
 };
@@ -87,9 +86,7 @@ impl Facts {
             facts.add("homophily", share, format!("{share:.3} ({chance:.3} by chance)"));
         }
         let warnings = stats.warnings(summary.features);
-        facts.notes =
-            [column_lines(data), warnings.iter().map(|warning| warning_line(warning)).collect()]
-                .concat();
+        facts.notes = [column_lines(data), warnings.iter().map(|warning| warning_line(warning)).collect()].concat();
         (facts.object["columns"], facts.object["warnings"]) = (column_json(data), warnings.into());
         Ok(facts)
     }

@@ -12,7 +12,6 @@ mod progress;
 mod ranks;
 mod report;
 mod source;
-mod stats;
 mod summary;
 mod text;
 mod train;

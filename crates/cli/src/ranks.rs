@@ -36,13 +36,16 @@ fn on_part(arguments: &Arguments, ranks: &embergraph::train::Ranks) -> crate::ou
     if let Some(flag) = arguments.flag_for_whole_graphs() {
         Err(format!("{flag} is not for a graph in parts"))?;
     }
-    let (device, part) = (arguments.computing.start()?, Part::open(folder, ranks)?);
+    let (device, part) = (arguments.computing.start_on(Some(ranks.local_rank()))?, Part::open(folder, ranks)?);
     if is_first {
         arguments.check_outputs()?;
         if !arguments.computing.running.json {
             crate::output::print(&part)?;
         }
     }
-    let recipe = arguments.recipe(part.recipe(arguments.architecture()), &device);
-    arguments.train_runs(recipe, None, is_first, |recipe, progress| part.train(recipe, |event| progress.hear(event)))
+    let architecture = if is_first { arguments.architecture()? } else { None };
+    let recipe = arguments.recipe(part.recipe(part.architecture_of_rank_0(architecture)?), &device);
+    arguments.train_runs(recipe, (None, Vec::new()), is_first, |recipe, progress| {
+        part.train(recipe, |event| progress.hear(event))
+    })
 }

@@ -57,7 +57,11 @@ impl Report {
         add("baseline", &trained.baseline.metrics);
         self.runs.push(run);
         test.iter().for_each(|(metric, value)| self.tests.entry(metric).or_default().push(value));
-        trained.baseline.metrics.iter().for_each(|(metric, value)| self.baselines.entry(metric).or_default().push(value));
+        trained
+            .baseline
+            .metrics
+            .iter()
+            .for_each(|(metric, value)| self.baselines.entry(metric).or_default().push(value));
         let (leading, _, best) = self.judged.get_or_insert((trained.leading_metric, trained.baseline.clone(), None));
         *best = test.get(*leading).and_then(|score| trained.baseline.verdict(*leading, score)).max(*best);
         let (name, tested) = (label(*metric), test.get(*metric));
@@ -94,10 +98,13 @@ impl Report {
         let figure =
             |(metric, mean, deviation): (Metric, f64, f64)| format!("{} {mean:.3} ± {deviation:.3}", label(metric));
         let figures = Vec::from_iter(self.summary().into_iter().map(figure)).join(", ");
-        let of_baseline = |(metric, ..): (Metric, f64, f64)| Some(format!("{} {:.3}", label(metric), mean(self.baselines.get(&metric)?)));
+        let of_baseline = |(metric, ..): (Metric, f64, f64)| {
+            Some(format!("{} {:.3}", label(metric), mean(self.baselines.get(&metric)?)))
+        };
         let theirs = Vec::from_iter(self.summary().into_iter().filter_map(of_baseline)).join(", ");
         let rival = self.judged.as_ref().map_or("", |(_, baseline, _)| rival(baseline));
-        let mut text = format!("baseline, {rival}: {theirs}\ntest {figures}, {:.2} ms per epoch on {device}", self.epoch_ms());
+        let mut text =
+            format!("baseline, {rival}: {theirs}\ntest {figures}, {:.2} ms per epoch on {device}", self.epoch_ms());
         if let Some((count, _)) = self.batches {
             text += &format!(", {:.1} batches per second", 1e3 * count as f64 / self.epoch_ms());
         }
@@ -110,7 +117,8 @@ impl Report {
             object.insert(format!("test_{metric}_mean"), mean.into());
             object.insert(format!("test_{metric}_std"), deviation.into());
         }
-        object.extend(self.baselines.iter().map(|(metric, values)| (format!("baseline_{metric}"), mean(values).into())));
+        object
+            .extend(self.baselines.iter().map(|(metric, values)| (format!("baseline_{metric}"), mean(values).into())));
         object.extend(self.judged.iter().map(|(metric, ..)| ("metric".into(), metric.to_string().into())));
         object.insert("warnings".into(), warnings.into());
         object.insert("epoch_ms".into(), self.epoch_ms().into());

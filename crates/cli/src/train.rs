@@ -8,7 +8,7 @@ use clap::{
     value_parser,
 };
 use embergraph::{
-    data::Dataset,
+    data::{Dataset, Stats},
     prelude::Device,
     train::{Architecture, Metric, Network, Recipe, Trained, Verdict, check_full_batch},
 };
@@ -20,7 +20,6 @@ use crate::{
     progress::Progress,
     report::Report,
     source::Source,
-    stats::Stats,
     summary::Summary,
     text::{column_json, column_lines, warning_line},
 };
@@ -213,7 +212,9 @@ impl Arguments {
         let doubt = report.doubt();
         // A run of a given length is a trial, a few rows decide nothing, and links have no labels to be wrong about.
         let is_judged = self.epochs.is_none() && !matches!(data, Some(Dataset::Links(_)));
-        let failure = doubt.clone().filter(|(verdict, rows, _)| is_judged && *verdict == Verdict::NoBetter && *rows >= JUDGED_ROWS);
+        let failure = doubt
+            .clone()
+            .filter(|(verdict, rows, _)| is_judged && *verdict == Verdict::NoBetter && *rows >= JUDGED_ROWS);
         warnings.extend(doubt.clone().map(|(.., words)| words));
         if !reports {
             return Ok(());

@@ -15,7 +15,7 @@ mod rows;
 mod stored;
 
 pub use columns::{Columns, Encoding, Metric, Split, Squash, TargetKind, Targets};
-pub use dataset::{Dataset, GraphDataset, LinkDataset, LinkLists, NodeDataset};
+pub use dataset::{Dataset, GraphDataset, LinkDataset, LinkLists, NodeDataset, Stats};
 pub use embergraph_store::Names;
 pub use graph::{FeatureOrder, Tables};
 pub use guard::OutputGuard;

@@ -21,7 +21,7 @@ pub use edges::{Degree, Destinations, Edges, Loops, Origin, WholeDegrees};
 #[cfg(feature = "cuda")]
 pub use gpu::open_cuda;
 #[cfg(feature = "wgpu")]
-pub use gpu::open_wgpu;
+pub use gpu::{open_wgpu, software_adapter};
 pub use index::{
     BlockTerms, Cache, Derived, Id, Incoming, Labels, Lent, LentIndex, RawIndex, Selection, Topology, Value, cached,
     checked_count, checked_id, checked_ids,

@@ -42,8 +42,17 @@ impl FromStr for Architecture {
 
 impl Architecture {
     /// Each of them.
-    pub const ALL: &[Self] =
-        &[Self::Gcn, Self::Gat, Self::Sage, Self::Gin, Self::Gatv2, Self::Transformer, Self::Appnp, Self::Rgcn, Self::Dirsage];
+    pub const ALL: &[Self] = &[
+        Self::Gcn,
+        Self::Gat,
+        Self::Sage,
+        Self::Gin,
+        Self::Gatv2,
+        Self::Transformer,
+        Self::Appnp,
+        Self::Rgcn,
+        Self::Dirsage,
+    ];
 
     /// What `--model` and `parse` take.
     pub fn name(self) -> &'static str {
@@ -74,7 +83,9 @@ impl Architecture {
 
     /// That of the run with `seed`, if the folder `checkpoint` holds one.
     pub fn of_checkpoint(checkpoint: impl AsRef<Path>, seed: u64) -> Result<Option<Self>> {
-        Checkpoint::settings_in(checkpoint.as_ref(), seed)?.map(|settings| setting(&settings, "model").parse()).transpose()
+        Checkpoint::settings_in(checkpoint.as_ref(), seed)?
+            .map(|settings| setting(&settings, "model").parse())
+            .transpose()
     }
 
     /// Whether it divides by sums of weights, which negative ones would cancel.

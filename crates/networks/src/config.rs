@@ -95,7 +95,8 @@ impl Preparation {
 
 impl NetworkConfig {
     pub fn reads_types(&self) -> bool {
-        self.architecture == Architecture::Rgcn || self.architecture == Architecture::Dirsage && self.sizes.relations > 1
+        self.architecture == Architecture::Rgcn
+            || self.architecture == Architecture::Dirsage && self.sizes.relations > 1
     }
 
     pub fn reads_directions(&self) -> bool {

@@ -28,7 +28,9 @@ impl Mean {
                 let layer = RgcnConvConfig::new(input, output, config.sizes.relations);
                 Self::Typed(layer.with_root_weight(has_root).with_seed(Some(seed)).init(device))
             }
-            false => Self::Plain(SageConvConfig::new(input, output).with_root_weight(has_root).with_seed(Some(seed)).init(device)),
+            false => Self::Plain(
+                SageConvConfig::new(input, output).with_root_weight(has_root).with_seed(Some(seed)).init(device),
+            ),
         }
     }
 
@@ -61,7 +63,13 @@ fn relative(edges: LayerEdges, weights: Tensor<1>) -> Result<Tensor<1>> {
 }
 
 impl Directed {
-    pub fn new(config: &NetworkConfig, widths @ [_, output]: [usize; 2], is_first: bool, seed: u64, device: &Device) -> Self {
+    pub fn new(
+        config: &NetworkConfig,
+        widths @ [_, output]: [usize; 2],
+        is_first: bool,
+        seed: u64,
+        device: &Device,
+    ) -> Self {
         let preparation = &config.preparation;
         // From its own embedding, a node would learn its label by heart.
         let has_root = !is_first || config.sizes.features > 0;
@@ -73,7 +81,13 @@ impl Directed {
         }
     }
 
-    pub fn forward(&self, edges: LayerEdges, x: NodeInput, values: &EdgeValues, stats: &EdgeStats) -> Result<Tensor<2>> {
+    pub fn forward(
+        &self,
+        edges: LayerEdges,
+        x: NodeInput,
+        values: &EdgeValues,
+        stats: &EdgeStats,
+    ) -> Result<Tensor<2>> {
         let weights = values.weights.clone().map(|weights| relative(edges, weights)).transpose()?;
         let mut out = self.all.forward(edges, x.clone(), weights.clone())?;
         if edges.topology()?.num_dst() == 0 {

@@ -44,7 +44,9 @@ impl EdgeStats {
             let values = EdgeValues { weights: input.edge_weights.clone(), directions: input.edge_directions.clone() };
             let like = Tensor::zeros([1, 1], &input.features.device());
             for column in stats.raw_degrees(LayerEdges::All(input), &values, &like)?.into_iter().map(to_host) {
-                let average = |term: &dyn Fn(f64) -> f64| column.iter().map(|&it| term(it.into())).sum::<f64>() / column.len() as f64;
+                let average = |term: &dyn Fn(f64) -> f64| {
+                    column.iter().map(|&it| term(it.into())).sum::<f64>() / column.len() as f64
+                };
                 let mean = average(&|degree| degree);
                 stats.moments.push([mean as f32, average(&|degree| (degree - mean).powi(2)).sqrt().max(0.1) as f32]);
             }
@@ -54,7 +56,11 @@ impl EdgeStats {
 
     /// Refuses to train `architecture` on weights that it cannot use.
     pub fn check_training(&self, architecture: Architecture) -> Result<()> {
-        if architecture.normalizes() && self.has_negative == Some(true) { Err(negative_weights(architecture)) } else { Ok(()) }
+        if architecture.normalizes() && self.has_negative == Some(true) {
+            Err(negative_weights(architecture))
+        } else {
+            Ok(())
+        }
     }
 
     /// The same for the weights of other data.
@@ -81,12 +87,14 @@ impl EdgeStats {
         let (topology, options) = (edges.topology()?, (&like.device(), like.dtype()));
         let weights = values.weights.clone().map(|weights| self.in_units(weights));
         let directions = values.directions.clone().map(|directions| directions.unsqueeze_dim::<2>(1));
-        let one_way = directions.iter().flat_map(|signs| [signs.clone(), -signs.clone()]).map(|signs| signs.clamp_min(0.0));
+        let one_way =
+            directions.iter().flat_map(|signs| [signs.clone(), -signs.clone()]).map(|signs| signs.clamp_min(0.0));
         let net = weights.clone().zip(directions.clone()).map(|(weights, signs)| weights * signs);
         let sums = one_way.chain(weights).chain(net).map(|terms| ops::aggregate_edges(topology, Reduce::Sum, terms));
         let counts = ops::aggregate(topology, Reduce::Sum, Tensor::<2>::ones([topology.num_src(), 1], options));
         let shares = BlockEdges::of(&edges)?.map(|block| block.shares()).transpose()?;
-        let shares = shares.map(|shares| Tensor::<2>::from_data(TensorData::new(shares, [topology.num_dst(), 1]), options));
+        let shares =
+            shares.map(|shares| Tensor::<2>::from_data(TensorData::new(shares, [topology.num_dst(), 1]), options));
         let whole = |sums: Tensor<2>| shares.clone().into_iter().fold(sums.cast(like.dtype()), Tensor::mul).asinh();
         std::iter::once(counts).chain(sums).map(|sums| sums.map(whole)).collect()
     }

@@ -38,7 +38,13 @@ pub(crate) enum Rows<'i> {
 }
 
 impl Layer {
-    pub fn new(config: &NetworkConfig, [input, output, heads]: [usize; 3], is_first: bool, own_seed: u64, device: &Device) -> Self {
+    pub fn new(
+        config: &NetworkConfig,
+        [input, output, heads]: [usize; 3],
+        is_first: bool,
+        own_seed: u64,
+        device: &Device,
+    ) -> Self {
         let seed = Some(own_seed);
         // A batch's statistics are noise in the output, which a class bears and a predicted value does not.
         let batch_norm = config.sizes.moments.is_none();

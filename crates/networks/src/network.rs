@@ -55,10 +55,14 @@ impl Network {
         let activation = if config.architecture.attends() { Activation::Elu } else { Activation::Relu };
         let keeps_input = config.architecture == Architecture::Dirsage && (1..FEW_FEATURES).contains(&sizes.features);
         let dropout = |activation: Activation, random: &mut Random| {
-            FusedDropoutConfig::new(if keeps_input && activation == Activation::Identity { 0.0 } else { config.dropout })
-                .with_activation(activation)
-                .with_seed(Some(random.random()))
-                .init(device)
+            FusedDropoutConfig::new(if keeps_input && activation == Activation::Identity {
+                0.0
+            } else {
+                config.dropout
+            })
+            .with_activation(activation)
+            .with_seed(Some(random.random()))
+            .init(device)
         };
         let layer = |depth: usize| {
             let input = if depth == 0 && sizes.features > 0 { sizes.features } else { hidden };
@@ -123,7 +127,12 @@ impl Network {
         let mut x = self.embeddings.as_ref().map(Param::val);
         for (dropout, layer) in self.dropouts.iter().zip(&self.layers).take(depth) {
             let rows = x.map_or(Rows::Features(input), Rows::Computed);
-            x = Some(layer.forward(LayerEdges::All(input), dropout, rows, (&values, &self.config.preparation.edges))?);
+            x = Some(layer.forward(
+                LayerEdges::All(input),
+                dropout,
+                rows,
+                (&values, &self.config.preparation.edges),
+            )?);
         }
         let x = x.unwrap_or_else(|| input.features.clone());
         let x = if let Some(next) = self.dropouts.get(depth) { next.forward(x)? } else { x };
@@ -149,7 +158,10 @@ impl Network {
     }
 
     fn rescaled(&self, x: Tensor<2>) -> Tensor<2> {
-        self.config.sizes.scale.apply(self.moments.clone().into_iter().fold(x, |x, [means, deviations]| x * deviations + means))
+        self.config
+            .sizes
+            .scale
+            .apply(self.moments.clone().into_iter().fold(x, |x, [means, deviations]| x * deviations + means))
     }
 
     /// Without autodiff.
@@ -161,7 +173,12 @@ impl Network {
     pub(crate) fn on_hop(&self, [layer, depth]: [usize; 2], hop: &Hop, x: Tensor<2>) -> Result<Tensor<2>> {
         let are_counts = layer == 0 && self.config.preparation.bag_of_words && self.embeddings.is_none();
         let x = Rows::Computed(if are_counts { as_frequencies(x)? } else { x });
-        let x = self.layers[layer].forward(LayerEdges::Sampled(hop), &self.dropouts[layer], x, (&hop.values, &self.config.preparation.edges))?;
+        let x = self.layers[layer].forward(
+            LayerEdges::Sampled(hop),
+            &self.dropouts[layer],
+            x,
+            (&hop.values, &self.config.preparation.edges),
+        )?;
         Ok(match self.dropouts.get(depth) {
             _ if layer + 1 < depth => x,
             Some(next) => next.forward(x)?,

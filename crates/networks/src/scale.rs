@@ -37,14 +37,18 @@ impl Scale {
     }
 
     pub fn fits(&self, outputs: usize) -> bool {
-        [self.squashes.len(), self.never_negative.len(), self.offsets.len()].iter().all(|length| [0, outputs].contains(length))
+        [self.squashes.len(), self.never_negative.len(), self.offsets.len()]
+            .iter()
+            .all(|length| [0, outputs].contains(length))
     }
 
     pub fn apply(&self, x: Tensor<2>) -> Tensor<2> {
         if x.dims()[0] == 0 {
             return x;
         }
-        let unsquashed = |x: Tensor<2>, [center, scale]: [Tensor<2>; 2]| x.clamp(-LARGEST_SQUASHED, LARGEST_SQUASHED).sinh() * scale + center;
+        let unsquashed = |x: Tensor<2>, [center, scale]: [Tensor<2>; 2]| {
+            x.clamp(-LARGEST_SQUASHED, LARGEST_SQUASHED).sinh() * scale + center
+        };
         let mut x = where_squashed(x, &self.squashes, unsquashed);
         // In training, a value that is cut off would get no gradient to bring it back.
         if self.never_negative.contains(&true) && !DynTensor::from(x.clone()).is_tracked() {

@@ -60,7 +60,9 @@ pub(crate) fn set_thresholds(
     held_out: impl FnOnce(&Network) -> Result<[Answers; 2]>,
 ) -> Result<Trained<Network>> {
     let (counts, own) = (class_counts(training), &trained.model.config);
-    let is_rare = |&class: &usize| counts[class] > 0 && ((counts[class] * counts.len()) as f64) < RARE * training.num_rows() as f64;
+    let is_rare = |&class: &usize| {
+        counts[class] > 0 && ((counts[class] * counts.len()) as f64) < RARE * training.num_rows() as f64
+    };
     let rare = Vec::from_iter((0..counts.len()).filter(is_rare));
     let wants_accuracy = config.metric.or(own.preparation.metric) == Some(Metric::Accuracy);
     if rare.is_empty() || counts.len() > MOST_CLASSES || wants_accuracy {
@@ -78,8 +80,8 @@ pub(crate) fn set_thresholds(
         }
     }
     if offsets.iter().any(|&offset| offset != 0.0) {
-        [trained.best.validation, trained.test] =
-            parts.map(|(logits, targets)| measure_rows(logits.chunks(counts.len()).enumerate(), &targets, counts.len()));
+        [trained.best.validation, trained.test] = parts
+            .map(|(logits, targets)| measure_rows(logits.chunks(counts.len()).enumerate(), &targets, counts.len()));
         let (metric, value) = &mut trained.best.criterion;
         *value = trained.best.validation.get(*metric).unwrap_or(*value);
         Arc::make_mut(&mut trained.model.config).sizes.scale.offsets = offsets;

@@ -8,8 +8,9 @@ use embergraph_error::{Error, Result};
 use embergraph_sampling::fetched;
 use embergraph_store::Spill;
 use embergraph_train::{
-    Checkpoint, Epoch, Event, FullGraph, Model, ModelInput, RULES, Settings, TrainConfig, Trained, Watch, check_rules, check_split,
-    class_counts, epochs_to, known_values, moments, rows_of, setting, to_host, train_graphs_watched, train_links_watched, train_nodes_watched,
+    Checkpoint, Epoch, Event, FullGraph, Model, ModelInput, RULES, Settings, TrainConfig, Trained, Watch, check_rules,
+    check_split, class_counts, epochs_to, known_values, moments, rows_of, setting, to_host, train_graphs_watched,
+    train_links_watched, train_nodes_watched,
 };
 
 use crate::{
@@ -17,9 +18,9 @@ use crate::{
     config::{NetworkConfig, Preparation, Purpose, Sizes},
     edge_stats::EdgeStats,
     memory::check_full_batch,
+    sampled::{DEFAULT_BATCH_SIZE, Labelled, Local, train_sampled},
     scale::Scale,
     threshold::{Answers, set_thresholds},
-    sampled::{DEFAULT_BATCH_SIZE, Labelled, Local, train_sampled},
 };
 
 /// Refuses targets from which nothing can be learned.
@@ -30,7 +31,9 @@ pub(crate) fn check_variety(training: &Targets, all: &Targets) -> Result<()> {
     };
     // A handful of rows may be alike by chance.
     match is_constant(if training.num_rows() < 10 { all } else { training }) {
-        true => Err(Error::unsuited("the training data", "of only one class or value", "of at least two, to learn from")),
+        true => {
+            Err(Error::unsuited("the training data", "of only one class or value", "of at least two, to learn from"))
+        }
         false => Ok(()),
     }
 }
@@ -51,7 +54,11 @@ fn training_targets(data: &Dataset, seed: u64) -> Result<Option<Targets>> {
 /// The outputs for the validation and the test rows.
 fn held_out_answers(network: &Network, data: &Dataset, split: &Split) -> Result<[Answers; 2]> {
     let targets = data.targets().expect("it has classes");
-    let all = if let Dataset::Nodes(data) = data { Some(network.forward(&ModelInput::of_nodes(data)?.reused())?) } else { None };
+    let all = if let Dataset::Nodes(data) = data {
+        Some(network.forward(&ModelInput::of_nodes(data)?.reused())?)
+    } else {
+        None
+    };
     let [validation, test] = [&split.val, &split.test].map(|rows| -> Result<Answers> {
         let outputs = match (data, &all) {
             (Dataset::Graphs(data), _) => network.on_batches(data, rows, Network::forward)?,
@@ -129,7 +136,8 @@ impl Recipe {
         let Self { architecture, hidden, layers, heads, dropout, .. } = *self;
         let (seed, sampled) = (self.training.seed, self.fanouts.is_some());
         if has_first_rules {
-            (preparation.weighted, preparation.edges) = (preparation.weighted && !architecture.attends(), EdgeStats::default());
+            (preparation.weighted, preparation.edges) =
+                (preparation.weighted && !architecture.attends(), EdgeStats::default());
         }
         preparation.edges.check_training(architecture)?;
         if let Some(training) = training.filter(|targets| targets.kind() == TargetKind::Values) {
@@ -178,8 +186,11 @@ impl Recipe {
 
     fn train_watched(&self, given: &Dataset, on_event: &mut dyn FnMut(Event)) -> Result<Trained<Network>> {
         let (training, fanouts, has_first_rules) = (&self.training, self.checked_fanouts()?, self.has_first_rules()?);
-        let (given, encoding) =
-            if has_first_rules { given.as_in_version_1(training.seed)? } else { (given.clone(), given.encoding(training.seed)) };
+        let (given, encoding) = if has_first_rules {
+            given.as_in_version_1(training.seed)?
+        } else {
+            (given.clone(), given.encoding(training.seed))
+        };
         let data = given.clone().encoded(&encoding)?;
         let known = training_targets(&data, training.seed)?;
         let (sizes, device) = self.sizes(&data)?;
@@ -189,23 +200,26 @@ impl Recipe {
         let data =
             if fanouts.is_some() { data } else { for_full_batch(data, &config, &device.clone().without_autodiff())? };
         let (squashes, mut network) = (config.sizes.scale.squashes.clone(), Network::new(config, &device.autodiff()));
-        let watch = Watch { on_event, checkpoint: self.checkpoint_for(|| given.fingerprint(), &network, has_first_rules)? };
+        let watch =
+            Watch { on_event, checkpoint: self.checkpoint_for(|| given.fingerprint(), &network, has_first_rules)? };
         let with_thresholds = |trained: Trained<Network>, data: Dataset| {
             let held_out = |network: &Network| held_out_answers(network, &data, &data.split(training.seed));
             set_thresholds(trained, (training, known.as_ref().expect("nodes and graphs have targets")), held_out)
         };
         match (data, network.scorer.take(), fanouts) {
-            (Dataset::Nodes(data), _, None) => {
-                with_thresholds(train_nodes_watched(network, (&data, &squashes), training, watch)?, Dataset::Nodes(data))
-            }
+            (Dataset::Nodes(data), _, None) => with_thresholds(
+                train_nodes_watched(network, (&data, &squashes), training, watch)?,
+                Dataset::Nodes(data),
+            ),
             (Dataset::Nodes(data), _, Some(fanouts)) => {
                 let source = Local::new(&Local::input_of(&data)?, &network, fanouts)?;
                 let labelled = Labelled::of(&{ data }, training.seed)?;
                 train_sampled(network, (&source, &labelled), training, watch)
             }
-            (Dataset::Graphs(data), _, None) => {
-                with_thresholds(train_graphs_watched(network, (&data, &squashes), training, watch)?, Dataset::Graphs(data))
-            }
+            (Dataset::Graphs(data), _, None) => with_thresholds(
+                train_graphs_watched(network, (&data, &squashes), training, watch)?,
+                Dataset::Graphs(data),
+            ),
             (Dataset::Links(data), Some(scorer), _) => {
                 let pair = (network.clone(), scorer);
                 let trained = match fanouts {
@@ -270,6 +284,9 @@ impl Recipe {
         };
         let ([rows, width], device) = (features.dims(), features.device());
         let nodes = if let Dataset::Links(data) = data { data.num_nodes()? } else { rows };
-        Ok((Sizes { purpose, nodes, features: width, relations, outputs, moments: None, scale: Scale::default() }, device))
+        Ok((
+            Sizes { purpose, nodes, features: width, relations, outputs, moments: None, scale: Scale::default() },
+            device,
+        ))
     }
 }

@@ -1,9 +1,7 @@
 //! Batch norm whose copies keep running statistics of their own.
 
 use burn::{
-    module::{
-        Content, Devices, Module, ModuleDisplay, ModuleDisplayDefault, ModuleMapper, ModuleVisitor,
-    },
+    module::{Content, Devices, Module, ModuleDisplay, ModuleDisplayDefault, ModuleMapper, ModuleVisitor},
     nn::{BatchNorm, BatchNormConfig},
     tensor::{Device, Tensor},
 };

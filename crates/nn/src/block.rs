@@ -47,7 +47,11 @@ pub(crate) fn standing_for_all(hop: &Hop, reduce: Reduce, reduced: Tensor<2>) ->
 pub(crate) fn factors(block: &BlockEdges, scales: [(DegreeScale, Degree); 2], least: f32) -> Result<Vec<f32>> {
     let at = |end: Endpoint| -> Result<Vec<f32>> {
         let (scale, degree) = scales[end as usize];
-        Ok(block.whole_degrees(degree, end)?.into_iter().map(|degree| scale.of(degree.max(least).into()) as f32).collect())
+        Ok(block
+            .whole_degrees(degree, end)?
+            .into_iter()
+            .map(|degree| scale.of(degree.max(least).into()) as f32)
+            .collect())
     };
     let (of_src, of_dst, shares, loops) = (at(Endpoint::Src)?, at(Endpoint::Dst)?, block.shares()?, scales[0].1.loops);
     let factor = |(src, dst): (usize, usize)| {

@@ -9,7 +9,12 @@ use burn::{
 use embergraph_error::{Error, Result};
 use embergraph_kernels::Activation;
 
-use crate::{FusedDropout, batch_norm::OwnBatchNorm, input::Rows, math::map, random::Source};
+use crate::{
+    FusedDropout,
+    batch_norm::{OwnBatchNorm, with_norm},
+    input::Rows,
+    random::Source,
+};
 
 /// The network inside a [`GinConv`](crate::GinConv), an [`EdgeConv`](crate::EdgeConv) and their kin:
 /// an [`Mlp`], Burn's `Linear`, or a module of yours.

@@ -3,7 +3,9 @@
 use burn::tensor::{Tensor, TensorData};
 use embergraph_error::Result;
 use embergraph_graph_core::{BlockEdges, Sampling};
-use embergraph_kernels::{Binary, Degree, DegreeScale, Endpoint, Loops, RawIndex, Reduce, Target, Topology, degree_scale, ops};
+use embergraph_kernels::{
+    Binary, Degree, DegreeScale, Endpoint, Loops, RawIndex, Reduce, Target, Topology, degree_scale, ops,
+};
 use embergraph_tensor::{DynTensor, Unchecked};
 
 use crate::{block::factors, hop::Hop, input::Rows, loops::with_loop_rows};

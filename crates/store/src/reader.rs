@@ -128,7 +128,11 @@ impl Reader {
             })
         };
         read().map_err(Error::read(&self.path))?;
-        if hasher.finalize() == checksum { Ok(()) } else { Err(self.error(format!("the checksum of {name:?} is wrong"))) }
+        if hasher.finalize() == checksum {
+            Ok(())
+        } else {
+            Err(self.error(format!("the checksum of {name:?} is wrong")))
+        }
     }
 
     /// Checks every tensor against its checksum.

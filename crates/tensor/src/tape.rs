@@ -13,7 +13,12 @@ use burn::backend::{
 };
 use embergraph_error::Result;
 
-use crate::{DynTensor, dispatch::unsupported, on_backend};
+use crate::{
+    DynTensor,
+    backward::{fail, sweep_after},
+    dispatch::unsupported,
+    on_backend,
+};
 
 /// From the output's gradient and which inputs want one, the gradient of each that does.
 type Gradient<const N: usize> = dyn Fn(DynTensor, [bool; N]) -> Result<[Option<DynTensor>; N]> + Send + Sync;
@@ -71,6 +76,9 @@ impl<const N: usize> Tape<N> {
     ) -> Result<DynTensor> {
         // Burn keeps each recorded step until a backward pass, which for a constant may never come.
         let gradient = self.tracked.contains(&true).then(|| Arc::new(gradient) as Arc<Gradient<N>>);
+        if gradient.is_some() {
+            sweep_after(output.shape().iter().product::<usize>() * output.dtype().size());
+        }
         self.record(output, gradient)
     }
 
@@ -121,8 +129,7 @@ impl<B: Backend, const N: usize> Backward<B, N> for Step<B, N> {
     fn backward(self, ops: Ops<(), N>, grads: &mut Gradients, _: &mut Checkpointer) {
         let grad = (self.wrap)(grads.consume::<B>(&ops.node));
         let wanted = ops.parents.each_ref().map(Option::is_some);
-        // Burn's backward pass cannot return an error.
-        let found = (self.gradient)(grad, wanted).unwrap_or_else(|error| panic!("in the backward pass: {error}"));
+        let found = (self.gradient)(grad, wanted).unwrap_or_else(|error| fail(error));
         for (parent, grad) in ops.parents.into_iter().zip(found) {
             if let (Some(parent), Some(grad)) = (parent, grad) {
                 grads.register::<B>(parent.id, (self.unwrap)(grad));

@@ -160,7 +160,9 @@ impl Checkpoint {
             let stored = stored(name);
             return Err(Error::format(&self.path, format!("is of a run whose {name} was {stored}, not {now}")));
         }
-        let rows = Vec::from_iter(reader.slice::<f64>("epochs")?.chunks_exact(3 + metrics.len()).filter_map(<[f64]>::split_first_chunk));
+        let rows = Vec::from_iter(
+            reader.slice::<f64>("epochs")?.chunks_exact(3 + metrics.len()).filter_map(<[f64]>::split_first_chunk),
+        );
         if rows.len() > most_epochs {
             return Err(Error::format(
                 &self.path,

@@ -19,8 +19,8 @@ mod weights;
 
 pub use baseline::{Baseline, Verdict, class_counts, known_values};
 pub use checkpoint::{Checkpoint, RULES, Settings, setting};
-pub use embergraph_data::Metric;
 pub use config::{Negatives, TrainConfig, check_rules};
+pub use embergraph_data::Metric;
 pub use events::{Epoch, Event, Step, epochs_to};
 pub use loss::{Objective, Truth, moments, where_squashed};
 pub use metrics::{Metrics, check_numbers, first_highest, measure_classes, measure_rows, roc_auc};

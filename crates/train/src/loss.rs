@@ -27,13 +27,18 @@ pub(crate) fn logistic(logits: Tensor<2>, truth: Vec<f32>) -> Result<Tensor<1>> 
 }
 
 /// The mean of `loss` over the cells for which `truth` is not NaN.
-fn mean_of_known(outputs: Tensor<2>, truth: Vec<f32>, loss: impl Fn(Tensor<2>, Tensor<2>) -> Tensor<2>) -> Result<Tensor<1>> {
+fn mean_of_known(
+    outputs: Tensor<2>,
+    truth: Vec<f32>,
+    loss: impl Fn(Tensor<2>, Tensor<2>) -> Tensor<2>,
+) -> Result<Tensor<1>> {
     let known = truth.iter().filter(|value| !value.is_nan()).count();
     if known == truth.len() {
         return mean(loss(outputs.clone(), beside(&outputs, truth)));
     }
     let share = truth.len() as f32 / known.max(1) as f32;
-    let (shares, filled) = truth.into_iter().map(|value| if value.is_nan() { (0.0, 0.0) } else { (share, value) }).unzip();
+    let (shares, filled) =
+        truth.into_iter().map(|value| if value.is_nan() { (0.0, 0.0) } else { (share, value) }).unzip();
     mean(loss(outputs.clone(), beside(&outputs, filled)) * beside(&outputs, shares))
 }
 
@@ -52,7 +57,11 @@ pub fn moments(targets: &Targets, squashes: &[Option<Squash>]) -> [Vec<f32>; 2] 
 }
 
 /// `x` with `change` applied to the columns that have a squash. That gets their centers and scales.
-pub fn where_squashed(x: Tensor<2>, squashes: &[Option<Squash>], change: impl Fn(Tensor<2>, [Tensor<2>; 2]) -> Tensor<2>) -> Tensor<2> {
+pub fn where_squashed(
+    x: Tensor<2>,
+    squashes: &[Option<Squash>],
+    change: impl Fn(Tensor<2>, [Tensor<2>; 2]) -> Tensor<2>,
+) -> Tensor<2> {
     if squashes.iter().all(Option::is_none) {
         return x;
     }
@@ -85,7 +94,12 @@ pub struct Objective {
 
 impl Objective {
     /// Suits the kind and the balance of the targets. `published` is the data's own metric.
-    pub fn new(training: &Targets, validation: &Targets, squashes: &[Option<Squash>], published: Option<Metric>) -> Self {
+    pub fn new(
+        training: &Targets,
+        validation: &Targets,
+        squashes: &[Option<Squash>],
+        published: Option<Metric>,
+    ) -> Self {
         let usual_output = usual_output(training);
         let measured = Baseline::of_output(&usual_output, validation).metrics;
         let default_metric = match training.kind() {

@@ -87,7 +87,9 @@ pub fn measure_classes(rows: impl Iterator<Item = [usize; 2]>, classes: usize) -
         tallies[class].both += usize::from(predicted == class);
     }
     let (right, all) = tallies.iter().fold((0, 0), |(right, all), tally| (right + tally.both, all + tally.actual));
-    Metrics::default().with(Metric::Accuracy, (all > 0).then(|| right as f64 / all as f64)).with(Metric::MacroF1, macro_f1(&tallies))
+    Metrics::default()
+        .with(Metric::Accuracy, (all > 0).then(|| right as f64 / all as f64))
+        .with(Metric::MacroF1, macro_f1(&tallies))
 }
 
 /// Measures the outputs of those of some rows that are known. There may be more classes than outputs.
@@ -106,7 +108,9 @@ pub fn measure_rows<'o>(rows: impl Iterator<Item = (usize, &'o [f32])>, targets:
                 errors.filter(|error| !error.is_nan())
             };
             let roots = (0..width).filter_map(|column| mean(errors(column).map(|error| error * error)).map(f64::sqrt));
-            Metrics::default().with(Metric::Mae, mean((0..width).flat_map(errors).map(f64::abs))).with(Metric::Rmse, mean(roots))
+            Metrics::default()
+                .with(Metric::Mae, mean((0..width).flat_map(errors).map(f64::abs)))
+                .with(Metric::Rmse, mean(roots))
         }
     }
 }
@@ -130,7 +134,8 @@ impl Metrics {
             .filter(|(logits, _)| classes == 2 && logits.len() == 2)
             .map(|&(logits, class)| (logits[1] - logits[0], class == 1));
         let is_first_rarer = 2 * margins.clone().filter(|row| row.1).count() > rows.len();
-        let of_rarer = |(margin, is_second): (f32, bool)| if is_first_rarer { (-margin, !is_second) } else { (margin, is_second) };
+        let of_rarer =
+            |(margin, is_second): (f32, bool)| if is_first_rarer { (-margin, !is_second) } else { (margin, is_second) };
         measure_classes(rows.iter().map(|&(logits, class)| [first_highest(logits), class]), classes)
             .with(Metric::AveragePrecision, average_precision(margins.clone().map(of_rarer)))
             .with(Metric::RocAuc, roc_auc(margins))

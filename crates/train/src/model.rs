@@ -69,7 +69,14 @@ fn encoded_features(features: &Tensor<2>, columns: &Columns) -> Result<Tensor<2>
 impl ModelInput {
     /// An input from its parts.
     pub fn new(graph: Graph, features: Tensor<2>) -> Self {
-        Self { graph, features, edge_weights: None, edge_directions: None, typed_edges: OnceLock::new(), compact: Compact(None) }
+        Self {
+            graph,
+            features,
+            edge_weights: None,
+            edge_directions: None,
+            typed_edges: OnceLock::new(),
+            compact: Compact(None),
+        }
     }
 
     /// What [`train_nodes`](crate::train_nodes) gives a model.
@@ -79,7 +86,9 @@ impl ModelInput {
         let field = |name: &str| {
             let of_relation = |relation: Relation| input.beside_features(relation.edata().field(name)?.clone());
             let is_there = data.graph.relations().any(|relation| relation.edata().contains(name));
-            is_there.then(|| DynTensor::cat(data.graph.relations().map(of_relation).collect::<Result<_>>()?).typed()).transpose()
+            is_there
+                .then(|| DynTensor::cat(data.graph.relations().map(of_relation).collect::<Result<_>>()?).typed())
+                .transpose()
         };
         let [edge_weights, edge_directions] = [field(NodeDataset::WEIGHT)?, field(NodeDataset::DIRECTION)?];
         Ok(Self { edge_weights, edge_directions, ..input })
@@ -100,12 +109,7 @@ impl ModelInput {
         checked_ids("graph", ids, data.graphs.len())?;
         let batch = Graph::batch(ids.iter().map(|&id| &data.graphs[id]))?;
         let input = Self::new(batch.clone(), batch.ndata().get(GraphDataset::FEATURES)?.without_autodiff());
-        let Some(count) = data.num_edge_types else { return Ok(input) };
-        let types: Vec<i64> = match batch.num_edges() {
-            0 => Vec::new(),
-            _ => DynTensor::from(batch.edata().get_int::<1>(GraphDataset::EDGE_TYPE)?).into_data().iter().collect(),
-        };
-        Ok(Self { typed_edges: TypedEdges::new(&batch, types, count)?.into(), ..input })
+        Ok(if data.num_edge_types.is_some() { input.with_typed_edges(data.typed_edges_of(&batch)?) } else { input })
     }
 
     /// What [`train_links`](crate::train_links) gives a model under `split`.
@@ -160,7 +164,8 @@ impl ModelInput {
 
     /// The same input on the autodiff device, where dropout is on.
     pub(crate) fn for_training(self) -> Self {
-        let [edge_weights, edge_directions] = [self.edge_weights, self.edge_directions].map(|it| it.map(Tensor::autodiff));
+        let [edge_weights, edge_directions] =
+            [self.edge_weights, self.edge_directions].map(|it| it.map(Tensor::autodiff));
         Self { features: self.features.autodiff(), edge_weights, edge_directions, ..self }
     }
 }

@@ -2,7 +2,7 @@
 
 use burn::{module::Module, optim::GradientsParams, tensor::Tensor};
 use embergraph_error::{Error, Result};
-use embergraph_tensor::DynTensor;
+use embergraph_tensor::{DynTensor, fallible};
 use rand::seq::SliceRandom;
 
 use crate::{Event, Random, Step, state::State};
@@ -28,7 +28,7 @@ pub fn descent(loss: Tensor<1>, model: &impl Module) -> Result<(f64, GradientsPa
     if !DynTensor::from(loss.clone()).is_tracked() {
         return Err(Error::NoGradient { what: "the model's output", from: "a parameter that is trained" });
     }
-    let gradients = GradientsParams::from_grads(loss.backward(), model);
+    let gradients = GradientsParams::from_grads(fallible(|| loss.backward())?, model);
     Ok((loss.into_scalar(), gradients))
 }
 

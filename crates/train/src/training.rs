@@ -35,7 +35,13 @@ pub struct Trained<M> {
 impl<M> Trained<M> {
     /// The same outcome with `change` applied to its model.
     pub fn map<N>(self, change: impl FnOnce(M) -> N) -> Trained<N> {
-        Trained { model: change(self.model), best: self.best, test: self.test, baseline: self.baseline, leading_metric: self.leading_metric }
+        Trained {
+            model: change(self.model),
+            best: self.best,
+            test: self.test,
+            baseline: self.baseline,
+            leading_metric: self.leading_metric,
+        }
     }
 }
 
@@ -123,5 +129,11 @@ pub fn train_task<M: Module>(model: M, task: &impl Task<M>, config: &TrainConfig
         }
     }
     let (best, model) = state.history.best.zip(state.best).expect("there is at least one epoch");
-    Ok(Trained { test: task.evaluate(&model, HeldOut::Test)?.1, model, best, baseline: task.baseline()?, leading_metric: metric })
+    Ok(Trained {
+        test: task.evaluate(&model, HeldOut::Test)?.1,
+        model,
+        best,
+        baseline: task.baseline()?,
+        leading_metric: metric,
+    })
 }

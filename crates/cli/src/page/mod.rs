@@ -7,12 +7,12 @@ mod projection;
 use std::path::Path;
 
 use embergraph::{
-    data::{Dataset, write_whole},
+    data::{Dataset, Stats, write_whole},
     train::{Epoch, Network, Recipe, Trained},
 };
 use maud::{DOCTYPE, PreEscaped, html};
 
-use crate::{output::Outcome, stats::Stats, summary::Summary, text::label};
+use crate::{output::Outcome, summary::Summary, text::label};
 
 pub fn write(path: &Path, data: &Dataset, recipe: &Recipe, trained: &Trained<Network>, epochs: &[Epoch]) -> Outcome {
     let (summary, stats, best) = (Summary::of(data)?, Stats::of(data)?, &trained.best);

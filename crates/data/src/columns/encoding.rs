@@ -56,7 +56,10 @@ fn rules_for_large(given: &Tensor<2>, rows: Option<&[usize]>) -> Vec<(usize, Rul
     let [least, most] = [given.clone().min_dim(0), given.clone().max_dim(0)].map(|row| values_of(&row));
     let large = Vec::from_iter((0..width).filter(|&column| least[column] < -LARGE || most[column] > LARGE));
     let values = if large.is_empty() { Vec::new() } else { values_of(given) };
-    large.into_par_iter().map(|column| (column, Rule::fit(&column_of(&values, width, column), rows, false, Scaling::Robust))).collect()
+    large
+        .into_par_iter()
+        .map(|column| (column, Rule::fit(&column_of(&values, width, column), rows, false, Scaling::Robust)))
+        .collect()
 }
 
 /// Whether `blank` of `rows` cells are too many for a column in which they had the share `usual`.
@@ -110,9 +113,11 @@ impl Encoding {
     fn encode(&self, columns: &Columns, shape @ [rows, width]: [usize; 2], mut start: usize) -> Result<Vec<f32>> {
         let too_large =
             |reason| Error::unsuited("the table of encoded columns", format!("one that {reason}"), "smaller");
-        let (mut values, ignored) = (zeros(shape).map_err(too_large)?, HashSet::<String>::from_iter(columns.roles().ignored));
+        let (mut values, ignored) =
+            (zeros(shape).map_err(too_large)?, HashSet::<String>::from_iter(columns.roles().ignored));
         let exact: HashMap<&str, &Cells> = columns.cells().iter().map(|(name, cells)| (&**name, cells)).collect();
-        let alike: HashMap<_, _> = columns.cells().iter().rev().map(|(name, cells)| (plain_name(name), cells)).collect();
+        let alike: HashMap<_, _> =
+            columns.cells().iter().rev().map(|(name, cells)| (plain_name(name), cells)).collect();
         for (index, (name, rule)) in self.columns.iter().enumerate() {
             let mut set = |row: usize, place: usize, value: f32| values[row * width + start + place] = value;
             if ignored.contains(name) {
@@ -127,7 +132,8 @@ impl Encoding {
                 };
                 if let Some(usual) = self.blank.get(index).filter(|&&usual| is_emptied(blank, rows, usual)) {
                     let needed = format!("{name:?} filled in {:.0}% of the rows", 100.0 * (1.0 - usual));
-                    let found = format!("{blank} of {rows} cells that are empty or new; mend it, or name it in --ignore");
+                    let found =
+                        format!("{blank} of {rows} cells that are empty or new; mend it, or name it in --ignore");
                     return Err(Error::mismatch(COLUMNS, needed, found));
                 }
             }

@@ -65,7 +65,8 @@ pub(crate) fn labels_of(column: Column, are_values: Option<bool>, usual: Option<
     names.sort_by(|a, b| value(a.0).total_cmp(&value(b.0)).then(a.cmp(b)));
     let mut sorted = vec![0; names.len()];
     (0..).zip(&names).for_each(|(class, &(_, code))| sorted[code] = class);
-    let targets = Targets::classes(codes.into_iter().map(|code| code.map(|code| sorted[class_of[code as usize] as usize])));
+    let targets =
+        Targets::classes(codes.into_iter().map(|code| code.map(|code| sorted[class_of[code as usize] as usize])));
     let joined = match (0..spellings.len()).find(|&at| classes.at(class_of[at] as usize) != spellings.texts.at(at)) {
         Some(at) => format!(", with {:?} read as {:?}", spellings.texts.at(at), classes.at(class_of[at] as usize)),
         None => String::new(),

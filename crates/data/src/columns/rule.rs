@@ -39,7 +39,8 @@ impl Squash {
             return None;
         }
         let distance = |center: f64, share: f64| {
-            let mut distances = Vec::from_iter(sorted.iter().map(|value| (value - center).abs()).filter(|&it| it > 0.0));
+            let mut distances =
+                Vec::from_iter(sorted.iter().map(|value| (value - center).abs()).filter(|&it| it > 0.0));
             let at = (share * distances.len() as f64) as usize;
             *distances.select_nth_unstable_by(at, f64::total_cmp).1
         };
@@ -58,7 +59,6 @@ impl Squash {
     pub fn apply(self, value: f64) -> f64 {
         ((value - self.center) / self.scale).clamp(-1e150, 1e150).asinh()
     }
-
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -111,7 +111,8 @@ impl Rule {
                     *totals.entry(names[at]).or_default() += count;
                 }
                 let mut ranked = Vec::from_iter(totals);
-                ranked.sort_by_cached_key(|&(name, count)| (!name.is_empty(), Reverse(count), name.to_lowercase(), name));
+                ranked
+                    .sort_by_cached_key(|&(name, count)| (!name.is_empty(), Reverse(count), name.to_lowercase(), name));
                 Self::OneHot(ranked.into_iter().take(CATEGORY_LIMIT).map(|(name, _)| name.into()).collect())
             }
         }
@@ -149,8 +150,10 @@ impl Rule {
             }
             (Self::OneHot(categories), Cells::Categories(names, codes)) => {
                 let exact: HashMap<&str, usize> = categories.iter().map(String::as_str).zip(0..).collect();
-                let alike: HashMap<_, _> = categories.iter().enumerate().rev().map(|(at, it)| (folded(it), at)).collect();
-                let places = Vec::from_iter(names.iter().map(|name| exact.get(name).or_else(|| alike.get(&folded(name)))));
+                let alike: HashMap<_, _> =
+                    categories.iter().enumerate().rev().map(|(at, it)| (folded(it), at)).collect();
+                let places =
+                    Vec::from_iter(names.iter().map(|name| exact.get(name).or_else(|| alike.get(&folded(name)))));
                 for (row, &code) in codes.iter().enumerate() {
                     let place = places[code as usize];
                     blank += usize::from(place.is_none_or(|&place| categories[place].is_empty()));

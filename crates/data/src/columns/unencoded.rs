@@ -107,8 +107,12 @@ impl Columns {
 
     /// What is left once the cells have become features.
     pub(crate) fn spent(&self) -> Self {
-        let without_cells =
-            |all: &Arc<Contents>| Contents { roles: self.roles(), notes: all.notes.clone(), cells: vec![], is_spent: true };
+        let without_cells = |all: &Arc<Contents>| Contents {
+            roles: self.roles(),
+            notes: all.notes.clone(),
+            cells: vec![],
+            is_spent: true,
+        };
         Self(self.0.as_ref().map(without_cells).map(Arc::new))
     }
 }

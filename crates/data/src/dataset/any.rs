@@ -4,7 +4,8 @@ use embergraph_error::{Error, Result};
 use embergraph_graph_core::{DEFAULT_NODE_TYPE, Graph};
 
 use crate::{
-    Columns, Encoding, GraphDataset, LinkDataset, Metric, NodeDataset, Split, Targets, columns::{rule::Scaling, split_names::split_of},
+    Columns, Encoding, GraphDataset, LinkDataset, Metric, NodeDataset, Split, Targets,
+    columns::{rule::Scaling, split_names::split_of},
 };
 
 /// Data for one of the kinds of task.
@@ -81,12 +82,16 @@ impl Dataset {
             }
         };
         let field = |name: &str| {
-            let each = graph.relations().map(|relation| relation.edata().field(name).ok().map(|field| field.into_data()));
+            let each =
+                graph.relations().map(|relation| relation.edata().field(name).ok().map(|field| field.into_data()));
             let each = each.collect::<Option<Vec<_>>>().filter(|each| !each.is_empty())?;
             Some(Vec::from_iter(each.iter().flat_map(|values| values.iter::<f32>())))
         };
         let split = field(NodeDataset::SPLIT).map(|parts| split_of(parts.into_iter().map(|part| part as i32)));
-        let data = LinkDataset { weights: field(NodeDataset::WEIGHT), ..LinkDataset::new(graph.typed_edges()?, features).with_splits(split) };
+        let data = LinkDataset {
+            weights: field(NodeDataset::WEIGHT),
+            ..LinkDataset::new(graph.typed_edges()?, features).with_splits(split)
+        };
         Ok(Self::Links(LinkDataset { directed, node_names, columns, type_names: relation_names(&graph), ..data }))
     }
 

@@ -1,4 +1,6 @@
-use embergraph_graph_core::Graph;
+use embergraph_error::Result;
+use embergraph_graph_core::{Graph, TypedEdges};
+use embergraph_tensor::DynTensor;
 
 use crate::{Metric, Split, Targets, columns::one_hots::OneHots};
 
@@ -33,13 +35,37 @@ impl GraphDataset {
 
     /// A dataset without edge types or a split.
     pub fn new(graphs: Vec<Graph>, targets: Targets) -> Self {
-        Self { graphs, targets, num_edge_types: None, splits: Vec::new(), directed: true, class_names: Vec::new(), first_id: 0, metric: None, one_hots: None }
+        Self {
+            graphs,
+            targets,
+            num_edge_types: None,
+            splits: Vec::new(),
+            directed: true,
+            class_names: Vec::new(),
+            first_id: 0,
+            metric: None,
+            one_hots: None,
+        }
     }
 
     /// Sets [`Self::splits`].
     #[must_use]
     pub fn with_splits(self, splits: impl IntoIterator<Item = Split>) -> Self {
         Self { splits: splits.into_iter().collect(), ..self }
+    }
+
+    /// The edges of one of the graphs, or of a batch of them, with their types.
+    ///
+    /// # Errors
+    /// [`MissingField`](embergraph_error::Error::MissingField) or
+    /// [`IdOutOfRange`](embergraph_error::Error::IdOutOfRange) for types that are not as [`Self::num_edge_types`] says.
+    pub fn typed_edges_of(&self, batch: &Graph) -> Result<TypedEdges> {
+        let Some(count) = self.num_edge_types else { return batch.typed_edges() };
+        let types: Vec<i64> = match batch.num_edges() {
+            0 => Vec::new(),
+            _ => DynTensor::from(batch.edata().get_int::<1>(Self::EDGE_TYPE)?).into_data().iter().collect(),
+        };
+        TypedEdges::new(batch, types, count)
     }
 
     /// The split for the run with `seed`: one of those given, in turn, or else a random one of the

@@ -150,7 +150,9 @@ pub impl LinkDataset {
         for id in checked_ids("link", &split.train, all.len())? {
             *sums.entry(key(all[id as usize])).or_insert(0.0) += weights[id as usize];
         }
-        let forward = |link @ [src, kind, dst]: [usize; 3]| kind.checked_sub(self.links.num_types()).map_or(link, |kind| [dst, kind, src]);
+        let forward = |link @ [src, kind, dst]: [usize; 3]| {
+            kind.checked_sub(self.links.num_types()).map_or(link, |kind| [dst, kind, src])
+        };
         Ok(Some(edges.triples().map(|edge| sums.get(&key(forward(edge))).copied().unwrap_or(0.0)).collect()))
     }
 

@@ -5,9 +5,11 @@ mod graphs;
 mod links;
 mod nodes;
 mod recoding;
+mod stats;
 mod tables;
 
 pub use any::Dataset;
 pub use graphs::GraphDataset;
 pub use links::{LinkDataset, LinkLists};
 pub use nodes::NodeDataset;
+pub use stats::Stats;

@@ -18,7 +18,11 @@ fn features_of(graph: &Graph, width: usize) -> Result<Vec<f32>> {
     let features = graph.ndata().field(GraphDataset::FEATURES)?;
     match features.width() == width {
         true => Ok(features.into_data().iter::<f32>().collect()),
-        false => Err(Error::mismatch("the numbers of features of a dataset and its graph", width.to_string(), features.width().to_string())),
+        false => Err(Error::mismatch(
+            "the numbers of features of a dataset and its graph",
+            width.to_string(),
+            features.width().to_string(),
+        )),
     }
 }
 
@@ -74,12 +78,16 @@ impl GraphDataset {
                 Vocabulary::Degrees => "degrees alone".into(),
                 _ => format!("{} attributes and {} columns of labels", it.plain, it.blocks.len()),
             };
-            let other = || Error::mismatch("the nodes of the model and of the data", described(&trained), described(&own));
+            let other =
+                || Error::mismatch("the nodes of the model and of the data", described(&trained), described(&own));
             let places = own.places_in(&trained).ok_or_else(other)?;
             self.graphs.iter_mut().try_for_each(|graph| move_features(graph, &places, trained.width()))?;
         }
         if let Some((own, trained)) = own.edge_types.zip(trained.edge_types).filter(|(own, trained)| own != trained) {
-            let has_new = self.graphs.iter_mut().try_fold(false, |any, graph| move_types(graph, &own, &trained).map(|has| has || any))?;
+            let has_new = self
+                .graphs
+                .iter_mut()
+                .try_fold(false, |any, graph| move_types(graph, &own, &trained).map(|has| has || any))?;
             self.num_edge_types = Some(trained.width.saturating_add(has_new.into()));
         }
         self.one_hots = Some(trained);

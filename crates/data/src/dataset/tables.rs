@@ -77,14 +77,19 @@ impl Tables {
                 roles.lists_features =
                     trained.map_or_else(|| !features::are_values(&lists), |it| it.roles.lists_features);
                 let lists = (&lists[..], !roles.lists_features);
-                let (values, shape) =
-                    features::from_lists(path, lists, (&mut nodes.ids.names, closed.as_deref()), trained.map(|it| it.given))?;
+                let (values, shape) = features::from_lists(
+                    path,
+                    lists,
+                    (&mut nodes.ids.names, closed.as_deref()),
+                    trained.map(|it| it.given),
+                )?;
                 feature_tensor(values, shape, device)?
             }
         };
         let [count, _] = features.dims();
         let notes = [std::mem::take(&mut edges.notes), nodes.notes].concat();
-        let graph = edges.into_graph(count, &nodes.ids.types, device).map_err(|cause| Error::format(&self.edges, cause))?;
+        let graph =
+            edges.into_graph(count, &nodes.ids.types, device).map_err(|cause| Error::format(&self.edges, cause))?;
         let targets = nodes.targets.unwrap_or_else(|| Targets::unknown(count));
         Ok(Dataset::Nodes(NodeDataset {
             node_names: nodes.ids.names.texts.into(),

@@ -14,8 +14,15 @@ use crate::{
     rows::{Expected, Header, Table},
 };
 
-const PARTS: [&str; 7] =
-    ["the source", "the destination", "the weight", "the relation", "the split", "the source's type", "the destination's type"];
+const PARTS: [&str; 7] = [
+    "the source",
+    "the destination",
+    "the weight",
+    "the relation",
+    "the split",
+    "the source's type",
+    "the destination's type",
+];
 
 /// Positions of columns.
 pub(super) struct EdgePlan {
@@ -28,9 +35,14 @@ pub(super) struct EdgePlan {
     pub sets: Option<[String; 2]>,
 }
 
-pub(crate) fn expected<'e>(tables: &Tables, roles: &'e Roles, is_node: Option<&'e dyn Fn(&str) -> bool>) -> Expected<'e> {
+pub(crate) fn expected<'e>(
+    tables: &Tables,
+    roles: &'e Roles,
+    is_node: Option<&'e dyn Fn(&str) -> bool>,
+) -> Expected<'e> {
     let names = [&roles.src, &roles.dst, &roles.weight, &roles.relation].into_iter().flatten().map(String::as_str);
-    let may_be_graph = roles.src.is_none() && roles.dst.is_none() && roles.relation.is_none() && tables.header.is_none();
+    let may_be_graph =
+        roles.src.is_none() && roles.dst.is_none() && roles.relation.is_none() && tables.header.is_none();
     Expected { header: tables.header, names: names.collect(), has_edges: true, may_be_graph, is_node }
 }
 
@@ -58,7 +70,8 @@ impl EdgePlan {
             EndType::of(header, (end, ends[end]), tables.end_types[end].as_deref().or(trained), ids)
         };
         let typed = known.filter(|ids| ids.bare.is_some());
-        let end_types = typed.map(|ids| Ok::<_, embergraph_error::Error>([of_end(ids, 0)?, of_end(ids, 1)?])).transpose()?;
+        let end_types =
+            typed.map(|ids| Ok::<_, embergraph_error::Error>([of_end(ids, 0)?, of_end(ids, 1)?])).transpose()?;
         if let Some(chosen) = &mut roles.chosen {
             (chosen.ends, chosen.sets) = (Some(ends.map(|column| header.names[column].clone())), sets.clone());
             chosen.end_types = [0, 1].map(|end| tables.end_types[end].clone().or(chosen.end_types[end].take()));

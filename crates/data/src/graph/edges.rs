@@ -92,10 +92,15 @@ impl Reading<'_> {
     fn prepare(&self, mut edges: Batch, keys: &Keys, typed: &Ids) -> Result<Prepared> {
         let mut lone = None;
         if self.header.form.is_some() {
-            let (nodes, others): (Vec<_>, Vec<_>) = (0..edges.lines.len()).partition(|&row| edges.columns[1].text(row).is_empty());
+            let (nodes, others): (Vec<_>, Vec<_>) =
+                (0..edges.lines.len()).partition(|&row| edges.columns[1].text(row).is_empty());
             (lone, edges) = (Some(edges.rows(&nodes)), edges.rows(&others));
         }
-        Ok(Prepared { keys: [self.keys(&mut edges, 0, keys, typed)?, self.keys(&mut edges, 1, keys, typed)?], edges, lone })
+        Ok(Prepared {
+            keys: [self.keys(&mut edges, 0, keys, typed)?, self.keys(&mut edges, 1, keys, typed)?],
+            edges,
+            lone,
+        })
     }
 
     fn node(&self, batch: &Batch, [end, row]: [usize; 2], key: Key, names: &mut Numbering) -> Result<u32> {
@@ -129,36 +134,47 @@ impl Reading<'_> {
 impl EdgeList {
     /// With `closed`, which says where `ids` come from, an id that is not among them is an error. Settles in `roles`
     /// what is chosen.
-    pub fn read(mut table: Table, tables: &Tables, roles: &mut Roles, ids: &mut Ids, closed: Option<&str>) -> Result<Self> {
+    pub fn read(
+        mut table: Table,
+        tables: &Tables,
+        roles: &mut Roles,
+        ids: &mut Ids,
+        closed: Option<&str>,
+    ) -> Result<Self> {
         let plan = EdgePlan::new(tables, roles, &mut table, closed.map(|_| &*ids))?;
         let (header, mut names, mut list) = (table.header.clone(), std::mem::take(&mut ids.names), Self::default());
         let (parts, keys) = (plan.parts(&header)?, names.keys.clone());
-        let reading = Reading { header: &header, plan: &plan, columns: parts.iter().map(|part| part.0).collect(), closed };
+        let reading =
+            Reading { header: &header, plan: &plan, columns: parts.iter().map(|part| part.0).collect(), closed };
         let (mut weights, mut lines, mut comments, mut first_line) = (Values::default(), Vec::new(), Vec::new(), None);
         let (mut relations, mut kinds, mut splits) = (Numbering::default(), Vec::new(), Vec::new());
-        table.read(&reading.columns, |batch| reading.prepare(batch, &keys, ids), |prepared| {
-            reading.add_ends(&prepared, &mut list.ends, &mut names)?;
-            let mut batch = prepared.edges;
-            first_line = first_line.or(batch.lines.first().copied());
-            comments.append(&mut batch.comments);
-            if let Some(column) = plan.relation.map(|index| reading.column(&batch, index)) {
-                let cells = column.cells.names();
-                if let Some(row) = cells.iter().position(str::is_empty) {
-                    return Err(column.error(row, "is empty, but an edge needs a relation"));
+        table.read(
+            &reading.columns,
+            |batch| reading.prepare(batch, &keys, ids),
+            |prepared| {
+                reading.add_ends(&prepared, &mut list.ends, &mut names)?;
+                let mut batch = prepared.edges;
+                first_line = first_line.or(batch.lines.first().copied());
+                comments.append(&mut batch.comments);
+                if let Some(column) = plan.relation.map(|index| reading.column(&batch, index)) {
+                    let cells = column.cells.names();
+                    if let Some(row) = cells.iter().position(str::is_empty) {
+                        return Err(column.error(row, "is empty, but an edge needs a relation"));
+                    }
+                    kinds.extend(cells.iter().map(|name| relations.number(name)));
                 }
-                kinds.extend(cells.iter().map(|name| relations.number(name)));
-            }
-            if let Some(column) = plan.split.map(|index| reading.column(&batch, index)) {
-                for (row, cell) in column.cells.names().iter().enumerate() {
-                    splits.push(part_of(cell).ok_or_else(|| column.error(row, NO_PART))?);
+                if let Some(column) = plan.split.map(|index| reading.column(&batch, index)) {
+                    for (row, cell) in column.cells.names().iter().enumerate() {
+                        splits.push(part_of(cell).ok_or_else(|| column.error(row, NO_PART))?);
+                    }
                 }
-            }
-            if plan.weight.is_some() {
-                weights.append(batch.columns.swap_remove(2));
-                lines.extend(batch.lines);
-            }
-            Ok(())
-        })?;
+                if plan.weight.is_some() {
+                    weights.append(batch.columns.swap_remove(2));
+                    lines.extend(batch.lines);
+                }
+                Ok(())
+            },
+        )?;
         ids.names = names;
         match first_line {
             Some(line) => list.check_first_row(&header, line, &ids.names)?,
@@ -197,7 +213,13 @@ impl EdgeList {
     }
 
     /// Keeps two sets of ids apart, or refuses them where another file lists the nodes as one set.
-    fn settle_sets(&mut self, tables: &Tables, (header, plan): (&Header, &EdgePlan), roles: &mut Roles, ids: &mut Ids) -> Result<()> {
+    fn settle_sets(
+        &mut self,
+        tables: &Tables,
+        (header, plan): (&Header, &EdgePlan),
+        roles: &mut Roles,
+        ids: &mut Ids,
+    ) -> Result<()> {
         let is_listed = tables.nodes.is_some() || tables.features.is_some();
         let named = tables.end_types.iter().flatten().next();
         if named.is_some() && is_listed && ids.types.is_empty() {
@@ -210,8 +232,11 @@ impl EdgeList {
             (Some(_), _) => {
                 if let Some(node) = sets::on_both_sides(&self.ends, ids.names.len()) {
                     let ([from, to], id) = (plan.ends.map(|column| &header.names[column]), ids.names.texts.at(node));
-                    let advice = "give each kind its rows in --nodes, with --node-type; for one kind, add --no-bipartite";
-                    return Err(header.error(format!("has the node {id:.60?} in both {from:.40?} and {to:.40?}; {advice}")));
+                    let advice =
+                        "give each kind its rows in --nodes, with --node-type; for one kind, add --no-bipartite";
+                    return Err(
+                        header.error(format!("has the node {id:.60?} in both {from:.40?} and {to:.40?}; {advice}"))
+                    );
                 }
             }
             (None, Some(name)) if !is_listed => ids.types = vec![(name.clone(), ids.names.len())],

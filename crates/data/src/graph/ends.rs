@@ -56,7 +56,8 @@ fn by_contents<'p>(header: &Header, pairs: &[Pair<'p>]) -> Result<Pair<'p>> {
     let has_many = both(|end| !end.has_few_values());
     let are_texts = both(|end| !end.is_numeric && !end.has_few_values());
     let shares = |pair: &Pair| has_many(pair) && (is_telling || are_texts(pair));
-    let mut alike = Vec::from_iter(pairs.iter().filter(|pair| shares(pair)).map(|pair| (pair[0].overlap(pair[1]), *pair)));
+    let mut alike =
+        Vec::from_iter(pairs.iter().filter(|pair| shares(pair)).map(|pair| (pair[0].overlap(pair[1]), *pair)));
     alike.sort_by(|a, b| b.0.total_cmp(&a.0));
     let most = alike.first().map_or(0.0, |best| best.0);
     let alike = Vec::from_iter(alike.into_iter().filter(|it| most >= 0.2 && 2.0 * it.0 > most).map(|it| it.1));
@@ -103,7 +104,8 @@ pub(super) fn choose(
         return Err(too_few(header));
     }
     // A column that is called an end stays in the running, so that a fault in it is reported.
-    let is_called_end = |end: &Profile| end.words.end().is_some() && !end.words.may_be_time() && end.words.subject().is_empty();
+    let is_called_end =
+        |end: &Profile| end.words.end().is_some() && !end.words.may_be_time() && end.words.subject().is_empty();
     narrow(&mut pairs, both(|end| end.may_be_ids || is_called_end(end) && end.is_numeric));
     if let Some(is_node) = is_node {
         let known = Vec::from_iter(free.iter().chain(&fixed).filter(|it| it.share(is_node) >= 0.5).map(|it| it.column));
@@ -128,8 +130,9 @@ pub(super) fn choose(
 
 /// As version 1 of the encodings chose them: the first columns that have no other part.
 pub(super) fn by_position(header: &Header, given: [Option<usize>; 2], taken: &[usize]) -> Result<[usize; 2]> {
-    let is_free =
-        |column: &usize| !header.names[*column].is_empty() && !taken.contains(column) && !given.contains(&Some(*column));
+    let is_free = |column: &usize| {
+        !header.names[*column].is_empty() && !taken.contains(column) && !given.contains(&Some(*column))
+    };
     let mut free = (0..header.names.len()).filter(is_free);
     match given.map(|column| column.or_else(|| free.next())) {
         [Some(src), Some(dst)] => Ok([src, dst]),

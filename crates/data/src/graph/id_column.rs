@@ -16,7 +16,12 @@ pub(super) fn by_position(header: &Header) -> Result<usize> {
 }
 
 /// `edges` are the columns of the edge table. With `has_types`, ids may repeat.
-pub(super) fn choose((header, sample): (&Header, &Batch), taken: &[usize], edges: &[Profile], has_types: bool) -> Result<usize> {
+pub(super) fn choose(
+    (header, sample): (&Header, &Batch),
+    taken: &[usize],
+    edges: &[Profile],
+    has_types: bool,
+) -> Result<usize> {
     // Both ends must be among the ids, so the second best column of the edges counts.
     let coverage = |ids: &Profile| {
         let ends = edges.iter().filter(|end| end.may_be_ids && !end.words.is_attribute());

@@ -55,7 +55,9 @@ impl Ids {
         for (row, name) in names.iter().enumerate() {
             let first = numbering.number(name) as usize;
             if first < row {
-                return Err(column.error(row, format!("is also the id in {}", column.header.place(column.lines[first]))));
+                return Err(
+                    column.error(row, format!("is also the id in {}", column.header.place(column.lines[first])))
+                );
             }
         }
         Ok(numbering)
@@ -71,7 +73,8 @@ impl Ids {
             Ok(names) if !qualifies || self.types.is_empty() => self.names = names,
             Err(repeat) if self.types.is_empty() => return Err(repeat),
             _ => {
-                let kinds = || self.types.iter().enumerate().flat_map(|(kind, (_, count))| std::iter::repeat_n(kind, *count));
+                let kinds =
+                    || self.types.iter().enumerate().flat_map(|(kind, (_, count))| std::iter::repeat_n(kind, *count));
                 let names = kinds().zip(ids.iter()).map(|(kind, id)| qualified(&self.types[kind].0, id)).collect();
                 let (mut bare, mut only) = (Numbering::default(), Vec::new());
                 for (kind, id) in kinds().zip(ids.iter()) {

@@ -56,7 +56,8 @@ impl Read {
     }
 
     fn check_rows(&self, id: usize) -> Result<()> {
-        let last = self.all.lines.len().checked_sub(1).ok_or_else(|| self.header.error("has no rows below its header"))?;
+        let last =
+            self.all.lines.len().checked_sub(1).ok_or_else(|| self.header.error("has no rows below its header"))?;
         let is_total = ["total", "grand total", "sum"].contains(&&*self.column(id).cells.text(last).to_lowercase());
         match is_total && self.all.columns.iter().any(|cells| cells.text(last).is_empty()) {
             true => Err(self.column(id).error(last, "looks like a row of totals; delete it, or move it up")),
@@ -118,7 +119,8 @@ impl Nodes {
             let [train, val, test] = [&split.train, &split.val, &split.test].map(Vec::len);
             (self.split, notes[index]) = (Some(split), format!("the split: {train} train, {val} val, {test} test"));
         }
-        let found: Vec<_> = plan.kinds.par_iter().map(|&(index, kind)| features_of(read.column(index), kind, usual)).collect();
+        let found: Vec<_> =
+            plan.kinds.par_iter().map(|&(index, kind)| features_of(read.column(index), kind, usual)).collect();
         for (&(index, _), found) in plan.kinds.iter().zip(found) {
             let (Features { kind, cells, note }, name) = (found?, &header.names[index]);
             if !cells.is_empty() {
@@ -135,7 +137,9 @@ impl Nodes {
         }
         let mut seen = hashbrown::HashSet::new();
         match self.cells.iter().find(|(name, _)| !seen.insert(name)) {
-            Some((name, _)) => Err(header.error(format!("has a column {name:?}, and vectors with a part of that name"))),
+            Some((name, _)) => {
+                Err(header.error(format!("has a column {name:?}, and vectors with a part of that name")))
+            }
             None => Ok(notes),
         }
     }

@@ -88,7 +88,8 @@ impl Plan {
                 );
             }
         }
-        let forced: HashSet<usize> = tables.categorical.iter().map(|name| header.column(name)).collect::<Result<_>>()?;
+        let forced: HashSet<usize> =
+            tables.categorical.iter().map(|name| header.column(name)).collect::<Result<_>>()?;
         let are_classes = label.is_some_and(|label| forced.contains(&label));
         if are_classes && roles.regression {
             return Err(header.error("has a label that --categorical makes classes, and --regression values"));
@@ -106,7 +107,9 @@ impl Plan {
         }
         if trained.is_none() {
             let is_free = |&column: &usize| {
-                ![Some(id), label, split].contains(&Some(column)) && !ignored.contains(&column) && !header.names[column].is_empty()
+                ![Some(id), label, split].contains(&Some(column))
+                    && !ignored.contains(&column)
+                    && !header.names[column].is_empty()
             };
             let is_forced = |column: usize| forced.contains(&column) || node_type == Some(column);
             let kind = |column: usize| (column, if is_forced(column) { Kind::Categories } else { Kind::Unknown });

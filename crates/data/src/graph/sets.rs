@@ -14,13 +14,19 @@ use crate::{
 };
 
 /// The names of the two sets, if `ends` hold different kinds of node. `has_ids` says that another file lists the nodes.
-pub(super) fn of_ends(tables: &Tables, header: &Header, ends: &[Profile; 2], has_ids: bool) -> Result<Option<[String; 2]>> {
+pub(super) fn of_ends(
+    tables: &Tables,
+    header: &Header,
+    ends: &[Profile; 2],
+    has_ids: bool,
+) -> Result<Option<[String; 2]>> {
     let ([one, two], given) = (ends, &tables.end_types);
     let are_named_apart = given.iter().any(Option::is_some).then(|| given[0] != given[1]);
     if tables.bipartite.zip(are_named_apart).is_some_and(|(one, other)| one != other) {
         return Err(header.error("cannot be one set of nodes and two; see --bipartite, --src-type and --dst-type"));
     }
-    let trained = tables.encoding.as_ref().map(|encoding| encoding.roles.chosen.as_ref().and_then(|it| it.sets.clone()));
+    let trained =
+        tables.encoding.as_ref().map(|encoding| encoding.roles.chosen.as_ref().and_then(|it| it.sets.clone()));
     let are_two = match (tables.bipartite.or(are_named_apart), trained, one.words.differs_in_kind(&two.words)) {
         (Some(false), ..) => false,
         (None, Some(sets), _) => return Ok(sets),
@@ -36,7 +42,8 @@ pub(super) fn of_ends(tables: &Tables, header: &Header, ends: &[Profile; 2], has
         _ => false,
     };
     let found = ends.each_ref().map(|end| end.words.noun().map_or_else(|| end.words.subject().join("_"), String::from));
-    let are_telling = found[0] != found[1] && !found.iter().any(|name| name.is_empty() || given.contains(&Some(name.clone())));
+    let are_telling =
+        found[0] != found[1] && !found.iter().any(|name| name.is_empty() || given.contains(&Some(name.clone())));
     let [from, to] = if are_telling { found } else { ["source", "destination"].map(String::from) };
     Ok(are_two.then(|| [given[0].clone().unwrap_or(from), given[1].clone().unwrap_or(to)]))
 }
@@ -99,7 +106,8 @@ impl EndType {
     pub fn of(header: &Header, (end, column): (usize, usize), named: Option<&str>, ids: &Ids) -> Result<Self> {
         if let Some(name) = named {
             let types = Vec::from_iter(ids.types.iter().map(|(name, _)| name));
-            let unknown = || header.error(format!("has ends of the type {name:?}, but the nodes' types are {types:.40?}"));
+            let unknown =
+                || header.error(format!("has ends of the type {name:?}, but the nodes' types are {types:.40?}"));
             return find_type(&ids.types, name).map(Self::Always).ok_or_else(unknown);
         }
         let is_of_types = |name: &String| {
@@ -117,11 +125,12 @@ impl EndType {
         let name = |(row, id): (usize, &str)| {
             let kind = match (self, &kinds, &ids.bare) {
                 (Self::Always(kind), ..) => kind,
-                (_, Some((types, kinds)), _) => {
-                    find_type(&ids.types, kinds.at(row)).ok_or_else(|| types.error(row, "is none of the nodes' types"))?
-                }
+                (_, Some((types, kinds)), _) => find_type(&ids.types, kinds.at(row))
+                    .ok_or_else(|| types.error(row, "is none of the nodes' types"))?,
                 (.., bare) => match bare.as_ref().and_then(|(bare, only)| Some(only[bare.find(id)? as usize])) {
-                    Some(None) => return Err(ends.error(row, "is an id in several types; add --src-type and --dst-type")),
+                    Some(None) => {
+                        return Err(ends.error(row, "is an id in several types; add --src-type and --dst-type"));
+                    }
                     // An id of no type is reported when it is looked up.
                     known => known.flatten().unwrap_or(0),
                 },

@@ -21,7 +21,11 @@ fn graph_of(path: &Path, nodes: usize, src: &[i64], dst: &[i64]) -> Result<Graph
 }
 
 fn targets_in(archive: &mut Archive, name: &str, nodes: usize) -> Result<Targets> {
-    if archive.has(name) { archive.with_array(name, |array| array.targets(nodes, false)) } else { Ok(Targets::unknown(nodes)) }
+    if archive.has(name) {
+        archive.with_array(name, |array| array.targets(nodes, false))
+    } else {
+        Ok(Targets::unknown(nodes))
+    }
 }
 
 fn read_compressed(archive: &mut Archive, device: &Device) -> Result<NodeDataset> {

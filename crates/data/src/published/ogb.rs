@@ -57,7 +57,9 @@ fn metric_of(targets: &Targets) -> Option<Metric> {
 
 /// One for each folder of lists, in the order of their names, without the rows that have no target.
 fn splits(folder: &Folder, targets: &Targets) -> Result<Vec<Split>> {
-    let Some(all) = (folder.has("split") && targets.width() > 0).then(|| Folder::list(&folder.file("split")?)).transpose()? else {
+    let Some(all) =
+        (folder.has("split") && targets.width() > 0).then(|| Folder::list(&folder.file("split")?)).transpose()?
+    else {
         return Ok(vec![]);
     };
     let split = |path: PathBuf| {
@@ -89,7 +91,8 @@ impl Numbers<f32> {
 
     /// The number of values of each column, if all are small whole numbers.
     fn counts(&self) -> Option<Vec<usize>> {
-        let count = |column: usize| self.values[column..].iter().step_by(self.width).map(|&value| value as usize + 1).max();
+        let count =
+            |column: usize| self.values[column..].iter().step_by(self.width).map(|&value| value as usize + 1).max();
         self.is_within(&vec![CATEGORY_LIMIT; self.width]).then(|| (0..self.width).map(count).collect())?
     }
 
@@ -133,13 +136,16 @@ impl Files<'_> {
         let counts = ids(file_of(&self.raw, "num-edge-list")?, 1 << 32, 1)?.with_shape(Some(sizes.len()), None)?.values;
         let [nodes, edges] = [sizes, &counts].map(|each| each.iter().map(|&count| count as usize).sum::<usize>());
         let path = file_of(&self.raw, "edge")?;
-        let ends = if edges == 0 { Vec::new() } else { ids(path.clone(), nodes, 2)?.with_shape(Some(edges), None)?.values };
+        let ends =
+            if edges == 0 { Vec::new() } else { ids(path.clone(), nodes, 2)?.with_shape(Some(edges), None)?.values };
         let (x, one_hots) = encoded(x)?;
         check_claimed_nodes(&path, nodes, x.as_ref().map_or(ends.len(), |x| x.values.len()))?;
         let are_molecules = one_hots.as_ref().is_some_and(|it| it.vocabulary == Vocabulary::Atoms);
         let bonds = match features(&self.raw, "edge-feat", edges)? {
             Some(bonds) if are_molecules && bonds.is_within(&BONDS) => Some(bonds.one_hot(&BONDS)?),
-            None if are_molecules && edges == 0 => Some(Numbers { path: path.clone(), width: BONDS.iter().sum(), values: Vec::new() }),
+            None if are_molecules && edges == 0 => {
+                Some(Numbers { path: path.clone(), width: BONDS.iter().sum(), values: Vec::new() })
+            }
             other => other,
         };
         let turns = if self.both_ways || are_molecules { 2 } else { 1 };
@@ -156,7 +162,9 @@ impl Files<'_> {
             graph.ndata_mut().set(GraphDataset::FEATURES, feature_tensor(values, [size, width], self.device)?)?;
             if let Some(bonds) = &bonds {
                 let values = own().flat_map(|(edge, _)| bonds.row(edge)).copied().collect();
-                graph.edata_mut().set(GraphDataset::FEATURES, feature_tensor(values, [turns * count, bonds.width], self.device)?)?;
+                graph
+                    .edata_mut()
+                    .set(GraphDataset::FEATURES, feature_tensor(values, [turns * count, bonds.width], self.device)?)?;
             }
             graphs.push(graph);
             (first_node, first_edge) = (first_node + size, first_edge + count);
@@ -172,8 +180,10 @@ impl Files<'_> {
         let side = |end: usize| ends.chunks(2).flat_map(|pair| (0..turns).map(move |turn| pair[end ^ turn])).collect();
         let mut list = EdgeList { ends: [side(0), side(1)], ..EdgeList::default() };
         if path.exists() {
-            let (types, mut names) = (ids(path, 1 << 32, 1)?.with_shape(Some(ends.len() / 2), None)?, Numbering::default());
-            let kinds = types.values.iter().flat_map(|kind| std::iter::repeat_n(names.number(&kind.to_string()), turns));
+            let (types, mut names) =
+                (ids(path, 1 << 32, 1)?.with_shape(Some(ends.len() / 2), None)?, Numbering::default());
+            let kinds =
+                types.values.iter().flat_map(|kind| std::iter::repeat_n(names.number(&kind.to_string()), turns));
             let kinds = kinds.collect();
             list.relations = Some((names.texts, kinds));
         }
@@ -183,12 +193,17 @@ impl Files<'_> {
     fn nodes(&self, nodes: usize, x: Option<Numbers<f32>>) -> Result<NodeDataset> {
         let (edges, labels) = (self.edges(nodes)?, file_of(&self.raw, "node-label")?);
         if !labels.exists() {
-            check_claimed_nodes(&file_of(&self.raw, "num-node-list")?, nodes, x.as_ref().map_or(2 * edges.ends[0].len(), |x| x.values.len()))?;
+            check_claimed_nodes(
+                &file_of(&self.raw, "num-node-list")?,
+                nodes,
+                x.as_ref().map_or(2 * edges.ends[0].len(), |x| x.values.len()),
+            )?;
         }
         let targets = targets(labels, nodes)?;
         let (splits, metric) = (splits(self.folder, &targets)?, metric_of(&targets));
         let (values, width) = x.map_or((Vec::new(), 0), |x| (x.values, x.width));
-        let (graph, features) = (edges.into_graph(nodes, &[], self.device)?, feature_tensor(values, [nodes, width], self.device)?);
+        let (graph, features) =
+            (edges.into_graph(nodes, &[], self.device)?, feature_tensor(values, [nodes, width], self.device)?);
         Ok(NodeDataset { splits, metric, ..NodeDataset::new(graph, features, targets) })
     }
 }

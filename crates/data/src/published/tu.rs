@@ -11,7 +11,10 @@ use embergraph_tensor::DynTensor;
 use crate::{
     GraphDataset, Targets,
     bytes::{folder::Folder, limits::expanded},
-    columns::{numeric::{check_finite, feature_tensor, targets_of}, one_hots::{Block, OneHots, Vocabulary}},
+    columns::{
+        numeric::{check_finite, feature_tensor, targets_of},
+        one_hots::{Block, OneHots, Vocabulary},
+    },
     rows::text::for_each_row_of_numbers,
 };
 
@@ -104,7 +107,11 @@ impl Files<'_> {
         if !self.has("graph_attributes") && !self.has("graph_labels") {
             let Table { path, values, .. } = self.read("graph_indicator", |_| Ok(()))?;
             let count = values.iter().fold(0.0, |most, id| id.max(most)).min(values.len() as f64) as usize;
-            return if count == 0 { Err(Error::format(&path, "has no graphs")) } else { Ok((Targets::unknown(count), Vec::new(), path)) };
+            return if count == 0 {
+                Err(Error::format(&path, "has no graphs"))
+            } else {
+                Ok((Targets::unknown(count), Vec::new(), path))
+            };
         }
         let are_values = self.has("graph_attributes") && !self.has("graph_labels");
         let Table { path, width, mut values } =

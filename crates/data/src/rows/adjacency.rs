@@ -24,7 +24,11 @@ enum Form {
     List,
     /// `header` is the number of cells before the nodes' names in a first row. With `has_labels`, each row
     /// starts with its node.
-    Matrix { size: usize, header: Option<usize>, has_labels: bool },
+    Matrix {
+        size: usize,
+        header: Option<usize>,
+        has_labels: bool,
+    },
 }
 
 /// The source, destination and weight of each edge. A node is a row without a destination.
@@ -71,7 +75,9 @@ fn matrix_form(rows: &Rows, is_whole: bool) -> Option<Form> {
     let names = if first.len() + 1 == width { &first[..] } else { &first[1..] };
     let known = HashSet::<_>::from_iter(names.iter().map(|name| canonical_id(name)));
     let is_row = |row: &Vec<String>| {
-        row.len() == width && known.contains(&canonical_id(&row[0])) && row[1..].iter().all(|cell| value(cell).is_some())
+        row.len() == width
+            && known.contains(&canonical_id(&row[0]))
+            && row[1..].iter().all(|cell| value(cell).is_some())
     };
     let has_corner = names.len() == first.len() || !is_number(&first[0]);
     if width > 2 && known.len() + 1 == width && has_corner && below.len() < width && below.iter().all(is_row) {
@@ -79,8 +85,11 @@ fn matrix_form(rows: &Rows, is_whole: bool) -> Option<Form> {
     }
     let has_header = !is_bare_matrix(rows, width, is_whole);
     let are_names = || width > 3 && first.len() == width && HashSet::<_>::from_iter(first).len() == width;
-    (!has_header || are_names() && is_bare_matrix(below, width, is_whole))
-        .then_some(Form::Matrix { size: width, header: has_header.then_some(0), has_labels: false })
+    (!has_header || are_names() && is_bare_matrix(below, width, is_whole)).then_some(Form::Matrix {
+        size: width,
+        header: has_header.then_some(0),
+        has_labels: false,
+    })
 }
 
 /// Each node starts one row, and the rows have many lengths. A table with a few faults has not.
@@ -168,7 +177,11 @@ pub(super) fn edges(path: &Path, start: &mut Start) -> Result<Option<(Header, Ba
                     }
                 }
                 read_matrix(&row, &names, (!has_labels).then_some(seen.len()), &mut edges)?;
-                if !seen.insert(if has_labels { canonical_id(row.cell(0)).into_owned() } else { seen.len().to_string() }) {
+                if !seen.insert(if has_labels {
+                    canonical_id(row.cell(0)).into_owned()
+                } else {
+                    seen.len().to_string()
+                }) {
                     return Err(format!("{:.40?} starts a second row of the adjacency matrix", row.cell(0)));
                 }
             }
@@ -181,8 +194,12 @@ pub(super) fn edges(path: &Path, start: &mut Start) -> Result<Option<(Header, Ba
         Form::Matrix { header, has_labels, .. } => {
             let has_all = !has_labels || names.iter().all(|name| seen.contains(&*canonical_id(name)));
             let doubt = match seen.len() {
-                rows if rows != names.len() || !has_all => "looks like an adjacency matrix, but its rows are not its columns",
-                3 if header.is_none() => "may be an adjacency matrix or three edges; label the matrix's rows and columns",
+                rows if rows != names.len() || !has_all => {
+                    "looks like an adjacency matrix, but its rows are not its columns"
+                }
+                3 if header.is_none() => {
+                    "may be an adjacency matrix or three edges; label the matrix's rows and columns"
+                }
                 _ => "",
             };
             if !doubt.is_empty() {
@@ -191,7 +208,8 @@ pub(super) fn edges(path: &Path, start: &mut Start) -> Result<Option<(Header, Ba
             ("an adjacency matrix, from each row to its columns", 3)
         }
     };
-    let mut header = Header::new(path, ["source", "target", "weight"][..width].iter().map(|&name| name.into()).collect(), "line");
+    let mut header =
+        Header::new(path, ["source", "target", "weight"][..width].iter().map(|&name| name.into()).collect(), "line");
     (header.form, header.titles) = (Some(what), titles);
     Ok(Some((header, Batch::of_texts(edges.lines, edges.columns.into_iter().take(width).collect()))))
 }

@@ -181,7 +181,9 @@ impl Block {
                 return Ok(true);
             }
             if has_marks {
-                spans.extend(row.line..=row.line + row.cells().map(|cell| dialect.count_lines(cell.as_bytes())).sum::<u64>());
+                spans.extend(
+                    row.line..=row.line + row.cells().map(|cell| dialect.count_lines(cell.as_bytes())).sum::<u64>(),
+                );
             }
             if !is_header {
                 cells.iter_mut().zip(columns).for_each(|(cells, &column)| cells.push(row.cell(column)));
@@ -191,7 +193,8 @@ impl Block {
         });
         outcome.map_err(|(line, reason)| header.error(format!("line {}: {reason}", first_line + line)))?;
         let all_lines = (0..).zip(text.split(char::from(dialect.newline))).take_while(|_| has_marks);
-        let comments = all_lines.filter(|(line, text)| text.starts_with(['#', '%']) && spans.binary_search(line).is_err());
+        let comments =
+            all_lines.filter(|(line, text)| text.starts_with(['#', '%']) && spans.binary_search(line).is_err());
         Ok(Batch { comments: comments.map(|(line, _)| first_line + line).collect(), ..Batch::of_texts(lines, cells) })
     }
 }

@@ -36,7 +36,8 @@ pub(super) struct Shape {
 impl Shape {
     #[cold]
     fn fits(self, line: &str, separator: u8) -> bool {
-        let is_sentence = !self.is_padded && !line.contains('"') && line.contains(&format!("{} ", char::from(separator)));
+        let is_sentence =
+            !self.is_padded && !line.contains('"') && line.contains(&format!("{} ", char::from(separator)));
         if separator == b' ' || is_sentence || line.matches('"').count() % 2 == 1 {
             return false;
         }
@@ -91,7 +92,8 @@ impl Dialect {
     /// Takes the separator under which most rows have one width. Without one, it is the space.
     pub(crate) fn of(text: &str) -> Self {
         let newline = if text.contains('\n') { b'\n' } else { b'\r' };
-        let with = |separator: u8| Self { separator, newline, has_comments: true, has_tight_comments: false, shape: None };
+        let with =
+            |separator: u8| Self { separator, newline, has_comments: true, has_tight_comments: false, shape: None };
         let agreement = |&separator: &u8| {
             let (mut widths, mut split_numbers) = (Vec::new(), 0);
             // A fault only ends the sample here. It is reported when the table is read.

@@ -64,9 +64,9 @@ impl Header {
     pub fn note(&self, comments: &[u64]) -> Option<(String, String)> {
         let form = self.form.map(|form| format!("read as {form}"));
         let titles = (self.titles > 0).then(|| format!("rows passed over as a title: {}", self.titles));
-        let comments = comments.first().map(|&first| {
-            format!("rows passed over as comments: {}, first in {}", comments.len(), self.place(first))
-        });
+        let comments = comments
+            .first()
+            .map(|&first| format!("rows passed over as comments: {}, first in {}", comments.len(), self.place(first)));
         let parts = Vec::from_iter([form, titles, comments].into_iter().flatten());
         let name = self.path.file_name().unwrap_or_default().to_string_lossy();
         (!parts.is_empty()).then(|| (name.into(), parts.join("; ")))

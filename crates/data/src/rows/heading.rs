@@ -121,7 +121,11 @@ impl Expected<'_> {
         let mut names = self.names.iter().filter(|name| !is_number(name)).peekable();
         let has_usual_names = match self.has_edges {
             true => row.names_both_ends(),
-            false => self.names.is_empty() && Words::of(&row.cells[0]).is_only_id() && !row.cells[0].contains(char::is_numeric),
+            false => {
+                self.names.is_empty()
+                    && Words::of(&row.cells[0]).is_only_id()
+                    && !row.cells[0].contains(char::is_numeric)
+            }
         };
         has_usual_names || names.peek().is_some() && names.all(|name| row.has_name(&plain_name(name)))
     }

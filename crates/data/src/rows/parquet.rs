@@ -85,7 +85,11 @@ impl RowGroups {
         };
         let mut columns = Vec::from_iter(readers.into_iter().zip(&self.readable).map(read));
         columns.resize(self.readable.len(), Values::default());
-        Batch { lines: (1..).take(columns.iter().map(Values::len).max().unwrap_or(0)).collect(), columns, comments: Vec::new() }
+        Batch {
+            lines: (1..).take(columns.iter().map(Values::len).max().unwrap_or(0)).collect(),
+            columns,
+            comments: Vec::new(),
+        }
     }
 
     pub fn next(&mut self, path: &Path, columns: &[usize]) -> Result<Option<Batch>> {

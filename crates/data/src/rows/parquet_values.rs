@@ -52,7 +52,9 @@ fn of_integers(column: &ColumnDescPtr, values: Vec<Option<i128>>) -> Values {
         (ConvertedType::DATE, ..) => Values::Time(reals(&values, |&days| days as f64 * DAY)),
         (ConvertedType::TIME_MILLIS, ..) => Values::Real(divided(1e3)),
         (ConvertedType::TIME_MICROS, ..) => Values::Real(divided(1e6)),
-        (ConvertedType::DECIMAL, ..) if column.type_scale() > 0 => Values::Real(divided(10f64.powi(column.type_scale()))),
+        (ConvertedType::DECIMAL, ..) if column.type_scale() > 0 => {
+            Values::Real(divided(10f64.powi(column.type_scale())))
+        }
         _ => Values::Whole(values),
     }
 }
@@ -75,20 +77,21 @@ fn of_bytes(column: &ColumnDescPtr, values: Vec<Option<ByteArray>>) -> Result<Va
             let numbers = values.iter().map(|value| value.as_ref().map(|bytes| decimal(bytes.data())).transpose());
             Ok(of_integers(column, numbers.collect::<Result<_>>()?))
         }
-        (_, Some(LogicalType::Float16)) => Ok(Values::Real(reals(&values, |bytes| {
-            match Field::convert_byte_array(column, bytes.clone()) {
+        (_, Some(LogicalType::Float16)) => {
+            Ok(Values::Real(reals(&values, |bytes| match Field::convert_byte_array(column, bytes.clone()) {
                 Ok(Field::Float16(number)) => number.to_f64(),
                 _ => f64::NAN,
-            }
-        }))),
-        (_, Some(LogicalType::Uuid)) => {
-            texts(&|bytes| Ok([0..4, 4..6, 6..8, 8..10, 10..16].map(|part| hex(bytes.get(part).unwrap_or(&[]))).join("-")))
+            })))
         }
+        (_, Some(LogicalType::Uuid)) => texts(&|bytes| {
+            Ok([0..4, 4..6, 6..8, 8..10, 10..16].map(|part| hex(bytes.get(part).unwrap_or(&[]))).join("-"))
+        }),
         (ConvertedType::NONE, _) => {
             texts(&|bytes| Ok(str::from_utf8(bytes).map_or_else(|_| hex(bytes), |text| text.trim_ascii().into())))
         }
         _ => {
-            let cells = values.iter().map(|value| value.as_ref().map_or(Ok(""), |bytes| Ok(bytes.as_utf8()?.trim_ascii())));
+            let cells =
+                values.iter().map(|value| value.as_ref().map_or(Ok(""), |bytes| Ok(bytes.as_utf8()?.trim_ascii())));
             cells.collect::<Result<_>>().map(Values::Text)
         }
     }
@@ -101,7 +104,8 @@ pub(super) fn is_readable(column: &ColumnDescPtr) -> bool {
         && column.converted_type() != ConvertedType::DATE
         || column.logical_type_ref() == Some(&LogicalType::Float16);
     let is_in_map = column.path().parts().get(1).is_some_and(|part| part == "key_value" || part == "map");
-    column.max_rep_level() == 0 || column.max_rep_level() == 1 && is_number && !is_in_map && column.path().parts().len() <= 3
+    column.max_rep_level() == 0
+        || column.max_rep_level() == 1 && is_number && !is_in_map && column.path().parts().len() <= 3
 }
 
 fn as_lists(column: &ColumnDescPtr, values: &Values, levels: &[(i16, i16)]) -> Result<Values> {
@@ -139,9 +143,13 @@ pub(super) fn read(reader: &mut ColumnReader, column: &ColumnDescPtr, rows: usiz
     }
     let (values, levels) = match reader {
         ColumnReader::BoolColumnReader(reader) => typed!(reader, |values| {
-            Values::Text(values.iter().map(|value| value.map_or("", |yes| if yes { "true" } else { "false" })).collect())
+            Values::Text(
+                values.iter().map(|value| value.map_or("", |yes| if yes { "true" } else { "false" })).collect(),
+            )
         }),
-        ColumnReader::FloatColumnReader(reader) => typed!(reader, |values| Values::Real(reals(&values, |&it| it.into()))),
+        ColumnReader::FloatColumnReader(reader) => {
+            typed!(reader, |values| Values::Real(reals(&values, |&it| it.into())))
+        }
         ColumnReader::DoubleColumnReader(reader) => typed!(reader, |values| Values::Real(reals(&values, |&it| it))),
         ColumnReader::Int32ColumnReader(reader) => integers!(reader, u32),
         ColumnReader::Int64ColumnReader(reader) => integers!(reader, u64),

@@ -153,7 +153,8 @@ impl Values {
     pub fn are_lists(&self) -> bool {
         let Self::Text(cells) = self else { return matches!(self, Self::Lists(_)) };
         let first = Vec::from_iter(cells.iter().filter(|cell| !is_missing(cell)).take(20));
-        let length = |cell: &str| list_parts(cell).try_fold(0, |count, part| part.parse::<f64>().ok().map(|_| count + 1));
+        let length =
+            |cell: &str| list_parts(cell).try_fold(0, |count, part| part.parse::<f64>().ok().map(|_| count + 1));
         let is_bare = |cell: &&str| length(cell) > Some(1) && !numbers::is_number(cell);
         let is_short = |cell: &&str| list_parts(cell).all(|part| part.len() == 1);
         !first.is_empty()

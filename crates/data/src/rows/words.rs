@@ -86,9 +86,10 @@ impl Words {
     }
 
     pub fn is_attribute(&self) -> bool {
-        self.0.iter().rfind(|word| !is_in(IDS, word) && !is_in(SOURCES, word) && !is_in(DESTINATIONS, word)).is_some_and(
-            |last| is_in(ATTRIBUTES, last),
-        )
+        self.0
+            .iter()
+            .rfind(|word| !is_in(IDS, word) && !is_in(SOURCES, word) && !is_in(DESTINATIONS, word))
+            .is_some_and(|last| is_in(ATTRIBUTES, last))
     }
 
     /// Whether it names the type of one end of an edge.
@@ -103,7 +104,8 @@ impl Words {
 
     /// What it is of: the words that are left without those for ids and ends, and without single letters.
     pub fn subject(&self) -> Vec<&str> {
-        let is_kept = |word: &&str| word.len() > 1 && ![SOURCES, DESTINATIONS, IDS].iter().any(|list| is_in(list, word));
+        let is_kept =
+            |word: &&str| word.len() > 1 && ![SOURCES, DESTINATIONS, IDS].iter().any(|list| is_in(list, word));
         self.0.iter().map(String::as_str).filter(is_kept).collect()
     }
 

@@ -30,7 +30,9 @@ fn check_size(file: &mut BufReader<File>, packed: u64) -> Result<(), String> {
     let mut unpacked = 0;
     for index in 0..zip.len() {
         let mut member = zip.by_index(index).map_err(|cause| cause.to_string())?;
-        while let length @ 1.. = io::copy(&mut member.by_ref().take(1 << 20), &mut io::sink()).map_err(|cause| cause.to_string())? {
+        while let length @ 1.. =
+            io::copy(&mut member.by_ref().take(1 << 20), &mut io::sink()).map_err(|cause| cause.to_string())?
+        {
             unpacked += length;
             check_unpacked(unpacked, packed, TEXT_BYTES)?;
         }
@@ -59,7 +61,8 @@ fn text_of(value: &DataRef) -> String {
 }
 
 fn cells_of(book: &mut Xlsx<BufReader<File>>, sheet: &str, packed: u64) -> Result<Cells, String> {
-    let (mut reader, mut cells) = (book.worksheet_cells_reader(sheet).map_err(|cause| cause.to_string())?, Cells::default());
+    let (mut reader, mut cells) =
+        (book.worksheet_cells_reader(sheet).map_err(|cause| cause.to_string())?, Cells::default());
     while let Some(cell) = reader.next_cell().map_err(|cause| cause.to_string())? {
         let (place @ (row, column), text) = (cell.get_position(), text_of(cell.get_value()));
         if row >= ROW_LIMIT || column >= COLUMN_LIMIT || cells.places.last().is_some_and(|&last| last >= place) {
@@ -102,14 +105,21 @@ pub(super) fn sheet(path: &Path, mut file: BufReader<File>, has_edges: bool) -> 
     let read = || {
         check_size(&mut file, packed)?;
         let mut book = Xlsx::new(file).map_err(|cause| format!("is no .xlsx workbook: {cause}"))?;
-        let shown = book.sheets_metadata().iter().filter(|it| it.typ == SheetType::WorkSheet && it.visible == SheetVisible::Visible);
+        let shown = book
+            .sheets_metadata()
+            .iter()
+            .filter(|it| it.typ == SheetType::WorkSheet && it.visible == SheetVisible::Visible);
         let all = Vec::from_iter(shown.map(|sheet| sheet.name.clone()));
-        let named = Vec::from_iter(all.iter().filter(|name| words.iter().any(|word| name.to_lowercase().contains(word))));
+        let named =
+            Vec::from_iter(all.iter().filter(|name| words.iter().any(|word| name.to_lowercase().contains(word))));
         let mut filled = None;
         for name in if named.is_empty() { all.iter().collect() } else { named } {
             let cells = cells_of(&mut book, name, packed)?;
             if !cells.places.is_empty() && filled.replace(cells).is_some() {
-                return Err(format!("has the sheets {all:.40?}; call the one to read \"{}s\", and no other so", words[0]));
+                return Err(format!(
+                    "has the sheets {all:.40?}; call the one to read \"{}s\", and no other so",
+                    words[0]
+                ));
             }
         }
         as_text(&filled.unwrap_or_default(), packed)

@@ -17,7 +17,10 @@ use super::{
 use crate::{
     Dataset, GraphDataset, LinkDataset, Metric, Names, NodeDataset, Split, TargetKind, Targets,
     bytes::limits::check_claimed_nodes,
-    columns::{numeric::{feature_tensor, targets_of}, one_hots::OneHots},
+    columns::{
+        numeric::{feature_tensor, targets_of},
+        one_hots::OneHots,
+    },
 };
 
 const PARTS: [&str; 3] = ["train", "val", "test"];
@@ -27,14 +30,24 @@ const BARE_TYPE_LIMIT: usize = 1 << 16;
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Task {
-    Nodes { targets: TargetKind, class_names: Vec<String>, bag_of_words: bool },
-    Graphs { targets: TargetKind, class_names: Vec<String>, num_edge_types: Option<usize>,
+    Nodes {
+        targets: TargetKind,
+        class_names: Vec<String>,
+        bag_of_words: bool,
+    },
+    Graphs {
+        targets: TargetKind,
+        class_names: Vec<String>,
+        num_edge_types: Option<usize>,
         #[serde(default)]
         first_id: usize,
         #[serde(default)]
         one_hots: Option<OneHots>,
     },
-    Links { type_names: Vec<String>, num_types: usize },
+    Links {
+        type_names: Vec<String>,
+        num_types: usize,
+    },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -112,7 +125,13 @@ impl Dataset {
             Self::Graphs(data) => {
                 let (targets, class_names) = (add_targets(&mut writer, &data.targets), data.class_names.clone());
                 (
-                    Task::Graphs { targets, class_names, num_edge_types: data.num_edge_types, first_id: data.first_id, one_hots: data.one_hots.clone() },
+                    Task::Graphs {
+                        targets,
+                        class_names,
+                        num_edge_types: data.num_edge_types,
+                        first_id: data.first_id,
+                        one_hots: data.one_hots.clone(),
+                    },
                     data.directed,
                     &data.splits,
                 )
@@ -126,7 +145,13 @@ impl Dataset {
             }
         };
         let (splits, columns) = (add_splits(&mut writer, splits), StoredColumns::add(&mut writer, self.columns()));
-        Ok((writer, Contents { graph: layout, dataset: Some(StoredDataset { task, directed, splits, columns, metric: self.metric() }) }))
+        Ok((
+            writer,
+            Contents {
+                graph: layout,
+                dataset: Some(StoredDataset { task, directed, splits, columns, metric: self.metric() }),
+            },
+        ))
     }
 
     /// Writes all of it to one file, which [`Self::open`] reads back, and whose graph
@@ -242,14 +267,25 @@ pub(crate) fn read(path: &Path, place: Place) -> Result<Dataset> {
             let targets = read_targets(&reader, targets)?;
             check("targets", targets.num_rows(), graph.batch_size())?;
             let (graphs, splits) = (graph.unbatch()?, read_splits(&reader, splits, targets.num_rows())?);
-            Dataset::Graphs(GraphDataset { graphs, targets, num_edge_types, splits, directed, class_names, first_id: first_id.min(1), metric, one_hots })
+            Dataset::Graphs(GraphDataset {
+                graphs,
+                targets,
+                num_edge_types,
+                splits,
+                directed,
+                class_names,
+                first_id: first_id.min(1),
+                metric,
+                one_hots,
+            })
         }
         Task::Links { type_names, num_types } => {
             let links = TypedEdges::new(&graph, reader.slice::<u32>("link_types")?, num_types)
                 .map_err(|cause| reader.error(cause))?;
             let ((features, node_names, columns), splits) =
                 (of_nodes(graph.num_nodes())?, read_splits(&reader, splits, graph.num_edges())?);
-            let weights = reader.has("link_weights").then(|| reader.slice::<f32>("link_weights")).transpose()?.map(Vec::from);
+            let weights =
+                reader.has("link_weights").then(|| reader.slice::<f32>("link_weights")).transpose()?.map(Vec::from);
             weights.iter().try_for_each(|weights| check("weights", weights.len(), graph.num_edges()))?;
             Dataset::Links(LinkDataset { links, features, weights, directed, splits, node_names, type_names, columns })
         }

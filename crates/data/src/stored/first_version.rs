@@ -20,14 +20,25 @@ fn in_lower_case(columns: &Columns) -> Columns {
         Cells::Categories(names, codes) => {
             let mut lower = Numbering::default();
             let places = Vec::from_iter(names.iter().map(|name| lower.number(&name.to_lowercase())));
-            (name.clone(), Cells::Categories(lower.texts.into(), codes.iter().map(|&code| places[code as usize]).collect()))
+            (
+                name.clone(),
+                Cells::Categories(lower.texts.into(), codes.iter().map(|&code| places[code as usize]).collect()),
+            )
         }
     };
     // Dates and vectors were left out.
     let roles = columns.roles();
-    let is_new = |name: &str| roles.dates.contains_key(name) || name.rsplit_once('[').is_some_and(|(name, _)| roles.vectors.contains_key(name));
+    let is_new = |name: &str| {
+        roles.dates.contains_key(name)
+            || name.rsplit_once('[').is_some_and(|(name, _)| roles.vectors.contains_key(name))
+    };
     let cells = || columns.cells().iter().filter(|(name, _)| !is_new(name)).map(lowered).collect();
-    let contents = |all: &Arc<Contents>| Contents { roles: columns.roles(), notes: all.notes.clone(), cells: cells(), is_spent: all.is_spent };
+    let contents = |all: &Arc<Contents>| Contents {
+        roles: columns.roles(),
+        notes: all.notes.clone(),
+        cells: cells(),
+        is_spent: all.is_spent,
+    };
     Columns(columns.0.as_ref().map(contents).map(Arc::new))
 }
 
@@ -42,7 +53,7 @@ pub impl Dataset {
                 *columns = in_lower_case(columns);
                 let names = Vec::from_iter(graph.relations().map(|it| <[&str; 3]>::from(it.name()).map(String::from)));
                 for [from, name, to] in &names {
-                    _ = graph.edata_of_mut((&**from, &**name, &**to))?.remove(NodeDataset::DIRECTION);
+                    _ = graph.edata_of_mut((&**from, &**name, &**to))?.pop(NodeDataset::DIRECTION);
                 }
             }
             Self::Links(LinkDataset { columns, weights, .. }) => (*columns, *weights) = (in_lower_case(columns), None),

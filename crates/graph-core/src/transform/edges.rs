@@ -112,7 +112,8 @@ impl Graph {
             one_way.get(at).into_iter().flatten().for_each(|&edge| marks[edge as usize] = 1);
             marks.resize(set.topology.num_edges(), -1i32);
             let marks = TensorData::new(marks, [set.topology.num_edges()]);
-            set.frame = set.frame.clone().with(name, DynTensor::from_data(marks, &self.int_field(Vec::new())?.device())?);
+            set.frame =
+                set.frame.clone().with(name, DynTensor::from_data(marks, &self.int_field(Vec::new())?.device())?);
         }
         Ok(Self::assemble(self.nodes.clone(), edges, self.batch_size))
     }

@@ -4,6 +4,8 @@ use burn::{
     backend::DispatchDevice,
     tensor::{DType, Device},
 };
+#[cfg(feature = "wgpu")]
+use cubecl::device::WgpuDeviceKind;
 use embergraph_error::Result;
 use embergraph_tensor::{DynTensor, check_storage};
 
@@ -23,17 +25,33 @@ fn usable(device: cubecl::Device) -> std::result::Result<Device, String> {
     }
 }
 
-/// The default adapter, if the kernels can run on it, or else why not.
-#[cfg(feature = "wgpu")]
-pub fn open_wgpu() -> std::result::Result<Device, String> {
-    let found = cubecl::Device::wgpu(Default::default());
-    usable(found.map_err(|_| "no Vulkan, Metal or DX12 adapter was found")?)
+/// One of the devices that `open` gives by their numbers. Past the last, `index` starts again.
+fn in_turn<E>(index: usize, open: impl Fn(usize) -> std::result::Result<cubecl::Device, E>) -> Option<cubecl::Device> {
+    let found = Vec::from_iter((0..=index).map_while(|number| open(number).ok()));
+    found.get(index.checked_rem(found.len())?).cloned()
 }
 
-/// The first NVIDIA GPU, if the kernels can be compiled for it and run on it, or else why not.
+/// A discrete GPU, or without `index` or such a GPU the default adapter, if the kernels can run on it. Or else why not.
+#[cfg(feature = "wgpu")]
+pub fn open_wgpu(index: Option<usize>) -> std::result::Result<Device, String> {
+    let chosen =
+        index.and_then(|index| in_turn(index, |number| cubecl::Device::wgpu(WgpuDeviceKind::DiscreteGpu(number))));
+    let found = chosen.or_else(|| cubecl::Device::wgpu(Default::default()).ok());
+    usable(found.ok_or("no Vulkan, Metal or DX12 adapter was found")?)
+}
+
+/// The name of `device`, if it is an adapter that runs on the processor.
+#[cfg(feature = "wgpu")]
+pub fn software_adapter(device: &Device) -> Option<String> {
+    let DispatchDevice::Cube(own) = device.as_dispatch() else { return None };
+    let name = |device: &cubecl::Device| device.client().properties().identity.name.clone();
+    Some(name(&cubecl::Device::wgpu(WgpuDeviceKind::Cpu).ok()?)).filter(|software| *software == name(own))
+}
+
+/// An NVIDIA GPU, if the kernels can be compiled for it and run on it, or else why not.
 #[cfg(feature = "cuda")]
-pub fn open_cuda() -> std::result::Result<Device, String> {
-    let device = cubecl::Device::cuda(0).map_err(|_| "no NVIDIA driver with a GPU was found")?;
+pub fn open_cuda(index: usize) -> std::result::Result<Device, String> {
+    let device = in_turn(index, cubecl::Device::cuda).ok_or("no NVIDIA driver with a GPU was found")?;
     // SAFETY: this only tries to open the library.
     if !unsafe { cudarc::nvrtc::sys::is_culib_present() } {
         return Err("the NVRTC library of the CUDA toolkit was not found".into());

@@ -29,5 +29,5 @@ pub(crate) use device::check_launch;
 #[cfg(feature = "cuda")]
 pub use device::open_cuda;
 #[cfg(feature = "wgpu")]
-pub use device::open_wgpu;
+pub use device::{open_wgpu, software_adapter};
 pub(crate) use winners::winning_edges;

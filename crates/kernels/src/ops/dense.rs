@@ -57,7 +57,8 @@ pub fn cross_entropy(logits: Tensor<2>, labels: &Labels) -> Result<Tensor<1>> {
 }
 
 /// The backward pass from an `output` of any shape whose own gradient is `upstream`, as torch's
-/// `output.backward(upstream)`. It saves the products of `(output * upstream).sum().backward()`.
+/// `output.backward(upstream)`. It saves the products of `(output * upstream).sum().backward()`, and
+/// returns an error where that would panic: for a gradient past a GPU's largest buffer.
 pub fn backward<T: Features>(output: T, upstream: T) -> Result<Gradients> {
     let (output, upstream) = (check::float("backward", output)?, check::float("backward", upstream)?);
     check::shape("backward", "the upstream gradient", &upstream, &output.shape())?;
@@ -65,5 +66,6 @@ pub fn backward<T: Features>(output: T, upstream: T) -> Result<Gradients> {
     if !output.is_tracked() {
         return Err(Error::NoGradient { what: "the output", from: "a tensor that requires a gradient" });
     }
-    Ok(diff::dense::seeded(output, upstream)?.unranked().backward())
+    let seeded = diff::dense::seeded(output, upstream)?.unranked();
+    embergraph_tensor::fallible(|| seeded.backward())
 }

@@ -80,10 +80,14 @@ impl<'r> Part<'r> {
         }
         let edges = map_edges(&reader, "edges", [index.nodes, nodes.len()])?;
         let types = (index.relations > 1).then(|| reader.ids("edges.types")).transpose()?;
-        let values = |at: usize, are_there: bool| are_there.then(|| reader.slice::<f32>(EDGE_VALUES[at]).map(Vec::from)).transpose();
-        let [weights, directions] = [values(0, index.preparation.weighted)?, values(1, index.preparation.edges.has_directions)?];
+        let values = |at: usize, are_there: bool| {
+            are_there.then(|| reader.slice::<f32>(EDGE_VALUES[at]).map(Vec::from)).transpose()
+        };
+        let [weights, directions] =
+            [values(0, index.preparation.weighted)?, values(1, index.preparation.edges.has_directions)?];
         let features: Tensor<2> = reader.mapped("features")?.typed().map_err(|cause| reader.error(cause))?;
-        let mut lengths = types.iter().map(|types| (**types).as_ref().len()).chain(weights.iter().chain(&directions).map(Vec::len));
+        let mut lengths =
+            types.iter().map(|types| (**types).as_ref().len()).chain(weights.iter().chain(&directions).map(Vec::len));
         if features.dims() != [nodes.len(), index.features] || lengths.any(|length| length != edges.num_edges()) {
             return Err(reader.error("its features or edges do not fit its nodes"));
         }

@@ -30,6 +30,7 @@ const MESSAGE_LIMIT: usize = 4096;
 pub struct Ranks {
     world: SimpleCommunicator,
     universe: Option<Universe>,
+    local_rank: usize,
     /// What all ranks have agreed went wrong. Nothing is exchanged after that.
     failure: OnceCell<String>,
     is_settled: Cell<bool>,
@@ -63,12 +64,18 @@ impl Ranks {
             return Err(Error::system("starting MPI")("it is built without MPI_THREAD_FUNNELED"));
         }
         let (failure, is_settled, bytes_sent) = Default::default();
-        Ok(Self { world: universe.world(), universe: Some(universe), failure, is_settled, bytes_sent })
+        let local_rank = universe.world().split_shared(0).rank() as usize;
+        Ok(Self { world: universe.world(), local_rank, universe: Some(universe), failure, is_settled, bytes_sent })
     }
 
     /// This process's number, from 0.
     pub fn rank(&self) -> usize {
         self.world.rank() as usize
+    }
+
+    /// Its number among those on its machine, by which it takes a GPU.
+    pub fn local_rank(&self) -> usize {
+        self.local_rank
     }
 
     /// The number of processes.

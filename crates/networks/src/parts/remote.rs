@@ -75,7 +75,10 @@ impl<'p> Remote<'p> {
         };
         let num_types = config.reads_types().then_some(config.sizes.relations);
         let degrees = (config.architecture == Architecture::Gcn).then(degrees).transpose()?;
-        let values = [part.weights.as_deref().filter(|_| is_weighted), part.directions.as_deref().filter(|_| config.reads_directions())];
+        let values = [
+            part.weights.as_deref().filter(|_| is_weighted),
+            part.directions.as_deref().filter(|_| config.reads_directions()),
+        ];
         Ok(Self { part, fanouts, num_types, values, degrees })
     }
 
@@ -131,7 +134,9 @@ impl<'p> Remote<'p> {
             Some(types) => of_edges((**types).as_ref())?,
             None => vec![0; self.num_types.map_or(0, |_| sources.len())],
         };
-        let floats = |values: &[f32]| of_edges(bytemuck::cast_slice(values)).map(|words| words.into_iter().map(f32::from_bits).collect());
+        let floats = |values: &[f32]| {
+            of_edges(bytemuck::cast_slice(values)).map(|words| words.into_iter().map(f32::from_bits).collect())
+        };
         let values = [self.values[0].map(floats).transpose()?, self.values[1].map(floats).transpose()?];
 
         let (num_dst, mut numbering) = (nodes.len(), Numbering::new(nodes, sources.len(), owners.len()));
@@ -168,7 +173,11 @@ impl<'p> Remote<'p> {
                 data.map(|data| fetched(DynTensor::from_data(data, &Device::flex())?, device)?.typed()).transpose()
             });
             let edges = BlockEdges::new(topology, Origin { destinations: Destinations::First, degrees });
-            Hop::new(edges, self.num_types.map(|count| (types, count)), EdgeValues { weights: weights?, directions: directions? })
+            Hop::new(
+                edges,
+                self.num_types.map(|count| (types, count)),
+                EdgeValues { weights: weights?, directions: directions? },
+            )
         };
         Ok(Sample { hops: hops.into_iter().rev().map(input).collect::<Result<_>>()?, seeds, sources, features })
     }

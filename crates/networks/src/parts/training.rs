@@ -17,7 +17,21 @@ impl Part<'_> {
     /// The defaults, as of [`Recipe::new`] for the whole graph. They need fan-outs before they can train.
     pub fn recipe(&self, architecture: Option<Architecture>) -> Recipe {
         let Index { relations, from_tables, nodes, .. } = self.index;
-        Recipe::for_nodes(architecture.unwrap_or(Architecture::for_nodes(from_tables, [self.labelled.parts[0].len(), nodes], relations)), from_tables, nodes)
+        Recipe::for_nodes(
+            architecture.unwrap_or(Architecture::for_nodes(
+                from_tables,
+                [self.labelled.parts[0].len(), nodes],
+                relations,
+            )),
+            from_tables,
+            nodes,
+        )
+    }
+
+    /// What rank 0 passes, on all ranks, which call it together. Only that rank may see the checkpoint that tells it.
+    pub fn architecture_of_rank_0(&self, own: Option<Architecture>) -> Result<Option<Architecture>> {
+        let numbers = self.ranks.joined(&[own.map_or(usize::MAX, |architecture| architecture as usize)])?;
+        Ok(Architecture::ALL.get(numbers[0]).copied())
     }
 
     /// [`Recipe::train_with_events`], which all ranks call together. They take the batches that one process
@@ -44,7 +58,15 @@ impl Part<'_> {
         if seed.is_some_and(|seed| seed != recipe.training.seed) {
             preparation.rows_crc32 = !preparation.rows_crc32;
         }
-        let sizes = Sizes { purpose: Purpose::Nodes(targets), nodes, features, relations, outputs, moments: None, scale: Scale::default() };
+        let sizes = Sizes {
+            purpose: Purpose::Nodes(targets),
+            nodes,
+            features,
+            relations,
+            outputs,
+            moments: None,
+            scale: Scale::default(),
+        };
         let network = Network::new(
             recipe.network_config((sizes, Some(&training)), preparation, has_first_rules)?,
             &recipe.device.clone().unwrap_or_else(Device::flex).autodiff(),
@@ -73,8 +95,11 @@ impl Part<'_> {
             return Ok((None, None));
         }
         let folder = tempfile::tempdir().map_err(Error::write(&std::env::temp_dir()))?;
-        let copy =
-            recipe.clone().with_checkpoint(Some(folder.path().into())).checkpoint_for(|| Ok(data_crc32), network, has_first_rules)?;
+        let copy = recipe.clone().with_checkpoint(Some(folder.path().into())).checkpoint_for(
+            || Ok(data_crc32),
+            network,
+            has_first_rules,
+        )?;
         Ok((copy.map(|copy| copy.following(&stored)).transpose()?, Some(folder)))
     }
 }

@@ -6,7 +6,9 @@ use burn::{
     module::{Module, Param},
     tensor::{Tensor, TensorData},
 };
-use embergraph_data::{Dataset, Encoding, GraphDataset, LinkDataset, Names, NodeDataset, Split, TargetKind, Targets, canonical_id};
+use embergraph_data::{
+    Dataset, Encoding, GraphDataset, LinkDataset, Names, NodeDataset, Split, TargetKind, Targets, canonical_id,
+};
 use embergraph_error::{Error, Result};
 use embergraph_graph_core::TypedEdges;
 use embergraph_kernels::ops;
@@ -15,7 +17,12 @@ use embergraph_tensor::DynTensor;
 use embergraph_train::{Model, ModelInput, as_frequencies, first_highest, rows_of, to_host};
 
 use super::predictions::LISTED_CLASSES;
-use crate::{Architecture, Embeddings, Network, Predictions, config::{Purpose, Sizes}, memory, sampled::Local};
+use crate::{
+    Architecture, Embeddings, Network, Predictions,
+    config::{Purpose, Sizes},
+    memory,
+    sampled::Local,
+};
 
 /// The graphs that go through the network at once.
 const BATCH_SIZE: usize = 256;
@@ -73,12 +80,15 @@ impl Network {
             // A few new nodes are told from their neighbours. With many, it is another graph.
             let new = Vec::from_iter(names.iter().zip(&chosen).filter(|(_, row)| row.is_none()).map(|(name, _)| name));
             if 2 * new.len() > names.len() {
-                let expected = "for most nodes one of the training graph, since the model has embeddings and no features";
+                let expected =
+                    "for most nodes one of the training graph, since the model has embeddings and no features";
                 return Err(Error::unsuited("a node", format!("{:?}", new[0]), expected));
             }
             let table = embeddings.val();
-            let mean = ops::matmul(Tensor::ones([1, known.len()], &table.device()), table.clone())? / known.len() as f64;
-            let table = rows_of(&Tensor::cat(vec![table, mean], 0), chosen.into_iter().map(|row| row.unwrap_or(known.len())))?;
+            let mean =
+                ops::matmul(Tensor::ones([1, known.len()], &table.device()), table.clone())? / known.len() as f64;
+            let table =
+                rows_of(&Tensor::cat(vec![table, mean], 0), chosen.into_iter().map(|row| row.unwrap_or(known.len())))?;
             *embeddings = Param::initialized(embeddings.id, table);
         }
         Ok(network)
@@ -98,9 +108,11 @@ impl Network {
         if config.preparation.weighted && input.edge_weights.is_none() && input.graph.num_edges() > 0 {
             return Err(Error::unsuited("the graph", "without edge weights", "weighted, as in training"));
         }
-        input.edge_weights = input.edge_weights.or_else(|| config.preparation.weighted.then(|| Tensor::zeros([0], &device)));
+        input.edge_weights =
+            input.edge_weights.or_else(|| config.preparation.weighted.then(|| Tensor::zeros([0], &device)));
         config.preparation.edges.check_weights(config.architecture, input.edge_weights.as_ref())?;
-        let (nodes, outputs) = (input.graph.num_nodes(), if wanted == Wanted::Embeddings { 0 } else { config.sizes.outputs });
+        let (nodes, outputs) =
+            (input.graph.num_nodes(), if wanted == Wanted::Embeddings { 0 } else { config.sizes.outputs });
         let values = nodes.saturating_mul(config.hidden.max(config.sizes.features).max(outputs));
         if (config.sampled || values > VALUES_AT_ONCE) && config.architecture != Architecture::Appnp {
             let depth = if wanted == Wanted::Embeddings { self.embedding_depth() } else { config.layers };
@@ -108,7 +120,11 @@ impl Network {
             return Local::new(&input, self, &[usize::MAX])?.through_to(self, depth, last);
         }
         if device.memory_pool_usage().is_none() {
-            memory::check("a prediction for all nodes", 12 * nodes as u64 * outputs as u64, "train another model than appnp")?;
+            memory::check(
+                "a prediction for all nodes",
+                12 * nodes as u64 * outputs as u64,
+                "train another model than appnp",
+            )?;
         }
         input.features = fetched(input.features.into(), &device)?.typed()?;
         for values in [&mut input.edge_weights, &mut input.edge_directions] {
@@ -131,13 +147,19 @@ impl Network {
 
     fn on_graphs(&self, mut data: GraphDataset, wanted: Wanted) -> Result<Tensor<2>> {
         let relations = self.config.sizes.relations;
-        data.num_edge_types = data.num_edge_types.and(Some(relations)).filter(|_| self.config.reads_types() && relations > 1);
+        data.num_edge_types =
+            data.num_edge_types.and(Some(relations)).filter(|_| self.config.reads_types() && relations > 1);
         data.graphs = data.graphs.iter().map(|graph| graph.to_device(&self.device())).collect::<Result<_>>()?;
         let ids = Vec::from_iter(0..data.graphs.len().max(1));
         self.valid().on_batches(&data, &ids, |network, input| network.on_all(input, wanted))
     }
 
-    pub(crate) fn on_batches(&self, data: &GraphDataset, ids: &[usize], run: impl Fn(&Self, &ModelInput) -> Result<Tensor<2>>) -> Result<Tensor<2>> {
+    pub(crate) fn on_batches(
+        &self,
+        data: &GraphDataset,
+        ids: &[usize],
+        run: impl Fn(&Self, &ModelInput) -> Result<Tensor<2>>,
+    ) -> Result<Tensor<2>> {
         let batches = ids.chunks(BATCH_SIZE).map(|batch| run(self, &ModelInput::of_graphs(data, batch)?));
         Ok(Tensor::cat(batches.collect::<Result<_>>()?, 0))
     }
@@ -192,14 +214,24 @@ impl Network {
         };
         let (preparation, Sizes { outputs: width, scale, .. }) = (&self.config.preparation, &self.config.sizes);
         let (width, rows) = (*width, data.targets().map_or(0, Targets::num_rows));
-        let keeps_all = kind != TargetKind::Class || width <= LISTED_CLASSES || rows.saturating_mul(width) <= PROBABILITIES_KEPT;
+        let keeps_all =
+            kind != TargetKind::Class || width <= LISTED_CLASSES || rows.saturating_mul(width) <= PROBABILITIES_KEPT;
         let (ids, _, outputs) = self.outputs(data, if keeps_all { Wanted::Outputs } else { Wanted::Likeliest })?;
         let is_training_data = data.rows_fingerprint() == preparation.rows_crc32;
         let split = is_training_data.then(|| data.split(self.config.seed));
         let class_names =
             (0..width).map(|class| preparation.class_names.get(class).cloned().unwrap_or_else(|| class.to_string()));
-        let predictions =
-            Predictions { ids, kind, width, outputs, keeps_all, offsets: scale.offsets.clone(), class_names: class_names.collect(), split, truth: None };
+        let predictions = Predictions {
+            ids,
+            kind,
+            width,
+            outputs,
+            keeps_all,
+            offsets: scale.offsets.clone(),
+            class_names: class_names.collect(),
+            split,
+            truth: None,
+        };
         Ok(predictions.with_truth(data.targets().expect("the network has run on it"), data.class_names()))
     }
 

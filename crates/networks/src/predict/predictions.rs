@@ -43,11 +43,14 @@ impl Predictions {
     /// `names` are those of the classes of `targets`.
     pub(crate) fn with_truth(self, targets: &Targets, names: &[String]) -> Self {
         let mut classes: HashMap<String, usize> = self.class_names.iter().cloned().zip(0..).collect();
-        let alike: HashMap<String, usize> = self.class_names.iter().enumerate().rev().map(|(at, name)| (folded(name), at)).collect();
+        let alike: HashMap<String, usize> =
+            self.class_names.iter().enumerate().rev().map(|(at, name)| (folded(name), at)).collect();
         let mut next = self.class_names.len()..;
         let mut renumber = |class: usize| {
             let name = names.get(class).cloned().unwrap_or_else(|| class.to_string());
-            *classes.entry(name).or_insert_with_key(|name| alike.get(&folded(name)).copied().or_else(|| next.next()).unwrap_or(0))
+            *classes
+                .entry(name)
+                .or_insert_with_key(|name| alike.get(&folded(name)).copied().or_else(|| next.next()).unwrap_or(0))
         };
         let truth = match targets.kind() {
             kind if kind != self.kind || targets.num_rows() != self.num_rows() => None,

@@ -66,8 +66,13 @@ impl Local {
     fn hop(&self, block: &Block) -> Result<Hop> {
         let fields = block.graph().edata();
         let types = fields.field(TYPE).ok().map(|types| (types.into_data().iter().collect(), self.num_types));
-        let [weights, directions] = [WEIGHT, DIRECTION].map(|name| fields.contains(name).then(|| fields.get(name)).transpose());
-        Hop::new(BlockEdges::of(block)?.expect("a block is sampled"), types, EdgeValues { weights: weights?, directions: directions? })
+        let [weights, directions] =
+            [WEIGHT, DIRECTION].map(|name| fields.contains(name).then(|| fields.get(name)).transpose());
+        Hop::new(
+            BlockEdges::of(block)?.expect("a block is sampled"),
+            types,
+            EdgeValues { weights: weights?, directions: directions? },
+        )
     }
 
     /// The output of the first `depth` layers for all nodes, on the CPU.
@@ -76,7 +81,12 @@ impl Local {
     }
 
     /// The same, with `last` applied to the rows of the last layer as they come.
-    pub fn through_to(&self, network: &Network, depth: usize, last: impl Fn(Tensor<2>) -> Result<Tensor<2>>) -> Result<Tensor<2>> {
+    pub fn through_to(
+        &self,
+        network: &Network,
+        depth: usize,
+        last: impl Fn(Tensor<2>) -> Result<Tensor<2>>,
+    ) -> Result<Tensor<2>> {
         let x = network.embeddings.as_ref().map_or_else(|| self.features.clone(), |table| table.val());
         let layerwise = Layerwise::new(&self.sampler, &self.device).with_edge_fields(&self.edge_fields);
         layerwise.with_batch_size(network.config.layerwise_batch()).run(x, depth, |layer, block, x| {

@@ -9,8 +9,8 @@ use burn::{
 use embergraph_error::Result;
 use embergraph_sampling::{LoaderConfig, key_of};
 use embergraph_train::{
-    Baseline, HeldOut, Metric, Metrics, Objective, Pass, Task, TrainConfig, Trained, Truth, Watch, check_numbers, descent,
-    measure_rows, to_host, train_task,
+    Baseline, HeldOut, Metric, Metrics, Objective, Pass, Task, TrainConfig, Trained, Truth, Watch, check_numbers,
+    descent, measure_rows, to_host, train_task,
 };
 
 use super::{
@@ -119,7 +119,8 @@ pub(crate) fn train_sampled(
     config.check()?;
     let ([training, validation, test], own) = (&labelled.parts, &network.config);
     let known = labelled.targets_of(training)?;
-    let objective = Objective::new(&known, &labelled.targets_of(validation)?, &own.sizes.scale.squashes, own.preparation.metric);
+    let objective =
+        Objective::new(&known, &labelled.targets_of(validation)?, &own.sizes.scale.squashes, own.preparation.metric);
     // The held-out outputs are kept as pieces, and then joined.
     let bytes = 8 * validation.len().max(test.len()) as u64 * own.sizes.outputs as u64;
     memory::check("the outputs of the held-out nodes", bytes, "hold out fewer nodes with --split, or merge classes")?;

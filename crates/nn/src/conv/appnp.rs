@@ -6,9 +6,10 @@ use embergraph_error::{Error, Result};
 use embergraph_kernels::Edges;
 use embergraph_kernels::Endpoint;
 
-use crate::{convention::Convention, 
+use crate::{
     LayerInput, NodeInput,
     block::over_hops,
+    convention::Convention,
     hop::Hop,
     math::{map, zip},
     propagate::Propagation,
@@ -37,7 +38,12 @@ pub struct AppnpConfig {
 impl AppnpConfig {
     /// Makes the layer, which has no parameters.
     pub fn init(&self) -> Appnp {
-        Appnp { degrees: Convention { is_dgl: self.dgl_degrees }, hops: self.hops, alpha: self.alpha, add_self_loops: self.add_self_loops }
+        Appnp {
+            degrees: Convention { is_dgl: self.dgl_degrees },
+            hops: self.hops,
+            alpha: self.alpha,
+            add_self_loops: self.add_self_loops,
+        }
     }
 }
 
@@ -80,7 +86,10 @@ impl Appnp {
         }
         let width = x.width();
         let x = x.single(NAME, hop, width)?.dense()?;
-        let step = match self.degrees.is_dgl { true => Propagation::as_in_dgl(NAME, hop, Endpoint::Src, self.add_self_loops, weights)?, false => Propagation::normalized(NAME, hop, self.add_self_loops, weights)? };
+        let step = match self.degrees.is_dgl {
+            true => Propagation::as_in_dgl(NAME, hop, Endpoint::Src, self.add_self_loops, weights)?,
+            false => Propagation::normalized(NAME, hop, self.add_self_loops, weights)?,
+        };
         let restored = map(x.clone(), |x| x * self.alpha);
         (0..self.hops).try_fold(x, |h, _| zip(step.apply(h)?, restored.clone(), |h, x| h * (1.0 - self.alpha) + x))
     }

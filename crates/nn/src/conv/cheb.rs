@@ -10,9 +10,10 @@ use embergraph_error::{Error, Result};
 use embergraph_kernels::Edges;
 use embergraph_kernels::Endpoint;
 
-use crate::{convention::Convention, 
+use crate::{
     LayerInput, NodeInput,
     block::over_hops,
+    convention::Convention,
     hop::Hop,
     math::{add, map, matrices, with_bias, zip},
     propagate::Propagation,
@@ -47,7 +48,8 @@ pub struct ChebConvConfig {
 impl ChebConvConfig {
     /// Makes the layer, with Glorot weights and a bias of 0.
     pub fn init(&self, device: &Device) -> ChebConv {
-        ChebConv { degrees: Convention { is_dgl: self.dgl_degrees },
+        ChebConv {
+            degrees: Convention { is_dgl: self.dgl_degrees },
             weights: Source::new(self.seed, device).glorot([self.terms, self.d_input, self.d_output], device),
             bias: self.bias.then(|| constant([self.d_output], 0.0, device)),
             lambda_max: self.lambda_max,
@@ -95,7 +97,10 @@ impl ChebConv {
         let (x, scale) = (x.single(NAME, hop, self.weights.dims()[1])?, 2.0 / self.lambda_max);
         let mut terms = matrices(self.weights.val())?.into_iter().map(|weight| x.times(weight));
         let mut sum = terms.next_back().ok_or(Error::setting("ChebConv's terms", 0, "at least 1"))??;
-        let step = match self.degrees.is_dgl { true => Propagation::as_in_dgl(NAME, hop, Endpoint::Dst, false, weights)?, false => Propagation::without_loops(NAME, hop, weights, &sum)? };
+        let step = match self.degrees.is_dgl {
+            true => Propagation::as_in_dgl(NAME, hop, Endpoint::Dst, false, weights)?,
+            false => Propagation::without_loops(NAME, hop, weights, &sum)?,
+        };
 
         // Clenshaw's recurrence, which propagates rows of the output's width.
         let mut higher = map(sum.clone(), |sum| sum.zeros_like());

@@ -13,12 +13,13 @@ use burn::{
 use embergraph_error::Result;
 use embergraph_kernels::{Binary, Edges, Reduce, Target, ops};
 
-use crate::{block::standing_for_all, 
+use crate::{
     LayerInput, NodeInput,
+    batch_norm::{OwnBatchNorm, with_norm},
+    block::standing_for_all,
     hop::Hop,
     input::{needed_edge_rows, shares},
     math::{add, map, mul},
-    batch_norm::{OwnBatchNorm, with_norm},
     random::Source,
 };
 

@@ -4,7 +4,7 @@ use burn::{config::Config, module::Module, tensor::Tensor};
 use embergraph_error::Result;
 use embergraph_kernels::{Binary, Edges, Endpoint, Reduce, Target, ops};
 
-use crate::{block::standing_for_all, LayerInput, Mlp, NodeInput, RowNetwork, hop::Hop, math::side_by_side};
+use crate::{LayerInput, Mlp, NodeInput, RowNetwork, block::standing_for_all, hop::Hop, math::side_by_side};
 
 const NAME: &str = "EdgeConv";
 

@@ -8,9 +8,10 @@ use burn::{
 use embergraph_error::{Error, Result};
 use embergraph_kernels::{Edges, Reduce, ops};
 
-use crate::{block::standing_for_all, 
+use crate::{
     LayerInput, NodeInput,
     block::over_hops,
+    block::standing_for_all,
     hop::Hop,
     math::{filled, matrices, side_by_side},
     propagate::Propagation,

@@ -8,8 +8,9 @@ use burn::{
 use embergraph_error::Result;
 use embergraph_kernels::{Edges, Reduce};
 
-use crate::{block::standing_for_all, 
+use crate::{
     LayerInput, Mlp, NodeInput, RowNetwork,
+    block::standing_for_all,
     hop::Hop,
     math::{add, mul, repeated},
     propagate::Propagation,
@@ -75,7 +76,8 @@ impl<M: RowNetwork> GinConv<M> {
 
     fn run(&self, hop: &Hop, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
         let [src, dst] = x.dense_ends(NAME, hop)?;
-        let messages = standing_for_all(hop, self.reduce, Propagation::new(NAME, hop, self.reduce, weights)?.apply(src)?)?;
+        let messages =
+            standing_for_all(hop, self.reduce, Propagation::new(NAME, hop, self.reduce, weights)?.apply(src)?)?;
         self.network.transform(with_own(messages, &self.eps, dst)?)
     }
 }

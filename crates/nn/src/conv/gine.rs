@@ -10,8 +10,9 @@ use embergraph_error::Result;
 use embergraph_kernels::{Binary, Edges, Reduce, Target, ops};
 
 use super::gin::with_own;
-use crate::{block::standing_for_all, 
+use crate::{
     LayerInput, Mlp, NodeInput, RowNetwork,
+    block::standing_for_all,
     hop::Hop,
     input::edge_rows,
     math::{d_input, relu},
@@ -81,6 +82,10 @@ impl<M: RowNetwork> GineConv<M> {
             None => features.dense()?,
         };
         let messages = relu(ops::sddmm(hop, Binary::Add, (Target::Src, src.dense()?), (Target::Edge, features))?)?;
-        self.network.transform(with_own(standing_for_all(hop, Reduce::Sum, ops::aggregate_edges(hop, Reduce::Sum, messages)?)?, &self.eps, dst.dense()?)?)
+        self.network.transform(with_own(
+            standing_for_all(hop, Reduce::Sum, ops::aggregate_edges(hop, Reduce::Sum, messages)?)?,
+            &self.eps,
+            dst.dense()?,
+        )?)
     }
 }

@@ -10,8 +10,9 @@ use burn::{
 use embergraph_error::Result;
 use embergraph_kernels::{Edges, Reduce};
 
-use crate::{block::standing_for_all, 
+use crate::{
     LayerInput, NodeInput,
+    block::standing_for_all,
     hop::Hop,
     math::{add, d_input, with_bias},
     propagate::Propagation,
@@ -83,7 +84,11 @@ impl GraphConv {
 
     fn run(&self, hop: &Hop, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
         let [src, dst] = x.ends(NAME, hop, [&self.neighbors, &self.root].map(d_input))?;
-        let out = standing_for_all(hop, self.reduce, Propagation::new(NAME, hop, self.reduce, weights)?.around(1, src, self.neighbors.weight.val())?)?;
+        let out = standing_for_all(
+            hop,
+            self.reduce,
+            Propagation::new(NAME, hop, self.reduce, weights)?.around(1, src, self.neighbors.weight.val())?,
+        )?;
         add(with_bias(out, &self.neighbors.bias)?, dst.through(&self.root)?)
     }
 }

@@ -9,8 +9,9 @@ use burn::{
 use embergraph_error::Result;
 use embergraph_kernels::{Binary, Edges, Reduce, Target, ops};
 
-use crate::{block::standing_for_all, 
+use crate::{
     LayerInput, NodeInput,
+    block::standing_for_all,
     hop::Hop,
     input::{Rows, needed_edge_rows, shares},
     math::{add, map, mul, with_bias},

@@ -11,8 +11,9 @@ use embergraph_graph_core::TypedEdges;
 use embergraph_kernels::{Reduce, ops, ops::Factor};
 use embergraph_tensor::Unchecked;
 
-use crate::{block::standing_for_all, 
+use crate::{
     LayerInput, NodeInput,
+    block::standing_for_all,
     hop::Hop,
     math::{add, reshape, with_bias},
     propagate::Propagation,

@@ -9,8 +9,9 @@ use burn::{
 use embergraph_error::Result;
 use embergraph_kernels::{Edges, Reduce, ops};
 
-use crate::{block::standing_for_all, 
+use crate::{
     LayerInput, NodeInput,
+    block::standing_for_all,
     hop::Hop,
     input::Rows,
     math::{add, filled, map, relu, widened, with_bias, zip},
@@ -136,7 +137,11 @@ impl SageConv {
             None => of_neighbors(x.sources(NAME, hop, d_input)?)?,
         };
         if self.aggregator == SageAggregator::Gcn {
-            let degrees = standing_for_all(hop, Reduce::Sum, ops::aggregate(hop, Reduce::Sum, filled(&out, [hop.num_src(), 1], 1.0)?)?)?;
+            let degrees = standing_for_all(
+                hop,
+                Reduce::Sum,
+                ops::aggregate(hop, Reduce::Sum, filled(&out, [hop.num_src(), 1], 1.0)?)?,
+            )?;
             out = map(out, |out| out / (degrees + 1.0));
         }
         let out = with_bias(out, &self.bias)?;

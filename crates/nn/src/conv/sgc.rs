@@ -10,9 +10,10 @@ use embergraph_error::Result;
 use embergraph_kernels::Edges;
 use embergraph_kernels::Endpoint;
 
-use crate::{convention::Convention, 
+use crate::{
     LayerInput, NodeInput,
     block::over_hops,
+    convention::Convention,
     hop::Hop,
     math::{d_input, with_bias},
     propagate::Propagation,
@@ -48,7 +49,8 @@ pub struct SgcConvConfig {
 impl SgcConvConfig {
     /// Makes the layer.
     pub fn init(&self, device: &Device) -> SgcConv {
-        SgcConv { degrees: Convention { is_dgl: self.dgl_degrees },
+        SgcConv {
+            degrees: Convention { is_dgl: self.dgl_degrees },
             linear: Source::new(self.seed, device).linear([self.d_input, self.d_output], self.bias, device),
             hops: self.hops,
             add_self_loops: self.add_self_loops,
@@ -90,7 +92,10 @@ impl SgcConv {
 
     fn run_square(&self, hop: &Hop, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
         let x = x.single(NAME, hop, d_input(&self.linear))?;
-        let step = match self.degrees.is_dgl { true => Propagation::as_in_dgl(NAME, hop, Endpoint::Dst, self.add_self_loops, weights)?, false => Propagation::normalized(NAME, hop, self.add_self_loops, weights)? };
+        let step = match self.degrees.is_dgl {
+            true => Propagation::as_in_dgl(NAME, hop, Endpoint::Dst, self.add_self_loops, weights)?,
+            false => Propagation::normalized(NAME, hop, self.add_self_loops, weights)?,
+        };
         with_bias(step.around(self.hops, x, self.linear.weight.val())?, &self.linear.bias)
     }
 }

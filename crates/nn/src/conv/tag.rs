@@ -9,9 +9,10 @@ use embergraph_error::Result;
 use embergraph_kernels::Edges;
 use embergraph_kernels::Endpoint;
 
-use crate::{convention::Convention, 
+use crate::{
     LayerInput, NodeInput,
     block::over_hops,
+    convention::Convention,
     hop::Hop,
     math::{add, matrices, with_bias},
     propagate::Propagation,
@@ -44,7 +45,8 @@ pub struct TagConvConfig {
 impl TagConvConfig {
     /// Makes the layer, with Glorot weights and a bias of 0.
     pub fn init(&self, device: &Device) -> TagConv {
-        TagConv { degrees: Convention { is_dgl: self.dgl_degrees },
+        TagConv {
+            degrees: Convention { is_dgl: self.dgl_degrees },
             weights: Source::new(self.seed, device).glorot([self.hops + 1, self.d_input, self.d_output], device),
             bias: self.bias.then(|| constant([self.d_output], 0.0, device)),
         }
@@ -85,7 +87,10 @@ impl TagConv {
 
     fn run_square(&self, hop: &Hop, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
         let x = x.single(NAME, hop, self.weights.dims()[1])?;
-        let step = match self.degrees.is_dgl { true => Propagation::as_in_dgl(NAME, hop, Endpoint::Dst, false, weights)?, false => Propagation::normalized(NAME, hop, false, weights)? };
+        let step = match self.degrees.is_dgl {
+            true => Propagation::as_in_dgl(NAME, hop, Endpoint::Dst, false, weights)?,
+            false => Propagation::normalized(NAME, hop, false, weights)?,
+        };
         // Horner's rule, which propagates rows of the output's width.
         let terms = matrices(self.weights.val())?.into_iter().rev().map(|weight| x.times(weight));
         let out = terms.reduce(|higher, term| add(step.apply(higher?)?, term?));

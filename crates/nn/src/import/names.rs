@@ -54,7 +54,9 @@ fn rule(layer: &str, field: &str) -> Option<[Names; 2]> {
         ("Cell", "hidden") => [(Same, "*_hh"); 2],
 
         ("GcnConv", "weight") => [(Transposed, "lin.weight"), (Same, "weight")],
-        ("GatConv", "weight") => [(Transposed, "lin.weight|lin_src.weight|lin_l.weight"), (Transposed, "fc.weight|fc_src.weight")],
+        ("GatConv", "weight") => {
+            [(Transposed, "lin.weight|lin_src.weight|lin_l.weight"), (Transposed, "fc.weight|fc_src.weight")]
+        }
         ("GatConv", "dst_weight") => [(Transposed, "lin_dst.weight"), (Transposed, "fc_dst.weight")],
         ("GatConv", "attention_src") => [(Wrapped, "att_src|att_l"), (Wrapped, "attn_l")],
         ("GatConv", "attention_dst") => [(Wrapped, "att_dst|att_r"), (Wrapped, "attn_r")],

@@ -5,7 +5,8 @@ use embergraph_data::{GraphDataset, Squash};
 use embergraph_error::{Error, Result};
 
 use crate::{
-    Baseline, Epoch, HeldOut, Metric, Metrics, Model, ModelInput, Task, TrainConfig, Trained, Watch, check_split, epochs_to,
+    Baseline, Epoch, HeldOut, Metric, Metrics, Model, ModelInput, Task, TrainConfig, Trained, Watch, check_split,
+    epochs_to,
     loss::{Objective, Truth},
     pass::Pass,
     tensors::check_outputs,

@@ -7,10 +7,14 @@ use embergraph_kernels::{Labels, ops};
 use embergraph_nn::LinkScorer;
 use rand::{SeedableRng, seq::index};
 
-use super::{candidates::Candidates, ranking::{rank_all, scores_against, softmax_loss}};
+use super::{
+    candidates::Candidates,
+    ranking::{rank_all, scores_against, softmax_loss},
+};
 use crate::{
-    Baseline, Checkpoint, Epoch, HeldOut, Metric, Metrics, Model, ModelInput, Negatives, Random, Task, TrainConfig, Trained, Watch,
-    check_split, epochs_to, loss::logistic, pass::Pass, roc_auc, rows_of, tensors::check_outputs, to_host, train_task,
+    Baseline, Checkpoint, Epoch, HeldOut, Metric, Metrics, Model, ModelInput, Negatives, Random, Task, TrainConfig,
+    Trained, Watch, check_split, epochs_to, loss::logistic, pass::Pass, roc_auc, rows_of, tensors::check_outputs,
+    to_host, train_task,
 };
 
 type Link = [usize; 3];
@@ -82,7 +86,13 @@ impl<E> Links<'_, E> {
 
     /// For each of `links`, `each` of its type that are no loops and not among `avoided`. Scores that
     /// were trained by rank compare only within a source, so then that is kept.
-    fn negatives(&self, links: &[Link], each: usize, (candidates, avoided): (&Candidates, &[Link]), random: &mut Random) -> Vec<Link> {
+    fn negatives(
+        &self,
+        links: &[Link],
+        each: usize,
+        (candidates, avoided): (&Candidates, &[Link]),
+        random: &mut Random,
+    ) -> Vec<Link> {
         let draw = |link: &Link| {
             let mut drawn = (0..DRAWS).map(|_| candidates.draw(link, self.is_ranked(), random));
             drawn.find(|link| link[0] != link[2] && avoided.binary_search(link).is_err())

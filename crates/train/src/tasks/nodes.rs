@@ -4,7 +4,8 @@ use embergraph_data::{NodeDataset, Squash};
 use embergraph_error::{Error, Result};
 
 use crate::{
-    Baseline, Epoch, HeldOut, Metric, Metrics, Model, ModelInput, Task, TrainConfig, Trained, Watch, check_split, epochs_to,
+    Baseline, Epoch, HeldOut, Metric, Metrics, Model, ModelInput, Task, TrainConfig, Trained, Watch, check_split,
+    epochs_to,
     loss::{Objective, Truth},
     pass::Pass,
     train_task,

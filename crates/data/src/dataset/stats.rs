@@ -1,21 +1,32 @@
 //! The shape of a dataset's graph and of its classes.
 
-use embergraph::{
-    Edges, Endpoint, Graph, Topology,
-    data::{Dataset, NodeDataset, TargetKind, Targets},
-};
+use embergraph_error::Result;
+use embergraph_graph_core::Graph;
+use embergraph_kernels::{Edges, Endpoint, RawIndex, Topology};
 use rayon::prelude::*;
 
+use crate::{Dataset, NodeDataset, TargetKind, Targets};
+
+/// What `embergraph info` tells of a dataset.
+///
+/// # Errors
+/// Those of [`Graph::batch`], for many graphs that do not fit together.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
 pub struct Stats {
+    /// Each with its number of nodes.
     pub node_types: Vec<(String, usize)>,
+    /// Each with its number of edges.
     pub relations: Vec<(String, usize)>,
     /// Of each node: the edges that end at it, and those that start at it.
     pub degrees: [Vec<u32>; 2],
     /// The nodes that have no edge to or from another.
     pub isolated: usize,
+    /// The edges from a node to itself.
     pub self_loops: usize,
     /// The edges that have the ends and the relation of an earlier one.
     pub repeated: usize,
+    /// The weights below 0.
     pub negative_weights: usize,
     /// Each class with its number of rows.
     pub classes: Vec<(String, usize)>,
@@ -54,8 +65,8 @@ fn repeated(edges: &Topology, types: Option<&[u32]>) -> usize {
         own.sort_unstable();
         own.windows(2).filter(|pair| pair[0] == pair[1]).count()
     };
-    // The index is built by the first call, which has to be outside the loop's threads.
-    (0..edges.num_dst().min(1)).for_each(|node| _ = edges.edges_at(Endpoint::Dst, node));
+    // The index is built on all threads, and so before they are busy.
+    edges.incoming();
     (0..edges.num_dst()).into_par_iter().map_init(Vec::new, at_node).sum()
 }
 
@@ -65,20 +76,18 @@ fn negative_weights(graph: &Graph) -> usize {
 }
 
 impl Stats {
-    pub fn of(data: &Dataset) -> embergraph::Result<Self> {
+    /// Counts them, in memory that grows with the nodes and not the edges where there is one relation.
+    pub fn of(data: &Dataset) -> Result<Self> {
         let (typed, graph) = match data {
             Dataset::Nodes(data) => {
                 let is_plain = data.graph.node_types().len() == 1 && data.graph.relations().len() == 1;
                 ((!is_plain).then(|| data.graph.typed_edges()).transpose()?, Some(&data.graph))
             }
-            Dataset::Graphs(data) => {
-                let input = embergraph::train::ModelInput::of_graphs(data, &Vec::from_iter(0..data.graphs.len()))?;
-                (Some(input.typed_edges()?.clone()), None)
-            }
+            Dataset::Graphs(data) => (Some(data.typed_edges_of(&Graph::batch(&data.graphs)?)?), None),
             Dataset::Links(data) => (Some(data.links.clone()), None),
-            _ => unreachable!("the crates are released together"),
         };
-        let edges = typed.as_ref().map(Edges::topology).or(graph.map(Edges::topology)).expect("there is one of them")?;
+        let edges =
+            typed.as_ref().map(Edges::topology).or(graph.map(Edges::topology)).expect("there is one of them")?;
         let types = typed.as_ref().map(|typed| typed.types());
         let mut relations = Vec::from_iter(data.relation_names().into_iter().map(|name| (name, 0)));
         let (mut degrees, mut is_linked) = ([(); 2].map(|()| vec![0; edges.num_src()]), vec![false; edges.num_src()]);
@@ -94,7 +103,7 @@ impl Stats {
             .flat_map(|graph| graph.node_types().map(|name| Ok((name.into(), graph.num_nodes_of(name)?))));
         let targets = data.targets();
         Ok(Self {
-            node_types: node_types.collect::<embergraph::Result<_>>()?,
+            node_types: node_types.collect::<Result<_>>()?,
             relations,
             degrees,
             isolated: is_linked.iter().filter(|is_linked| !**is_linked).count(),
@@ -121,7 +130,8 @@ impl Stats {
         );
         warn(
             features == 0,
-            "there are no features, so each node gets a learned embedding, and a new one is told from its edges alone".into(),
+            "there are no features, so each node gets a learned embedding, and a new one is told from its edges alone"
+                .into(),
         );
         if let Some(labelled @ 1..) = self.labelled {
             warn(
