@@ -82,12 +82,20 @@ def archives() -> list[Files]:
 def tables() -> list[Files]:
     edges = b'# Export\nsrc;dst;w;how;part\n0;1;"1,5";a;train\r\n1;2;2;b;val\n2;3;1.000,5;a;test\n'
     nodes = b'Title\n\nid,t,x,c,y,part\n0,a,1.5,"r\nr",no,train\n1,b,,g,yes,val\n2,a,3,g,no,test\n3,a,NA,g,no,\n'
+    typed = b'key,t,day,v,label\n1,a,31/01/2024,"[1, 2]",x\n1,b,01/02/2024 10:00,"[3,4]",X\n2,b,,,y\n'
     flags = b"nodes\nlabel y\ntype t\nweight w\nrelation how\nsplit part"
     return [
         {"flags": flags, "edges": edges, "nodes": nodes},
         {"flags": b"features", "edges": b"% a b\na b\nb c\nc a\n", "features": b'{"a": [0, 2], "b": [1]}'},
         {"flags": b"features", "edges": b"0\t1\n1\t2\n", "features": npy((3, 1), [1, 2, 3], "<f4")},
         {"edges": (TESTS / "tables/edges_snappy.parquet").read_bytes()},
+        {"edges": b"when,user_id,item_id\n2024-01-02,1,1\n2024-01-03,1.0,2\n"},
+        {"edges": b",a,b,c\na,0,1,0\nb,2.5,0,1\nc,0,0,0\n"},
+        {"edges": b"# GMT\n#\n0 1 2 3\n1 2\n2\n3 0\n"},
+        {"flags": b"weight weight", "edges": b"0 1 {'weight': 2.5}\n1 2 {'weight': 1, 'a': 'b c'}\n"},
+        {"flags": b"nodes\ntype t", "edges": b"from,from_type,to,to_type\n1,a,1,b\n", "nodes": typed},
+        {"flags": b"nodes", "edges": b"a,b,c\n0,1,2\n1,0,2\n", "nodes": (TESTS / "tables/kinds.parquet").read_bytes()},
+        {"edges": (TESTS / "inputs/edges/workbook.xlsx").read_bytes()},
     ]
 
 

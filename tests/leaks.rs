@@ -85,3 +85,10 @@ fn inference() {
     let (graph, layer) = (ring(&device), GcnConvConfig::new(2, 2).init(&device.autodiff()).valid());
     assert_flat(|_| layer.forward(&graph, graph.ndata().get::<2>("x")?).map(drop));
 }
+
+#[test]
+fn forward_passes_that_no_backward_pass_follows() {
+    let device = Device::flex().autodiff();
+    let (graph, layer) = (ring(&device), GcnConvConfig::new(2, 2).init(&device));
+    assert_flat(|_| layer.forward(&graph, graph.ndata().get::<2>("x")?).map(drop));
+}

@@ -19,9 +19,18 @@ libfuzzer_sys::fuzz_target!(init: drop(std::panic::take_hook()), |input: &[u8]| 
         Some(("relation", column)) => tables.with_relation(column),
         Some(("ignore", column)) => tables.with_ignored([column]),
         Some(("header", answer)) => tables.with_header(answer == "1"),
+        Some(("bipartite", answer)) => tables.with_bipartite(answer == "1"),
+        Some(("src-type", name)) => tables.with_src_type(name),
+        Some(("categorical", column)) => tables.with_categorical([column]),
         _ if line == "nodes" => tables.with_nodes(path("nodes")),
         _ if line == "features" => tables.with_features(path("features")),
         _ => tables.with_regression(true),
     });
-    exercise(tables.read(&Device::flex()));
+    let data = tables.read(&Device::flex());
+    // As a model would read them again.
+    if let Ok(data) = &data {
+        let encoding = data.encoding(0);
+        drop(tables.with_encoding(encoding.clone()).read(&Device::flex()).and_then(|again| again.encoded(&encoding)));
+    }
+    exercise(data);
 });

@@ -89,6 +89,30 @@ fn a_tu_folder_may_lack_features_or_have_values() {
 }
 
 #[test]
+fn a_tu_folder_loses_its_loops_and_repeats_and_needs_no_labels() {
+    let edge_files = [("Toy_A.txt", "1,3\n1,1\n1,3\n4,3\n"), ("Toy_edge_labels.txt", "1\n2\n3\n4\n")];
+    let data = graphs(changed(TU, &[&edge_files[..], &[("Toy_edge_attributes.txt", ""), ("Toy_graph_labels.txt", "")]].concat()));
+    assert_eq!((edges(&data.graphs[0]), field(data.graphs[0].edata(), "type")), (vec![(0, 1), (2, 1)], vec![0., 3.]));
+    assert_eq!((data.first_id, data.targets.num_rows(), data.targets.width()), (1, 2, 0));
+}
+
+#[test]
+fn one_graph_alone_gets_the_features_and_types_that_it_had_among_all() {
+    let alone: Files = &[
+        ("Toy_A.txt", "2,1\n"),
+        ("Toy_graph_indicator.txt", "1\n1\n"),
+        ("Toy_node_labels.txt", "4\n9\n"),
+        ("Toy_node_attributes.txt", "1,2\n3,4\n"),
+        ("Toy_edge_labels.txt", "2\n"),
+    ];
+    let encoding = changed(TU, &[]).unwrap().encoding(0);
+    let data = graphs(changed(alone, &[]).unwrap().encoded(&encoding));
+    assert_eq!(field(data.graphs[0].ndata(), "x"), [1., 2., 0., 1., 0., 3., 4., 0., 0., 0.]);
+    assert_eq!((field(data.graphs[0].edata(), "type"), data.num_edge_types), (vec![1.0], Some(2)));
+    assert_refused(changed(alone, &[("Toy_node_attributes.txt", "")]).unwrap().encoded(&encoding), &["2 attributes"]);
+}
+
+#[test]
 fn a_fault_in_a_tu_folder_is_named_with_its_line() {
     for (file, text, words) in [
         ("Toy_A.txt", "1, 3\r\n\r\n\r\n0, 1\r\n", &["line 4", "0 is not an id from 1 to 4"][..]),
@@ -107,7 +131,6 @@ fn a_fault_in_a_tu_folder_is_named_with_its_line() {
     ] {
         assert_refused(changed(TU, &[(file, text)]), &[words, &[file]].concat());
     }
-    assert_refused(changed(TU, &[("Toy_graph_labels.txt", "")]), &["graph_labels.txt"]);
     assert_refused(changed(TU, &[("train.txt", "a\tb\tc")]), &["toy", "triples", "give each a folder"]);
 }
 
@@ -224,12 +247,11 @@ fn both_npz_layouts_give_the_same_graph() {
 
 #[test]
 fn a_fault_in_an_npz_names_its_array() {
-    let cases: [(Arrays, Arrays, &[&str]); 10] = [
+    let cases: [(Arrays, Arrays, &[&str]); 9] = [
         (CSR, &[("adj_indices", &[3], &[1., 3., 1.])], &["adj_indices", "node 3"]),
         (CSR, &[("adj_shape", &[2], &[4e9, 4e9])], &["adj_", "4 offsets"]),
         (CSR, &[("attr_shape", &[2], &[3., 4e9])], &["attr_shape", "limit"]),
         (CSR, &[("attr_indices", &[2], &[2., 0.])], &["attr_indices", "column 2"]),
-        (CSR, &[("labels", &[], &[])], &["labels.npy"]),
         (LISTED, &[("edges", &[], &[])], &["adj_indptr", "edges"]),
         (LISTED, &[("edges", &[1, 3], &[0., 1., 2.])], &["edges.npy", "[1, 3]"]),
         (LISTED, &[("node_labels", &[2], &[0., 1.])], &["node_labels", "3 nodes"]),
@@ -239,4 +261,5 @@ fn a_fault_in_an_npz_names_its_array() {
     for (base, changes, words) in cases {
         assert_refused(npz(base, changes), words);
     }
+    assert_eq!(npz(CSR, &[("labels", &[], &[])]).unwrap().targets.width(), 0);
 }

@@ -69,6 +69,7 @@ fn matrix_market_is_read_in_each_variant_and_as_users_save_it() {
         ),
         ("A title\r%MatrixMarket matrix array integer general\r2 2\r1\r2\r0\r3\r", general),
         ("%%MatrixMarket matrix coordinate integer symmetric\n2 2 2\n1 1 1\n1 2 2\n", symmetric),
+        ("%%MatrixMarket matrix array unsigned-integer general\n2 2\n1\n2\n0\n3\n", general),
         ("%%MatrixMarket matrix array real symmetric\n2 2\n1\n2\n0\n", symmetric),
         ("%%MatrixMarket matrix coordinate real skew-symmetric\n2 2 1\n2 1 2\n", skew),
         ("%%MatrixMarket matrix array real skew-symmetric\n2 2\n2\n", skew),

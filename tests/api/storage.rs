@@ -14,9 +14,9 @@ use crate::{
     tables::{Files, nodes_of},
 };
 
-const ARCHITECTURES: [Architecture; 8] = {
+const ARCHITECTURES: [Architecture; 9] = {
     use Architecture::*;
-    [Gcn, Gat, Sage, Gin, Gatv2, Transformer, Appnp, Rgcn]
+    [Gcn, Gat, Sage, Gin, Gatv2, Transformer, Appnp, Rgcn, Dirsage]
 };
 
 /// A file that an earlier release wrote.
@@ -187,24 +187,26 @@ fn a_failed_write_leaves_the_old_file() {
 fn files_of_version_1_open_whole() {
     assert_eq!(all_of(&Graph::load(kept("shop.graph"), &cpu()).unwrap()), all_of(&shop(&cpu())));
     let files = Files::new();
-    let stored = |data: &Dataset| {
-        data.save(files.with("data", "")).map(|()| std::fs::read(files.0.path().join("data")).unwrap())
-    };
     for (name, data) in [("nodes", people(&cpu())), ("graphs", rings(&cpu())), ("links", links(&cpu()))] {
         let opened = Dataset::open(kept(&format!("{name}.graph")), &cpu()).unwrap();
-        assert!(stored(&opened).unwrap() == stored(&data).unwrap(), "{name}");
+        let contents = |data: &Dataset| {
+            let names = (data.class_names().to_vec(), data.relation_names());
+            (data.fingerprint().unwrap(), names, Vec::from_iter(data.columns().notes().map(|note| format!("{note:?}"))))
+        };
+        assert_eq!(contents(&opened), contents(&data), "{name}");
     }
     let expected: serde_json::Value = serde_json::from_slice(&std::fs::read(kept("outputs.json")).unwrap()).unwrap();
-    for (name, _, data) in cases(&cpu()) {
+    for (name, _, data) in cases(&cpu()).into_iter().filter(|case| case.1 != Architecture::Dirsage) {
         let network = Network::load(kept(&format!("{name}.model")), &cpu()).unwrap();
         assert_close(&[outputs(&network, &data)], &[serde_json::from_value(expected[&name].clone()).unwrap()], name);
     }
     files.with("run/seed-0.checkpoint", std::fs::read(kept("seed-0.checkpoint")).unwrap());
+    // Attention had no use for weights then, and a run that goes on keeps to that.
     let (data, mut losses) = (people(&cpu()), [vec![], vec![]]);
     let plain = recipe(Architecture::Gat, &data, 5);
     let resumed = plain.clone().with_checkpoint(Some(files.0.path().join("run"))).with_resume(true);
-    for (recipe, losses) in [plain, resumed].iter().zip(&mut losses) {
-        recipe.train(&data, |epoch| losses.push(epoch.train_loss)).unwrap();
+    for ((recipe, data), losses) in [(plain, &without_weights(&data)), (resumed, &data)].iter().zip(&mut losses) {
+        recipe.train(data, |epoch| losses.push(epoch.train_loss)).unwrap();
     }
     assert_close(&losses[..1], &losses[1..], "checkpoint");
 }
@@ -262,23 +264,28 @@ fn learned_embeddings_follow_their_ids() {
     let [first, turned] =
         [0, 5].map(|row| Vec::from_iter(embed(tables(&files, row)).unwrap().values.into_iter().map(f64::from)));
     assert_close(&[turned], &[[&first[5 * 4..], &first[..5 * 4]].concat()], "turned");
-    assert_refused(embed(files.tables("src,dst,how\nn1,new,a", "id\nn1\nnew")), &["\"new\"", "training graph"]);
+    assert_eq!(embed(files.tables("src,dst,how\nn1,new,a", "id\nn1\nnew")).unwrap().ids.len(), 2);
+    assert_refused(embed(files.tables("src,dst,how\nn1,new,a", "id\nn1\nnew\nnewer")), &["\"new\"", "training graph"]);
 }
 
-#[test]
-fn weights_count_unless_the_layers_attend() {
-    let mut data = nodes_of(people(&cpu()));
-    let weighted = Dataset::Nodes(data.clone());
+fn without_weights(weighted: &Dataset) -> Dataset {
+    let mut data = nodes_of(weighted.clone());
     for name in weighted.relation_names() {
         let [from, name, to] = Vec::from_iter(name.split(':'))[..] else { panic!("no node types") };
         data.graph.edata_of_mut((from, name, to)).unwrap().pop(NodeDataset::WEIGHT).unwrap();
     }
-    let plain = Dataset::Nodes(data);
+    Dataset::Nodes(data)
+}
+
+#[test]
+fn weights_count_in_every_architecture() {
+    let weighted = people(&cpu());
+    let plain = without_weights(&weighted);
     for architecture in ARCHITECTURES {
         let [with, without] =
             [&weighted, &plain].map(|data| recipe(architecture, data, 2).train(data, |_| {}).unwrap());
-        assert_eq!(with.weights_sha256() == without.weights_sha256(), architecture.attends(), "{architecture:?}");
-        assert_eq!(with.model.predict(&plain).is_ok(), architecture.attends());
+        assert_ne!(with.weights_sha256(), without.weights_sha256(), "{architecture:?}");
+        assert_refused(with.model.predict(&plain), &["without edge weights"]);
     }
 }
 

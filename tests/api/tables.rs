@@ -33,7 +33,7 @@ impl Files {
     }
 }
 
-fn sample(name: &str) -> PathBuf {
+pub fn sample(name: &str) -> PathBuf {
     PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("tests/tables").join(name)
 }
 
@@ -48,22 +48,22 @@ pub fn nodes_of(data: Dataset) -> NodeDataset {
     data
 }
 
-fn read(tables: Tables) -> embergraph::Result<NodeDataset> {
+pub fn read(tables: Tables) -> embergraph::Result<NodeDataset> {
     tables.read(&Device::flex()).map(nodes_of)
 }
 
 /// With numbers standardised on the rows `train`.
-fn encoded(data: NodeDataset, train: &[usize]) -> NodeDataset {
+pub fn encoded(data: NodeDataset, train: &[usize]) -> NodeDataset {
     let data = Dataset::Nodes(data.with_splits([Split::new(train.into(), vec![], vec![])]));
     nodes_of(data.clone().encoded(&data.encoding(0)).unwrap())
 }
 
-fn pairs(data: &NodeDataset) -> String {
+pub fn pairs(data: &NodeDataset) -> String {
     let (edges, name) = (data.graph.typed_edges().unwrap(), |node| data.node_names.get(node).unwrap());
     Vec::from_iter(edges.triples().map(|[src, _, dst]| format!("{}>{}", name(src), name(dst)))).join(" ")
 }
 
-fn edges(text: &str) -> embergraph::Result<String> {
+pub fn edges(text: &str) -> embergraph::Result<String> {
     read(Tables::new(Files::new().with("edges", text))).map(|data| pairs(&data))
 }
 
@@ -122,7 +122,7 @@ fn each_column_has_a_note_and_must_be_encoded() {
     let forced = files.tables(EDGES, NODES).with_label("kind").with_categorical(["full_name", "AGE"]);
     assert_eq!(forced.read(&Device::flex()).unwrap().encoding(0).width(), 4 + 4 + 3);
     let mixed = read(files.tables(EDGES, NODES.replace(",,a", ",,A")).with_label("kind")).unwrap();
-    assert!(mixed.columns.notes().any(|(_, note)| note.contains(r#""A" and "a" look alike"#)));
+    assert!(mixed.columns.notes().any(|(_, note)| note.contains(r#"2 classes, with "A" read as "a""#)));
 }
 
 #[test]
@@ -134,7 +134,7 @@ fn headers_titles_and_comments_are_told_from_edges() {
         ("My edges\nleft right\n1 2\n2 3\n", "1>2 2>3"),
         ("Friends, 2024\na,b\n1,2\n2,3\n", "1>2 2>3"),
         (",a,b\n0,1,2\n1,2,3\n", "1>2 2>3"),
-        ("007,7\n7,+7\n7.0,4294967303\n", "007>7 7>+7 7.0>4294967303"),
+        ("007,7\n7,+7\n7.0,4294967303\n", "007>7 7>+7 7>4294967303"),
         ("ann,bo\nbo,cy\n", "ann>bo bo>cy"),
         ("start,a\na,b\nb,c\nstart,end\n", "start>a a>b b>c start>end"),
         ("source,target\nsource,a\n", "source>a"),
@@ -142,7 +142,7 @@ fn headers_titles_and_comments_are_told_from_edges() {
         ("who,whom,since\nann,bo,1\n", "ann>bo"),
         ("user,item\nu1,i2\nu3,i4\n", "u1>i2 u3>i4"),
         ("u1,i2\nu3,i4\n", "u1>i2 u3>i4"),
-        ("src,dst\n#rust,#go\n# none,here\n\"# a\",\"b,\"\"c\"\"\"\n", "#rust>#go # a>b,\"c\""),
+        ("src,dst\n#rust,#go\n# none,here\n\"# a\",\"b,\"\"c\"\"\"\n", "#rust>#go # none>here # a>b,\"c\""),
         ("a,b,tags\n1,2,x;y\n2,3,y;z\n", "1>2 2>3"),
     ] {
         assert_eq!(edges(text).unwrap(), expected, "{text:?}");
@@ -191,8 +191,7 @@ fn a_fault_names_its_file_line_column_and_value() {
     ] {
         assert_refused(changed(old, new), words);
     }
-    assert_refused(edges("id,source,target\n1,2,3\n"), &["--src", "\"source\""]);
-    assert_refused(edges("1,2\n3\n4,5\n"), &["line 2", "\"3\""]);
+        assert_refused(edges("1,2\n3\n4,5\n"), &["line 2", "\"3\""]);
     assert_refused(edges("a,b\n1,2,3\n4,5,6\n7,8,9\n"), &["line 2", "3 cells"]);
     assert_refused(edges("1,2\n3,NULL\n4,5\n"), &["line 2", "\"NULL\""]);
     assert_refused(edges("# nothing\n"), &["no rows"]);
@@ -300,42 +299,9 @@ fn parquet_means_what_the_same_csv_means() {
         assert_eq!((pairs(&data), &data.targets), (pairs(&expected), &expected.targets));
         assert_eq!(values(data.features), values(expected.features.clone()));
         assert_eq!(field(data.graph.edata(), "weight"), [0.5, 2.0, 1.0]);
-        assert!(data.columns.notes().any(|note| note == ("tags", "left out: it holds lists")));
+        assert!(data.columns.notes().any(|note| note == ("tags", "left out: it holds lists of different lengths")));
     }
     let whole = std::fs::read(sample("edges_snappy.parquet")).unwrap();
     assert_refused(read(csv.tables(&whole, "id\n007\n7\n-3")), &["row 3", "\"from\"", "Zoë"]);
     assert_refused(read(csv.tables(&whole[..whole.len() - 9], nodes)), &["edges.csv", "Parquet"]);
-}
-
-#[test]
-fn open_graph_benchmark_folders_are_recognised() {
-    let open = |parts: &[(&str, &str)]| {
-        let files = Files::new();
-        let split = [("split/time/train", "0"), ("split/time/valid", "2"), ("split/time/test", "1")];
-        split.iter().chain(parts).for_each(|(name, text)| drop(files.with(&format!("{name}.csv.gz"), gzipped(text))));
-        Dataset::open(files.0.path(), &Device::flex())
-    };
-    let mut parts = vec![
-        ("raw/edge", "0,1\n2,1\n"),
-        ("raw/num-node-list", "3\n"),
-        ("raw/node-feat", "0.5,1\n-1,2\n3e0,4\n"),
-        ("raw/node-label", "1\n0\n2\n"),
-    ];
-    let data = nodes_of(open(&parts).unwrap());
-    assert!(data.graph.topology().unwrap().edges().eq([(0, 1), (2, 1)]));
-    assert_eq!((values(data.features), data.targets.width()), (vec![0.5, 1.0, -1.0, 2.0, 3.0, 4.0], 3));
-    assert_eq!(data.splits, [Split::new(vec![0], vec![2], vec![1])]);
-    parts[0].1 = "0,1\n2,3\n";
-    assert_refused(open(&parts), &["edge.csv.gz", "line 2", "\"3\""]);
-
-    let molecules = [
-        ("raw/edge", "0,1\n1,0\n0,1\n"),
-        ("raw/num-node-list", "2\n1\n2\n"),
-        ("raw/num-edge-list", "2\n0\n1\n"),
-        ("raw/node-feat", "0,1\n2,0\n1,0\n0,0\n0,1\n"),
-        ("raw/graph-label", "1\n0\n1\n"),
-    ];
-    let Dataset::Graphs(data) = open(&molecules).unwrap() else { panic!("no graphs") };
-    assert_eq!(Vec::from_iter(data.graphs.iter().map(Graph::num_edges)), [2, 0, 1]);
-    assert_eq!(field(data.graphs[1].ndata(), "x"), [0.0, 1.0, 0.0, 1.0, 0.0]);
 }

@@ -107,7 +107,7 @@ fn a_users_model_learns_labels_and_values_of_nodes() {
     let signs = nodes_with(|x| Targets::labels(2, x.iter().map(|&value| value > 0.0)).unwrap());
     let trained = train_nodes(Spy::new(&[2, 2]), &signs, &config, |_| {}).unwrap();
     assert_eq!(trained.best.criterion.0, Metric::RocAuc);
-    assert_eq!(Vec::from_iter(trained.test.iter().map(|entry| entry.1)), [1.0; 3]);
+    assert_eq!(Vec::from_iter(trained.test.iter().map(|entry| entry.1)), [1.0; 4]);
 
     let sums = nodes_with(|x| Targets::values(1, x.chunks(2).map(|row| (row[0] - 2.0 * row[1]) as f32)).unwrap());
     let trained = train_nodes(Spy::new(&[2, 1]), &sums, &config, |_| {}).unwrap();

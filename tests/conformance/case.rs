@@ -92,8 +92,17 @@ pub struct Case {
 }
 
 fn is_refusal_for(why: &str, error: &Error) -> bool {
-    match (why, error) {
-        (_, Error::InField { cause, .. } | Error::InRelation { cause, .. }) => is_refusal_for(why, cause),
+    use Error::*;
+    let says = |words: &[&str]| words.iter().any(|word| why.contains(word));
+    match error {
+        InField { cause, .. } | InRelation { cause, .. } => is_refusal_for(why, cause),
+        IdOutOfRange { .. } => says(&["past dim_size", "negative index", "out of range", "no such"]),
+        Unsorted { .. } => says(&["not sorted", "decreases"]),
+        Element { .. } => says(&["does not start", "does not end", "past the end", "index negative", "repeated"]),
+        Shape { .. } => says(&["length", "inner sizes"]),
+        Rows { .. } => says(&["node rows", "edge rows"]),
+        Broadcast { .. } => says(&["broadcast"]),
+        MissingField { .. } => says(&["no field"]),
         _ => false,
     }
 }

@@ -50,3 +50,12 @@ fn several_relations_of_a_block_write_to_its_destinations() {
     assert_close(&[field(block.dst_data_of("user").unwrap(), "h")], &[expected], "the seeds");
     assert!(!block.src_data_of("user").unwrap().contains("h"));
 }
+
+#[test]
+fn a_sampled_sum_stands_for_all_neighbours() {
+    let graph = Graph::from_edges(7, (1..7).map(|node| (node, 0))).unwrap();
+    let block = NeighborSampler::new(&graph, [2]).unwrap().sample([0], 0).unwrap().remove(0);
+    let layer = GinConvConfig::new().init(MlpConfig::new(vec![1, 2]).init(&cpu()), &cpu());
+    let whole = layer.forward(&graph, Tensor::<2>::ones([7, 1], &cpu())).unwrap().narrow(0, 0, 1);
+    assert_close(&[values(layer.forward(&block, Tensor::<2>::ones([3, 1], &cpu())).unwrap())], &[values(whole)], "GIN");
+}

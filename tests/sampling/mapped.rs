@@ -64,7 +64,7 @@ fn a_mapped_file_gives_the_same_batches_also_in_f16() {
 }
 
 #[test]
-fn mapping_reads_no_features_and_checks_the_rest() {
+fn mapping_checks_every_tensor() {
     let file = tempfile::NamedTempFile::new().unwrap();
     Dataset::Nodes(data()).save(&file).unwrap();
     let whole = fs::read(&file).unwrap();
@@ -74,7 +74,7 @@ fn mapping_reads_no_features_and_checks_the_rest() {
         bytes[tensor.data().as_ptr().addr() - whole.as_ptr().addr()] ^= 1;
         fs::write(&file, bytes).unwrap();
         assert_refused(Dataset::verify(&file), &["checksum", name]);
-        assert_eq!(Dataset::map(&file).is_ok(), name == "features", "{name}");
+        assert_refused(Dataset::map(&file), &["checksum", name]);
     }
 }
 

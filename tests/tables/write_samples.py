@@ -22,6 +22,11 @@ def main(folder: Path) -> None:
         "label": pa.array(["b", "a", None, "a"]).dictionary_encode(),
     }
     pq.write_table(pa.table(nodes), folder / "nodes.parquet", compression="zstd")
+    days = [datetime.datetime(2020, 1, day) for day in (1, 2, 3)]
+    kinds = {"vector": pa.array([[0, 1], [2, 2], [4, 3]], pa.list_(pa.float32()))}
+    kinds |= {unit: pa.array(days, pa.timestamp(unit)) for unit in ("ms", "us", "ns")}
+    kinds["user"] = pa.array([Decimal(10), Decimal(20), Decimal(30)], pa.decimal128(38, 0))
+    pq.write_table(pa.table(kinds), folder / "kinds.parquet", compression="none")
     edges = pa.table({"from": ["007", "7", "Zoë"], "to": pa.array([7, -3, 7], pa.int64()), "w": [0.5, 2.0, 1.0]})
     for codec in ("snappy", "gzip", "lz4"):
         pq.write_table(edges, folder / f"edges_{codec}.parquet", compression=codec, row_group_size=2)

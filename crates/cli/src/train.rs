@@ -127,6 +127,9 @@ impl Arguments {
             (Some(Task::Graph), Dataset::Nodes(_)) => Err("the data is one graph, so --task is node or link")?,
             (Some(Task::Node | Task::Link), Dataset::Graphs(_)) => Err("the data is many graphs, so --task is graph")?,
             (Some(Task::Node | Task::Graph), _) if !has_labels => Err("the data has no labels, so --task is link")?,
+            (None, Dataset::Nodes(data)) if !has_labels && !data.splits.is_empty() => {
+                Err("the data has a split of nodes, but no labels.npy or targets.npy; for links, add --task link")?
+            }
             (None, _) if !has_labels && self.source.names_a_label() => Err("the column of --label is empty")?,
             (task, data) if matches!(task, Some(Task::Link)) || !has_labels => data.into_links()?,
             (_, data) => data,
@@ -237,7 +240,7 @@ pub fn run(arguments: &Arguments) -> Outcome {
     let recipe = arguments.recipe(Recipe::new(architecture, &data), &device);
     if !arguments.computing.running.json {
         let warned = warnings.iter().map(|warning| warning_line(warning)).collect();
-        print([column_lines(&data), warned, vec![Summary::of(&data)?.to_string()]].concat().join("\n"))?;
+        print([column_lines(&data), vec![Summary::of(&data)?.to_string()], warned].concat().join("\n"))?;
     }
     arguments.train_runs(recipe, (Some(&data), warnings), true, |recipe, progress| {
         recipe.train_with_events(&data, |event| progress.hear(event))

@@ -29,7 +29,7 @@ pub impl BlockEdges {
         let topology = self.topology.rewired([Endpoint::Src, Endpoint::Dst], [self.topology.num_src(); 2]);
         let whole = self.origin.degrees.clone();
         let degrees = Arc::new(move |degree: Degree, _| whole(degree, Endpoint::Src));
-        Self { topology, origin: Origin { destinations: Destinations::All, degrees } }
+        Self { topology, origin: Origin { destinations: Destinations::All, degrees, drawn: None } }
     }
 
     /// The degrees in the whole graph of the nodes at `end`.
@@ -41,6 +41,12 @@ pub impl BlockEdges {
     fn shares(&self) -> Result<Vec<f32>> {
         let (whole, offsets) = (self.whole_degrees(Degree::INCOMING, Endpoint::Dst)?, self.topology.incoming().offsets);
         Ok(whole.iter().zip(offsets.windows(2)).map(|(all, span)| all / (span[1] - span[0]).max(1) as f32).collect())
+    }
+
+    /// [`Self::shares`] of the edges that were drawn. In a plain sum, one that was removed since is then missed.
+    fn drawn_shares(&self) -> Result<Vec<f32>> {
+        let drawn = self.origin.drawn.clone().filter(|drawn| drawn.num_dst() == self.topology.num_dst());
+        Self { topology: drawn.unwrap_or_else(|| self.topology.clone()), origin: self.origin.clone() }.shares()
     }
 
     /// Those of `edges`, if they are sampled.

@@ -65,14 +65,16 @@ pub enum Destinations {
 /// The degrees in the whole graph of a block's nodes at one end.
 pub type WholeDegrees = Arc<dyn Fn(Degree, Endpoint) -> Result<Vec<f32>> + Send + Sync + RefUnwindSafe>;
 
-/// What a block's nodes are in the graph that it was sampled from. It says nothing of the block's edges, and so
-/// holds when some are added or removed.
+/// What a block's nodes are in the graph that it was sampled from. It holds when edges are added to the block or
+/// removed.
 #[derive(Clone)]
 pub struct Origin {
     /// Which sources are destinations too.
     pub destinations: Destinations,
     /// What layers that normalise divide by.
     pub degrees: WholeDegrees,
+    /// The edges as they were sampled, if they may have changed since.
+    pub drawn: Option<Topology>,
 }
 
 impl fmt::Debug for Origin {

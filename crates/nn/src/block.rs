@@ -37,7 +37,7 @@ pub(crate) fn over_hops(
 /// average the sum over all.
 pub(crate) fn standing_for_all(hop: &Hop, reduce: Reduce, reduced: Tensor<2>) -> Result<Tensor<2>> {
     let Some(block) = BlockEdges::of(hop)?.filter(|_| reduce == Reduce::Sum) else { return Ok(reduced) };
-    let shares = TensorData::new(block.shares()?, [hop.num_dst(), 1]);
+    let shares = TensorData::new(block.drawn_shares()?, [hop.num_dst(), 1]);
     Ok(map(reduced, |sums| Tensor::from_data(shares, (&sums.device(), sums.dtype())) * sums))
 }
 

@@ -165,7 +165,7 @@ impl Block {
         let needed = "those of one, to divide by degrees";
         let degrees =
             Arc::new(move |_, _| Err(Error::layer_input("a layer", "the edges of all of a block's relations", needed)));
-        let all = BlockEdges::new(all, Origin { destinations: Destinations::First, degrees });
+        let all = BlockEdges::new(all, Origin { destinations: Destinations::First, degrees, drawn: None });
         TypedEdges::new(&all, types, self.edge_ids.len())
     }
 

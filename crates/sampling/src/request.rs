@@ -107,7 +107,7 @@ impl<'s> Request<'s> {
             let ids = [from, to].map(|end| nodes[end].sources.clone());
             let degrees = plan.degrees.of_block(ids, counts);
             let destinations = if from == to { Destinations::First } else { Destinations::Apart };
-            edges.push((topology, Origin { destinations, degrees }));
+            edges.push((topology.clone(), Origin { destinations, degrees, drawn: Some(topology) }));
             edge_ids.push(Arc::new(EdgeIds::at(drawn.places)));
         }
         Ok(Block::new(graph, nodes, edges, edge_ids))

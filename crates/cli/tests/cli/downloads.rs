@@ -104,3 +104,20 @@ fn the_published_files_have_the_checksums() {
     assert_eq!(nodes(info("cora", &mirror, cache.path())), 2708);
     assert_eq!(nodes(info("citeseer", &mirror, cache.path())), 3327);
 }
+
+#[test]
+fn the_proxy_for_https_comes_before_the_one_for_all() {
+    let (cache, (sender, asked)) = (tempfile::tempdir().unwrap(), std::sync::mpsc::channel());
+    let proxy = |name: &'static str| {
+        let sender = sender.clone();
+        serve(move |_, stream| {
+            sender.send(name).unwrap();
+            send(stream, "403 Forbidden", 0, b"");
+        })
+    };
+    let mut command = command();
+    command.env_clear().args(["info", "--data", "mutag"]).env("EMBERGRAPH_CACHE", cache.path());
+    command.env("EMBERGRAPH_MIRROR", serve(|_, _| {}).replace("http", "https")).env("EMBERGRAPH_TIMEOUT", "2");
+    assert_one_error(command.env("HTTPS_PROXY", proxy("https")).env("ALL_PROXY", proxy("all")).output().unwrap(), &["MUTAG.zip"]);
+    assert_eq!(asked.try_recv(), Ok("https"));
+}

@@ -1,5 +1,6 @@
 //! The `embergraph` command as a user runs it.
 
+mod answers;
 mod downloads;
 #[cfg(unix)]
 mod endings;
@@ -21,7 +22,7 @@ use std::{
 
 use serde_json::Value;
 
-const MODELS: [&str; 8] = ["gcn", "gat", "sage", "gin", "gatv2", "transformer", "appnp", "rgcn"];
+const MODELS: [&str; 9] = ["gcn", "gat", "sage", "gin", "gatv2", "transformer", "appnp", "rgcn", "dirsage"];
 
 fn published(name: &str) -> PathBuf {
     PathBuf::from(std::env::var_os("EMBERGRAPH_DATA").expect("EMBERGRAPH_DATA is set")).join(name)

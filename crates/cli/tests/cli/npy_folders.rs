@@ -66,14 +66,14 @@ fn the_targets_decide_the_metrics() {
     };
     assert_eq!(means(), "test_accuracy test_macro_f1");
     save_as(path, "labels", &[NODES as u64, 2], Order::C, (0..2 * NODES).map(|at| at % 3 > 0));
-    assert_eq!(means(), "test_accuracy test_macro_f1 test_roc_auc");
+    assert_eq!(means(), "test_accuracy test_average_precision test_macro_f1 test_roc_auc");
     save(path, "labels", (0..NODES).map(|node| node as f32 / 2.0));
-    assert_eq!(means(), "test_mae");
+    assert_eq!(means(), "test_mae test_rmse");
     for name in ["labels", "train", "val", "test"] {
         fs::remove_file(path.join(format!("{name}.npy"))).unwrap();
     }
     save(path, "targets", 0..NODES);
-    assert_eq!(means(), "test_mae");
+    assert_eq!(means(), "test_mae test_rmse");
 }
 
 #[test]
@@ -83,7 +83,7 @@ fn edges_get_their_reverses_unless_directed() {
     let with_edges = |src: &[i64], dst: &[i64], flags: &[&str]| {
         save(path, "src", src.iter().copied());
         save(path, "dst", dst.iter().copied());
-        weights(&folder, flags)
+        weights(&folder, &[flags, &["--model", "gcn"]].concat())
     };
     let both_ways = with_edges(&[0, 1, 2, 3], &[1, 0, 3, 2], &["--directed"]);
     assert_eq!(with_edges(&[0, 1, 2], &[1, 0, 3], &[]), both_ways);

@@ -80,8 +80,14 @@ fn measured(column: Column, kind: Kind, values: Vec<f64>, is_free: bool) -> Feat
 fn vectors(column: Column, length: Option<usize>, advice: &str) -> Result<Features> {
     let lists = column.placed(column.cells.lists(), advice)?;
     let rows = || (0..column.cells.len()).map(|row| lists.at(row));
-    let Some(length) = length.or_else(|| rows().map(<[f64]>::len).find(|&length| length > 0)) else {
-        return Ok(Features::left_out("it is empty"));
+    let mut lengths = Vec::from_iter(rows().map(<[f64]>::len).filter(|&length| length > 0));
+    lengths.sort_unstable();
+    let usual = lengths.chunk_by(|a, b| a == b).max_by_key(|run| run.len());
+    let length = match (length, usual) {
+        (Some(length), _) => length,
+        (None, Some(run)) if 10 * run.len() >= 9 * lengths.len() => run[0],
+        (None, Some(_)) => return Ok(Features::left_out("it holds lists of different lengths")),
+        (None, None) => return Ok(Features::left_out("it is empty")),
     };
     for (row, list) in rows().enumerate().filter(|(_, list)| !list.is_empty()) {
         if list.len() != length {

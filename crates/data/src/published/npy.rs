@@ -10,7 +10,7 @@ use embergraph_store::Place;
 use npyz::TypeChar;
 
 use crate::{
-    NodeDataset, Targets,
+    NodeDataset, Split, Targets,
     bytes::{folder::Folder, npy},
     columns::{npy_features, numeric::checked_split},
 };
@@ -56,13 +56,16 @@ pub(crate) fn read(folder: &Folder, place: Place) -> Result<NodeDataset> {
     let features = npy_features::read(&x.path, place)?;
     let [nodes, _] = features.dims();
     let graph = Graph::new(nodes, src.node_ids(nodes)?, dst.node_ids(nodes)?)?;
-    let Some(targets) = targets else { return Ok(NodeDataset::new(graph, features, Targets::unknown(nodes))) };
-    let data = NodeDataset::new(graph, features, targets.targets(nodes, are_values)?);
+    let known = targets.map(|targets| targets.targets(nodes, are_values)).transpose()?;
+    let (is_labelled, data) = (known.is_some(), NodeDataset::new(graph, features, known.unwrap_or_else(|| Targets::unknown(nodes))));
     if !PARTS.iter().any(|name| folder.has(&format!("{name}.npy"))) {
         return Ok(data);
     }
     let [train, val, test] = PARTS.map(|name| Array::named(folder, name)?.chosen_nodes(nodes));
     let (train, val, test) = (train?, val?, test?);
+    if !is_labelled {
+        return Ok(data.with_splits([Split::new(train.1, val.1, test.1)]));
+    }
     let split = checked_split([(&train.0, train.1), (&val.0, val.1), (&test.0, test.1)], &data.targets)?;
     Ok(data.with_splits([split]))
 }

@@ -172,7 +172,7 @@ impl<'p> Remote<'p> {
                 let data = values.map(|values| TensorData::new(values, [topology.num_edges()]));
                 data.map(|data| fetched(DynTensor::from_data(data, &Device::flex())?, device)?.typed()).transpose()
             });
-            let edges = BlockEdges::new(topology, Origin { destinations: Destinations::First, degrees });
+            let edges = BlockEdges::new(topology, Origin { destinations: Destinations::First, degrees, drawn: None });
             Hop::new(
                 edges,
                 self.num_types.map(|count| (types, count)),
