@@ -13,7 +13,7 @@ use crate::{
 
 const NODES: usize = 400;
 
-/// Random edges, and one feature from -1 to 1.
+/// Random edges, and one feature from -1.5 to 1.5.
 fn data_with(targets: impl Fn(&[f64], &Graph) -> Targets) -> Dataset {
     let mut random = Random::new(3);
     let (graph, x) = (random.graph(NODES, 4 * NODES, 0), random.tensor([NODES, 1]));
@@ -72,7 +72,7 @@ fn samples_of_all_neighbours_train_as_the_whole_graph_does() {
 
 #[test]
 fn a_rare_class_gets_a_threshold_and_keeps_its_probability() {
-    let data = data_with(|x, _| Targets::classes(x.iter().zip(0..).map(|(&x, row)| usize::from(x > 0.5 && row % 3 == 0))));
+    let data = data_with(|x, _| Targets::classes(x.iter().zip(0..).map(|(&x, row)| usize::from(x > 1.0 && row % 3 == 0))));
     let trained = train(&data);
     let [own, usual] = [&trained.test, &trained.baseline.metrics].map(|metrics| metrics.get(Metric::MacroF1).unwrap());
     assert!(trained.leading_metric == Metric::MacroF1 && own > usual + 0.1, "{own} against {usual}");
@@ -85,7 +85,7 @@ fn a_rare_class_gets_a_threshold_and_keeps_its_probability() {
 
 #[test]
 fn skewed_counts_are_predicted_better_than_by_their_median_and_never_below_zero() {
-    let data = data_with(|x, _| Targets::values(1, x.iter().map(|&x| (9.0 * x).exp().floor() as f32)).unwrap());
+    let data = data_with(|x, _| Targets::values(1, x.iter().map(|&x| (4.0 * x * x.abs()).exp().floor() as f32)).unwrap());
     let trained = train(&data);
     let [own, median] = [&trained.test, &trained.baseline.metrics].map(|metrics| metrics.get(Metric::Mae).unwrap());
     assert!(own < 0.7 * median, "{own} against {median}");

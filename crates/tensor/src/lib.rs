@@ -6,6 +6,7 @@ mod cast;
 mod dispatch;
 mod dynamic;
 mod limits;
+mod sweep;
 mod tape;
 mod transfer;
 mod unchecked;

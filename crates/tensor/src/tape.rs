@@ -15,7 +15,8 @@ use embergraph_error::Result;
 
 use crate::{
     DynTensor,
-    backward::{fail, sweep_after},
+    backward::fail,
+    sweep::{Held, sweep_if_due},
     dispatch::unsupported,
     on_backend,
 };
@@ -75,11 +76,20 @@ impl<const N: usize> Tape<N> {
         gradient: impl Fn(DynTensor, [bool; N]) -> Result<[Option<DynTensor>; N]> + Send + Sync + 'static,
     ) -> Result<DynTensor> {
         // Burn keeps each recorded step until a backward pass, which for a constant may never come.
-        let gradient = self.tracked.contains(&true).then(|| Arc::new(gradient) as Arc<Gradient<N>>);
-        if gradient.is_some() {
-            sweep_after(output.shape().iter().product::<usize>() * output.dtype().size());
+        if !self.tracked.contains(&true) {
+            return self.record(output, None);
         }
-        self.record(output, gradient)
+        let held = Held::of(&output);
+        let gradient = move |grad, wanted| {
+            let _counted = &held;
+            gradient(grad, wanted)
+        };
+        let output = self.record(output, Some(Arc::new(gradient)))?;
+        sweep_if_due(|leaf| {
+            let joined = Tape::open([output.clone(), leaf]);
+            _ = joined.and_then(|(tape, [value, _])| tape.record(value, Some(Arc::new(|_, _| Ok([None, None])))));
+        });
+        Ok(output)
     }
 
     fn record(self, output: DynTensor, gradient: Option<Arc<Gradient<N>>>) -> Result<DynTensor> {
