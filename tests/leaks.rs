@@ -17,7 +17,7 @@ const STEPS: usize = 10_000;
 const SLACK: usize = 2 * STEPS;
 
 /// Live bytes come and go with the threads' work, so the lowest of many steps is compared.
-fn assert_flat(mut step: impl FnMut(usize) -> Result<()>) {
+fn assert_within(slack: usize, mut step: impl FnMut(usize) -> Result<()>) {
     static ALONE: Mutex<()> = Mutex::new(());
     let (_alone, mut live) = (ALONE.lock(), Vec::with_capacity(STEPS));
     for number in 0..STEPS {
@@ -25,7 +25,11 @@ fn assert_flat(mut step: impl FnMut(usize) -> Result<()>) {
         live.push(ALLOCATOR.allocated());
     }
     let [early, late] = [&live[500..1000], &live[STEPS - 500..]].map(|run| *run.iter().min().unwrap());
-    assert!(late <= early + SLACK, "{early} live bytes grew to {late}");
+    assert!(late <= early + slack, "{early} live bytes grew to {late}");
+}
+
+fn assert_flat(step: impl FnMut(usize) -> Result<()>) {
+    assert_within(SLACK, step);
 }
 
 fn ring(device: &Device) -> Graph {
@@ -83,7 +87,8 @@ fn mutations_with_message_passing_between_them() {
 fn inference() {
     let device = Device::flex();
     let (graph, layer) = (ring(&device), GcnConvConfig::new(2, 2).init(&device.autodiff()).valid());
-    assert_flat(|_| layer.forward(&graph, graph.ndata().get::<2>("x")?).map(drop));
+    // Steps pile up between sweeps, and Burn's tables of them double once. Unswept, they come to 15 MB.
+    assert_within(1 << 18, |_| layer.forward(&graph, graph.ndata().get::<2>("x")?).map(drop));
 }
 
 #[test]

@@ -91,7 +91,10 @@ fn a_tu_folder_may_lack_features_or_have_values() {
 #[test]
 fn a_tu_folder_loses_its_loops_and_repeats_and_needs_no_labels() {
     let edge_files = [("Toy_A.txt", "1,3\n1,1\n1,3\n4,3\n"), ("Toy_edge_labels.txt", "1\n2\n3\n4\n")];
-    let data = graphs(changed(TU, &[&edge_files[..], &[("Toy_edge_attributes.txt", ""), ("Toy_graph_labels.txt", "")]].concat()));
+    let data = graphs(changed(
+        TU,
+        &[&edge_files[..], &[("Toy_edge_attributes.txt", ""), ("Toy_graph_labels.txt", "")]].concat(),
+    ));
     assert_eq!((edges(&data.graphs[0]), field(data.graphs[0].edata(), "type")), (vec![(0, 1), (2, 1)], vec![0., 3.]));
     assert_eq!((data.first_id, data.targets.num_rows(), data.targets.width()), (1, 2, 0));
 }

@@ -22,7 +22,7 @@ fn data_with(targets: impl Fn(&[f64], &Graph) -> Targets) -> Dataset {
 }
 
 fn recipe(data: &Dataset, epochs: usize) -> Recipe {
-    let mut recipe = Recipe::new(Architecture::default_for(data), data).with_hidden(8);
+    let mut recipe = Recipe::new(Architecture::default_for(data), data).with_hidden(8).with_dropout(0.1);
     (recipe.training.epochs, recipe.training.learning_rate) = (epochs, 0.05);
     recipe
 }
@@ -72,7 +72,8 @@ fn samples_of_all_neighbours_train_as_the_whole_graph_does() {
 
 #[test]
 fn a_rare_class_gets_a_threshold_and_keeps_its_probability() {
-    let data = data_with(|x, _| Targets::classes(x.iter().zip(0..).map(|(&x, row)| usize::from(x > 1.0 && row % 3 == 0))));
+    let data =
+        data_with(|x, _| Targets::classes(x.iter().zip(0..).map(|(&x, row)| usize::from(x > 0.75 && row % 3 == 0))));
     let trained = train(&data);
     let [own, usual] = [&trained.test, &trained.baseline.metrics].map(|metrics| metrics.get(Metric::MacroF1).unwrap());
     assert!(trained.leading_metric == Metric::MacroF1 && own > usual + 0.1, "{own} against {usual}");
@@ -85,7 +86,8 @@ fn a_rare_class_gets_a_threshold_and_keeps_its_probability() {
 
 #[test]
 fn skewed_counts_are_predicted_better_than_by_their_median_and_never_below_zero() {
-    let data = data_with(|x, _| Targets::values(1, x.iter().map(|&x| (4.0 * x * x.abs()).exp().floor() as f32)).unwrap());
+    let data =
+        data_with(|x, _| Targets::values(1, x.iter().map(|&x| (4.0 * x * x.abs()).exp().floor() as f32)).unwrap());
     let trained = train(&data);
     let [own, median] = [&trained.test, &trained.baseline.metrics].map(|metrics| metrics.get(Metric::Mae).unwrap());
     assert!(own < 0.7 * median, "{own} against {median}");
@@ -124,7 +126,8 @@ fn random_links_between_two_sets_score_chance() {
 #[test]
 fn links_use_their_weights_and_negative_ones_are_used_or_refused() {
     let weights = |data: &Dataset| recipe(data, 1).train(data, |_| {}).map(|trained| trained.weights_sha256());
-    let [with, without] = [true, false].map(|weighted| weights(&links(edge_table("from,to", |row| row as i32 % 5), weighted)));
+    let [with, without] =
+        [true, false].map(|weighted| weights(&links(edge_table("from,to", |row| row as i32 % 5), weighted)));
     assert_ne!(with.unwrap(), without.unwrap());
     let signed = links(edge_table("from,to", |row| row as i32 % 5 - 2), true);
     assert_refused(weights(&signed), &["gcn", "negative weights"]);
@@ -139,7 +142,14 @@ fn nodes_without_any_edge_are_predicted() {
     let nodes = "id,x,label\na,1,y\nb,2,n\nc,3,y\nd,5,n\ne,4,y\n";
     for how in [["a", "a"], ["a", "b"]] {
         let edges = format!("from,to,how,w\na,b,{},1\nb,c,{},2\n", how[0], how[1]);
-        let data = files.tables(edges, nodes).with_relation("how").with_weight("w").read(&cpu()).unwrap().undirected().unwrap();
+        let data = files
+            .tables(edges, nodes)
+            .with_relation("how")
+            .with_weight("w")
+            .read(&cpu())
+            .unwrap()
+            .undirected()
+            .unwrap();
         let network = recipe(&data, 1).train(&data, |_| {}).unwrap().model;
         let new = files.tables("from,to,how,w\n", "id,x\nz,1\n").with_encoding(network.encoding().clone());
         assert_eq!(network.predict(&new.read(&cpu()).unwrap()).unwrap().num_rows(), 1);

@@ -91,7 +91,8 @@ fn a_damaged_file_is_an_error_and_never_a_panic() {
 }
 
 fn dict_of(tensors: &[(&str, &[usize], &[f32])]) -> StateDict {
-    let bytes = Vec::from_iter(tensors.iter().map(|it| Vec::from_iter(it.2.iter().flat_map(|value| value.to_le_bytes()))));
+    let bytes =
+        Vec::from_iter(tensors.iter().map(|it| Vec::from_iter(it.2.iter().flat_map(|value| value.to_le_bytes()))));
     let views = tensors.iter().zip(&bytes).map(|(&(name, shape, _), bytes)| {
         (name, safetensors::tensor::TensorView::new(safetensors::Dtype::F32, shape.into(), bytes).unwrap())
     });
@@ -103,7 +104,8 @@ fn dict_of(tensors: &[(&str, &[usize], &[f32])]) -> StateDict {
 #[test]
 fn a_copy_of_a_model_has_statistics_of_its_own() {
     let model = MlpConfig::new(vec![2, 3, 2]).with_batch_norm(true).init(&cpu());
-    let (x, outputs) = (Random::new(0).tensor([8, 2]), |x: &Tensor<2>| values(model.valid().forward(x.clone()).unwrap()));
+    let (x, outputs) =
+        (Random::new(0).tensor([8, 2]), |x: &Tensor<2>| values(model.valid().forward(x.clone()).unwrap()));
     let before = outputs(&x);
     for copy in [model.clone(), model.clone().fork(&cpu())] {
         copy.forward(leaf(&x, &cpu()) + 5.0).unwrap();
@@ -115,7 +117,8 @@ fn a_copy_of_a_model_has_statistics_of_its_own() {
 #[test]
 fn dgl_s_weights_bring_its_degrees() {
     // DGL divides by the roots of the in-degrees at both ends, which are at least 1.
-    let (graph, x) = (Graph::from_edges(3, [(0, 2), (1, 2)]).unwrap(), Tensor::<2>::from_data([[1.0], [3.0], [0.0]], &cpu()));
+    let (graph, x) =
+        (Graph::from_edges(3, [(0, 2), (1, 2)]).unwrap(), Tensor::<2>::from_data([[1.0], [3.0], [0.0]], &cpu()));
     let mut layer = TagConvConfig::new(1, 1).with_hops(1).init(&cpu());
     dict_of(&[("lin.weight", &[1, 2], &[0.0, 1.0]), ("lin.bias", &[1], &[0.0])]).load_dgl(&mut layer).unwrap();
     assert_close(&[values(layer.forward(&graph, x).unwrap())], &[vec![0.0, 0.0, 4.0 / 2f64.sqrt()]], "TagConv");
@@ -123,7 +126,8 @@ fn dgl_s_weights_bring_its_degrees() {
 
 #[test]
 fn a_layer_norm_loads_only_if_it_is_said_to_work_on_rows() {
-    let (dict, mut norm) = (dict_of(&[("weight", &[1], &[2.0]), ("bias", &[1], &[3.0])]), burn::nn::LayerNormConfig::new(1).init(&cpu()));
+    let (dict, mut norm) =
+        (dict_of(&[("weight", &[1], &[2.0]), ("bias", &[1], &[3.0])]), burn::nn::LayerNormConfig::new(1).init(&cpu()));
     assert_refused(dict.load_pyg(&mut norm), &["with_row_layer_norms"]);
     dict.with_row_layer_norms().load_pyg(&mut norm).unwrap();
     assert_eq!(values(norm.gamma.val()), [2.0]);
@@ -132,9 +136,14 @@ fn a_layer_norm_loads_only_if_it_is_said_to_work_on_rows() {
 #[test]
 fn an_older_gat_saves_its_one_weight_twice() {
     let with = |second: &[f32]| {
-        let shared: [(&str, &[usize], &[f32]); 4] =
-            [("lin_src.weight", &[1, 2], &[1.0, 2.0]), ("att_src", &[1; 3], &[1.0]), ("att_dst", &[1; 3], &[1.0]), ("bias", &[1], &[0.0])];
-        dict_of(&[&shared[..], &[("lin_dst.weight", &[1, 2], second)]].concat()).load_pyg(&mut GatConvConfig::new(2, 1).init(&cpu()))
+        let shared: [(&str, &[usize], &[f32]); 4] = [
+            ("lin_src.weight", &[1, 2], &[1.0, 2.0]),
+            ("att_src", &[1; 3], &[1.0]),
+            ("att_dst", &[1; 3], &[1.0]),
+            ("bias", &[1], &[0.0]),
+        ];
+        dict_of(&[&shared[..], &[("lin_dst.weight", &[1, 2], second)]].concat())
+            .load_pyg(&mut GatConvConfig::new(2, 1).init(&cpu()))
     };
     with(&[1.0, 2.0]).unwrap();
     assert_refused(with(&[1.0, 5.0]), &["lin_dst.weight"]);

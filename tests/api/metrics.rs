@@ -27,7 +27,12 @@ fn classes_have_accuracy_and_f1_and_two_of_them_an_auc() {
     let found = measure([[0., 1.], [5., 6.], [0., 3.], [2., 0.]], Targets::classes([0, 1, 1, 0]));
     assert_metrics(
         found,
-        &[(Metric::Accuracy, 0.75), (Metric::MacroF1, (2.0 / 3.0 + 0.8) / 2.0), (Metric::RocAuc, 0.875), (Metric::AveragePrecision, (1.0 + 2.0 / 3.0) / 2.0)],
+        &[
+            (Metric::Accuracy, 0.75),
+            (Metric::MacroF1, (2.0 / 3.0 + 0.8) / 2.0),
+            (Metric::RocAuc, 0.875),
+            (Metric::AveragePrecision, (1.0 + 2.0 / 3.0) / 2.0),
+        ],
     );
 }
 
@@ -35,9 +40,20 @@ fn classes_have_accuracy_and_f1_and_two_of_them_an_auc() {
 fn labels_are_measured_one_by_one_and_values_by_their_errors() {
     let labels = Targets::labels(2, [true, true, false, true, true, true]).unwrap();
     let found = measure([[1., -1.], [0.5, 1.], [-2., 1.]], labels);
-    assert_metrics(found, &[(Metric::Accuracy, 0.5), (Metric::MacroF1, (0.5 + 0.8) / 2.0), (Metric::RocAuc, 0.5), (Metric::AveragePrecision, (1.0 + 2.0 / 3.0) / 2.0)]);
+    assert_metrics(
+        found,
+        &[
+            (Metric::Accuracy, 0.5),
+            (Metric::MacroF1, (0.5 + 0.8) / 2.0),
+            (Metric::RocAuc, 0.5),
+            (Metric::AveragePrecision, (1.0 + 2.0 / 3.0) / 2.0),
+        ],
+    );
     let targets = Targets::values(2, [1.0, 2.0, f32::NAN, 0.0, -1.0, 0.0]).unwrap();
-    assert_metrics(measure([[2., 2.], [9., 9.], [1., -1.]], targets.clone()), &[(Metric::Mae, 1.0), (Metric::Rmse, (2.5f64.sqrt() + 0.5f64.sqrt()) / 2.0)]);
+    assert_metrics(
+        measure([[2., 2.], [9., 9.], [1., -1.]], targets.clone()),
+        &[(Metric::Mae, 1.0), (Metric::Rmse, (2.5f64.sqrt() + 0.5f64.sqrt()) / 2.0)],
+    );
     assert_refused(Metrics::of_outputs(Tensor::ones([3, 1], &cpu()), &targets), &["[3, 1]", "[3, 2]"]);
     assert_refused(Metrics::of_outputs(Tensor::zeros([3, 2], &cpu()) / 0.0, &targets), &["NaN in row 0"]);
     assert_refused(Targets::values(2, [1.0]), &["width"]);

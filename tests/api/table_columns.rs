@@ -65,7 +65,9 @@ fn a_long_tail_does_not_dwarf_the_other_values() {
 #[test]
 fn a_stray_spelling_joins_the_usual_one_unless_both_are_common() {
     let classes = |counts: [usize; 2]| {
-        data_of("label", [vec!["free"; counts[0]], vec!["FREE"; counts[1]], vec!["é", "e\u{301}"]].concat()).unwrap().class_names
+        data_of("label", [vec!["free"; counts[0]], vec!["FREE"; counts[1]], vec!["é", "e\u{301}"]].concat())
+            .unwrap()
+            .class_names
     };
     assert_eq!(classes([30, 1]), ["free", "é"]);
     assert_eq!(classes([30, 20]), ["FREE", "free", "é"]);
@@ -83,7 +85,8 @@ fn whole_amounts_are_values_and_counters_no_features() {
 #[test]
 fn new_cells_mean_what_they_meant_in_training_or_are_refused() {
     let (files, flags) = (Files::new(), encoding(["False", "True", "True"]));
-    let [words, digits] = [["True", "false"], ["1", "0.0"]].map(|cells| as_trained(&flags, tables(&files, "x", cells)).unwrap());
+    let [words, digits] =
+        [["True", "false"], ["1", "0.0"]].map(|cells| as_trained(&flags, tables(&files, "x", cells)).unwrap());
     assert_eq!([words, digits], [[1.0, 0.0, 0.0, 1.0]; 2]);
     assert_eq!(as_trained(&encoding([0, 1]), tables(&files, "x", ["TRUE", "FALSE"])).unwrap(), [1.0, -1.0]);
     assert_refused(as_trained(&flags, tables(&files, "x", ["y"; 9])), &["\"x\"", "9 of 9", "--ignore"]);
@@ -91,7 +94,8 @@ fn new_cells_mean_what_they_meant_in_training_or_are_refused() {
     assert_refused(as_trained(&numbers, tables(&files, "x", [""; 9])), &["\"x\"", "9 of 9"]);
     assert_eq!(as_trained(&numbers, tables(&files, "other", [1, 2]).with_ignored(["x"])).unwrap(), [0.0; 2]);
 
-    let listed = |text: &str, nodes: usize| tables(&files, "", vec![""; nodes]).with_features(files.with("x.json", text));
+    let listed =
+        |text: &str, nodes: usize| tables(&files, "", vec![""; nodes]).with_features(files.with("x.json", text));
     let trained = listed(r#"{"n0": [0.5], "n1": [2]}"#, 2).read(&Device::flex()).unwrap().encoding(0);
     assert_refused(as_trained(&trained, listed(r#"{"n0": [0.5], "n1": [2]}"#, 5)), &["x.json", "\"n2\""]);
 }

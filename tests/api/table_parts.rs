@@ -76,7 +76,8 @@ fn two_plausible_readings_are_a_question() {
 fn no_row_that_could_be_data_is_dropped_in_silence() {
     assert_eq!(edges("from,to\nann,bob\n% Arabica,bob\n").unwrap(), "ann>bob % Arabica>bob");
     let files = Files::new();
-    let data = read(files.tables("a,b", "id,n,x,label\na,1,0.25,a\n# of users,2,0.5,b\n# a remark\nb,3,1,a\n")).unwrap();
+    let data =
+        read(files.tables("a,b", "id,n,x,label\na,1,0.25,a\n# of users,2,0.5,b\n# a remark\nb,3,1,a\n")).unwrap();
     assert_eq!(Vec::from_iter(data.node_names.iter()), ["a", "# of users", "b"]);
     assert!(data.columns.notes().any(|note| note == ("nodes.csv", "rows passed over as comments: 1, first in line 4")));
 }

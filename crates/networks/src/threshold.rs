@@ -11,22 +11,25 @@ use crate::Network;
 /// A class is rare with less than this share of what each would have among equals.
 const RARE: f64 = 0.3;
 const MOST_CLASSES: usize = 64;
-/// With fewer validation rows of a class, its threshold would be noise.
-const LEAST_ROWS: usize = 3;
+/// With fewer validation rows of a class, its threshold would be noise, so the training rows join them.
+const LEAST_ROWS: usize = 20;
 
 /// Logits row after row, and their rows' classes.
 pub(crate) type Answers = (Vec<f32>, Targets);
 
 /// The offset for `class` that gives the highest macro F1, and what it gains in the sum of the classes' F1.
-fn best_offset((logits, targets): &Answers, class: usize) -> (f32, f64) {
-    let (width, actual) = (targets.width(), class_counts(targets));
-    let (mut predicted, mut right, mut rows) = (vec![0; width], vec![0; width], Vec::new());
-    for (row, own) in logits.chunks(width).enumerate() {
+fn best_offset(parts: &[Answers], class: usize) -> (f32, f64) {
+    let width = parts[0].1.width();
+    let ([mut actual, mut predicted, mut right], mut rows) = ([(); 3].map(|()| vec![0; width]), Vec::new());
+    let known =
+        parts.iter().flat_map(|(logits, targets)| logits.chunks(width).zip((0..).map_while(|row| targets.class(row))));
+    for (own, truth) in known {
         let mut others = own.to_vec();
         others[class] = f32::NEG_INFINITY;
-        let (other, truth) = (first_highest(&others), targets.class(row));
+        let other = first_highest(&others);
+        actual[truth] += 1;
         predicted[other] += 1;
-        right[other] += usize::from(truth == Some(other));
+        right[other] += usize::from(truth == other);
         rows.push((own[other] - own[class], other, truth));
     }
     rows.sort_by(|a, b| a.0.total_cmp(&b.0));
@@ -43,8 +46,8 @@ fn best_offset((logits, targets): &Answers, class: usize) -> (f32, f64) {
             best = (before.midpoint(margin), score);
         }
         (predicted[other], predicted[class]) = (predicted[other] - 1, predicted[class] + 1);
-        right[other] -= usize::from(truth == Some(other));
-        right[class] += usize::from(truth == Some(class));
+        right[other] -= usize::from(truth == other);
+        right[class] += usize::from(truth == class);
     }
     (best.0, best.1 - at_zero)
 }
@@ -53,11 +56,12 @@ fn shift((logits, targets): &mut Answers, class: usize, offset: f32) {
     logits.iter_mut().skip(class).step_by(targets.width()).for_each(|logit| *logit += offset);
 }
 
-/// Does nothing without a rare class, or where another metric is wanted. `held_out` computes the validation and the test rows.
+/// Does nothing without a rare class, or where another metric is wanted. `answers`
+/// computes the training, the validation and the test rows.
 pub(crate) fn set_thresholds(
     mut trained: Trained<Network>,
     (config, training): (&TrainConfig, &Targets),
-    held_out: impl FnOnce(&Network) -> Result<[Answers; 2]>,
+    answers: impl FnOnce(&Network) -> Result<[Answers; 3]>,
 ) -> Result<Trained<Network>> {
     let (counts, own) = (class_counts(training), &trained.model.config);
     let is_rare = |&class: &usize| {
@@ -71,16 +75,17 @@ pub(crate) fn set_thresholds(
     if config.metric.or(own.preparation.metric).is_none() {
         trained.leading_metric = Metric::MacroF1;
     }
-    let (mut parts, mut offsets) = (held_out(&trained.model)?, vec![0.0; counts.len()]);
-    let validated = class_counts(&parts[0].1);
-    for class in rare.into_iter().filter(|&class| validated[class] >= LEAST_ROWS) {
-        if let (offset, 0.02..) = best_offset(&parts[0], class) {
+    let (mut parts, mut offsets) = (answers(&trained.model)?, vec![0.0; counts.len()]);
+    let validated = class_counts(&parts[1].1);
+    for class in rare {
+        let tuned_on = if validated[class] < LEAST_ROWS { &parts[..2] } else { &parts[1..2] };
+        if let (offset, 0.01..) = best_offset(tuned_on, class) {
             offsets[class] = offset;
             parts.iter_mut().for_each(|part| shift(part, class, offset));
         }
     }
     if offsets.iter().any(|&offset| offset != 0.0) {
-        [trained.best.validation, trained.test] = parts
+        [_, trained.best.validation, trained.test] = parts
             .map(|(logits, targets)| measure_rows(logits.chunks(counts.len()).enumerate(), &targets, counts.len()));
         let (metric, value) = &mut trained.best.criterion;
         *value = trained.best.validation.get(*metric).unwrap_or(*value);

@@ -51,22 +51,22 @@ fn training_targets(data: &Dataset, seed: u64) -> Result<Option<Targets>> {
     Ok(Some(training))
 }
 
-/// The outputs for the validation and the test rows.
-fn held_out_answers(network: &Network, data: &Dataset, split: &Split) -> Result<[Answers; 2]> {
+/// The outputs for the training, the validation and the test rows.
+fn answers(network: &Network, data: &Dataset, split: &Split) -> Result<[Answers; 3]> {
     let targets = data.targets().expect("it has classes");
     let all = if let Dataset::Nodes(data) = data {
         Some(network.forward(&ModelInput::of_nodes(data)?.reused())?)
     } else {
         None
     };
-    let [validation, test] = [&split.val, &split.test].map(|rows| -> Result<Answers> {
+    let [training, validation, test] = [&split.train, &split.val, &split.test].map(|rows| -> Result<Answers> {
         let outputs = match (data, &all) {
             (Dataset::Graphs(data), _) => network.on_batches(data, rows, Network::forward)?,
             (_, all) => rows_of(all.as_ref().expect("nodes have outputs"), rows.iter().copied())?,
         };
         Ok((to_host(outputs), targets.select(rows)?))
     });
-    Ok([validation?, test?])
+    Ok([training?, validation?, test?])
 }
 
 /// The data on `device`, if a step on all of it can fit.
@@ -203,8 +203,8 @@ impl Recipe {
         let watch =
             Watch { on_event, checkpoint: self.checkpoint_for(|| given.fingerprint(), &network, has_first_rules)? };
         let with_thresholds = |trained: Trained<Network>, data: Dataset| {
-            let held_out = |network: &Network| held_out_answers(network, &data, &data.split(training.seed));
-            set_thresholds(trained, (training, known.as_ref().expect("nodes and graphs have targets")), held_out)
+            let of_split = |network: &Network| answers(network, &data, &data.split(training.seed));
+            set_thresholds(trained, (training, known.as_ref().expect("nodes and graphs have targets")), of_split)
         };
         match (data, network.scorer.take(), fanouts) {
             (Dataset::Nodes(data), _, None) => with_thresholds(

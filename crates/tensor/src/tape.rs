@@ -16,9 +16,9 @@ use embergraph_error::Result;
 use crate::{
     DynTensor,
     backward::fail,
-    sweep::{Held, sweep_if_due},
     dispatch::unsupported,
     on_backend,
+    sweep::{Held, sweep_if_due},
 };
 
 /// From the output's gradient and which inputs want one, the gradient of each that does.

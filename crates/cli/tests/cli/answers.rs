@@ -52,10 +52,16 @@ fn a_model_that_is_no_better_than_the_commonest_class_is_no_success() {
     let output = project.command(line).output().unwrap();
     let [text, message] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
     assert!(output.status.code() == Some(3) && message.contains("no better than the commonest class"), "{message}");
-    assert!(text.contains("baseline, the commonest class: accuracy") && text.contains("warning: isolated nodes"), "{text}");
+    assert!(
+        text.contains("baseline, the commonest class: accuracy") && text.contains("warning: isolated nodes"),
+        "{text}"
+    );
     assert!(project.0.path().join("model").exists());
     let trial = project.json(&format!("{line} --epochs 30"));
-    assert!(trial["warnings"].to_string().contains("no better") && trial["baseline_accuracy"].as_f64() > Some(0.5), "{trial}");
+    assert!(
+        trial["warnings"].to_string().contains("no better") && trial["baseline_accuracy"].as_f64() > Some(0.5),
+        "{trial}"
+    );
 }
 
 #[test]
@@ -69,6 +75,7 @@ fn the_metric_picks_the_epoch() {
 fn a_resumed_run_keeps_its_model() {
     let (project, line) = (Project::new(), format!("train {TABLES} --label plan"));
     project.text(&format!("{line} --model gcn --epochs 2 --checkpoint run"));
-    let [resumed, whole] = ["--checkpoint run --resume", "--model gcn"].map(|flags| project.json(&format!("{line} --epochs 4 {flags}")));
+    let [resumed, whole] =
+        ["--checkpoint run --resume", "--model gcn"].map(|flags| project.json(&format!("{line} --epochs 4 {flags}")));
     assert_eq!(resumed["weights_sha256"], whole["weights_sha256"]);
 }

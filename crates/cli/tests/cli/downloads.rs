@@ -118,6 +118,9 @@ fn the_proxy_for_https_comes_before_the_one_for_all() {
     let mut command = command();
     command.env_clear().args(["info", "--data", "mutag"]).env("EMBERGRAPH_CACHE", cache.path());
     command.env("EMBERGRAPH_MIRROR", serve(|_, _| {}).replace("http", "https")).env("EMBERGRAPH_TIMEOUT", "2");
-    assert_one_error(command.env("HTTPS_PROXY", proxy("https")).env("ALL_PROXY", proxy("all")).output().unwrap(), &["MUTAG.zip"]);
+    assert_one_error(
+        command.env("HTTPS_PROXY", proxy("https")).env("ALL_PROXY", proxy("all")).output().unwrap(),
+        &["MUTAG.zip"],
+    );
     assert_eq!(asked.try_recv(), Ok("https"));
 }

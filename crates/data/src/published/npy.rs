@@ -57,7 +57,8 @@ pub(crate) fn read(folder: &Folder, place: Place) -> Result<NodeDataset> {
     let [nodes, _] = features.dims();
     let graph = Graph::new(nodes, src.node_ids(nodes)?, dst.node_ids(nodes)?)?;
     let known = targets.map(|targets| targets.targets(nodes, are_values)).transpose()?;
-    let (is_labelled, data) = (known.is_some(), NodeDataset::new(graph, features, known.unwrap_or_else(|| Targets::unknown(nodes))));
+    let (is_labelled, data) =
+        (known.is_some(), NodeDataset::new(graph, features, known.unwrap_or_else(|| Targets::unknown(nodes))));
     if !PARTS.iter().any(|name| folder.has(&format!("{name}.npy"))) {
         return Ok(data);
     }

@@ -1,6 +1,9 @@
 //! Targets for nodes, learned batch by batch. Validation is on one fixed sample, and the test is exact.
 
-use std::sync::{Arc, atomic::Ordering};
+use std::{
+    collections::HashMap,
+    sync::{Arc, atomic::Ordering},
+};
 
 use burn::{
     optim::GradientsParams,
@@ -127,11 +130,14 @@ pub(crate) fn train_sampled(
     let loader = LoaderConfig::new(config.batch_size.unwrap_or(DEFAULT_BATCH_SIZE)).with_seed(config.seed);
     let task = Sampled { source, labelled, objective, loader, device: network.device() };
     set_thresholds(train_task(network, &task, config, watch)?, (config, &known), |network| {
-        let answers = |own: Outputs| {
-            let Outputs { nodes, values } = source.joined(own)?;
-            Ok::<_, embergraph_error::Error>((values, labelled.targets_of(&nodes)?))
+        let Outputs { nodes, values } = source.joined(source.exact(network, &labelled.parts.concat())?)?;
+        let rows: HashMap<u32, &[f32]> = nodes.into_iter().zip(values.chunks(known.width())).collect();
+        let answers = |part: &[u32]| {
+            labelled
+                .targets_of(part)
+                .map(|targets| (part.iter().flat_map(|node| rows[node]).copied().collect(), targets))
         };
-        Ok([answers(source.exact(network, validation)?)?, answers(source.exact(network, test)?)?])
+        Ok([answers(training)?, answers(validation)?, answers(test)?])
     })
 }
 
