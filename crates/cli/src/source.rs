@@ -188,22 +188,26 @@ impl Source {
         arrays.chain(self.data.clone()).filter_map(|path| path.metadata().ok()).map(|file| file.len()).sum()
     }
 
-    /// With the edges as they are stored.
-    pub fn open(&self, device: &Device) -> Result<Dataset, Box<dyn Error>> {
+    /// With the edges as they are stored. Tables pass through `adjust` before they are read.
+    pub fn open(&self, device: &Device, adjust: impl FnOnce(Tables) -> Tables) -> Result<Dataset, Box<dyn Error>> {
         Ok(match (&self.data, &self.tables.edges) {
             (Some(path), _) => Dataset::open(located(path)?, device)?,
-            (_, Some(edges)) => self.tables.tables(edges).read(device)?,
+            (_, Some(edges)) => adjust(self.tables.tables(edges)).read(device)?,
             _ => Dataset::Nodes(NodeDataset::karate_club(device)),
         })
     }
 
-    /// [`Self::open`] on the CPU, with what can stay in its file left there. With `encoding`, tables are read
-    /// as those were that it is of.
-    pub fn map(&self, encoding: Option<&Encoding>) -> Result<Dataset, Box<dyn Error>> {
+    /// [`Self::open`] on the CPU, with what can stay in its file left there.
+    pub fn map_with(&self, adjust: impl FnOnce(Tables) -> Tables) -> Result<Dataset, Box<dyn Error>> {
         Ok(match (&self.data, &self.tables.edges) {
             (Some(path), _) => Dataset::map(located(path)?)?,
-            (_, Some(edges)) => with(self.tables.tables(edges), &encoding.cloned(), Tables::with_encoding).map()?,
-            _ => self.open(&Device::flex())?,
+            (_, Some(edges)) => adjust(self.tables.tables(edges)).map()?,
+            _ => self.open(&Device::flex(), adjust)?,
         })
+    }
+
+    /// With `encoding`, tables are read as those were that it is of.
+    pub fn map(&self, encoding: Option<&Encoding>) -> Result<Dataset, Box<dyn Error>> {
+        self.map_with(|tables| with(tables, &encoding.cloned(), Tables::with_encoding))
     }
 }

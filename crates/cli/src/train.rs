@@ -10,7 +10,7 @@ use clap::{
 use embergraph::{
     data::{Dataset, Stats},
     prelude::Device,
-    train::{Architecture, Metric, Network, Recipe, Trained, Verdict, check_full_batch},
+    train::{Architecture, EarlierRun, Metric, Network, Recipe, Trained, Verdict, check_full_batch},
 };
 
 use crate::{
@@ -114,12 +114,14 @@ fn fanout(text: &str) -> Result<usize, &'static str> {
 impl Arguments {
     /// The data for the task, and what `info` warns of in it.
     fn dataset(&self, device: &Device) -> Outcome<(Dataset, Vec<String>)> {
+        let earlier = self.earlier_run()?;
+        let as_earlier = |tables| earlier.iter().fold(tables, |tables, run| run.tables(tables));
         let stored = match self.fanout {
-            Some(_) => self.source.map(None)?,
+            Some(_) => self.source.map_with(as_earlier)?,
             None => {
                 // A step holds the features twice, and more of each edge than its file does.
                 check_full_batch(self.source.binary_bytes().saturating_mul(2))?;
-                self.source.open(device)?
+                self.source.open(device, as_earlier)?
             }
         };
         let has_labels = stored.targets().is_some_and(|targets| targets.width() > 0);
@@ -146,10 +148,12 @@ impl Arguments {
 
     /// The one that is named, or else that of a run to go on with.
     pub fn architecture(&self) -> Outcome<Option<Architecture>> {
-        match self.checkpoint.as_ref().filter(|_| self.resume && self.model.is_none()) {
-            Some(folder) => Ok(Architecture::of_checkpoint(folder, self.seed)?),
-            None => Ok(self.model),
-        }
+        Ok(self.model.or(self.earlier_run()?.map(|run| run.architecture)))
+    }
+
+    fn earlier_run(&self) -> Outcome<Option<EarlierRun>> {
+        let folder = self.checkpoint.as_ref().filter(|_| self.resume);
+        Ok(folder.map(|folder| EarlierRun::find(folder, self.seed)).transpose()?.flatten())
     }
 
     pub fn recipe(&self, defaults: Recipe, device: &Device) -> Recipe {

@@ -23,4 +23,4 @@ pub use matrix::{MarketField, MarketLayout, MatrixMarket, Symmetry, read_matrix}
 #[cfg(feature = "download")]
 pub use published::{Download, Progress};
 pub use rows::spelling::{canonical_id, folded};
-pub use stored::{FirstVersion, GraphFile, add_targets, read_targets};
+pub use stored::{FirstTables, FirstVersion, GraphFile, add_targets, read_targets};

@@ -1,10 +1,9 @@
 //! The kinds of layer that the networks are built from.
 
-use std::{path::Path, str::FromStr};
+use std::str::FromStr;
 
 use embergraph_data::Dataset;
 use embergraph_error::{Error, Result};
-use embergraph_train::{Checkpoint, setting};
 
 /// The kind of layer that a network is built from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
@@ -79,13 +78,6 @@ impl Architecture {
             2.. => Self::Rgcn,
             _ => Self::Gcn,
         }
-    }
-
-    /// That of the run with `seed`, if the folder `checkpoint` holds one.
-    pub fn of_checkpoint(checkpoint: impl AsRef<Path>, seed: u64) -> Result<Option<Self>> {
-        Checkpoint::settings_in(checkpoint.as_ref(), seed)?
-            .map(|settings| setting(&settings, "model").parse())
-            .transpose()
     }
 
     /// Whether it divides by sums of weights, which negative ones would cancel.

@@ -9,12 +9,12 @@ use embergraph_sampling::fetched;
 use embergraph_store::Spill;
 use embergraph_train::{
     Checkpoint, Epoch, Event, FullGraph, Model, ModelInput, RULES, Settings, TrainConfig, Trained, Watch, check_rules,
-    check_split, class_counts, epochs_to, known_values, moments, rows_of, setting, to_host, train_graphs_watched,
+    check_split, class_counts, epochs_to, known_values, moments, rows_of, to_host, train_graphs_watched,
     train_links_watched, train_nodes_watched,
 };
 
 use crate::{
-    Architecture, Network, Recipe,
+    Architecture, EarlierRun, Network, Recipe,
     config::{NetworkConfig, Preparation, Purpose, Sizes},
     edge_stats::EdgeStats,
     memory::check_full_batch,
@@ -118,12 +118,10 @@ impl Recipe {
         Ok(Some(fanouts))
     }
 
-    /// Whether it goes on with a run that has version 1 of the rules: linear scales, any pair as a negative, and no
-    /// weights for attention and links.
     pub(crate) fn has_first_rules(&self) -> Result<bool> {
         let folder = self.checkpoint.as_ref().filter(|_| self.resume);
-        let settings = folder.map(|folder| Checkpoint::settings_in(folder, self.training.seed)).transpose()?;
-        Ok(settings.flatten().is_some_and(|settings| setting(&settings, RULES) == "None"))
+        let earlier = folder.map(|folder| EarlierRun::find(folder, self.training.seed)).transpose()?;
+        Ok(earlier.flatten().is_some_and(|run| run.has_first_rules))
     }
 
     /// `sizes` gets its moments and its scale from the `training` targets.

@@ -27,6 +27,8 @@ pub(crate) enum Kind {
     Vectors(usize),
     /// Numbers, of which a typed time is the count of nanoseconds. Encodings of version 1 have them.
     Nanoseconds,
+    /// Numbers or categories, as a run took them that a checkpoint of version 1 holds.
+    Plain,
 }
 
 /// What became of a column. One that is left out has no cells.
@@ -138,9 +140,15 @@ fn categories(column: Column, is_free: bool) -> Features {
 
 /// `usual` is the decimal mark of the file's other columns.
 pub(crate) fn features_of(column: Column, kind: Kind, usual: Option<Mark>) -> Result<Features> {
-    let (cells, is_free) = (column.cells, kind == Kind::Unknown);
+    let (cells, is_free) = (column.cells, matches!(kind, Kind::Unknown | Kind::Plain));
     let advice = if is_free { ADVICE } else { "" };
     let kind = match kind {
+        Kind::Plain if cells.are_numbers() => {
+            let values = column.placed(cells.numbers(usual), advice)?;
+            let is_constant = values.iter().all(|value| *value == values[0]);
+            return Ok(measured(column, Kind::Numbers, values, is_constant));
+        }
+        Kind::Plain if matches!(cells, Values::Lists(_)) => return Ok(Features::left_out("it holds lists")),
         Kind::Unknown if cells.are_numbers() => Kind::Numbers,
         Kind::Unknown if cells.are_times() => Kind::Dates(None),
         Kind::Unknown if cells.are_lists() => return vectors(column, None, advice),
@@ -158,6 +166,6 @@ pub(crate) fn features_of(column: Column, kind: Kind, usual: Option<Mark>) -> Re
             measured(column, Kind::Dates(is_day_first), column.placed(cells.times(is_day_first), advice)?, is_free)
         }
         (Kind::Vectors(length), _) => vectors(column, Some(length), advice)?,
-        (Kind::Categories | Kind::Unknown, _) => categories(column, is_free),
+        (Kind::Categories | Kind::Unknown | Kind::Plain, _) => categories(column, is_free),
     })
 }

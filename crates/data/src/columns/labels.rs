@@ -35,13 +35,19 @@ fn are_amounts(numbers: &[f64]) -> bool {
     counts.len() > 20 && 3 * singles >= counts.len() && sorted[sorted.len() - 1] - sorted[0] > 1.5 * counts.len() as f64
 }
 
-/// Without `are_values`, the cells tell. Numbers with fractions are values unless it is false.
-pub(crate) fn labels_of(column: Column, are_values: Option<bool>, usual: Option<Mark>) -> Result<Labels> {
+/// Without `are_values`, numbers with fractions are values, and with `finds_amounts` some whole ones too.
+pub(crate) fn labels_of(
+    column: Column,
+    are_values: Option<bool>,
+    usual: Option<Mark>,
+    finds_amounts: bool,
+) -> Result<Labels> {
     let names = column.cells.names();
     let mark = Mark::of(&names).or(usual).unwrap_or(Mark::Point);
     let look_like_values = || {
         let numbers = Vec::from_iter(names.iter().filter_map(|cell| mark.parse(cell)));
-        column.cells.are_numbers() && (numbers.iter().any(|number| number.fract() != 0.0) || are_amounts(&numbers))
+        column.cells.are_numbers()
+            && (numbers.iter().any(|number| number.fract() != 0.0) || finds_amounts && are_amounts(&numbers))
     };
     if are_values.unwrap_or_else(look_like_values) {
         let values = column.placed(column.cells.numbers(usual), "")?.into_iter().map(|value| value as f32).collect();

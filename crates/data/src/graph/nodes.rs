@@ -109,7 +109,8 @@ impl Nodes {
         let mut measured = measured.chain(plan.label).filter_map(|index| read.column(index).cells.as_text());
         let usual = measured.find_map(|cells| Mark::of(cells).filter(|_| are_numbers(cells)));
         if let Some(index) = plan.label {
-            let Labels { targets, class_names, note } = labels_of(read.column(index), plan.are_values, usual)?;
+            let Labels { targets, class_names, note } =
+                labels_of(read.column(index), plan.are_values, usual, roles.chosen.is_some())?;
             roles.regression = targets.kind() == TargetKind::Values;
             roles.label = Some(header.names[index].clone());
             (self.targets, self.class_names, notes[index]) = (Some(targets), class_names, note);

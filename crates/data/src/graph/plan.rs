@@ -111,8 +111,9 @@ impl Plan {
                     && !ignored.contains(&column)
                     && !header.names[column].is_empty()
             };
+            let open = if tables.has_first_rules { Kind::Plain } else { Kind::Unknown };
             let is_forced = |column: usize| forced.contains(&column) || node_type == Some(column);
-            let kind = |column: usize| (column, if is_forced(column) { Kind::Categories } else { Kind::Unknown });
+            let kind = |column: usize| (column, if is_forced(column) { Kind::Categories } else { open });
             kinds.extend((0..header.names.len()).filter(is_free).map(kind));
         }
         Ok(Self { id, label, are_values, node_type, split, ignored, kinds })

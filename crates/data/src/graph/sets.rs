@@ -27,6 +27,7 @@ pub(super) fn of_ends(
     }
     let trained =
         tables.encoding.as_ref().map(|encoding| encoding.roles.chosen.as_ref().and_then(|it| it.sets.clone()));
+    let trained = trained.or(tables.has_first_rules.then_some(None));
     let are_two = match (tables.bipartite.or(are_named_apart), trained, one.words.differs_in_kind(&two.words)) {
         (Some(false), ..) => false,
         (None, Some(sets), _) => return Ok(sets),

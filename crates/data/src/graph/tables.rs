@@ -48,6 +48,8 @@ pub struct Tables {
     pub(crate) roles: Roles,
     pub(crate) ignored: Vec<String>,
     pub(crate) categorical: Vec<String>,
+    /// For a run that a checkpoint of version 1 holds.
+    pub(crate) has_first_rules: bool,
     pub(crate) encoding: Option<Encoding>,
 }
 
@@ -149,7 +151,8 @@ impl Tables {
 
     pub(crate) fn roles(&self) -> Roles {
         let (own, stored) = (self.roles.clone(), self.encoding.as_ref().map(|encoding| encoding.roles.clone()));
-        let stored = stored.unwrap_or(Roles { chosen: Some(Default::default()), ..Roles::default() });
+        let stored =
+            stored.unwrap_or(Roles { chosen: (!self.has_first_rules).then(Default::default), ..Roles::default() });
         Roles {
             src: own.src.or(stored.src),
             dst: own.dst.or(stored.dst),

@@ -6,7 +6,7 @@ use easy_ext::ext;
 use embergraph_error::Result;
 
 use crate::{
-    Columns, Dataset, Encoding, LinkDataset, NodeDataset,
+    Columns, Dataset, Encoding, LinkDataset, NodeDataset, Tables,
     columns::{
         numbering::Numbering,
         rule::Scaling,
@@ -26,13 +26,7 @@ fn in_lower_case(columns: &Columns) -> Columns {
             )
         }
     };
-    // Dates and vectors were left out.
-    let roles = columns.roles();
-    let is_new = |name: &str| {
-        roles.dates.contains_key(name)
-            || name.rsplit_once('[').is_some_and(|(name, _)| roles.vectors.contains_key(name))
-    };
-    let cells = || columns.cells().iter().filter(|(name, _)| !is_new(name)).map(lowered).collect();
+    let cells = || columns.cells().iter().map(lowered).collect();
     let contents = |all: &Arc<Contents>| Contents {
         roles: columns.roles(),
         notes: all.notes.clone(),
@@ -61,5 +55,14 @@ pub impl Dataset {
         }
         let encoding = data.encoding_with(seed, Scaling::Linear);
         Ok((data, encoding))
+    }
+}
+
+/// `embergraph` does not export it.
+#[ext(FirstTables)]
+pub impl Tables {
+    /// With ends by position, one set of nodes, and only numbers and categories.
+    fn as_in_version_1(self) -> Tables {
+        Tables { has_first_rules: true, ..self }
     }
 }

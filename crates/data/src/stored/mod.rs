@@ -7,6 +7,6 @@ mod graph;
 
 pub(crate) use dataset::read;
 pub use dataset::{add_targets, read_targets};
-pub use first_version::FirstVersion;
+pub use first_version::{FirstTables, FirstVersion};
 pub use graph::GraphFile;
 pub(crate) use graph::verify;
