@@ -56,6 +56,15 @@ fn a_cell_of_numbers_is_a_vector() {
 }
 
 #[test]
+fn an_amount_may_have_the_sign_of_one_currency() {
+    for cells in [["$1,000.00", "$3,000.00", "-$500.00"], ["1,0 €", "3,0 €", "-0,5 €"], ["10%", "30%", "-5%"]] {
+        assert_eq!(features(&cells), [-1.0, 1.0, -2.5], "{cells:?}");
+    }
+    assert_refused(data_of("x", ["$1", "$2", "£3"]), &["line 4", "£3"]);
+    assert_eq!(data_of("label", ["$1.50", "$2"]).unwrap().targets.row(0), Some(&[1.5][..]));
+}
+
+#[test]
 fn a_long_tail_does_not_dwarf_the_other_values() {
     let data = data_of("x", (0..100).map(|row| 1.2f64.powi(row))).unwrap();
     let x = values(encoded(data, &Vec::from_iter(0..100)).features);

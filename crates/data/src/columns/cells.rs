@@ -20,6 +20,8 @@ const ADVICE: &str = "; mend it, or name the column in --ignore or --categorical
 pub(crate) enum Kind {
     Unknown,
     Numbers,
+    /// Numbers with this sign of a currency or of per cent.
+    Amounts(char),
     Categories,
     /// Whether the day comes before the month, if that is known.
     Dates(Option<bool>),
@@ -150,6 +152,7 @@ pub(crate) fn features_of(column: Column, kind: Kind, usual: Option<Mark>) -> Re
         }
         Kind::Plain if matches!(cells, Values::Lists(_)) => return Ok(Features::left_out("it holds lists")),
         Kind::Unknown if cells.are_numbers() => Kind::Numbers,
+        Kind::Unknown if cells.unit().is_some() => cells.unit().map_or(kind, Kind::Amounts),
         Kind::Unknown if cells.are_times() => Kind::Dates(None),
         Kind::Unknown if cells.are_lists() => return vectors(column, None, advice),
         known => known,
@@ -160,6 +163,9 @@ pub(crate) fn features_of(column: Column, kind: Kind, usual: Option<Mark>) -> Re
         }
         (Kind::Numbers | Kind::Nanoseconds, _) => {
             measured(column, Kind::Numbers, column.placed(cells.numbers(usual), advice)?, is_free)
+        }
+        (Kind::Amounts(unit), _) => {
+            measured(column, kind, column.placed(cells.without(unit).numbers(usual), advice)?, is_free)
         }
         (Kind::Dates(known), _) => {
             let is_day_first = cells.as_text().and_then(dates::order_of).or(known);

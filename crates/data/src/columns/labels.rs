@@ -42,15 +42,21 @@ pub(crate) fn labels_of(
     usual: Option<Mark>,
     finds_amounts: bool,
 ) -> Result<Labels> {
-    let names = column.cells.names();
+    let bare = column
+        .cells
+        .unit()
+        .filter(|_| finds_amounts && are_values != Some(false))
+        .map(|unit| column.cells.without(unit));
+    let (names, cells) = (column.cells.names(), bare.as_ref().unwrap_or(column.cells));
     let mark = Mark::of(&names).or(usual).unwrap_or(Mark::Point);
     let look_like_values = || {
-        let numbers = Vec::from_iter(names.iter().filter_map(|cell| mark.parse(cell)));
-        column.cells.are_numbers()
+        let mark = cells.as_text().and_then(Mark::of).unwrap_or(mark);
+        let numbers = Vec::from_iter(cells.names().iter().filter_map(|cell| mark.parse(cell)));
+        cells.are_numbers()
             && (numbers.iter().any(|number| number.fract() != 0.0) || finds_amounts && are_amounts(&numbers))
     };
     if are_values.unwrap_or_else(look_like_values) {
-        let values = column.placed(column.cells.numbers(usual), "")?.into_iter().map(|value| value as f32).collect();
+        let values = column.placed(cells.numbers(usual), "")?.into_iter().map(|value| value as f32).collect();
         let targets = Targets::dense(TargetKind::Values, 1, values).map_err(|cause| column.header.error(cause))?;
         return Ok(Labels::new("values to predict", targets, Vec::new()));
     }

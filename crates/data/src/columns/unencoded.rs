@@ -27,6 +27,9 @@ pub(crate) struct Roles {
     /// The columns of dates, and whether each has the day before the month.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub dates: BTreeMap<String, Option<bool>>,
+    /// The columns of amounts, and their signs.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub units: BTreeMap<String, char>,
     /// The columns of vectors, and their lengths.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub vectors: BTreeMap<String, usize>,

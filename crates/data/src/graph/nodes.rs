@@ -129,6 +129,7 @@ impl Nodes {
                 header.find(name)?;
                 match kind {
                     Kind::Dates(is_day_first) => drop(roles.dates.insert(name.clone(), is_day_first)),
+                    Kind::Amounts(unit) => drop(roles.units.insert(name.clone(), unit)),
                     Kind::Vectors(length) => drop(roles.vectors.insert(name.clone(), length)),
                     _ => {}
                 }

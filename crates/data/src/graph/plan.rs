@@ -39,7 +39,7 @@ fn trained_columns(encoding: &Encoding) -> Vec<Trained<'_>> {
             (_, Some(&(name, &length)), _) => (name, Kind::Vectors(length), length.clamp(1, rules.len())),
             (_, _, Some(&is_day_first)) => (name, Kind::Dates(is_day_first), 1),
             (&Rule::Number { mean, .. }, ..) if mean > 1e15 && roles.chosen.is_none() => (name, Kind::Nanoseconds, 1),
-            _ => (name, Kind::Numbers, 1),
+            _ => (name, roles.units.get(name).map_or(Kind::Numbers, |&unit| Kind::Amounts(unit)), 1),
         };
         columns.push((&**name, kind, rules[..count].iter().map(|(name, _)| name.clone()).collect()));
         rules = &rules[count..];

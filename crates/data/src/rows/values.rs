@@ -144,6 +144,17 @@ impl Values {
         self.as_text().map_or(matches!(self, Self::Whole(_) | Self::Real(_)), numbers::are_numbers)
     }
 
+    /// The sign of a currency or of per cent, if it makes the cells numbers to take it out.
+    pub fn unit(&self) -> Option<char> {
+        let first = self.as_text()?.iter().find(|cell| !is_missing(cell))?;
+        first.chars().find(|&sign| "$€£¥₹%".contains(sign)).filter(|&unit| self.without(unit).are_numbers())
+    }
+
+    pub fn without(&self, unit: char) -> Self {
+        let bare = |cell: &str| cell.replacen(unit, "", 1).trim().to_owned();
+        self.as_text().map_or_else(|| self.clone(), |cells| Self::Text(cells.iter().map(bare).collect()))
+    }
+
     pub fn are_times(&self) -> bool {
         self.as_text().map_or(matches!(self, Self::Time(_)), dates::are_dates)
     }
