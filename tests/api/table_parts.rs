@@ -66,6 +66,8 @@ fn two_plausible_readings_are_a_question() {
         ("", "1000R,S,D", "--src"),
         ("user_id,item_id,source,target", "S,D,wK,K", "--src"),
         ("from_id,to_id,sender_id,receiver_id", "S,D,D,S", "--src"),
+        ("order_id,customer_id,product_id", "R,S,D", "--src"),
+        ("", "170000000K1 S D", "--src"),
         ("plant_id,insect_id", "S,D", "--bipartite"),
     ] {
         assert_refused(edges(&table(header, row).0), &[flag]);

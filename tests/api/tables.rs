@@ -194,6 +194,7 @@ fn a_fault_names_its_file_line_column_and_value() {
     assert_refused(edges("1,2\n3\n4,5\n"), &["line 2", "\"3\""]);
     assert_refused(edges("a,b\n1,2,3\n4,5,6\n7,8,9\n"), &["line 2", "3 cells"]);
     assert_refused(edges("1,2\n3,NULL\n4,5\n"), &["line 2", "\"NULL\""]);
+    assert_refused(edges("a,b\n-,-\n1,2\n3,4\n4,5\n"), &["line 2", "no node"]);
     assert_refused(edges("# nothing\n"), &["no rows"]);
     assert_refused(read(files.tables(EDGES, b"id\n1\n\xe9\n")), &["line 3", "UTF-8"]);
     assert_refused(read(files.tables(&gzipped(EDGES)[..30], NODES)), &["edges.csv"]);

@@ -16,7 +16,7 @@ use crate::{
     },
     rows::{
         Batch, Header, Table, Values,
-        numbers::{is_missing, is_spreadsheet_error},
+        numbers::{is_missing_number, is_spreadsheet_error},
     },
 };
 
@@ -77,9 +77,13 @@ impl Reading<'_> {
         };
         let found = Vec::from_iter(names.iter().map(|id| keys.of(id)));
         let texts = || (0..found.len()).filter(|&row| matches!(found[row], Key::Hash(_)));
-        // Among numbers, NULL or #REF! stands for no id. Among texts, NA may be Namibia.
+        // Among numbers, NULL, #REF! or Total stands for no id. Among texts, NA may be Namibia.
         let are_numbers = self.closed.is_none() && 2 * texts().count() < found.len();
-        let is_none = |id: &str| id.is_empty() || are_numbers && (is_missing(id) || is_spreadsheet_error(id));
+        let is_none = |id: &str| {
+            id.is_empty()
+                || are_numbers
+                    && (is_missing_number(id) || is_spreadsheet_error(id) || id.eq_ignore_ascii_case("total"))
+        };
         if let Some(row) = texts().find(|&row| is_none(names.at(row))) {
             return Err(column.error(row, "stands for no node, but an edge needs both its ends"));
         }

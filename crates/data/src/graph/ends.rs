@@ -63,14 +63,23 @@ fn by_contents<'p>(header: &Header, pairs: &[Pair<'p>]) -> Result<Pair<'p>> {
     let alike = Vec::from_iter(alike.into_iter().filter(|it| most >= 0.2 && 2.0 * it.0 > most).map(|it| it.1));
     let is_first = |pair: &Pair| columns(pair) == columns(&first);
     let mut votes = Vec::from_iter([only(&both(Profile::names_things)), only(&are_texts)].into_iter().flatten());
+    // The first column may be of the rows, as an order's number or a time is.
+    let may_be_of_rows = first[0].is_distinct() && first[0].rows > 2;
     match alike[..] {
         [pair] if is_first(&pair) || are_texts(&pair) => votes.push(pair),
-        // Measures share their numbers too. Without names, only a column that numbers the rows raises a doubt.
-        [_, ..] if votes.is_empty() && (header.has_names || first[0].is_distinct() && !is_first(&alike[0])) => {
+        // Measures share their numbers too, so that alone only raises a doubt.
+        [best, ..]
+            if votes.is_empty()
+                && (header.has_names || !is_first(&best) && (may_be_of_rows || first[0].overlap(first[1]) == 0.0)) =>
+        {
             votes.push(first);
             votes.extend(&alike);
         }
         _ => {}
+    }
+    let lacks_first = |pair: &&Pair| pair[0].column != first[0].column && both(Profile::names_things)(pair);
+    if let Some(&rival) = pairs.iter().find(lacks_first).filter(|_| may_be_of_rows && votes.iter().all(is_first)) {
+        votes.extend([first, rival]);
     }
     votes.sort_by_key(columns);
     votes.dedup_by_key(|pair| columns(pair));

@@ -13,7 +13,7 @@ pub(crate) fn is_missing(cell: &str) -> bool {
 }
 
 /// Words that are missing values among numbers, but may be categories elsewhere.
-pub(super) fn is_missing_number(cell: &str) -> bool {
+pub(crate) fn is_missing_number(cell: &str) -> bool {
     is_missing(cell) || matches!(cell, "None" | "none" | "-" | "?" | ".")
 }
 
