@@ -50,6 +50,16 @@ fn added_reverses_are_marked() {
 }
 
 #[test]
+fn a_few_labels_that_follow_the_edges_are_spread() {
+    let default = |class: fn(usize) -> usize| {
+        let ring = Graph::from_edges(100, (0..100).map(|node| (node, (node + 1) % 100))).unwrap();
+        let targets = Targets::classes((0..100).map(class));
+        Architecture::default_for(&Dataset::Nodes(NodeDataset::new(ring, Tensor::ones([100, 1], &cpu()), targets)))
+    };
+    assert_eq!([default(|node| node / 50), default(|node| node % 2)], [Architecture::Gcn, Architecture::Dirsage]);
+}
+
+#[test]
 fn own_features_and_directions_are_learned() {
     for data in [data_with(|x, _| Targets::classes(x.iter().map(|&x| usize::from(x > 0.0)))), by_net_flow()] {
         let Trained { test, baseline, .. } = train(&data);

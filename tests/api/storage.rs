@@ -212,6 +212,29 @@ fn files_of_version_1_open_whole() {
 }
 
 #[test]
+fn files_of_version_2_open_whole() {
+    let (files, data) = (Files::new(), Dataset::open(kept("../2/accounts.graph"), &cpu()).unwrap());
+    for name in ["accounts", "views", "molecules"] {
+        let [model, graph, expected] = ["model", "graph", "csv"].map(|ending| kept(&format!("../2/{name}.{ending}")));
+        let mut found = Vec::new();
+        let predictions =
+            Network::load(model, &cpu()).unwrap().predict(&Dataset::open(graph, &cpu()).unwrap()).unwrap();
+        predictions.write_csv(&mut found).unwrap();
+        let numbers = |text: &str| Vec::from_iter(text.split([',', '\n']).filter_map(|cell| cell.parse().ok()));
+        let expected = std::fs::read_to_string(expected).unwrap();
+        assert_close(&[numbers(str::from_utf8(&found).unwrap())], &[numbers(&expected)], name);
+    }
+    files.with("run/seed-0.checkpoint", std::fs::read(kept("../2/seed-0.checkpoint")).unwrap());
+    let (mut plain, mut losses) = (Recipe::new(Architecture::Dirsage, &data).with_hidden(4), [vec![], vec![]]);
+    (plain.training.epochs, plain.training.patience) = (5, None);
+    let resumed = plain.clone().with_checkpoint(Some(files.0.path().join("run"))).with_resume(true);
+    for (recipe, losses) in [plain, resumed].iter().zip(&mut losses) {
+        recipe.train(&data, |epoch| losses.push(epoch.train_loss)).unwrap();
+    }
+    assert_close(&losses[..1], &losses[1..], "checkpoint");
+}
+
+#[test]
 fn a_saved_model_gives_the_same_outputs() {
     let files = Files::new();
     let path = files.with("model", "");

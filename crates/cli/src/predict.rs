@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use embergraph::{
     data::Dataset,
-    train::{Embeddings, Network, Predictions},
+    train::{Embeddings, Metrics, Network, Predictions},
 };
 use serde_json::json;
 
@@ -12,7 +12,7 @@ use crate::{
     flags::Computing,
     output::{Outcome, print, tell, to_standard_output},
     source::Source,
-    text::label,
+    text::{label, rival},
 };
 
 #[derive(clap::Args)]
@@ -58,6 +58,10 @@ impl Arguments {
     }
 }
 
+fn figures(metrics: &Metrics) -> String {
+    Vec::from_iter(metrics.iter().map(|(metric, value)| format!("{} {value:.3}", label(metric)))).join(", ")
+}
+
 pub fn predict(arguments: &Arguments) -> Outcome {
     let (network, data) = arguments.open(Predictions::FORMATS, None)?;
     let predictions = network.predict(&data)?;
@@ -71,8 +75,11 @@ pub fn predict(arguments: &Arguments) -> Outcome {
     let test = predictions.split().map(|split| ("test_", "test rows", predictions.metrics(split.test.iter().copied())));
     for (prefix, name, metrics) in test.into_iter().chain([("", "all labelled rows", predictions.metrics(0..rows))]) {
         metrics.iter().for_each(|(metric, value)| object[format!("{prefix}{metric}")] = value.into());
-        let figures = Vec::from_iter(metrics.iter().map(|(metric, value)| format!("{} {value:.3}", label(metric))));
-        lines.extend((!figures.is_empty()).then(|| format!("{name}: {}", figures.join(", "))));
+        lines.extend(metrics.iter().next().map(|_| format!("{name}: {}", figures(&metrics))));
+    }
+    if let Some(baseline) = predictions.baseline(0..rows) {
+        baseline.metrics.iter().for_each(|(metric, value)| object[format!("baseline_{metric}")] = value.into());
+        lines.push(format!("baseline, {}: {}", rival(&baseline), figures(&baseline.metrics)));
     }
     arguments.report(if arguments.computing.running.json { object.to_string() } else { lines.join("\n") })
 }

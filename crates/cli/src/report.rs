@@ -5,7 +5,10 @@ use std::collections::BTreeMap;
 use embergraph::train::{Baseline, Epoch, Metric, Metrics, Network, Recipe, Trained, Verdict};
 use serde_json::{Map, Value, json};
 
-use crate::{progress::History, text::label};
+use crate::{
+    progress::History,
+    text::{label, rival},
+};
 
 #[derive(Default)]
 pub struct Report {
@@ -23,15 +26,6 @@ pub struct Report {
 
 fn mean(values: &[f64]) -> f64 {
     values.iter().sum::<f64>() / values.len() as f64
-}
-
-/// Whom the model is held against.
-fn rival(baseline: &Baseline) -> &'static str {
-    match [Metric::Mae, Metric::Accuracy].map(|metric| baseline.metrics.get(metric)) {
-        [Some(_), _] => "the median",
-        [_, Some(_)] => "the commonest class",
-        _ => "chance",
-    }
 }
 
 impl Report {

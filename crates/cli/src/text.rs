@@ -1,6 +1,9 @@
 //! Users' names, laid out for a terminal or for JSON.
 
-use embergraph::{data::Dataset, train::Metric};
+use embergraph::{
+    data::Dataset,
+    train::{Baseline, Metric},
+};
 use serde_json::{Value, json};
 
 /// Users' text on one line, and without codes that a terminal would obey.
@@ -42,4 +45,13 @@ pub fn label(metric: Metric) -> String {
 
 pub fn warning_line(warning: &str) -> String {
     format!("warning: {}", shown(warning))
+}
+
+/// Whom the model is held against.
+pub fn rival(baseline: &Baseline) -> &'static str {
+    match [Metric::Mae, Metric::Accuracy].map(|metric| baseline.metrics.get(metric)) {
+        [Some(_), _] => "the median",
+        [_, Some(_)] => "the commonest class",
+        _ => "chance",
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use embergraph_data::Dataset;
+use embergraph_data::{Dataset, NodeDataset, Stats, Targets};
 use embergraph_error::{Error, Result};
 
 /// The kind of layer that a network is built from.
@@ -28,6 +28,23 @@ pub enum Architecture {
     Rgcn,
     /// GraphSAGE, or with several relations R-GCN, that also sees the directions of edges and the degrees of nodes.
     Dirsage,
+}
+
+const FEW_LABELS: usize = 500;
+
+/// Whether the edges between `training` nodes stay within a class at least halfway from chance to always.
+fn follow_the_edges(data: &NodeDataset, training: &[usize]) -> bool {
+    let mut classes = vec![None; data.targets.num_rows()];
+    training
+        .iter()
+        .filter(|&&row| row < data.targets.num_rows())
+        .for_each(|&row| classes[row] = data.targets.class(row));
+    let mut known = data.clone();
+    known.targets = Targets::classes(classes);
+    Stats::of(&Dataset::Nodes(known)).is_ok_and(|stats| {
+        let are_alike = stats.homophily.is_some_and(|[share, chance]| 2.0 * share > 1.0 + chance);
+        are_alike && stats.relations.len() == 1 && stats.negative_weights == 0
+    })
 }
 
 impl FromStr for Architecture {
@@ -58,25 +75,33 @@ impl Architecture {
         ["gcn", "gat", "sage", "gin", "gatv2", "transformer", "appnp", "rgcn", "dirsage"][self as usize]
     }
 
-    /// GIN for graphs, and `Dirsage` for nodes from tables or with a quarter of them to train on. Else R-GCN for
-    /// several relations, and GCN, which spreads a few labels best.
+    /// GIN for graphs, and `Dirsage` for nodes, unless their labels are so few that spreading them matters most. Then,
+    /// and for links, GCN, or R-GCN for several relations.
     pub fn default_for(data: &Dataset) -> Self {
         match data {
             Dataset::Graphs(_) => Self::Gin,
-            Dataset::Links(data) if data.links.num_types() > 1 => Self::Rgcn,
+            Dataset::Links(data) => Self::for_relations(data.links.num_types()),
             Dataset::Nodes(data) => {
-                let counts = [data.split(0).train.len(), data.targets.num_rows()];
-                Self::for_nodes(data.columns.are_from_tables(), counts, data.graph.relations().len())
+                let training = data.split(0).train;
+                let are_scarce = !data.columns.are_from_tables() && 4 * training.len() < data.targets.num_rows();
+                match are_scarce || training.len() < FEW_LABELS && follow_the_edges(data, &training) {
+                    true => Self::for_relations(data.graph.relations().len()),
+                    false => Self::Dirsage,
+                }
             }
             _ => Self::Gcn,
         }
     }
 
-    pub(crate) fn for_nodes(from_tables: bool, [training, nodes]: [usize; 2], relations: usize) -> Self {
-        match relations {
-            _ if from_tables || 4 * training >= nodes => Self::Dirsage,
-            2.. => Self::Rgcn,
-            _ => Self::Gcn,
+    pub(crate) fn for_relations(count: usize) -> Self {
+        if count > 1 { Self::Rgcn } else { Self::Gcn }
+    }
+
+    /// `data` without the directions of its edges, unless it reads them. They would be copied out of a mapped file.
+    pub(crate) fn part_of(self, data: Dataset) -> Dataset {
+        match data {
+            Dataset::Nodes(data) if self != Self::Dirsage => Dataset::Nodes(data.without_directions()),
+            other => other,
         }
     }
 

@@ -70,6 +70,12 @@ impl NetworkConfig {
             Gatv2 | Transformer => 4.0 + heads * (layers + 1.0),
             Sage | Gin | Dirsage => 4.0,
         };
-        (4.0 * (nodes * per_node + edges * per_edge)) as u64
+        // With weights as features, attention keeps its scores or its messages for each edge.
+        let kept = match self.architecture {
+            Gat if self.preparation.weighted => 3.0 * heads * layers,
+            Gatv2 | Transformer if self.preparation.weighted => 2.0 * hidden * (layers - 1.0).max(1.0),
+            _ => 0.0,
+        };
+        (4.0 * (edges * kept + nodes * per_node + edges * per_edge)) as u64
     }
 }

@@ -189,7 +189,7 @@ impl Recipe {
         } else {
             (given.clone(), given.encoding(training.seed))
         };
-        let data = given.clone().encoded(&encoding)?;
+        let data = self.architecture.part_of(given.clone()).encoded(&encoding)?;
         let known = training_targets(&data, training.seed)?;
         let (sizes, device) = self.sizes(&data)?;
         let device = self.device.clone().unwrap_or(device);

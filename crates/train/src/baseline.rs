@@ -54,6 +54,11 @@ pub(crate) fn usual_output(training: &Targets) -> Vec<f32> {
 }
 
 impl Baseline {
+    /// That of rows on their own commonest class or median. All of them are known.
+    pub fn of(targets: &Targets) -> Self {
+        Self::of_output(&usual_output(targets), targets)
+    }
+
     pub(crate) fn of_output(output: &[f32], targets: &Targets) -> Self {
         let rows = targets.num_rows();
         Self { metrics: measure_rows((0..rows).map(|row| (row, output)), targets, output.len()), rows }

@@ -12,7 +12,11 @@ use embergraph::{
 };
 use maud::{DOCTYPE, PreEscaped, html};
 
-use crate::{output::Outcome, summary::Summary, text::label};
+use crate::{
+    output::Outcome,
+    summary::Summary,
+    text::{label, rival},
+};
 
 pub fn write(path: &Path, data: &Dataset, recipe: &Recipe, trained: &Trained<Network>, epochs: &[Epoch]) -> Outcome {
     let (summary, stats, best) = (Summary::of(data)?, Stats::of(data)?, &trained.best);
@@ -35,12 +39,13 @@ pub fn write(path: &Path, data: &Dataset, recipe: &Recipe, trained: &Trained<Net
                     (recipe.hidden) ", seed " (recipe.training.seed) ". The model is that of epoch " (best.number) " of " (epochs.len()) "."
                 }
                 table.numbers {
-                    tr { td {} th { "validation" } th { "test" } }
+                    tr { td {} th { "validation" } th { "test" } th { (rival(&trained.baseline)) } }
                     @for (metric, value) in trained.test.iter() {
                         tr {
                             th { (label(metric)) }
                             td { (best.validation.get(metric).map(|value| format!("{value:.3}")).unwrap_or_default()) }
                             td { (format!("{value:.3}")) }
+                            td { (trained.baseline.metrics.get(metric).map(|value| format!("{value:.3}")).unwrap_or_default()) }
                         }
                     }
                 }

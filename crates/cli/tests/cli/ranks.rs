@@ -108,6 +108,15 @@ fn files_of_the_first_format_still_train() {
 }
 
 #[test]
+fn stored_parts_keep_the_directions_and_degrees_of_the_whole_graph() {
+    let (project, flags) = (Project::new(), "train --model dirsage --fanout 3,3 --hidden 4 --epochs 2 --dropout 0");
+    let kept = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/stored/2");
+    std::os::unix::fs::symlink(kept, project.0.path().join("kept")).unwrap();
+    let alone = project.json(&format!("{flags} --data kept/accounts.graph"));
+    assert_follows(&json(&project, 2, &format!("{flags} --data kept/parts")), &alone);
+}
+
+#[test]
 fn a_fault_is_one_error_on_every_rank() {
     let project = Project::new();
     ["parts", "other"]

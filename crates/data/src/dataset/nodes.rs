@@ -70,6 +70,16 @@ impl NodeDataset {
         self.graph.relations().any(|relation| relation.edata().contains(Self::WEIGHT))
     }
 
+    /// The same data without the field [`Self::DIRECTION`].
+    #[must_use]
+    pub fn without_directions(mut self) -> Self {
+        let names = Vec::from_iter(self.graph.relations().map(|it| <[&str; 3]>::from(it.name()).map(String::from)));
+        for [from, name, to] in &names {
+            _ = self.graph.edata_of_mut((&**from, &**name, &**to)).and_then(|mut fields| fields.pop(Self::DIRECTION));
+        }
+        self
+    }
+
     /// The split for the run with `seed`: one of those given, in turn, or else a random one of the
     /// nodes whose target is known.
     pub fn split(&self, seed: u64) -> Split {

@@ -43,12 +43,8 @@ pub impl Dataset {
     fn as_in_version_1(&self, seed: u64) -> Result<(Dataset, Encoding)> {
         let mut data = self.clone();
         match &mut data {
-            Self::Nodes(NodeDataset { graph, columns, .. }) => {
-                *columns = in_lower_case(columns);
-                let names = Vec::from_iter(graph.relations().map(|it| <[&str; 3]>::from(it.name()).map(String::from)));
-                for [from, name, to] in &names {
-                    _ = graph.edata_of_mut((&**from, &**name, &**to))?.pop(NodeDataset::DIRECTION);
-                }
+            Self::Nodes(data) => {
+                *data = NodeDataset { columns: in_lower_case(&data.columns), ..data.clone().without_directions() }
             }
             Self::Links(LinkDataset { columns, weights, .. }) => (*columns, *weights) = (in_lower_case(columns), None),
             Self::Graphs(_) => {}

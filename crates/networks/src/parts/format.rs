@@ -6,7 +6,7 @@ use embergraph_data::TargetKind;
 use embergraph_store::Format;
 use serde::{Deserialize, Serialize};
 
-use crate::config::Preparation;
+use crate::{Architecture, config::Preparation};
 
 pub(super) const INDEX: Format = Format("partition", 2);
 
@@ -27,6 +27,9 @@ pub(super) struct Index {
     pub targets: TargetKind,
     pub outputs: usize,
     pub from_tables: bool,
+    /// The default for the whole graph. Version 1 has none.
+    #[serde(default)]
+    pub architecture: Option<Architecture>,
     /// That of the split, unless the data has only one.
     pub seed: Option<u64>,
     /// It leaves out the cut, so that a run can be resumed on another number of ranks.

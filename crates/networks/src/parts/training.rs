@@ -16,16 +16,8 @@ use crate::{
 impl Part<'_> {
     /// The defaults, as of [`Recipe::new`] for the whole graph. They need fan-outs before they can train.
     pub fn recipe(&self, architecture: Option<Architecture>) -> Recipe {
-        let Index { relations, from_tables, nodes, .. } = self.index;
-        Recipe::for_nodes(
-            architecture.unwrap_or(Architecture::for_nodes(
-                from_tables,
-                [self.labelled.parts[0].len(), nodes],
-                relations,
-            )),
-            from_tables,
-            nodes,
-        )
+        let Index { relations, from_tables, nodes, architecture: usual, .. } = self.index;
+        Recipe::for_nodes(architecture.or(usual).unwrap_or(Architecture::for_relations(relations)), from_tables, nodes)
     }
 
     /// What rank 0 passes, on all ranks, which call it together. Only that rank may see the checkpoint that tells it.

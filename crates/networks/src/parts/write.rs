@@ -12,6 +12,7 @@ use embergraph_train::{ModelInput, check_rules, to_host};
 
 use super::format::{EDGE_VALUES, INDEX, Index, Label, PART, SPLIT, index_path, part_path};
 use crate::{
+    Architecture,
     config::Preparation,
     edge_stats::EdgeStats,
     sampled::{Labelled, Local},
@@ -87,6 +88,7 @@ pub fn write_parts(
         targets,
         outputs: data.targets.width(),
         from_tables: data.columns.are_from_tables(),
+        architecture: Some(Architecture::default_for(&given)),
         seed,
         data_crc32,
         partition_crc32,

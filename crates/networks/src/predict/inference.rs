@@ -180,7 +180,7 @@ impl Network {
         let data = if purpose == Purpose::Links { data.clone().into_links()? } else { data.clone() };
         let data = if !preparation.directed && data.is_directed() { data.undirected()? } else { data };
         let relations = data.relation_names();
-        let (names, outputs) = match (purpose, data.encoded(&preparation.encoding)?) {
+        let (names, outputs) = match (purpose, self.config.architecture.part_of(data).encoded(&preparation.encoding)?) {
             (Purpose::Nodes(_), Dataset::Nodes(data)) => {
                 (data.node_names.clone(), self.on_nodes(data, &relations, wanted)?)
             }

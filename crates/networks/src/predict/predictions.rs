@@ -8,7 +8,7 @@ use std::{
 
 use embergraph_data::{Names, Split, TargetKind, Targets, folded};
 use embergraph_error::Result;
-use embergraph_train::{Metrics, first_highest, measure_classes, measure_rows};
+use embergraph_train::{Baseline, Metrics, first_highest, measure_classes, measure_rows};
 
 use super::csv_file::{Rows, as_text};
 
@@ -119,6 +119,13 @@ impl Predictions {
         }
         let rows = rows.into_iter().filter_map(|row| Some((row, self.outputs.chunks_exact(self.width).nth(row)?)));
         measure_rows(rows, truth, self.width)
+    }
+
+    /// The same for always giving the commonest class or the median of those rows.
+    pub fn baseline(&self, rows: impl IntoIterator<Item = usize>) -> Option<Baseline> {
+        let truth = self.truth.as_ref()?;
+        let known = Vec::from_iter(rows.into_iter().filter(|&row| truth.is_known(row)));
+        Some(Baseline::of(&truth.select(&known).ok().filter(|_| !known.is_empty())?))
     }
 
     /// Writes CSV with the columns `id`, `class`, that class's `probability`, and for up to 64 classes
