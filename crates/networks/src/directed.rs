@@ -10,8 +10,8 @@ use embergraph_nn::*;
 
 use crate::{
     config::NetworkConfig,
-    edge_stats::{EdgeStats, EdgeValues},
-    edges::LayerEdges,
+    edge_stats::EdgeStats,
+    edges::{EdgeValues, LayerEdges},
 };
 
 /// A linear map of the mean of the neighbours, for each relation if there are several.

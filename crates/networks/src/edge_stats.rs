@@ -7,14 +7,10 @@ use embergraph_kernels::{Edges, Reduce, ops};
 use embergraph_train::{ModelInput, to_host};
 use serde::{Deserialize, Serialize};
 
-use crate::{Architecture, edges::LayerEdges};
-
-/// A number for each edge, of the kinds that a network reads.
-#[derive(Clone, Default)]
-pub(crate) struct EdgeValues {
-    pub weights: Option<Tensor<1>>,
-    pub directions: Option<Tensor<1>>,
-}
+use crate::{
+    Architecture,
+    edges::{EdgeValues, LayerEdges},
+};
 
 /// Files of version 1 have the default.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

@@ -1,11 +1,17 @@
 //! The edges that a layer of a network runs on.
 
+use burn::tensor::Tensor;
 use embergraph_error::Result;
 use embergraph_graph_core::{BlockEdges, TypedEdges};
 use embergraph_kernels::{Edges, Origin, Topology};
 use embergraph_train::ModelInput;
 
-use crate::edge_stats::EdgeValues;
+/// A number for each edge, of the kinds that a network reads.
+#[derive(Clone, Default)]
+pub(crate) struct EdgeValues {
+    pub weights: Option<Tensor<1>>,
+    pub directions: Option<Tensor<1>>,
+}
 
 /// Sampled edges, with their types if the network reads those.
 pub(crate) struct Hop {

@@ -12,8 +12,8 @@ use crate::{
     Architecture,
     config::NetworkConfig,
     directed::Directed,
-    edge_stats::{EdgeStats, EdgeValues},
-    edges::LayerEdges,
+    edge_stats::EdgeStats,
+    edges::{EdgeValues, LayerEdges},
 };
 
 #[derive(Module, Debug)]

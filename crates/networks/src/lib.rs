@@ -19,6 +19,7 @@ mod resume;
 mod sampled;
 mod scale;
 mod scorer;
+mod targets;
 mod threshold;
 mod training;
 

@@ -15,8 +15,7 @@ use rand::{RngExt, SeedableRng};
 use crate::{
     Architecture,
     config::{NetworkConfig, Purpose},
-    edge_stats::EdgeValues,
-    edges::{Hop, LayerEdges},
+    edges::{EdgeValues, Hop, LayerEdges},
     layer::{Layer, Rows},
     scorer::Scorer,
 };

@@ -1,12 +1,12 @@
-//! What a run that goes on takes from its checkpoint before it starts.
+//! A recipe's checkpoint, and what a run that goes on takes from it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use embergraph_data::{FirstTables, Tables};
 use embergraph_error::Result;
-use embergraph_train::{Checkpoint, RULES, setting};
+use embergraph_train::{Checkpoint, RULES, Settings, TrainConfig, setting};
 
-use crate::Architecture;
+use crate::{Architecture, Network, Recipe};
 
 /// The run that a checkpoint holds. It goes on with the defaults of the release that began it.
 ///
@@ -31,6 +31,54 @@ impl EarlierRun {
 
     /// `tables`, to be read as the run read them.
     pub fn tables(&self, tables: Tables) -> Tables {
-        if self.has_first_rules { tables.as_in_version_1() } else { tables }
+        if self.has_first_rules { tables.read_as_version_1() } else { tables }
+    }
+}
+
+impl Recipe {
+    pub(crate) fn has_first_rules(&self) -> Result<bool> {
+        let folder = self.checkpoint.as_ref().filter(|_| self.resume);
+        let earlier = folder.map(|folder| EarlierRun::find(folder, self.training.seed)).transpose()?;
+        Ok(earlier.flatten().is_some_and(|run| run.has_first_rules))
+    }
+
+    pub(crate) fn checkpoint_for(
+        &self,
+        data_checksum: impl FnOnce() -> Result<u32>,
+        network: &Network,
+        has_first_rules: bool,
+    ) -> Result<Option<Checkpoint>> {
+        let checkpoint = |folder: &PathBuf| {
+            Checkpoint::new(
+                folder,
+                self.training.seed,
+                self.resume,
+                self.settings(data_checksum()?, has_first_rules),
+                network.dropouts(),
+            )
+        };
+        self.checkpoint.as_ref().map(checkpoint).transpose()
+    }
+
+    /// All that decides a run, apart from how long it goes on.
+    fn settings(&self, data_checksum: u32, has_first_rules: bool) -> Settings {
+        let TrainConfig { learning_rate, weight_decay, patience, batch_size, negatives, metric, .. } = &self.training;
+        let settings: [(&str, &dyn std::fmt::Debug); 14] = [
+            (RULES, &(!has_first_rules).then_some(2)),
+            ("data's checksum", &data_checksum),
+            ("model", &self.architecture),
+            ("hidden width", &self.hidden),
+            ("number of layers", &self.layers),
+            ("number of heads", &self.heads),
+            ("dropout", &self.dropout),
+            ("learning rate", learning_rate),
+            ("weight decay", weight_decay),
+            ("patience", patience),
+            ("batch size", batch_size),
+            ("choice of negatives", negatives),
+            ("metric", metric),
+            ("fan-out", &self.fanouts),
+        ];
+        settings.map(|(name, value)| (name.into(), format!("{value:?}"))).into()
     }
 }

@@ -1,73 +1,25 @@
 //! From a recipe and a dataset to a network and the task that trains it.
 
-use std::path::PathBuf;
-
 use burn::tensor::Device;
-use embergraph_data::{Dataset, FirstVersion, Split, TargetKind, Targets};
+use embergraph_data::{Dataset, FirstVersion, TargetKind, Targets};
 use embergraph_error::{Error, Result};
 use embergraph_sampling::fetched;
 use embergraph_store::Spill;
 use embergraph_train::{
-    Checkpoint, Epoch, Event, FullGraph, Model, ModelInput, RULES, Settings, TrainConfig, Trained, Watch, check_rules,
-    check_split, class_counts, epochs_to, known_values, moments, rows_of, to_host, train_graphs_watched,
+    Epoch, Event, FullGraph, ModelInput, Trained, Watch, check_rules, epochs_to, moments, train_graphs_watched,
     train_links_watched, train_nodes_watched,
 };
 
 use crate::{
-    Architecture, EarlierRun, Network, Recipe,
+    Architecture, Network, Recipe,
     config::{NetworkConfig, Preparation, Purpose, Sizes},
     edge_stats::EdgeStats,
     memory::check_full_batch,
     sampled::{DEFAULT_BATCH_SIZE, Labelled, Local, train_sampled},
     scale::Scale,
-    threshold::{Answers, set_thresholds},
+    targets::training_targets,
+    threshold::{full_batch_answers, set_thresholds},
 };
-
-/// Refuses targets from which nothing can be learned.
-pub(crate) fn check_variety(training: &Targets, all: &Targets) -> Result<()> {
-    let is_constant = |targets: &Targets| match targets.kind() {
-        TargetKind::Class => class_counts(targets).iter().filter(|&&count| count > 0).count() < 2,
-        _ => (0..targets.width()).all(|column| known_values(targets, column).is_sorted_by(|a, b| a == b)),
-    };
-    // A handful of rows may be alike by chance.
-    match is_constant(if training.num_rows() < 10 { all } else { training }) {
-        true => {
-            Err(Error::unsuited("the training data", "of only one class or value", "of at least two, to learn from"))
-        }
-        false => Ok(()),
-    }
-}
-
-/// The targets to train on.
-fn training_targets(data: &Dataset, seed: u64) -> Result<Option<Targets>> {
-    let (Some(targets), what) = (data.targets(), if let Dataset::Graphs(_) = data { "graph" } else { "node" }) else {
-        return Ok(None);
-    };
-    check_rules(&[("the number of labelled rows", &0, "at least 3", targets.width() > 0)])?;
-    let split = data.split(seed);
-    check_split(what, &split, targets.num_rows())?;
-    let training = targets.select(&split.train)?;
-    check_variety(&training, targets)?;
-    Ok(Some(training))
-}
-
-/// The outputs for the training, the validation and the test rows.
-fn answers(network: &Network, data: &Dataset, split: &Split) -> Result<[Answers; 3]> {
-    let targets = data.targets().expect("it has classes");
-    let all = if let Dataset::Nodes(data) = data {
-        Some(network.forward(&ModelInput::of_nodes(data)?.reused())?)
-    } else {
-        None
-    };
-    let [training, validation, test] = [&split.train, &split.val, &split.test].map(|rows| -> Result<Answers> {
-        let outputs = match (data, &all) {
-            (Dataset::Graphs(data), _) => network.on_batches(data, rows, Network::forward)?,
-            (_, all) => rows_of(all.as_ref().expect("nodes have outputs"), rows.iter().copied())?,
-        };
-        Ok((to_host(outputs), targets.select(rows)?))
-    });
-    Ok([training?, validation?, test?])
-}
 
 /// The data on `device`, if a step on all of it can fit.
 fn for_full_batch(mut data: Dataset, config: &NetworkConfig, device: &Device) -> Result<Dataset> {
@@ -118,12 +70,6 @@ impl Recipe {
         Ok(Some(fanouts))
     }
 
-    pub(crate) fn has_first_rules(&self) -> Result<bool> {
-        let folder = self.checkpoint.as_ref().filter(|_| self.resume);
-        let earlier = folder.map(|folder| EarlierRun::find(folder, self.training.seed)).transpose()?;
-        Ok(earlier.flatten().is_some_and(|run| run.has_first_rules))
-    }
-
     /// `sizes` gets its moments and its scale from the `training` targets.
     pub(crate) fn network_config(
         &self,
@@ -150,24 +96,6 @@ impl Recipe {
             Spill::check_folder([config.sizes.nodes, hidden.max(config.sizes.outputs)])?;
         }
         Ok(config)
-    }
-
-    pub(crate) fn checkpoint_for(
-        &self,
-        data_checksum: impl FnOnce() -> Result<u32>,
-        network: &Network,
-        has_first_rules: bool,
-    ) -> Result<Option<Checkpoint>> {
-        let checkpoint = |folder: &PathBuf| {
-            Checkpoint::new(
-                folder,
-                self.training.seed,
-                self.resume,
-                self.settings(data_checksum()?, has_first_rules),
-                network.dropouts(),
-            )
-        };
-        self.checkpoint.as_ref().map(checkpoint).transpose()
     }
 
     fn edge_stats(&self, data: &Dataset) -> Result<EdgeStats> {
@@ -201,7 +129,7 @@ impl Recipe {
         let watch =
             Watch { on_event, checkpoint: self.checkpoint_for(|| given.fingerprint(), &network, has_first_rules)? };
         let with_thresholds = |trained: Trained<Network>, data: Dataset| {
-            let of_split = |network: &Network| answers(network, &data, &data.split(training.seed));
+            let of_split = |network: &Network| full_batch_answers(network, &data, &data.split(training.seed));
             set_thresholds(trained, (training, known.as_ref().expect("nodes and graphs have targets")), of_split)
         };
         match (data, network.scorer.take(), fanouts) {
@@ -241,28 +169,6 @@ impl Recipe {
             }
             _ => Err(Error::setting("the fan-out", "set", "unset for many graphs, which are batched whole")),
         }
-    }
-
-    /// All that decides a run, apart from how long it goes on.
-    fn settings(&self, data_checksum: u32, has_first_rules: bool) -> Settings {
-        let TrainConfig { learning_rate, weight_decay, patience, batch_size, negatives, metric, .. } = &self.training;
-        let settings: [(&str, &dyn std::fmt::Debug); 14] = [
-            (RULES, &(!has_first_rules).then_some(2)),
-            ("data's checksum", &data_checksum),
-            ("model", &self.architecture),
-            ("hidden width", &self.hidden),
-            ("number of layers", &self.layers),
-            ("number of heads", &self.heads),
-            ("dropout", &self.dropout),
-            ("learning rate", learning_rate),
-            ("weight decay", weight_decay),
-            ("patience", patience),
-            ("batch size", batch_size),
-            ("choice of negatives", negatives),
-            ("metric", metric),
-            ("fan-out", &self.fanouts),
-        ];
-        settings.map(|(name, value)| (name.into(), format!("{value:?}"))).into()
     }
 
     fn sizes(&self, data: &Dataset) -> Result<(Sizes, Device)> {

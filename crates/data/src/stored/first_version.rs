@@ -58,7 +58,7 @@ pub impl Dataset {
 #[ext(FirstTables)]
 pub impl Tables {
     /// With ends by position, one set of nodes, and only numbers and categories.
-    fn as_in_version_1(self) -> Tables {
+    fn read_as_version_1(self) -> Tables {
         Tables { has_first_rules: true, ..self }
     }
 }

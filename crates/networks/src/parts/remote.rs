@@ -21,8 +21,7 @@ use embergraph_train::{rows_of, to_host};
 use super::gradients::{flattened, unflattened};
 use crate::{
     Architecture, Network, Part,
-    edge_stats::EdgeValues,
-    edges::Hop,
+    edges::{EdgeValues, Hop},
     sampled::source::{Outputs, Sample, Samples, Source},
 };
 

@@ -10,7 +10,7 @@ use crate::{
     config::{Purpose, Sizes},
     sampled::train_sampled,
     scale::Scale,
-    training::check_variety,
+    targets::check_variety,
 };
 
 impl Part<'_> {

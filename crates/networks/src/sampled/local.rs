@@ -12,7 +12,10 @@ use embergraph_train::{Encoder, ModelInput, Random, rows_of, to_host};
 use rand::RngExt;
 
 use super::source::{Outputs, Sample, Samples, Source};
-use crate::{Architecture, Network, edge_stats::EdgeValues, edges::Hop};
+use crate::{
+    Architecture, Network,
+    edges::{EdgeValues, Hop},
+};
 
 const FEATURES: &str = "features";
 const TYPE: &str = "type";
