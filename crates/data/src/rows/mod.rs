@@ -25,5 +25,7 @@ mod workbook;
 pub(crate) use header::{Batch, Header};
 pub(crate) use heading::Expected;
 pub(crate) use table::Table;
-pub(crate) use values::{Lists, Values};
+#[cfg(feature = "parquet")]
+use values::Lists;
+pub(crate) use values::Values;
 pub(crate) use words::plain_name;
