@@ -87,13 +87,13 @@ fn mutations_with_message_passing_between_them() {
 fn inference() {
     let device = Device::flex();
     let (graph, layer) = (ring(&device), GcnConvConfig::new(2, 2).init(&device.autodiff()).valid());
-    // Steps pile up between sweeps, and Burn's tables of them double once. Unswept, they come to 15 MB.
-    assert_within(1 << 18, |_| layer.forward(&graph, graph.ndata().get::<2>("x")?).map(drop));
+    assert_flat(|_| layer.forward(&graph, graph.ndata().get::<2>("x")?).map(drop));
 }
 
 #[test]
 fn forward_passes_that_no_backward_pass_follows() {
     let device = Device::flex().autodiff();
     let (graph, layer) = (ring(&device), GcnConvConfig::new(2, 2).init(&device));
-    assert_flat(|_| layer.forward(&graph, graph.ndata().get::<2>("x")?).map(drop));
+    // Steps pile up between sweeps, and Burn's tables of them double once. Unswept, they come to 15 MB.
+    assert_within(1 << 18, |_| layer.forward(&graph, graph.ndata().get::<2>("x")?).map(drop));
 }
