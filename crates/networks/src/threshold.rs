@@ -14,7 +14,7 @@ use crate::Network;
 const RARE: f64 = 0.3;
 const MOST_CLASSES: usize = 64;
 /// With fewer validation rows of a class, its threshold would be noise, so the training rows join them.
-const LEAST_ROWS: usize = 20;
+const LEAST_ROWS: usize = 3;
 
 /// Logits row after row, and their rows' classes.
 pub(crate) type Answers = (Vec<f32>, Targets);

@@ -49,7 +49,7 @@ pub(super) struct Remote<'p> {
     num_types: Option<usize>,
     /// The weights and the directions, if the network reads them.
     values: [Option<&'p [f32]>; 2],
-    /// For a network that normalises, the kinds of degree that it asks for, and a column of each.
+    /// For a network that reads degrees, the kinds of degree that it asks for, and a column of each.
     degrees: Option<([Degree; 2], Tensor<2>)>,
 }
 
@@ -73,7 +73,8 @@ impl<'p> Remote<'p> {
             Ok((kinds, DynTensor::from_data(data, &Device::flex())?.typed()?))
         };
         let num_types = config.reads_types().then_some(config.sizes.relations);
-        let degrees = (config.architecture == Architecture::Gcn).then(degrees).transpose()?;
+        let degrees =
+            matches!(config.architecture, Architecture::Gcn | Architecture::Dirsage).then(degrees).transpose()?;
         let values = [
             part.weights.as_deref().filter(|_| is_weighted),
             part.directions.as_deref().filter(|_| config.reads_directions()),
