@@ -103,7 +103,8 @@ fn files_of_the_first_format_still_train() {
     let (project, flags) = (Project::new(), format!("{TRAIN} --epochs 2 --dropout 0"));
     let kept = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/stored/1");
     std::os::unix::fs::symlink(kept, project.0.path().join("kept")).unwrap();
-    let alone = project.json(&format!("{flags} --data kept/indexed.graph"));
+    // They have no directions or degrees, and so keep the default of their release.
+    let alone = project.json(&format!("{flags} --data kept/indexed.graph --model rgcn"));
     assert_follows(&json(&project, 2, &format!("{flags} --data kept/parts")), &alone);
 }
 
