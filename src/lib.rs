@@ -38,7 +38,7 @@ pub mod prelude {
         Activation, ApplyNodes, Binary, Cross, DynTensor, EdgeBatch, Edges, Endpoint, Frame, Graph, Labels, Message,
         MessagePassing, MultiMessagePassing, NodeBatch, Queries, Reduce, Reducer, Relations, Target,
         data::{GraphFile, NodeDataset},
-        message,
+        message::{self, Expr, dst, edge, param, src},
         nn::{self, FusedDropout, FusedDropoutConfig, GatConv, GatConvConfig, GcnConv, GcnConvConfig},
         ops, reduce,
         sparse::{self, CompressedTensor, Layout, Per, Reduction, ScatterIndex, SparseMatrix},

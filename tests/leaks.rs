@@ -97,3 +97,17 @@ fn forward_passes_that_no_backward_pass_follows() {
     // Steps pile up between sweeps, and Burn's tables of them double once. Unswept, they come to 15 MB.
     assert_within(1 << 18, |_| layer.forward(&graph, graph.ndata().get::<2>("x")?).map(drop));
 }
+
+#[test]
+fn steps_through_expressions_and_sliced_closures() {
+    let device = Device::flex().autodiff();
+    let (graph, linear) = (ring(&device), burn::nn::LinearConfig::new(2, 2).init(&device));
+    let sliced = message::sliced(&linear, |linear, edges| Ok(linear.forward(edges.src::<2>("x")?)), "m");
+    assert_flat(|number| {
+        let mut graph = graph.clone();
+        let fused = || message::of((src("x") - dst("x")).through(&linear).tanh(), "m");
+        graph.update_all(if number % 4 == 0 { sliced.clone() } else { fused() }, reduce::max("m", "y"))?;
+        drop(graph.ndata().get::<2>("y")?.sum().backward());
+        Ok(())
+    });
+}

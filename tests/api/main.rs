@@ -7,6 +7,7 @@ mod datasets;
 mod defaults;
 mod devices;
 mod errors;
+mod expressions;
 mod forged;
 mod frames;
 mod graphs;

@@ -154,17 +154,18 @@ fn explain_describes_the_plan_and_runs_nothing() {
     let plans = [
         (
             g.explain(message::src_mul_edge("h", "w", "m"), reduce::sum("m", "y").then(never)),
-            "fused SpMM: u_mul_e",
+            "fused SpMM on 5 edges: sum(src(\"h\") * edge(\"w\"))",
             Some(0),
             0,
         ),
-        (g.explain(message::e_sub_v("w", "h", "m"), reduce::min("m", "y")), "fused SpMM: e_sub_v", Some(0), 0),
         (
-            g.explain(message::u_dot_v("h", "h", "m"), reduce::max("m", "y")),
-            "SDDMM: u_dot_v on 5 edges\n2. SpMM",
-            Some(4),
+            g.explain(message::e_sub_v("w", "h", "m"), reduce::min("m", "y")),
+            "min(edge(\"w\") - dst(\"h\"))",
+            Some(0),
             0,
         ),
+        (g.explain(message::u_dot_v("h", "h", "m"), reduce::max("m", "y")), "1. fused walk on 5 edges", Some(0), 0),
+        (g.explain(message::u_dot_v("h", "h", "m"), never), "1. SDDMM on 5 edges", Some(4), 2),
         (g.explain(message::copy_u("h", "m"), never), "2 buckets", Some(32), 2),
         (g.explain(message::custom(|_| panic!()), reduce::sum("m", "y")), "source \"h\" 32", None, 0),
     ];

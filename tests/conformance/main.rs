@@ -11,6 +11,8 @@ mod pooling;
 mod scatter;
 mod sparse;
 mod structure;
+#[path = "../../benches/peers/run/tree.rs"]
+mod tree;
 
 use std::{
     fs::File,
@@ -29,6 +31,7 @@ fn run(family: &str, case: &Case, inputs: &Tensors) -> Outcome {
         "gcn_gat" | "layers_pyg" | "layers_dgl" | "options_pyg" | "options_dgl" => layers::run(case, inputs),
         "hetero_pyg" | "hetero_dgl" => hetero::run(case, inputs),
         "pooling_pyg" | "pooling_dgl" => pooling::run(case, inputs),
+        "expression" => message::run_expression(case, inputs),
         "message" => message::run(case, inputs),
         "scatter" => scatter::run(case, inputs),
         "sparse" => sparse::run(case, inputs),

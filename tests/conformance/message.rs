@@ -1,7 +1,10 @@
 use embergraph::{burn::tensor::TensorData, prelude::*};
 use serde::Deserialize;
 
-use crate::case::{Case, Outcome, Tensors, count, graph, ids, reduction};
+use crate::{
+    case::{Case, Outcome, Tensors, count, graph, ids, out, reduction},
+    tree,
+};
 
 fn sender(name: &str) -> Message<'static> {
     match name {
@@ -75,4 +78,9 @@ pub fn run(case: &Case, inputs: &Tensors) -> Outcome {
         op => panic!("unknown op {op}"),
     }?;
     Ok([("y".into(), g.ndata().field("y")?)].into())
+}
+
+pub fn run_expression(case: &Case, inputs: &Tensors) -> Outcome {
+    let expression = tree::expression(&case.args["tree"], inputs);
+    out(tree::evaluate(&expression, &case.args["reduce"], &graph(&case.args["graph"])?)?)
 }

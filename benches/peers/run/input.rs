@@ -20,7 +20,7 @@ pub struct Input {
     pub is_cora: bool,
 }
 
-fn array<T: npyz::Deserialize>(folder: &Path, name: &str) -> Outcome<Vec<T>> {
+pub fn array<T: npyz::Deserialize>(folder: &Path, name: &str) -> Outcome<Vec<T>> {
     let path = folder.join(name).with_extension("npy");
     let file = File::open(&path).map_err(|error| format!("{}: {error}", path.display()))?;
     let file = npyz::NpyFile::new(BufReader::new(file))?;

@@ -2,12 +2,14 @@
 
 #[path = "../../block_matrix.rs"]
 mod block_matrix;
+mod expressions;
 mod input;
 mod models;
 mod probe;
 mod sampled;
 #[path = "../../timing.rs"]
 pub mod timing;
+mod tree;
 mod work;
 mod workloads;
 
@@ -21,6 +23,7 @@ use clap::Parser;
 use embergraph::prelude::*;
 use input::Input;
 use timing::{Machine, Outcome, first_and_median_ms};
+use work::Work;
 use workloads::Step;
 
 #[derive(Parser)]
@@ -29,8 +32,14 @@ struct Arguments {
     #[arg(long)]
     graphs: PathBuf,
     /// The folder that holds planetoid/cora
-    #[arg(long)]
-    data: PathBuf,
+    #[arg(long, required_unless_present = "expressions", conflicts_with = "expressions")]
+    data: Option<PathBuf>,
+    /// Time the edge expressions in this file, and not the usual workloads
+    #[arg(long, value_name = "FILE")]
+    expressions: Option<PathBuf>,
+    /// Give the expressions each edge this many times
+    #[arg(long, value_name = "N", default_value_t = 1, conflicts_with = "data")]
+    edge_copies: usize,
     /// Run only the workloads whose name matches
     #[arg(long, value_name = "REGEX", default_value = "")]
     only: regex_lite::Regex,
@@ -67,16 +76,28 @@ fn sampled_peak_mb(step: &mut Step, device: &Device) -> Outcome<f64> {
     })
 }
 
-fn run_one(system: &str, name: &str, arguments: &Arguments) -> Outcome<()> {
-    let [kind, graph, width] = name.split('/').collect::<Vec<_>>()[..] else {
+/// A workload's step, and the least that it does or, for an expression, holds.
+fn make(name: &str, arguments: &Arguments, device: &Device) -> Outcome<(Step, Work, Option<usize>)> {
+    if let (Some(file), Some(name)) = (&arguments.expressions, name.strip_prefix("expression/")) {
+        let workload = expressions::read(file)?.remove(name).ok_or("there is no such expression")?;
+        let (step, bytes) =
+            expressions::make(workload, &arguments.graphs.join("arxiv_size"), arguments.edge_copies, device)?;
+        return Ok((step, Work::default(), Some(bytes)));
+    }
+    let ([kind, graph, width], Some(data)) = (&name.split('/').collect::<Vec<_>>()[..], &arguments.data) else {
         return Err("a name is kind/graph/width".into());
     };
-    let (device, at_start) = (arguments.machine.open()?, resident_mb("VmRSS:"));
-    let (mut step, work) = match graph {
-        "none" => workloads::bsr_mm(width.parse()?, &device),
-        "cora" => workloads::make(kind, Input::cora(&arguments.data.join("planetoid/cora"), &device)?, width.parse()?),
-        _ => workloads::make(kind, Input::generated(&arguments.graphs.join(graph), &device)?, width.parse()?),
+    let (step, work) = match *graph {
+        "none" => workloads::bsr_mm(width.parse()?, device),
+        "cora" => workloads::make(kind, Input::cora(&data.join("planetoid/cora"), device)?, width.parse()?),
+        _ => workloads::make(kind, Input::generated(&arguments.graphs.join(graph), device)?, width.parse()?),
     }?;
+    Ok((step, work, None))
+}
+
+fn run_one(system: &str, name: &str, arguments: &Arguments) -> Outcome<()> {
+    let (device, at_start) = (arguments.machine.open()?, resident_mb("VmRSS:"));
+    let (mut step, work, held) = make(name, arguments, &device)?;
     let rounded = |value: f64| (value * 1e3).round() / 1e3;
     let [first_ms, ms] = first_and_median_ms(&mut step, &device, 2000.0)?.map(rounded);
     let whole = |mb: f64| mb.is_finite().then_some(mb.round() as u64);
@@ -86,6 +107,9 @@ fn run_one(system: &str, name: &str, arguments: &Arguments) -> Outcome<()> {
         line["peak_mb"] = whole(sampled_peak_mb(&mut step, &device)?).into();
     } else {
         line["peak_mb"] = whole(resident_mb("VmHWM:") - at_start).into();
+    }
+    if let Some(bytes) = held {
+        line["tensors_mb"] = whole(bytes as f64 / MEGABYTE).into();
     }
     if let [read, arithmetic] = arguments.rates[..]
         && work.bytes > 0
@@ -105,7 +129,7 @@ pub fn main(system: &str) -> Outcome<()> {
         return run_one(system, name, &arguments);
     }
     let mut rates = Vec::new();
-    if arguments.machine.device == embergraph::DeviceName::Cpu {
+    if arguments.machine.device == embergraph::DeviceName::Cpu && arguments.expressions.is_none() {
         arguments.machine.open()?;
         let [read, arithmetic] = probe::measure().map(|rate| (rate * 10.0).round() / 10.0);
         println!(
@@ -117,7 +141,11 @@ pub fn main(system: &str) -> Outcome<()> {
     // The largest graphs are written only on request.
     let is_there =
         |name: &str| LARGEST.iter().all(|graph| !name.contains(graph) || arguments.graphs.join(graph).exists());
-    for name in workloads::NAMES.iter().filter(|name| arguments.only.is_match(name) && is_there(name)) {
+    let names: Vec<String> = match &arguments.expressions {
+        Some(file) => expressions::read(file)?.keys().map(|name| format!("expression/{name}")).collect(),
+        None => workloads::NAMES.iter().map(|&name| name.into()).collect(),
+    };
+    for name in names.iter().filter(|name| arguments.only.is_match(name) && is_there(name)) {
         let mut command = Command::new(std::env::current_exe()?);
         let process = command.args(std::env::args_os().skip(1)).args(["--one", name]).args(&rates).status()?;
         if !process.success() {

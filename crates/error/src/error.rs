@@ -153,7 +153,7 @@ pub enum Error {
     #[error("a buffer of {bytes} bytes is past the limit of {limit} bytes on the device {device}")]
     BufferLimit { device: String, bytes: u64, limit: u64 },
 
-    /// Another error, in the named fields of a frame.
+    /// Another error, in the named fields of a frame or in the part of an expression that is shown.
     #[error("{fields}: {cause}")]
     InField { fields: String, cause: Box<Error> },
 

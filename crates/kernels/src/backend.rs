@@ -13,22 +13,18 @@ use crate::{
 };
 
 /// Runs a kernel on float tensors of one device that are outside the autodiff graph.
-pub(crate) fn launch<const N: usize>(
-    kernel: Kernel,
-    inputs: Vec<DynTensor>,
-    outputs: [Output; N],
-) -> Result<[DynTensor; N]> {
+pub(crate) fn launch_all(kernel: Kernel, inputs: Vec<DynTensor>, outputs: &[Output]) -> Result<Vec<DynTensor>> {
     let device = inputs[0].device();
-    for output in &outputs {
+    for output in outputs {
         check_storage(&device, output.dtype, output.rows().saturating_mul(output.width()))?;
     }
     let nothing_to_read = inputs.iter().any(|input| input.elements() == 0)
         || kernel.adjacency().is_some_and(|rows| rows.num_edges() == 0);
     if nothing_to_read || outputs[0].shape.num_elements() == 0 {
-        return Ok(outputs.map(|output| inputs[0].full_like(&output.shape, 0.0)));
+        return Ok(outputs.iter().map(|output| inputs[0].full_in(output.dtype, &output.shape, 0.0)).collect());
     }
     #[cfg(feature = "gpu")]
-    crate::gpu::check_launch(&device, &kernel, &inputs)?;
+    crate::gpu::check_launch(&device, &kernel, &inputs, outputs)?;
 
     let results: Vec<DispatchTensorKind> = on_backend!(
         &inputs[0].primitive().kind,
@@ -37,13 +33,21 @@ pub(crate) fn launch<const N: usize>(
                 Variant(BackendTensor::Float(primitive)) => primitive,
                 _ => unreachable!("the operands were checked to be floats on one device"),
             };
-            let results = B::launch(kernel, inputs.into_iter().map(unwrap).collect(), &outputs);
+            let results = B::launch(kernel, inputs.into_iter().map(unwrap).collect(), outputs);
             results.into_iter().map(|result| Variant(BackendTensor::Float(result))).collect()
         },
         return Err(unsupported(&inputs[0].device()))
     );
-    let mut results = results.into_iter();
-    Ok(std::array::from_fn(|_| DynTensor::of_backend(results.next().expect("a kernel fills each of its outputs"))))
+    Ok(results.into_iter().map(DynTensor::of_backend).collect())
+}
+
+/// [`launch_all`] for a fixed number of outputs.
+pub(crate) fn launch<const N: usize>(
+    kernel: Kernel,
+    inputs: Vec<DynTensor>,
+    outputs: [Output; N],
+) -> Result<[DynTensor; N]> {
+    Ok(launch_all(kernel, inputs, &outputs)?.try_into().expect("a kernel fills each of its outputs"))
 }
 
 /// Runs a kernel with one output, in the dtype of the first input.

@@ -13,8 +13,9 @@ use burn::{
 use embergraph_tensor::{DynTensor, Unchecked};
 
 use crate::{
-    Activation, Binary, DropoutMask, Reduce, Topology,
+    Activation, Binary, DropoutMask, Endpoint, Reduce, Topology,
     index::{Adjacency, Ids, Sums},
+    program::Pass,
 };
 
 /// Which row of an operand an edge reads.
@@ -83,6 +84,8 @@ pub(crate) struct BlockProducts {
 /// Each variant's comment gives its inputs and outputs. `?` marks an optional last input.
 #[derive(Debug, Clone)]
 pub(crate) enum Kernel {
+    /// Any number of inputs to what the pass stores.
+    Walk(Topology, Arc<Pass>),
     /// `values, narrow weights?, row scales?` to `reduced`, and `winners` for max and min.
     /// Only the backend that wrote `winners` knows what is in it.
     Spmm(Spmm),
@@ -151,6 +154,7 @@ impl Kernel {
             | Self::LeakyScores(LeakySum { rows, .. })
             | Self::SlopeSums(LeakySum { rows, .. })
             | Self::AttentionGrad { outgoing: rows, .. } => Some(rows),
+            Self::Walk(topology, _) => Some(topology.adjacency(Endpoint::Dst)),
             _ => None,
         }
     }

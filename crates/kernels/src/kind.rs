@@ -28,9 +28,18 @@ pub enum Reduce {
     Max,
     /// The smallest, with NaN and ties as for `Max`.
     Min,
+    /// The mean of the squared distances from the mean: the variance of a population.
+    Variance,
+    /// The variance's square root. Where it is 0, so is its gradient.
+    Deviation,
 }
 
 impl Reduce {
+    /// Whether it needs the mean first, which no SpMM has.
+    pub(crate) fn is_a_moment(self) -> bool {
+        matches!(self, Self::Variance | Self::Deviation)
+    }
+
     pub(crate) fn picks_a_winner(self) -> bool {
         matches!(self, Self::Max | Self::Min)
     }

@@ -15,6 +15,7 @@ mod kind;
 mod mask;
 mod memory;
 pub mod ops;
+pub mod program;
 mod scales;
 
 pub use edges::{Degree, Destinations, Edges, Loops, Origin, WholeDegrees};

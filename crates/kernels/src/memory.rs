@@ -40,7 +40,7 @@ pub fn prefetch<T>(data: &[T], index: usize) {
 }
 
 #[inline(always)]
-fn prefetch_address<T>(_address: *const T) {
+pub(crate) fn prefetch_address<T>(_address: *const T) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: a prefetch never faults, and SSE is part of x86-64.
     unsafe {
@@ -110,6 +110,20 @@ impl<'a, T> Scattered<'a, T> {
         assert!(index < self.length);
         // SAFETY: the index is in range, and the caller has the element to itself.
         unsafe { &mut *self.start.add(index) }
+    }
+
+    /// # Safety
+    /// As [`Self::at`], for `length` elements from `start`.
+    #[inline(always)]
+    #[allow(clippy::mut_from_ref, reason = "the callers keep the threads apart")]
+    pub unsafe fn run(&self, start: usize, length: usize) -> &mut [T] {
+        assert!(start <= self.length && length <= self.length - start);
+        // SAFETY: the range is in the buffer, and the caller has it to itself.
+        unsafe { std::slice::from_raw_parts_mut(self.start.add(start), length) }
+    }
+
+    pub fn address(&self) -> *const T {
+        self.start
     }
 }
 

@@ -1,4 +1,4 @@
-//! Message passing: builtin and user functions, and how a call on them is lowered to kernels.
+//! Message passing: expressions, builtins and user functions, and how a call on them is lowered to kernels.
 //!
 //! Use these through the `embergraph` crate.
 
@@ -6,12 +6,17 @@ mod batches;
 mod bucketing;
 mod buckets;
 mod calls;
+mod direct;
+mod ends;
+mod expression;
 mod lower;
 pub mod message;
 mod multi;
 mod plan;
+mod planner;
 pub mod reduce;
 mod scope;
+mod sliced;
 mod view;
 
 pub use batches::{EdgeBatch, NodeBatch};

@@ -1,40 +1,32 @@
 //! Message functions: what each edge sends.
 //!
-//! The builtins have DGL's names: `u` is a field of the source, `v` of the destination and `e` of
-//! the edge. The last argument names the message. Features broadcast from the right.
+//! Write a formula as an [`Expr`] and pass it through [`of`]. The builtins are short expressions with DGL's names: `u`
+//! is a field of the source, `v` of the destination and `e` of the edge. The last argument names the message.
+//! Features broadcast from the right.
 
 use std::{cell::RefCell, fmt, rc::Rc};
 
+use burn::module::Module;
 use embergraph_error::Result;
 use embergraph_graph_core::Frame;
 use embergraph_kernels::{Binary, Target};
+use embergraph_tensor::Features;
 
-use crate::EdgeBatch;
+pub use crate::expression::{Expr, Operand, RowMap, dst, edge, param, src};
+use crate::{EdgeBatch, sliced::Sliced};
 
 /// A builtin message function.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Builtin {
-    pub(crate) lhs: Operand,
-    pub(crate) rest: Option<(Binary, Operand)>,
-    pub(crate) out: String,
-}
-
-pub(crate) type Operand = (Target, String);
-
-impl Builtin {
-    pub(crate) fn operands(&self) -> impl Iterator<Item = &Operand> {
-        [&self.lhs].into_iter().chain(self.rest.as_ref().map(|(_, rhs)| rhs))
-    }
-
-    pub(crate) fn fields(&self) -> Vec<&str> {
-        self.operands().map(|(_, name)| name.as_str()).collect()
-    }
+    lhs: (Target, String),
+    rest: Option<(Binary, (Target, String))>,
+    out: String,
 }
 
 /// DGL's name for it, such as `u_mul_e`.
 impl fmt::Display for Builtin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let letter = |(target, _): &Operand| ["u", "v", "e"][*target as usize];
+        let letter = |(target, _): &(Target, String)| ["u", "v", "e"][*target as usize];
         match &self.rest {
             None => write!(f, "copy_{}", letter(&self.lhs)),
             Some((op, rhs)) => write!(f, "{}_{}_{}", letter(&self.lhs), format!("{op:?}").to_lowercase(), letter(rhs)),
@@ -42,8 +34,8 @@ impl fmt::Display for Builtin {
     }
 }
 
-/// A builtin, or a closure from an [`EdgeBatch`] to a [`Frame`] with a row for each of its edges.
-/// Calls take either directly.
+/// An expression, a builtin, or a closure from an [`EdgeBatch`] to a [`Frame`] with a row for each of its edges.
+/// Calls take the last two directly.
 ///
 /// It is not `Send`, so that a closure need not be. A builtin is.
 #[derive(Clone)]
@@ -53,13 +45,24 @@ type UserFunction<'a> = dyn FnMut(&EdgeBatch) -> Result<Frame> + 'a;
 
 #[derive(Clone)]
 pub(crate) enum Function<'a> {
-    Builtin(Builtin),
+    /// With the name of its message, as the next.
+    Expression(Expr, String),
+    Sliced(Sliced, String),
     User(Rc<RefCell<UserFunction<'a>>>),
 }
 
 impl From<Builtin> for Message<'_> {
-    fn from(builtin: Builtin) -> Self {
-        Self(Function::Builtin(builtin))
+    fn from(Builtin { lhs, rest, out }: Builtin) -> Self {
+        let read = |(target, name): (Target, String)| Expr::read(target.into(), name.into());
+        let expression = match (read(lhs), rest.map(|(op, rhs)| (op, read(rhs)))) {
+            (lhs, None) => lhs,
+            (lhs, Some((Binary::Add, rhs))) => lhs + rhs,
+            (lhs, Some((Binary::Sub, rhs))) => lhs - rhs,
+            (lhs, Some((Binary::Mul, rhs))) => lhs * rhs,
+            (lhs, Some((Binary::Div, rhs))) => lhs / rhs,
+            (lhs, Some((_, rhs))) => lhs.dot(rhs),
+        };
+        of(expression, &out)
     }
 }
 
@@ -72,10 +75,40 @@ impl<'a, F: FnMut(&EdgeBatch) -> Result<Frame> + 'a> From<F> for Message<'a> {
 impl fmt::Debug for Message<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
-            Function::Builtin(builtin) => write!(f, "Message({builtin})"),
-            Function::User(_) => f.write_str("Message(closure)"),
+            Function::Expression(expression, _) => write!(f, "Message({expression})"),
+            Function::Sliced(..) | Function::User(_) => f.write_str("Message(closure)"),
         }
     }
+}
+
+/// The message `out` that `expression` computes.
+pub fn of<'a>(expression: Expr, out: &str) -> Message<'a> {
+    Message(Function::Expression(expression, out.into()))
+}
+
+/// The message `out` from any Burn code, in memory that does not grow with the edges.
+///
+/// `function` runs on slices of at most 16,384 edges, and again in the backward pass, each time with a copy of
+/// `module`. It must compute each edge by itself and the same way each time, so dropout and a batch norm in training are
+/// refused. So is a captured tensor that wants a gradient: that belongs in the module, or in a field.
+///
+/// ```
+/// use embergraph::{burn::nn::{Linear, LinearConfig}, prelude::*};
+///
+/// let (mut g, device) = (Graph::from_edges(3, [(0, 2), (1, 2)])?, Device::flex().autodiff());
+/// g.ndata_mut().set("h", Tensor::<2>::ones([3, 4], &device))?;
+/// let linear = LinearConfig::new(4, 2).init(&device);
+/// let running = |linear: &Linear, edges: &EdgeBatch| Ok(linear.forward(edges.src::<2>("h")?).cumsum(1));
+/// g.update_all(message::sliced(&linear, running, "m"), reduce::sum("m", "out"))?;
+/// assert!(linear.weight.grad(&g.ndata().get::<2>("out")?.sum().backward()).is_some());
+/// # Ok::<_, embergraph::Error>(())
+/// ```
+pub fn sliced<'a, M: Module + Sync + 'static, T: Features>(
+    module: &M,
+    function: impl Fn(&M, &EdgeBatch) -> Result<T> + Send + Sync + 'static,
+    out: &str,
+) -> Message<'a> {
+    Message(Function::Sliced(Sliced::new(module, function), out.into()))
 }
 
 /// Your own message function. It is called once, with all the edges of a call.

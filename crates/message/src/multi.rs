@@ -134,7 +134,7 @@ fn update<G>(
     for (scope, message, reducer) in updates {
         let same_extreme = matches!(cross, Cross::Max | Cross::Min)
             && reducer.applies.is_empty()
-            && matches!(&reducer.function, Function::Builtin(builtin) if Some(builtin.reduce) == cross.reduce());
+            && matches!(&reducer.function, Function::Builtin(builtin) if builtin.reducers == cross.reduce().as_slice());
         let fields = by_type.entry(scope.relation.name().2).or_default();
         for (name, rows) in pass(&scope, &message, &reducer)?.iter() {
             let only_reached_by = same_extreme.then(|| scope.topology.clone());

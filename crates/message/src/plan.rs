@@ -1,17 +1,13 @@
 use std::fmt;
 
-use embergraph_error::{Error, Result};
-use embergraph_kernels::{Target, ops};
+use embergraph_error::Result;
 
 use crate::{
-    Message, Reducer,
-    buckets::Buckets,
-    lower::{Lowering, lower},
-    message::{Builtin, Function},
-    scope::Scope,
+    Message, Reducer, buckets::Buckets, lower::check_name, message::Function as Sender, reduce::Function, scope::Scope,
+    sliced::SLICE_EDGES,
 };
 
-/// What a call would do. It prints as one line for each step, and then the memory that it needs.
+/// What a call would do. It prints as its numbered steps, and then the memory that it needs.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Plan {
     steps: Vec<String>,
@@ -32,43 +28,41 @@ impl Plan {
     }
 
     pub(crate) fn of(scope: &Scope, message: &Message, reducer: &Reducer) -> Result<Self> {
-        let (edges, lowering) = (scope.topology.num_edges(), lower(message, reducer)?);
-        let bucketed = matches!(lowering, Lowering::Buckets(_));
-        let (sending, bytes_per_edge) = match &message.0 {
-            Function::Builtin(sent) => {
-                let kernel = if sent.rest.is_some() { "SDDMM" } else { "gather" };
-                (format!("{kernel}: {sent} on {edges} edges"), Some(stored_bytes(scope, sent, bucketed)?))
+        let edges = scope.topology.num_edges();
+        let builtin = if let Function::Builtin(builtin) = &reducer.function { Some(builtin) } else { None };
+        if let (Sender::Expression(_, sent) | Sender::Sliced(_, sent), Some(builtin)) = (&message.0, builtin) {
+            check_name(sent, builtin)?;
+        }
+        let (mut steps, bytes_per_edge) = match &message.0 {
+            Sender::Expression(expression, _) => {
+                let steps = scope.plan(expression, builtin.map(|builtin| &builtin.reducers[..]), None)?;
+                // For buckets, the edges' fields are copied into their order too.
+                (steps.described(), Some(if builtin.is_some() { 0 } else { steps.bytes().iter().sum() }))
             }
-            Function::User(_) => (format!("message function: one call on {edges} edges, {}", readable(scope)), None),
+            Sender::Sliced(..) => {
+                let calls = edges.div_ceil(SLICE_EDGES);
+                (
+                    vec![format!("message function: {calls} slices of {edges} edges, and again backward")],
+                    builtin.map(|_| 0),
+                )
+            }
+            Sender::User(_) => {
+                (vec![format!("message function: one call on {edges} edges, {}", readable(scope))], None)
+            }
         };
-        let mut plan = Self { steps: vec![sending], buckets: 0, bytes_per_edge };
-        match lowering {
-            Lowering::Fused(sent, reducer) => {
-                plan.steps = vec![format!("fused SpMM: {sent} and {:?} on {edges} edges", reducer.reduce)];
-                plan.bytes_per_edge = Some(0);
-            }
-            Lowering::Segments(reducer) => plan.steps.push(format!("SpMM as a segment reduce: {:?}", reducer.reduce)),
-            Lowering::Buckets(_) => {
-                plan.buckets = Buckets::of(&scope.topology)?.buckets.len();
-                plan.steps
-                    .push(format!("reduce function: degree bucketing with {} buckets, then one scatter", plan.buckets));
+        let mut buckets = 0;
+        match (&message.0, builtin) {
+            (Sender::Expression(..), Some(_)) => {}
+            (_, Some(builtin)) => steps.push(format!("segment reduce: {:?}", builtin.reducers)),
+            (_, None) => {
+                buckets = Buckets::of(&scope.topology)?.buckets.len();
+                steps.push(format!("reduce function: degree bucketing with {buckets} buckets, then one scatter"));
             }
         }
         let nodes = scope.topology.num_dst();
-        plan.steps.extend(reducer.applies.iter().map(|_| format!("apply function: one call on {nodes} nodes")));
-        Ok(plan)
+        steps.extend(reducer.applies.iter().map(|_| format!("apply function: one call on {nodes} nodes")));
+        Ok(Self { steps, buckets, bytes_per_edge })
     }
-}
-
-/// The message itself, and the edge fields that are copied into the order of the buckets for it.
-fn stored_bytes(scope: &Scope, sent: &Builtin, bucketed: bool) -> Result<usize> {
-    let lhs = scope.operand(&sent.lhs, None)?;
-    let Some((op, rhs)) = &sent.rest else { return Ok(lhs.width() * lhs.dtype().size()) };
-    let operands = [(sent.lhs.0, lhs), (rhs.0, scope.operand(rhs, None)?)];
-    let shape = ops::message_shape(*op, &operands[0].1, &operands[1].1).map_err(Error::in_fields(&sent.fields()))?;
-    let reordered =
-        operands.iter().filter(|(target, _)| bucketed && *target == Target::Edge).map(|(_, field)| field.width());
-    Ok((shape.iter().product::<usize>() + reordered.sum::<usize>()) * operands[0].1.dtype().size())
 }
 
 fn readable(scope: &Scope) -> String {

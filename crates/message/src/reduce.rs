@@ -14,7 +14,7 @@ use crate::{NodeBatch, batches::NodeFunction};
 /// A builtin reduce function.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Builtin {
-    pub(crate) reduce: Reduce,
+    pub(crate) reducers: Vec<Reduce>,
     pub(crate) message: String,
     pub(crate) out: String,
 }
@@ -67,7 +67,7 @@ impl<'a, F: FnMut(&NodeBatch) -> Result<Frame> + 'a> From<F> for Reducer<'a> {
 impl fmt::Debug for Reducer<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.function {
-            Function::Builtin(builtin) => write!(f, "Reducer({:?})", builtin.reduce),
+            Function::Builtin(builtin) => write!(f, "Reducer({:?})", builtin.reducers),
             Function::User(_) => f.write_str("Reducer(closure)"),
         }
     }
@@ -81,7 +81,12 @@ pub fn custom<'a>(function: impl FnMut(&NodeBatch) -> Result<Frame> + 'a) -> Red
 
 /// The builtin for a [`Reduce`] that is chosen at run time.
 pub fn by(reduce: Reduce, message: &str, out: &str) -> Builtin {
-    Builtin { reduce, message: message.into(), out: out.into() }
+    joined(&[reduce], message, out)
+}
+
+/// Several reducers in one pass, whose results are joined on the last axis.
+pub fn joined(reducers: &[Reduce], message: &str, out: &str) -> Builtin {
+    Builtin { reducers: reducers.into(), message: message.into(), out: out.into() }
 }
 
 /// [`Reduce::Sum`]
@@ -102,4 +107,14 @@ pub fn max(message: &str, out: &str) -> Builtin {
 /// [`Reduce::Min`]
 pub fn min(message: &str, out: &str) -> Builtin {
     by(Reduce::Min, message, out)
+}
+
+/// [`Reduce::Variance`]
+pub fn variance(message: &str, out: &str) -> Builtin {
+    by(Reduce::Variance, message, out)
+}
+
+/// [`Reduce::Deviation`]
+pub fn deviation(message: &str, out: &str) -> Builtin {
+    by(Reduce::Deviation, message, out)
 }

@@ -1,11 +1,18 @@
 use std::collections::HashSet;
 
 use embergraph_error::Result;
-use embergraph_graph_core::Relation;
-use embergraph_kernels::{Edges, Endpoint, Id, RawIndex, Selection, Target, Topology, checked_ids};
+use embergraph_graph_core::{Frame, Relation};
+use embergraph_kernels::{Edges, Endpoint, Id, RawIndex, Reduce, Selection, Target, Topology, checked_ids, ops};
 use embergraph_tensor::DynTensor;
 
-use crate::{EdgeBatch, view::View};
+use crate::{
+    EdgeBatch,
+    buckets::Buckets,
+    ends::ends,
+    expression::{Expr, Operand},
+    planner::{Steps, fitted, plan},
+    view::View,
+};
 
 /// The edges that a call sends along and the nodes that it writes to.
 ///
@@ -73,13 +80,25 @@ impl<'g> Scope<'g> {
         View::new(self.relation.dst_data(), [self.nodes.as_ref()])
     }
 
-    /// A field with the rows that `topology` expects at `target`, or that it would after `reorder`.
-    pub fn operand(&self, (target, name): &(Target, String), reorder: Option<&Selection>) -> Result<DynTensor> {
-        match target {
-            Target::Src => self.relation.src_data().field(name),
-            Target::Dst => self.destinations().whole(name),
-            Target::Edge => View::new(self.relation.edata(), [self.edges.as_ref(), reorder]).whole(name),
-        }
+    pub fn frame(&self, target: Target) -> &Frame {
+        [self.relation.src_data(), self.relation.dst_data(), self.relation.edata()][target as usize]
+    }
+
+    /// The steps that compute `expression` on these edges, or on them in the order of the buckets.
+    pub fn plan(&self, expression: &Expr, reducers: Option<&[Reduce]>, buckets: Option<&Buckets>) -> Result<Steps> {
+        let read = |target: Target, operand: &Operand| -> Result<DynTensor> {
+            let whole = match operand {
+                Operand::Field(name) => self.frame(target).field(name)?,
+                Operand::Tensor(tensor) => fitted(&self.relation, target, tensor)?,
+            };
+            let chosen = match target {
+                Target::Src => [None; 2],
+                Target::Dst => [self.nodes.as_ref(), None],
+                Target::Edge => [self.edges.as_ref(), buckets.map(|buckets| &buckets.edge_ids)],
+            };
+            chosen.into_iter().flatten().try_fold(whole, ops::rows::gather)
+        };
+        plan(expression, reducers, buckets.map_or(&self.topology, |buckets| &buckets.topology), &read)
     }
 
     pub fn edge_batch(&self) -> EdgeBatch<'_> {
@@ -90,10 +109,4 @@ impl<'g> Scope<'g> {
             View::new(self.relation.edata(), [self.edges.as_ref()]),
         ])
     }
-}
-
-/// Each edge's node at `end`, with the grouping that its gradient needs kept for the next call.
-pub(crate) fn ends(topology: &Topology, end: Endpoint) -> &Selection {
-    struct Ends([Selection; 2]);
-    &topology.derived(|| Ends([Endpoint::Src, Endpoint::Dst].map(|end| topology.end_selection(end)))).0[end as usize]
 }

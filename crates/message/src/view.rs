@@ -28,6 +28,16 @@ impl<'a> View<'a> {
         Self { lengths: lengths.collect(), ..self }
     }
 
+    /// Shows `rows` for a field, in a view of one part.
+    pub fn substitute(&self, name: &str, rows: DynTensor) {
+        self.gathered.borrow_mut().insert(name.into(), vec![rows]);
+    }
+
+    /// The fields that have been read.
+    pub fn read(&self) -> Vec<String> {
+        self.gathered.borrow().keys().cloned().collect()
+    }
+
     pub fn frame(&self) -> &'a Frame {
         self.frame
     }

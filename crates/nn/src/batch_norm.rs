@@ -5,6 +5,8 @@ use burn::{
     nn::{BatchNorm, BatchNormConfig},
     tensor::{Device, Tensor},
 };
+use embergraph_error::Error;
+use embergraph_message::message::{Expr, RowMap, param};
 
 use crate::math::map;
 
@@ -24,6 +26,19 @@ pub(crate) fn with_norm(x: Tensor<2>, norm: Option<&OwnBatchNorm>) -> Tensor<2> 
     match norm {
         Some(norm) => map(x, |x| norm.0.forward(x)),
         None => x,
+    }
+}
+
+impl RowMap for OwnBatchNorm {
+    fn map_row(&self, row: Expr) -> Expr {
+        let BatchNorm { gamma, beta, training, running_mean, running_var, epsilon, .. } = &self.0;
+        let device = gamma.val().device();
+        if device.is_autodiff() && training.is_enabled() {
+            let needed = "frozen or in inference, since its statistics are those of all edges; use a closure";
+            return Error::unsuited("a batch norm in an expression", "training", needed).into();
+        }
+        let [mean, variance] = [running_mean, running_var].map(|state| param(state.value().to_device(&device)));
+        (row - mean) * (param(gamma) / (variance + *epsilon).sqrt()) + param(beta)
     }
 }
 

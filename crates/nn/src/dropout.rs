@@ -7,6 +7,7 @@ use burn::{
 };
 use embergraph_error::Result;
 use embergraph_kernels::{Activation, DropoutMask, ops};
+use embergraph_message::message::{Expr, RowMap};
 use embergraph_sparse::SparseMatrix;
 
 use crate::{
@@ -90,6 +91,17 @@ impl FusedDropout {
     pub(crate) fn next_draw(&self, device: &Device) -> Result<Option<(f64, u64)>> {
         DropoutMask::new(self.probability, 0)?;
         Ok((self.training.is_enabled() && device.is_autodiff()).then(|| (self.probability, self.masks.next_seed())))
+    }
+}
+
+impl RowMap for FusedDropout {
+    fn map_row(&self, row: Expr) -> Expr {
+        let (row, drops) = (row.activate(self.activation), self.training.is_enabled());
+        match DropoutMask::new(self.probability, if drops { self.masks.next_seed() } else { 0 }) {
+            Ok(mask) if drops => row.dropout(mask),
+            Ok(_) => row,
+            Err(error) => error.into(),
+        }
     }
 }
 

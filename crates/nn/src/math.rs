@@ -1,7 +1,7 @@
 //! Dense steps that layers share. Unlike Burn's, they take empty tensors and refuse mismatched ones.
 
 use burn::{module::Param, nn::Linear, tensor::Tensor};
-use embergraph_error::Result;
+use embergraph_error::{Error, Result};
 use embergraph_kernels::{Activation, DropoutMask, Reduce, ops};
 use embergraph_tensor::{DynTensor, Unchecked};
 
@@ -111,7 +111,10 @@ pub(crate) fn elementwise(reduce: Reduce, mut parts: Vec<Tensor<2>>) -> Result<T
     let pair = match reduce {
         Reduce::Max => Tensor::max_pair,
         Reduce::Min => Tensor::min_pair,
-        _ => Tensor::add,
+        Reduce::Sum | Reduce::Mean => Tensor::add,
+        _ => {
+            return Err(Error::setting("the reducer across relations", format!("{reduce:?}"), "Sum, Mean, Max or Min"));
+        }
     };
     let all = parts.into_iter().try_fold(first, |all, part| zip(all, part, pair))?;
     Ok(if reduce == Reduce::Mean { map(all, |all| all / count) } else { all })

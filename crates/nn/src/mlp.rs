@@ -8,6 +8,7 @@ use burn::{
 };
 use embergraph_error::{Error, Result};
 use embergraph_kernels::Activation;
+use embergraph_message::message::{Expr, RowMap};
 
 use crate::{
     FusedDropout,
@@ -89,12 +90,34 @@ pub struct Mlp {
 impl Mlp {
     /// From `[rows, first width]` to `[rows, last width]`.
     pub fn forward(&self, x: Tensor<2>) -> Result<Tensor<2>> {
-        if self.linears.is_empty() {
-            return Err(Error::setting("an Mlp's number of widths", "below 2", "at least 2"));
-        }
+        self.check()?;
         self.linears.iter().enumerate().try_fold(x, |x, (depth, linear)| {
             let x = with_norm(linear.transform(x)?, self.norms.get(depth));
-            if depth + 1 < self.linears.len() || self.activate_last { self.activation.forward(x) } else { Ok(x) }
+            if self.activates(depth) { self.activation.forward(x) } else { Ok(x) }
+        })
+    }
+
+    fn check(&self) -> Result<()> {
+        match self.linears.is_empty() {
+            true => Err(Error::setting("an Mlp's number of widths", "below 2", "at least 2")),
+            false => Ok(()),
+        }
+    }
+
+    fn activates(&self, depth: usize) -> bool {
+        depth + 1 < self.linears.len() || self.activate_last
+    }
+}
+
+/// A batch norm is no function of one row while it trains, and is refused then.
+impl RowMap for Mlp {
+    fn map_row(&self, row: Expr) -> Expr {
+        if let Err(error) = self.check() {
+            return error.into();
+        }
+        self.linears.iter().enumerate().fold(row, |row, (depth, linear)| {
+            let row = self.norms.get(depth).into_iter().fold(row.through(linear), |row, norm| row.through(norm));
+            if self.activates(depth) { row.through(&self.activation) } else { row }
         })
     }
 }

@@ -15,5 +15,5 @@ pub use backward::fallible;
 pub use dispatch::unsupported;
 pub use dynamic::{DynTensor, Features};
 pub use limits::{RANK_LIMIT, check_storage};
-pub use tape::{Tape, saved, when};
+pub use tape::{ListTape, Tape, are_clones, saved, when};
 pub use unchecked::Unchecked;

@@ -5,6 +5,7 @@ use std::{fmt, sync::Arc};
 use burn::backend::{
     Autodiff, Backend, BackendTensor, DispatchAutodiffContext, DispatchTensor, DispatchTensorKind,
     autodiff::{
+        NodeId,
         checkpoint::{base::Checkpointer, strategy::NoCheckpointing},
         grads::Gradients,
         ops::{Backward, NodeGuard, Ops, OpsKind},
@@ -22,15 +23,19 @@ use crate::{
 };
 
 /// From the output's gradient and which inputs want one, the gradient of each that does.
-type Gradient<const N: usize> = dyn Fn(DynTensor, [bool; N]) -> Result<[Option<DynTensor>; N]> + Send + Sync;
+type Gradient = dyn Fn(DynTensor, &[bool]) -> Result<Vec<Option<DynTensor>>> + Send + Sync;
 
-/// The place in the autodiff graph of an operation's `N` inputs.
+/// The place in the autodiff graph of any number of inputs.
 #[allow(missing_debug_implementations, reason = "Burn's guards have none")]
-pub struct Tape<const N: usize> {
-    nodes: [Option<NodeGuard>; N],
-    tracked: [bool; N],
+pub struct ListTape {
+    /// `None` for an input that wants no gradient.
+    nodes: Vec<Option<NodeGuard>>,
     context: DispatchAutodiffContext,
 }
+
+/// A [`ListTape`] for an operation with `N` inputs.
+#[allow(missing_debug_implementations, reason = "Burn's guards have none")]
+pub struct Tape<const N: usize>(ListTape);
 
 pub(crate) fn plain(kind: DispatchTensorKind) -> DynTensor {
     DynTensor(DispatchTensor { kind, autodiff: DispatchAutodiffContext::Disabled })
@@ -39,11 +44,33 @@ pub(crate) fn plain(kind: DispatchTensorKind) -> DynTensor {
 impl<const N: usize> Tape<N> {
     /// Takes float tensors of one device out of the autodiff graph.
     pub fn open(inputs: [DynTensor; N]) -> Result<(Self, [DynTensor; N])> {
-        let mut tape =
-            Self { nodes: [const { None }; N], tracked: [false; N], context: DispatchAutodiffContext::Disabled };
-        let mut values = Vec::with_capacity(N);
-        for (index, input) in inputs.into_iter().enumerate() {
+        let (tape, values) = ListTape::open(inputs.into())?;
+        Ok((Self(tape), values.try_into().expect("one value for each input")))
+    }
+
+    /// Whether the input at `index` wants a gradient.
+    pub fn tracks(&self, index: usize) -> bool {
+        self.0.tracks(index)
+    }
+
+    /// Puts `output` into the autodiff graph, if any input was in it.
+    pub fn close(
+        self,
+        output: DynTensor,
+        gradient: impl Fn(DynTensor, [bool; N]) -> Result<[Option<DynTensor>; N]> + Send + Sync + 'static,
+    ) -> Result<DynTensor> {
+        self.0.close(output, move |grad, wanted| Ok(gradient(grad, std::array::from_fn(|at| wanted[at]))?.into()))
+    }
+}
+
+impl ListTape {
+    /// Takes float tensors of one device out of the autodiff graph.
+    pub fn open(inputs: Vec<DynTensor>) -> Result<(Self, Vec<DynTensor>)> {
+        let mut tape = Self { nodes: Vec::new(), context: DispatchAutodiffContext::Disabled };
+        let mut values = Vec::with_capacity(inputs.len());
+        for input in inputs {
             let DispatchTensorKind::Autodiff(inner) = &input.0.kind else {
+                tape.nodes.push(None);
                 values.push(input);
                 continue;
             };
@@ -54,48 +81,48 @@ impl<const N: usize> Tape<N> {
                     let Variant(BackendTensor::Autodiff(tensor)) = &**inner else {
                         unreachable!("an autodiff tensor holds an autodiff primitive")
                     };
-                    tape.tracked[index] = tensor.is_tracked();
-                    tape.nodes[index] = Some(tensor.node());
+                    tape.nodes.push(tensor.is_tracked().then(|| tensor.node()));
                     plain(Variant(BackendTensor::Float(tensor.primitive().clone())))
                 },
                 return Err(unsupported(&input.device()))
             ));
         }
-        Ok((tape, values.try_into().expect("one value for each input")))
+        Ok((tape, values))
     }
 
     /// Whether the input at `index` wants a gradient.
     pub fn tracks(&self, index: usize) -> bool {
-        self.tracked[index]
+        self.nodes[index].is_some()
     }
 
     /// Puts `output` into the autodiff graph, if any input was in it.
     pub fn close(
         self,
         output: DynTensor,
-        gradient: impl Fn(DynTensor, [bool; N]) -> Result<[Option<DynTensor>; N]> + Send + Sync + 'static,
+        gradient: impl Fn(DynTensor, &[bool]) -> Result<Vec<Option<DynTensor>>> + Send + Sync + 'static,
     ) -> Result<DynTensor> {
         // Burn keeps each recorded step until a backward pass, which for a constant may never come.
-        if !self.tracked.contains(&true) {
+        if self.nodes.iter().all(Option::is_none) {
             return self.record(output, None);
         }
         let held = Held::of(&output);
-        let gradient = move |grad, wanted| {
+        let gradient = move |grad, wanted: &[bool]| {
             let _counted = &held;
             gradient(grad, wanted)
         };
         let output = self.record(output, Some(Arc::new(gradient)))?;
         sweep_if_due(|leaf| {
             let joined = Tape::open([output.clone(), leaf]);
-            _ = joined.and_then(|(tape, [value, _])| tape.record(value, Some(Arc::new(|_, _| Ok([None, None])))));
+            _ = joined.and_then(|(tape, [value, _])| tape.0.record(value, Some(Arc::new(|_, _| Ok(Vec::new())))));
         });
         Ok(output)
     }
 
-    fn record(self, output: DynTensor, gradient: Option<Arc<Gradient<N>>>) -> Result<DynTensor> {
+    fn record(self, output: DynTensor, gradient: Option<Arc<Gradient>>) -> Result<DynTensor> {
         if self.context == DispatchAutodiffContext::Disabled {
             return Ok(output);
         }
+        let inputs = Vec::from_iter(self.nodes.iter().map(|node| node.as_ref().map(NodeGuard::id)));
         let kind = on_backend!(
             &output.0.kind,
             |B, Variant| {
@@ -105,7 +132,7 @@ impl<const N: usize> Tape<N> {
                 };
                 let wrap = |primitive| plain(Variant(BackendTensor::Float(primitive)));
                 Variant(BackendTensor::Autodiff(match gradient {
-                    Some(gradient) => Step::<B, N> { gradient, unwrap, wrap }.record(self.nodes, unwrap(output)),
+                    Some(gradient) => Step::<B> { gradient, inputs, unwrap, wrap }.record(self.nodes, unwrap(output)),
                     None => FloatTensor::<Autodiff<B>>::new(unwrap(output)),
                 }))
             },
@@ -115,42 +142,80 @@ impl<const N: usize> Tape<N> {
     }
 }
 
-struct Step<B: Backend, const N: usize> {
-    gradient: Arc<Gradient<N>>,
+struct Step<B: Backend> {
+    gradient: Arc<Gradient>,
+    inputs: Vec<Option<NodeId>>,
     wrap: fn(FloatTensor<B>) -> DynTensor,
     unwrap: fn(DynTensor) -> FloatTensor<B>,
 }
 
-impl<B: Backend, const N: usize> Step<B, N> {
-    fn record(self, nodes: [Option<NodeGuard>; N], output: FloatTensor<B>) -> FloatTensor<Autodiff<B>> {
-        // An input from outside the graph is represented by a fresh constant.
-        let nodes = nodes.map(|node| node.unwrap_or_else(|| FloatTensor::<Autodiff<B>>::new(output.clone()).node()));
-        // The checkpointing strategy plays no part in a compute-bound operation.
-        match self.prepare::<NoCheckpointing>(nodes).compute_bound().stateful() {
-            OpsKind::Tracked(operation) => operation.finish((), output),
-            OpsKind::UnTracked(_) => unreachable!("an input wants a gradient"),
-        }
+/// A step of Burn has a fixed number of parents. These pair up the others, which only puts the steps in order.
+#[derive(Debug)]
+struct Join;
+
+fn attach<B: Backend>(
+    step: impl Backward<B, 2, State = ()>,
+    parents: [NodeGuard; 2],
+    output: FloatTensor<B>,
+) -> FloatTensor<Autodiff<B>> {
+    // The checkpointing strategy plays no part in a compute-bound operation.
+    match step.prepare::<NoCheckpointing>(parents).compute_bound().stateful() {
+        OpsKind::Tracked(operation) => operation.finish((), output),
+        OpsKind::UnTracked(_) => unreachable!("an input wants a gradient"),
     }
 }
 
-impl<B: Backend, const N: usize> Backward<B, N> for Step<B, N> {
+impl<B: Backend> Step<B> {
+    fn record(self, nodes: Vec<Option<NodeGuard>>, output: FloatTensor<B>) -> FloatTensor<Autodiff<B>> {
+        let mut nodes = nodes.into_iter().flatten();
+        let first = nodes.next().expect("an input wants a gradient");
+        let others = nodes.reduce(|earlier, next| attach::<B>(Join, [earlier, next], output.clone()).node());
+        let others = others.unwrap_or_else(|| FloatTensor::<Autodiff<B>>::new(output.clone()).node());
+        attach(self, [first, others], output)
+    }
+}
+
+impl<B: Backend> Backward<B, 2> for Join {
     type State = ();
 
-    fn backward(self, ops: Ops<(), N>, grads: &mut Gradients, _: &mut Checkpointer) {
+    fn backward(self, _: Ops<(), 2>, _: &mut Gradients, _: &mut Checkpointer) {}
+}
+
+impl<B: Backend> Backward<B, 2> for Step<B> {
+    type State = ();
+
+    fn backward(self, ops: Ops<(), 2>, grads: &mut Gradients, _: &mut Checkpointer) {
         let grad = (self.wrap)(grads.consume::<B>(&ops.node));
-        let wanted = ops.parents.each_ref().map(Option::is_some);
-        let found = (self.gradient)(grad, wanted).unwrap_or_else(|error| fail(error));
-        for (parent, grad) in ops.parents.into_iter().zip(found) {
-            if let (Some(parent), Some(grad)) = (parent, grad) {
-                grads.register::<B>(parent.id, (self.unwrap)(grad));
+        let wanted = Vec::from_iter(self.inputs.iter().map(Option::is_some));
+        let found = (self.gradient)(grad, &wanted).unwrap_or_else(|error| fail(error));
+        for (input, grad) in self.inputs.into_iter().zip(found) {
+            if let (Some(input), Some(grad)) = (input, grad) {
+                grads.register::<B>(input, (self.unwrap)(grad));
             }
         }
     }
 }
 
-impl<B: Backend, const N: usize> fmt::Debug for Step<B, N> {
+impl<B: Backend> fmt::Debug for Step<B> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("FusedOp")
+    }
+}
+
+/// Whether two float tensors are known to be clones of each other.
+pub fn are_clones(first: &DynTensor, second: &DynTensor) -> bool {
+    let Ok((tape, [first, second])) = Tape::open([first.clone(), second.clone()]) else { return false };
+    match (&tape.0.nodes[..], &first.0.kind, &second.0.kind) {
+        ([Some(first), Some(second)], ..) => first.id() == second.id(),
+        (
+            [None, None],
+            DispatchTensorKind::Flex(BackendTensor::Float(first)),
+            DispatchTensorKind::Flex(BackendTensor::Float(second)),
+        ) => {
+            Arc::ptr_eq(&first.data_arc(), &second.data_arc())
+                && (first.layout(), first.dtype()) == (second.layout(), second.dtype())
+        }
+        _ => false,
     }
 }
 

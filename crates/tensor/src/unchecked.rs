@@ -40,9 +40,14 @@ pub impl DynTensor {
 
     /// A constant tensor with this one's dtype and device.
     fn full_like(&self, shape: &[usize], value: f64) -> Self {
+        self.full_in(self.dtype(), shape, value)
+    }
+
+    /// A constant tensor on this one's device.
+    fn full_in(&self, dtype: DType, shape: &[usize], value: f64) -> Self {
         let (shape, device) = (Shape::from(shape.to_vec()), self.0.device());
         let empty = shape.num_elements() == 0;
-        match self.dtype() {
+        match dtype {
             dtype if empty => by_kind!(dtype, [float_empty, int_empty, bool_empty](shape, &device, dtype.into())),
             dtype @ DType::Bool(_) if value == 0.0 => Self(Dispatch::bool_zeros(shape, &device, dtype.into())),
             dtype @ DType::Bool(_) => Self(Dispatch::bool_ones(shape, &device, dtype.into())),

@@ -170,6 +170,11 @@ where
         Self { rows, ..Self::default() }
     }
 
+    /// Each field changed by a function that keeps its rows.
+    fn mapped(&self, change: fn(DynTensor) -> DynTensor) -> Result<Self> {
+        self.map(self.rows, |field| Ok(change(field)))
+    }
+
     /// `label` says in errors what the rows are.
     fn labelled(self, label: &str) -> Self {
         Self { owner: Owner::Named(label.into()), ..self }

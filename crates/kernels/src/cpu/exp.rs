@@ -21,11 +21,11 @@ pub(super) fn exp_nonpositive<T: Real>(x: T) -> T {
     Vector::splat(pulp::Scalar::new(), x).exp_nonpositive().sum()
 }
 
-/// `2^n` times a Taylor polynomial of the remainder. Results below the normal range are 0.
+/// `2^n` times a Taylor polynomial of the remainder. Results below the normal range are 0, and 88 is the most that it takes.
 ///
 /// It is spelled out in vectors, because the compiler leaves a function of single lanes partly scalar.
 #[inline(always)]
-fn of_f32<S: Simd>(x: Vector<f32, S>) -> Vector<f32, S> {
+pub(super) fn of_f32<S: Simd>(x: Vector<f32, S>) -> Vector<f32, S> {
     // Adding this rounds to an integer, and leaves it in the low bits with the exponent's bias.
     const ROUNDER: f32 = 12_582_912.0 + 127.0;
     // ln 2 in two parts, so that `n * LN_2_HIGH` is exact.

@@ -5,6 +5,12 @@ use std::ops::Range;
 use super::matrix::Matrix;
 use crate::memory::{LINE, prefetch_run};
 
+/// Prefetches, to be spread over some work.
+pub(super) trait Advance {
+    /// Must be `#[inline(always)]`.
+    fn advance(&mut self, units: usize);
+}
+
 /// Asks for some rows of one or two matrices bit by bit, while the rows before them are worked on.
 pub(super) struct Lookahead<'a, T> {
     rest: [&'a [T]; 2],
@@ -22,9 +28,11 @@ impl<'a, T> Lookahead<'a, T> {
         }
         Self { rest, pace: (rest[0].len() + rest[1].len()).div_ceil(units).next_multiple_of(LINE / size_of::<T>()) }
     }
+}
 
+impl<T> Advance for Lookahead<'_, T> {
     #[inline(always)]
-    pub fn advance(&mut self, units: usize) {
+    fn advance(&mut self, units: usize) {
         if self.rest[0].is_empty() {
             self.rest = [self.rest[1], &[]];
         }

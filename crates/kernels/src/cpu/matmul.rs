@@ -50,7 +50,7 @@ impl<T: Real> Task<T, 1> for Tall<'_, T> {
             for step in (0..width).step_by(SIDE) {
                 let lhs = Left { data: &data[top * width + step..], down: width, along: 1 };
                 let block = Block { lhs, rows, steps: SIDE.min(width - step) };
-                block.add_product(simd, (&self.rhs, step), self.skip_zeros, out, &mut next);
+                block.add_product(simd, self.rhs.below(step), self.skip_zeros, out, &mut next);
             }
         }
     }
@@ -87,7 +87,7 @@ impl<T: Real> Task<T, 1> for Transposed<'_, T> {
                 left.copy(simd, lhs, rows.clone(), first);
                 let lhs = Left { data: left.at(0, 0), down: 1, along: left.stride };
                 let block = Block { lhs, rows: out.len() / rhs.width, steps: rows.len() };
-                block.add_product(simd, (&right, 0), skip_zeros, out, &mut next);
+                block.add_product(simd, right.below(0), skip_zeros, out, &mut next);
             }
         }
     }

@@ -12,6 +12,7 @@ mod backends;
 mod blocks;
 mod dense;
 mod exp;
+mod functions;
 mod host;
 mod leaky_scores;
 mod lookahead;
@@ -27,6 +28,7 @@ mod sparse_product;
 mod spmm;
 mod tasks;
 mod tile;
+mod walk;
 mod winners;
 
 pub(crate) use sparse_product::product_pattern;

@@ -8,7 +8,7 @@ use std::ops::Range;
 use pulp::Simd;
 
 use super::{
-    lookahead::Lookahead,
+    lookahead::Advance,
     matrix::Matrix,
     simd::{Real, Vector},
     tile::{Left, multiply_add},
@@ -44,6 +44,12 @@ impl<T: Real> Panels<T> {
     #[inline(always)]
     pub fn at(&self, row: usize, column: usize) -> &[T] {
         &self.buffer[self.start(row, column)..]
+    }
+
+    /// Its rows from `row` on.
+    #[inline(always)]
+    pub fn below(&self, row: usize) -> Factor<'_, T> {
+        Factor { data: self.at(row, 0), stride: self.stride, between: self.height * self.stride, columns: self.columns }
     }
 
     /// Copies `rows` of `source`, from the column `first` on.
@@ -92,6 +98,16 @@ pub(super) struct Block<'a, T> {
     pub steps: usize,
 }
 
+/// A right factor, with room to read a whole vector from its last element.
+#[derive(Clone, Copy)]
+pub(super) struct Factor<'a, T> {
+    pub data: &'a [T],
+    /// Between the rows of a panel, and between the starts of two panels.
+    pub stride: usize,
+    pub between: usize,
+    pub columns: usize,
+}
+
 /// A panel, and the width of the rows that its product is added to.
 #[derive(Clone, Copy)]
 struct Right<'a, T> {
@@ -102,25 +118,25 @@ struct Right<'a, T> {
 }
 
 impl<T: Real> Block<'_, T> {
-    /// Adds its product with the rows of `rhs` from `first_step` on to `out`, which is as wide as `rhs`.
+    /// Adds its product with the first rows of `rhs` to `out`, which is as wide as `rhs`.
     #[inline(always)]
     pub fn add_product<S: Simd>(
         self,
         simd: S,
-        (rhs, first_step): (&Panels<T>, usize),
+        rhs: Factor<T>,
         skip_zeros: bool,
         out: &mut [T],
-        next: &mut Lookahead<T>,
+        next: &mut impl Advance,
     ) {
         let masks = if skip_zeros { self.nonzero_steps() } else { [0; SIDE] };
         for first in (0..rhs.columns).step_by(SIDE) {
-            let (data, columns) = (rhs.at(first_step, first), SIDE.min(rhs.columns - first));
+            let (data, columns) = (&rhs.data[first / SIDE * rhs.between..], SIDE.min(rhs.columns - first));
             let (panel, mut row) = (Right { data, stride: rhs.stride, columns, out_width: rhs.columns }, 0);
             while row < self.rows {
                 let (below, out) = (Self { lhs: self.lhs.below(row), ..self }, &mut out[row * rhs.columns + first..]);
                 row += match self.rows - row {
                     _ if skip_zeros => below.sparse_row(simd, masks[row], panel, out, next),
-                    6.. => below.dense_rows::<S, 6>(simd, panel, out, next),
+                    6 | 7 | 9.. => below.dense_rows::<S, 6>(simd, panel, out, next),
                     4.. => below.dense_rows::<S, 4>(simd, panel, out, next),
                     _ => below.dense_rows::<S, 1>(simd, panel, out, next),
                 };
@@ -166,7 +182,7 @@ impl<T: Real> Block<'_, T> {
         simd: S,
         panel: Right<T>,
         out: &mut [T],
-        next: &mut Lookahead<T>,
+        next: &mut impl Advance,
     ) -> usize {
         next.advance(ROWS);
         let mut column = 0;
@@ -198,7 +214,7 @@ impl<T: Real> Block<'_, T> {
 
     /// Returns 1.
     #[inline(always)]
-    fn sparse_row<S: Simd>(self, simd: S, mask: u64, panel: Right<T>, out: &mut [T], next: &mut Lookahead<T>) -> usize {
+    fn sparse_row<S: Simd>(self, simd: S, mask: u64, panel: Right<T>, out: &mut [T], next: &mut impl Advance) -> usize {
         next.advance(1);
         let mut column = 0;
         while column < panel.columns && mask != 0 {

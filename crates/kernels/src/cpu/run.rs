@@ -2,7 +2,7 @@
 
 use super::{
     attention, blocks, dense, host::Host, leaky_scores, matmul, matrix::Matrix, sddmm, simd::Real, softmax,
-    sparse_product, spmm, winners,
+    sparse_product, spmm, walk, winners,
 };
 use crate::kernel::{Kernel, Output};
 
@@ -23,6 +23,7 @@ pub(super) fn run<T: Real>(kernel: &Kernel, mut inputs: Vec<Host<T>>, outputs: &
     let (x, optional) = (inputs[0], |index: usize| inputs.get(index).copied());
     let out = &outputs[0];
     match kernel {
+        Kernel::Walk(topology, pass) => walk::run(topology, pass, &inputs),
         Kernel::Spmm(spmm) if spmm.reduce.picks_a_winner() => winners::reduce(spmm, x, optional(1)).into(),
         Kernel::Spmm(spmm) => vec![spmm::sum(spmm, x, optional(1), optional(2))],
         Kernel::SpmmGrad(outgoing) => spmm::both_gradients(outgoing, &inputs).into(),

@@ -22,6 +22,12 @@ static ARCH: LazyLock<Arch> =
         _ => Arch::new(),
     });
 
+/// Runs `work` with the best instructions. A closure must be `#[inline(always)]`.
+#[inline(always)]
+pub(super) fn dispatch<W: WithSimd>(work: W) -> W::Output {
+    ARCH.dispatch(work)
+}
+
 /// Ranges of `length` rows.
 pub(super) fn ranges_of(rows: usize, length: usize) -> Vec<Range<usize>> {
     (0..rows).step_by(length).map(|start| start..rows.min(start + length)).collect()
@@ -33,7 +39,11 @@ pub(super) fn by_rows(rows: usize, width: usize) -> Vec<Range<usize>> {
 
 /// Ranges with about the same number of edges each, since degrees are far from equal.
 pub(super) fn by_edges(rows: &Adjacency, width: usize) -> Vec<Range<usize>> {
-    let budget = (8 * TASK_ELEMENTS / width.max(16)).max(1024);
+    of_edges(rows, (8 * TASK_ELEMENTS / width.max(16)).max(1024))
+}
+
+/// Ranges that end with the row in which they reach `budget` edges, which is at least 4.
+pub(super) fn of_edges(rows: &Adjacency, budget: usize) -> Vec<Range<usize>> {
     let mut ranges = Vec::new();
     let mut start = 0;
     while start < rows.num_rows() {

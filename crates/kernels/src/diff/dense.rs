@@ -46,18 +46,6 @@ pub(crate) fn activate(x: DynTensor, activation: Activation, mask: DropoutMask) 
     })
 }
 
-/// `1 / x`. An element that nothing reads gets the gradient 0, also if it is 0 itself.
-pub(crate) fn reciprocal(x: DynTensor) -> Result<DynTensor> {
-    let (tape, [x]) = Tape::open([x])?;
-    let out = x.map(|x| x.recip());
-    tape.close(out.clone(), move |grad, _| {
-        Ok([Some(grad.map(|grad| {
-            let (out, unread) = (out.clone().flat(), grad.clone().equal_scalar(0.0));
-            (-grad * out.clone() * out).mask_fill(unread, 0.0)
-        }))])
-    })
-}
-
 pub(crate) fn with_slope(
     x: DynTensor,
     function: impl FnOnce(Tensor<1>) -> Tensor<1>,

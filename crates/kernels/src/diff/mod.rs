@@ -5,6 +5,7 @@
 pub(crate) mod attention;
 pub(crate) mod blocks;
 pub(crate) mod dense;
+pub(crate) mod program;
 pub(crate) mod rows;
 pub(crate) mod sddmm;
 pub(crate) mod sparse_product;

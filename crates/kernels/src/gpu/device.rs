@@ -9,10 +9,13 @@ use cubecl::device::WgpuDeviceKind;
 use embergraph_error::Result;
 use embergraph_tensor::{DynTensor, check_storage};
 
-use super::{buffer::GROUP, layout::pieces_of};
-use crate::{Topology, kernel::Kernel};
+use super::{buffer::GROUP, layout::pieces_of, walk};
+use crate::{
+    Topology,
+    kernel::{Kernel, Output},
+};
 
-/// The most that a kernel binds, its scalars included.
+/// The most that a kernel needs to bind, its scalars included.
 const BINDINGS: u32 = 9;
 
 fn usable(device: cubecl::Device) -> std::result::Result<Device, String> {
@@ -63,7 +66,7 @@ pub fn open_cuda(index: usize) -> std::result::Result<Device, String> {
 }
 
 /// Checks that the device can hold the kernel's index and scratch buffers.
-pub(crate) fn check_launch(device: &Device, kernel: &Kernel, inputs: &[DynTensor]) -> Result<()> {
+pub(crate) fn check_launch(device: &Device, kernel: &Kernel, inputs: &[DynTensor], outputs: &[Output]) -> Result<()> {
     let DispatchDevice::Cube(_) = device.as_dispatch() else { return Ok(()) };
     if let Kernel::SparseProduct(patterns) = kernel {
         let words = |pattern: &Topology| pattern.num_src().max(pattern.num_dst()) + 1 + 2 * pattern.num_edges();
@@ -71,6 +74,9 @@ pub(crate) fn check_launch(device: &Device, kernel: &Kernel, inputs: &[DynTensor
     }
     if let Kernel::BlockProducts(products) = kernel {
         return check_storage(device, DType::U32, products.sums.words.len());
+    }
+    if let Kernel::Walk(topology, pass) = kernel {
+        return walk::check(device, topology, pass, inputs, outputs);
     }
     let Some(rows) = kernel.adjacency() else { return Ok(()) };
     let pieces = pieces_of(rows);

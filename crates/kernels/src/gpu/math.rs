@@ -51,13 +51,23 @@ pub(super) fn mask_arg(mask: &DropoutMask, wide: ElemType) -> MaskLaunch {
     MaskLaunch::new(mask.keys[0], mask.keys[1], mask.threshold, InputScalar::new(mask.scale, wide))
 }
 
+/// The hash of [`DropoutMask`].
+#[cube]
+pub(super) fn keeps(position: usize, first_key: u32, second_key: u32, threshold: u32) -> bool {
+    let mut hash = position as u32 * comptime!(HASH_MULTIPLIERS[0]) + first_key;
+    hash = ((hash ^ (hash >> 16)) * comptime!(HASH_MULTIPLIERS[1])) ^ second_key;
+    hash = (hash ^ (hash >> 15)) * comptime!(HASH_MULTIPLIERS[2]);
+    hash ^ (hash >> 15) >= threshold
+}
+
 #[cube]
 impl Mask {
     /// `value` scaled up, or 0 if the element at `position` is dropped.
     pub fn applied<A: Float>(&self, position: usize, value: A) -> A {
-        let mut hash = position as u32 * comptime!(HASH_MULTIPLIERS[0]) + self.first_key;
-        hash = ((hash ^ (hash >> 16)) * comptime!(HASH_MULTIPLIERS[1])) ^ self.second_key;
-        hash = (hash ^ (hash >> 15)) * comptime!(HASH_MULTIPLIERS[2]);
-        select(hash ^ (hash >> 15) >= self.threshold, value * self.scale.get::<A>(), A::from_int(0))
+        select(
+            keeps(position, self.first_key, self.second_key, self.threshold),
+            value * self.scale.get::<A>(),
+            A::from_int(0),
+        )
     }
 }

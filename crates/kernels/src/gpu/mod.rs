@@ -23,6 +23,7 @@ mod sddmm;
 mod softmax;
 mod sparse_product;
 mod spmm;
+mod walk;
 mod winners;
 
 pub(crate) use device::check_launch;

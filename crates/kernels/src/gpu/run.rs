@@ -9,7 +9,7 @@ use super::{
     sddmm::Rows,
     softmax, sparse_product, spmm,
     spmm::Sum,
-    winners,
+    walk, winners,
 };
 use crate::{
     Binary, Endpoint,
@@ -31,6 +31,7 @@ fn run(gpu: &Gpu, kernel: &Kernel, inputs: &[Buffer], outputs: &[Buffer]) {
     let (x, out) = (&inputs[0], &outputs[0]);
     let rows_of = |ids: &RowIds| ids.as_ref().map_or(Rows::Same, |ids| Rows::listed(gpu, ids));
     match kernel {
+        Kernel::Walk(topology, pass) => walk::run(gpu, topology, pass, inputs, outputs),
         Kernel::Spmm(spmm) => {
             let weights = spmm.weights.zip(inputs.get(1));
             let sum = Sum { weights, scales: inputs.get(2), reduce: spmm.reduce, ..Sum::of(spmm.values, x) };

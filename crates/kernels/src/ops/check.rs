@@ -60,15 +60,6 @@ pub(super) fn common_shape(op: &'static str, binary: Binary, lhs: &DynTensor, rh
     padded(lhs, rank).into_iter().zip(padded(rhs, rank)).map(axis).collect()
 }
 
-/// The shape of one edge's `lhs binary rhs`.
-pub fn message_shape(binary: Binary, lhs: &DynTensor, rhs: &DynTensor) -> Result<Vec<usize>> {
-    let mut shape = common_shape("message", binary, &float("message", lhs.clone())?, rhs)?;
-    if let (Binary::Dot, Some(last)) = (binary, shape.last_mut()) {
-        *last = 1;
-    }
-    Ok(shape)
-}
-
 /// Broadcasts the rows of `tensor` to `row`.
 pub(super) fn widened(tensor: DynTensor, row: &[usize]) -> Result<DynTensor> {
     let aligned = [&[tensor.rows()], &padded(&tensor, row.len())[..]].concat();

@@ -1,6 +1,6 @@
 use burn::tensor::{Gradients, Tensor};
 use embergraph_error::{Error, Result};
-use embergraph_tensor::{DynTensor, Features, Unchecked};
+use embergraph_tensor::{Features, Unchecked};
 
 use super::check;
 use crate::{Activation, DropoutMask, Labels, diff};
@@ -31,11 +31,6 @@ pub fn activate<T: Features>(x: T, activation: Activation, mask: DropoutMask) ->
         return Ok(x);
     }
     T::from_dyn(diff::dense::activate(check::float("activate", x)?, activation, mask)?)
-}
-
-/// `1 / x`. An element that nothing reads gets the gradient 0, also if it is 0 itself.
-pub fn reciprocal(x: DynTensor) -> Result<DynTensor> {
-    diff::dense::reciprocal(check::float("div", x)?)
 }
 
 /// An elementwise `function` that Burn lacks. `slope` gives its derivative from its argument and value.

@@ -1,7 +1,7 @@
 use embergraph_error::{Error, Result};
 use embergraph_tensor::{DynTensor, Features};
 
-use super::check;
+use super::{check, program::moment};
 use crate::{Binary, DegreeScale, Edges, Endpoint, Reduce, Target, Topology, backend, diff, kernel::Lookup};
 
 /// Reduces the rows of each destination's sources. O(edges × width).
@@ -19,7 +19,10 @@ use crate::{Binary, DegreeScale, Edges, Endpoint, Reduce, Target, Topology, back
 pub fn aggregate<G: Edges, T: Features>(graph: &G, reduce: Reduce, src: T) -> Result<T> {
     let topology = graph.topology()?;
     let src = check::operand("aggregate", topology, Target::Src, src)?;
-    T::from_dyn(diff::spmm::aggregate(topology, reduce, Lookup::Neighbor, src)?)
+    T::from_dyn(match reduce.is_a_moment() {
+        true => moment(topology, reduce, (Target::Src, src), None),
+        false => diff::spmm::aggregate(topology, reduce, Lookup::Neighbor, src),
+    }?)
 }
 
 /// Reduces the rows of each destination's incoming edges. O(edges × width).
@@ -28,7 +31,10 @@ pub fn aggregate<G: Edges, T: Features>(graph: &G, reduce: Reduce, src: T) -> Re
 pub fn aggregate_edges<G: Edges, T: Features>(graph: &G, reduce: Reduce, edges: T) -> Result<T> {
     let topology = graph.topology()?;
     let edges = check::operand("aggregate_edges", topology, Target::Edge, edges)?;
-    T::from_dyn(diff::spmm::aggregate(topology, reduce, Lookup::Edge, edges)?)
+    T::from_dyn(match reduce.is_a_moment() {
+        true => moment(topology, reduce, (Target::Edge, edges), None),
+        false => diff::spmm::aggregate(topology, reduce, Lookup::Edge, edges),
+    }?)
 }
 
 /// Sums `x[u] / sqrt(d[u] * d[v])` over the edges `u -> v` at each `v`, where `d` is the in-degree.
@@ -79,7 +85,11 @@ pub fn spmm<G: Edges, T: Features>(
         aggregate_edges(topology, reduce, sddmm(topology, op, (Target::Src, src), (Target::Edge, edges))?)
     } else {
         let row = check::common_shape("spmm", op, &src, &edges)?;
-        diff::spmm::weighted(topology, op, reduce, check::widened(src, &row)?, check::narrow(edges, &row)?)
+        let (values, weights) = (check::widened(src, &row)?, check::narrow(edges, &row)?);
+        match reduce.is_a_moment() {
+            true => moment(topology, reduce, (Target::Src, values), Some((op, weights))),
+            false => diff::spmm::weighted(topology, op, reduce, values, weights),
+        }
     };
     T::from_dyn(out?)
 }

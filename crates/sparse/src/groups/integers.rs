@@ -31,7 +31,7 @@ pub(super) fn reduce(
     start: Option<DynTensor>,
 ) -> Result<(DynTensor, Vec<Option<u32>>)> {
     let (dtype, device, width) = (x.dtype(), x.device(), x.width());
-    if matches!(how, Reduction::Std | Reduction::PopulationStd | Reduction::LogSumExp) {
+    if matches!(how, Reduction::Std | Reduction::PopulationStd | Reduction::PopulationVariance | Reduction::LogSumExp) {
         return Err(Error::kind("this reduction", "a float", dtype));
     }
     if dtype.is_bool() {

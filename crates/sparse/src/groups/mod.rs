@@ -33,6 +33,8 @@ pub enum Reduction {
     PopulationStd,
     /// `ln(sum(exp(x)))`, without overflow.
     LogSumExp,
+    /// The variance of a population, which divides by `n`.
+    PopulationVariance,
 }
 
 impl From<Reduce> for Reduction {
@@ -42,6 +44,8 @@ impl From<Reduce> for Reduction {
             Reduce::Mean => Self::Mean,
             Reduce::Max => Self::Max,
             Reduce::Min => Self::Min,
+            Reduce::Variance => Self::PopulationVariance,
+            Reduce::Deviation => Self::PopulationStd,
             _ => unreachable!("the crates are released together"),
         }
     }
@@ -117,8 +121,11 @@ impl Groups {
             (Reduction::Max, None) => fused(Reduce::Max, x),
             (Reduction::Product, None) => in_full_precision(x, |x| self.product(x)),
             (Reduction::LogSumExp, None) => in_full_precision(x, |x| self.log_sum_exp(x)),
-            (Reduction::Std, start) => in_full_precision(x, |x| self.deviation(x, start, 1.0)),
-            (Reduction::PopulationStd, start) => in_full_precision(x, |x| self.deviation(x, start, 0.0)),
+            (Reduction::Std, start) => in_full_precision(x, |x| self.variance(x, start, 1.0).map(statistics::root)),
+            (Reduction::PopulationStd, start) => {
+                in_full_precision(x, |x| self.variance(x, start, 0.0).map(statistics::root))
+            }
+            (Reduction::PopulationVariance, start) => in_full_precision(x, |x| self.variance(x, start, 0.0)),
             (Reduction::Mean, start) => in_full_precision(x, |x| self.average(x, start, 0.0)),
             (Reduction::Sum, Some(start)) => Ok(zip(fused(Reduce::Sum, x)?, start, |a, b| a + b)),
             (_, Some(start)) => self.with_start()?.reduce(how, DynTensor::cat(vec![start, x]), None),

@@ -26,11 +26,11 @@ impl Groups {
         Ok(total / (counts? - correction).clamp_min(1.0))
     }
 
-    pub(super) fn deviation(&self, x: Tensor<2>, start: Option<DynTensor>, correction: f64) -> Result<Tensor<2>> {
+    pub(super) fn variance(&self, x: Tensor<2>, start: Option<DynTensor>, correction: f64) -> Result<Tensor<2>> {
         // The deviations from the mean sum to 0, so no gradient passes through it.
         let means = ops::aggregate_edges(&self.topology, Reduce::Mean, x.clone().without_autodiff())?;
         let deviations = self.minus_own(x, means)?;
-        self.average(deviations.clone() * deviations, start, correction).map(root)
+        self.average(deviations.clone() * deviations, start, correction)
     }
 
     /// Each group's largest element, the elements less that where it is finite, and the logarithm of

@@ -1,0 +1,62 @@
+//! Runs a program on tiles of edges that stay in the cache, one op after the other.
+//!
+//! A tile has all edges of a few destinations, so a softmax or a variance needs no second gather, and a backward pass
+//! needs one walk too. A hub that no tile holds is swept in chunks. `code` lays a pass out, `worker` cuts tasks into
+//! tiles, `step` runs one op on a tile, and `sums` adds up what several tasks contribute to.
+
+mod ahead;
+mod code;
+mod folds;
+mod maps;
+mod products;
+mod rows;
+mod step;
+mod sums;
+mod tile;
+mod worker;
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use self::{code::Code, sums::Sums, worker::Worker};
+use super::{
+    matrix::Matrix,
+    simd::Real,
+    tasks::{of_edges, zeros},
+};
+use crate::{
+    Endpoint, Topology,
+    memory::{Scattered, share_out},
+    program::{Op, Pass, Place},
+};
+
+pub(super) fn run<T: Real>(topology: &Topology, pass: &Pass, inputs: &[Matrix<T>]) -> Vec<Vec<T>> {
+    let code = Code::new(topology, pass, inputs);
+    let tasks = of_edges(topology.adjacency(Endpoint::Dst), code.task_edges);
+    let mut outputs = Vec::from_iter(code.outputs.iter().map(|output| zeros::<T>(output.rows * output.width)));
+    let (mut written, mut at_sources) = (Vec::new(), Vec::new());
+    for (buffer, output) in outputs.iter_mut().zip(&code.outputs) {
+        match output.store {
+            Op::Store(Place::Src, _) => {
+                at_sources.push((&mut buffer[..], output.width));
+                written.push(Scattered::new(&mut []));
+            }
+            _ => written.push(Scattered::new(buffer)),
+        }
+    }
+
+    let (threads, next) = (rayon::current_num_threads().min(tasks.len()), AtomicUsize::new(0));
+    let sums = Sums::new(topology, at_sources, code.shared_elements, threads);
+    share_out(vec![(); threads], &|()| {
+        let (mut worker, _guard) = (None, sums.guard());
+        while let number = next.fetch_add(1, Relaxed)
+            && let Some(rows) = tasks.get(number)
+        {
+            worker.get_or_insert_with(|| Worker::new(&code, &written, &sums)).run(number, rows.clone());
+        }
+    });
+    let totals = sums.finish();
+    for (buffer, output) in outputs.iter_mut().zip(&code.outputs) {
+        output.copy_total(&totals, buffer);
+    }
+    outputs
+}

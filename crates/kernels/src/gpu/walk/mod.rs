@@ -1,0 +1,125 @@
+//! A pass as one kernel that is made from it, and a second one if it adds to the sources' rows.
+//!
+//! A workgroup takes a few destinations at a time, and sweeps their edges in chunks whose values stay in its shared
+//! memory. `recipe` is what the kernel is made from, and so what CubeCL caches it by; `shader` is its code.
+
+mod bindings;
+mod recipe;
+mod shader;
+
+use burn::{
+    backend::DispatchDevice,
+    tensor::{DType, Device},
+};
+use cubecl::prelude::*;
+use embergraph_error::Result;
+use embergraph_tensor::{DynTensor, check_storage};
+
+use self::{
+    bindings::Bindings,
+    recipe::{Recipe, Settings},
+};
+use super::{
+    buffer::{Buffer, Gpu, group},
+    dense::column_sum,
+};
+use crate::{
+    Endpoint, Topology,
+    index::Adjacency,
+    kernel::Output,
+    program::{Op, Pass, Place},
+};
+
+/// Each workgroup sums the gradients of shared tensors by itself. Their number depends on the sizes alone.
+const MOST_GROUPS: usize = 2048;
+const PARTIAL_ELEMENTS: usize = 1 << 23;
+/// A pass with more tensors than this, or than the device binds, has them packed.
+const MOST_BINDINGS: usize = 30;
+
+/// The index, the scratch and the scalars are bound too.
+fn packs(client: &Client, tensors: usize) -> bool {
+    tensors + 3 > MOST_BINDINGS.min(client.properties().hardware.max_bindings as usize)
+}
+
+/// Checks that the device can hold the index, the tensors in full precision, and what the kernels hand on or pack.
+pub(super) fn check(
+    device: &Device,
+    topology: &Topology,
+    pass: &Pass,
+    inputs: &[DynTensor],
+    outputs: &[Output],
+) -> Result<()> {
+    let DispatchDevice::Cube(cube) = device.as_dispatch() else { return Ok(()) };
+    check_storage(device, DType::U32, topology.num_src().max(topology.num_dst()) + 1 + 2 * topology.num_edges())?;
+    let handed = pass.turned(inputs.len(), outputs.len()).handed.into_iter().map(|width| width * topology.num_dst());
+    let given = inputs.iter().map(DynTensor::elements).chain(outputs.iter().map(|output| output.shape.num_elements()));
+    let sizes = Vec::from_iter(given.chain(handed));
+    let widths: usize = pass.program.terms().map(|term| pass.program[term].width).sum();
+    let most = match packs(&cube.client(), sizes.len()) {
+        true => sizes.iter().sum::<usize>() + PARTIAL_ELEMENTS,
+        false => sizes.into_iter().max().unwrap_or(0),
+    };
+    check_storage(device, inputs[0].accumulator(), most.max(widths))
+}
+
+pub(super) fn run(gpu: &Gpu, topology: &Topology, pass: &Pass, inputs: &[Buffer], outputs: &[Buffer]) {
+    let (turned, wide) = (pass.turned(inputs.len(), outputs.len()), inputs[0].wide_dtype());
+    let handed = Vec::from_iter(turned.handed.iter().map(|&width| gpu.empty(topology.num_dst(), width, wide)));
+    let (inputs, outputs) = ([inputs, &handed].concat(), [outputs, &handed].concat());
+    for (end, pass) in [(Endpoint::Dst, Some(turned.first)), (Endpoint::Src, turned.second)] {
+        if let Some(pass) = pass.filter(|pass| !pass.stores.is_empty()) {
+            launch(gpu, topology.adjacency(end), &pass, [&inputs, &outputs], wide);
+        }
+    }
+}
+
+fn launch(gpu: &Gpu, rows: &Adjacency, pass: &Pass, [inputs, outputs]: [&[Buffer]; 2], wide: DType) {
+    let hardware = &gpu.client.properties().hardware;
+    let (mut recipe, settings) = Recipe::of(pass, hardware.max_shared_memory_size / wide.size());
+    let Settings { inputs: read, numbers, keys } = settings;
+    let stores = Vec::from_iter(pass.stores.iter().map(|&store| pass.program[store].op));
+    let finals = Vec::from_iter(stores.iter().filter_map(|store| store.output()).map(|output| &outputs[output]));
+    let is_total = |store: &Op| matches!(store, Op::Store(Place::Shared, _) | Op::StoreProduct(..));
+    let elements = |buffer: &Buffer| buffer.rows * buffer.width;
+
+    let totals = stores.iter().zip(&finals).filter(|(store, _)| is_total(store)).map(|(_, out)| elements(out));
+    let own_elements = totals.sum::<usize>() + if recipe.is_shared { 0 } else { recipe.memory };
+    let groups =
+        (PARTIAL_ELEMENTS / own_elements.max(1)).clamp(1, MOST_GROUPS).min(rows.num_rows().div_ceil(recipe.rows));
+    let target = |(store, &out): (&Op, &&Buffer)| {
+        if is_total(store) { gpu.empty(groups, elements(out), wide) } else { out.clone() }
+    };
+    let written = Vec::from_iter(stores.iter().zip(&finals).map(target));
+    let read = Vec::from_iter(read.into_iter().map(|input| inputs[input].clone()));
+
+    recipe.is_packed = packs(&gpu.client, read.len() + written.len());
+    let [sources, targets] = [&read, &written].map(|buffers| Bindings::new(gpu, buffers, wide, recipe.is_packed));
+    sources.fill(gpu, &read);
+    let scratch = gpu.empty(groups, if recipe.is_shared { 0 } else { recipe.memory }, wide);
+    // SAFETY: `ops` has checked that each input has a row for each of its place, and so has each output. The ids in the
+    // index are below those counts, types are below their number, and the recipe keeps each value within its memory.
+    unsafe {
+        shader::walk::launch_unchecked(
+            &gpu.client,
+            CubeCount::Static(groups as u32, 1, 1),
+            group(),
+            gpu.compressed(rows).arg(),
+            sources.args(),
+            targets.args(),
+            scratch.arg(),
+            sources.starts(),
+            targets.starts(),
+            numbers.into_iter().map(|number| InputScalar::new(number, scratch.element())).collect(),
+            keys.into_iter().collect(),
+            rows.num_rows(),
+            rows.num_edges(),
+            groups,
+            recipe,
+            scratch.element(),
+        )
+    }
+    targets.drain(gpu, &written);
+    for ((_, out), partial) in stores.iter().zip(finals).zip(&written).filter(|((store, _), _)| is_total(store)) {
+        column_sum(gpu, partial, &out.reshaped(1, elements(out)));
+    }
+}
