@@ -23,7 +23,7 @@ fn operands_that_do_not_fit_are_named() {
     g.ndata_mut().set("x", ones([2, 3])).unwrap();
     let fields = Frame::of("short", ones([1, 2])).with("double", ones([1, 3]).cast(DType::F64));
     g.edata_mut().update(fields.with("int", index([1], &cpu()))).unwrap();
-    for (name, words) in [("short", ["[2, 3]", "[1, 2]"]), ("double", ["F32", "F64"]), ("int", ["F32", "I32"])] {
+    for (name, words) in [("short", ["[3]", "[2]"]), ("double", ["F32", "F64"]), ("int", ["F32", "I32"])] {
         assert_refused(
             g.update_all(message::u_mul_e("x", name, "m"), reduce::sum("m", "y")),
             &["\"x\"", name, words[0], words[1]],

@@ -6,7 +6,7 @@ use embergraph_error::Result;
 use embergraph_tensor::{DynTensor, ListTape, Unchecked};
 
 use crate::{
-    Topology,
+    Reduce, Topology,
     backend::launch_all,
     kernel::{Kernel, Output},
     program::{Op, Pass, Place, Program, Term},
@@ -41,7 +41,10 @@ pub(crate) fn evaluate(
     let out = walk(&topology, Pass::of(forward, &[store]), &inputs, &[output])?.remove(0);
     tape.close(out, move |grad, wanted| {
         let mut backward = program.clone();
-        let upstream = backward.apply(Op::Load(place, inputs.len()), &[], program[root].width);
+        let mut upstream = backward.apply(Op::Load(place, inputs.len()), &[], program[root].width);
+        if place == Place::Edge && !program[root].per_edge {
+            upstream = backward.reduce(Reduce::Sum, upstream);
+        }
         let (stores, owners): (Vec<Term>, Vec<usize>) = backward.gradients(root, upstream, wanted).into_iter().unzip();
         let mut grads: Vec<Option<DynTensor>> = vec![None; inputs.len()];
         if !stores.is_empty() {

@@ -74,11 +74,7 @@ impl Program {
         if !reduce.is_a_moment() {
             return self.apply(Op::Reduce(reduce), &[x], width);
         }
-        let mut mean = self.reduce(Reduce::Mean, x);
-        // The mean's share of the gradient is 0 but for rounding, which only the root's steep start makes large.
-        if reduce == Reduce::Variance {
-            mean = self.apply(Op::Detach, &[mean], width);
-        }
+        let mean = self.reduce(Reduce::Mean, x);
         let centred = self.map(Function::Sub, &[x, mean]);
         let squares = self.map(Function::Mul, &[centred, centred]);
         let variance = self.reduce(Reduce::Mean, squares);

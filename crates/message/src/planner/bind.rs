@@ -112,16 +112,16 @@ pub(super) fn bind(
         (Steps::new(topology, &like, per_edge), Builder { program: Program::default(), is_training: false });
     let mut loads = Vec::new();
     for (leaf, part, tensor) in leaves {
+        if leaf.types.is_none() {
+            let in_both = |cause: Error| Error::InField { fields: format!("{first} and {part}"), cause: cause.into() };
+            like.check_compatible(OP, &tensor).map_err(in_both)?;
+        }
         let tensor = match leaf.types {
             Some(count) => as_floats(tensor, count, leaf.place, &like),
             None if is_copy => Ok(tensor),
             None => ops::check_float(OP, tensor),
         };
         let tensor = tensor.map_err(in_part(part))?;
-        if leaf.types.is_none() {
-            let in_both = |cause: Error| Error::InField { fields: format!("{first} and {part}"), cause: cause.into() };
-            like.check_compatible(OP, &tensor).map_err(in_both)?;
-        }
         builder.is_training |= tensor.device().is_autodiff();
         let shape = if leaf.place == Place::Shared { tensor.shape() } else { tensor.row_shape() };
         let load = Op::Load(
