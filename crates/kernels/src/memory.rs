@@ -122,7 +122,7 @@ impl<'a, T> Scattered<'a, T> {
         unsafe { std::slice::from_raw_parts_mut(self.start.add(start), length) }
     }
 
-    pub fn address(&self) -> *const T {
+    pub fn address(&self) -> *mut T {
         self.start
     }
 }

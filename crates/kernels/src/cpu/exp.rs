@@ -2,14 +2,17 @@
 
 use pulp::Simd;
 
-use super::simd::{Real, Vector};
+use super::{
+    lanes::Floats,
+    simd::{Real, Vector},
+};
 
 impl<T: Real, S: Simd> Vector<T, S> {
     /// `exp` for arguments up to 0.
     #[inline(always)]
     pub fn exp_nonpositive(self) -> Self {
         match size_of::<T>() {
-            4 => Self(bytemuck::cast(of_f32(Vector(bytemuck::cast(self.0), self.1)).0), self.1),
+            4 => of_f32(Floats::of([self])).vectors()[0],
             _ => self.map(|_, value| value.exp()),
         }
     }
@@ -25,24 +28,18 @@ pub(super) fn exp_nonpositive<T: Real>(x: T) -> T {
 ///
 /// It is spelled out in vectors, because the compiler leaves a function of single lanes partly scalar.
 #[inline(always)]
-pub(super) fn of_f32<S: Simd>(x: Vector<f32, S>) -> Vector<f32, S> {
+pub(super) fn of_f32<S: Simd, const K: usize>(x: Floats<S, K>) -> Floats<S, K> {
     // Adding this rounds to an integer, and leaves it in the low bits with the exponent's bias.
     const ROUNDER: f32 = 12_582_912.0 + 127.0;
     // ln 2 in two parts, so that `n * LN_2_HIGH` is exact.
     const LN_2_HIGH: f32 = 355.0 / 512.0;
     const LN_2_LOW: f32 = (std::f64::consts::LN_2 - LN_2_HIGH as f64) as f32;
     const LOWEST: f32 = -87.25;
-    let simd = x.1;
-    let shifted = x.mul_add(Vector::splat(simd, std::f32::consts::LOG2_E), Vector::splat(simd, ROUNDER));
-    let n = shifted - Vector::splat(simd, ROUNDER);
-    let remainder = n.mul_add(Vector::splat(simd, -LN_2_LOW), n.mul_add(Vector::splat(simd, -LN_2_HIGH), x));
-    let mut series = Vector::splat(simd, 1.0 / 5040.0);
-    for factorial in [720.0, 120.0, 24.0, 6.0, 2.0, 1.0, 1.0] {
-        series = series.mul_add(remainder, Vector::splat(simd, 1.0 / factorial));
-    }
-    let bits = simd.wrapping_dyn_shl_u32s(simd.transmute_u32s_f32s(shifted.0), simd.splat_u32s(23));
-    let result = series * Vector(simd.transmute_f32s_u32s(bits), simd);
-    x.if_at_most(Vector::splat(simd, LOWEST), Vector::zero(simd), result)
+    let shifted = x.mul_add(x.all(std::f32::consts::LOG2_E), x.all(ROUNDER));
+    let n = shifted - x.all(ROUNDER);
+    let remainder = n.mul_add(x.all(-LN_2_LOW), n.mul_add(x.all(-LN_2_HIGH), x));
+    let series = remainder.polynomial([1.0 / 5040.0, 1.0 / 720.0, 1.0 / 120.0, 1.0 / 24.0, 1.0 / 6.0, 0.5, 1.0, 1.0]);
+    x.if_at_most(x.all(LOWEST), x.all(0.0), series * shifted.shifted_left(23))
 }
 
 #[cfg(test)]
@@ -52,7 +49,7 @@ mod tests {
     fn check<S: Simd>(simd: S) {
         let exp = |x: f32| {
             let mut first = [0.0];
-            of_f32(Vector::splat(simd, x)).store(&mut first);
+            Vector::splat(simd, x).exp_nonpositive().store(&mut first);
             first[0]
         };
         for step in 0..=870_000 {

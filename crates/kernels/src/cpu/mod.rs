@@ -14,6 +14,7 @@ mod dense;
 mod exp;
 mod functions;
 mod host;
+mod lanes;
 mod leaky_scores;
 mod lookahead;
 mod matmul;

@@ -206,10 +206,17 @@ impl<T: Real> Block<'_, T> {
     ) -> usize {
         let mut totals = [[Vector::zero(simd); VECTORS]; ROWS];
         multiply_add(simd, self.lhs, (&panel.data[column..], panel.stride), self.steps, &mut totals, |_| {});
-        for (row, totals) in totals.into_iter().enumerate() {
-            Vector::add_all(totals, &mut out[row * panel.out_width + column..][..panel.columns - column]);
+        let length = VECTORS * Vector::<T, S>::LANES;
+        if column + length <= panel.columns {
+            for (row, totals) in totals.into_iter().enumerate() {
+                Vector::add_all(totals, &mut out[row * panel.out_width + column..][..length]);
+            }
+        } else {
+            for (row, totals) in totals.into_iter().enumerate() {
+                Vector::add_all(totals, &mut out[row * panel.out_width + column..][..panel.columns - column]);
+            }
         }
-        VECTORS * Vector::<T, S>::LANES
+        length
     }
 
     /// Returns 1.

@@ -41,12 +41,13 @@ pub(super) trait Real: num_traits::Float + burn::tensor::Element + Pod + AddAssi
     fn binary<S: Simd>(simd: S, op: Binary, lhs: Self::Register<S>, rhs: Self::Register<S>) -> Self::Register<S>;
     fn multiply_add<S: Simd>(simd: S, operands: [Self::Register<S>; 3]) -> Self::Register<S>;
     fn if_at_most<S: Simd>(simd: S, operands: [Self::Register<S>; 4]) -> Self::Register<S>;
+    fn if_equal<S: Simd>(simd: S, operands: [Self::Register<S>; 4]) -> Self::Register<S>;
     fn sum<S: Simd>(simd: S, register: Self::Register<S>) -> Self;
 }
 
 macro_rules! real {
     ($float:ty, $register:ident,  $splat:ident, $load:ident, $add:ident, $sub:ident,
-     $mul:ident, $div:ident, $fma:ident, $at_most:ident, $select:ident, $sum:ident) => {
+     $mul:ident, $div:ident, $fma:ident, $at_most:ident, $equal:ident, $select:ident, $sum:ident) => {
         impl Real for $float {
             type Register<S: Simd> = S::$register;
 
@@ -92,6 +93,10 @@ macro_rules! real {
                 simd.$select(simd.$at_most(a, b), then, otherwise)
             }
             #[inline(always)]
+            fn if_equal<S: Simd>(simd: S, [a, b, then, otherwise]: [S::$register; 4]) -> S::$register {
+                simd.$select(simd.$equal(a, b), then, otherwise)
+            }
+            #[inline(always)]
             fn sum<S: Simd>(simd: S, register: S::$register) -> Self {
                 simd.$sum(register)
             }
@@ -100,9 +105,9 @@ macro_rules! real {
 }
 
 real! { f32, f32s, splat_f32s, partial_load_f32s, add_f32s, sub_f32s,
-mul_f32s, div_f32s, mul_add_e_f32s, less_than_or_equal_f32s, select_f32s, reduce_sum_f32s }
+mul_f32s, div_f32s, mul_add_e_f32s, less_than_or_equal_f32s, equal_f32s, select_f32s, reduce_sum_f32s }
 real! { f64, f64s, splat_f64s, partial_load_f64s, add_f64s, sub_f64s,
-mul_f64s, div_f64s, mul_add_e_f64s, less_than_or_equal_f64s, select_f64s, reduce_sum_f64s }
+mul_f64s, div_f64s, mul_add_e_f64s, less_than_or_equal_f64s, equal_f64s, select_f64s, reduce_sum_f64s }
 
 #[inline(always)]
 pub(super) fn apply<T: Real>(op: Binary, lhs: T, rhs: T) -> T {
@@ -229,6 +234,11 @@ impl<T: Real, S: Simd> Vector<T, S> {
     #[inline(always)]
     pub fn if_at_most(self, bound: Self, then: Self, otherwise: Self) -> Self {
         Self(T::if_at_most(self.1, [self.0, bound.0, then.0, otherwise.0]), self.1)
+    }
+
+    #[inline(always)]
+    pub fn if_equal(self, other: Self, then: Self, otherwise: Self) -> Self {
+        Self(T::if_equal(self.1, [self.0, other.0, then.0, otherwise.0]), self.1)
     }
 
     /// A NaN may be passed over.

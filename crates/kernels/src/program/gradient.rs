@@ -125,8 +125,9 @@ impl Program {
             (Tanh, _) => self.map(TanhSlope, &[grad, term]),
             (Sigmoid, _) => self.map(SigmoidSlope, &[grad, term]),
             (Erf, _) => {
-                let (zero, square) = (self.constant(0.0, width), self.map(Mul, &[x, x]));
-                let (bell, scaled) = (self.map(Decay, &[zero, square]), self.with_number(Mul, grad, FRAC_2_SQRT_PI));
+                let square = self.map(Mul, &[x, x]);
+                let negated = self.map(Neg, &[square]);
+                let (bell, scaled) = (self.map(Decay, &[negated]), self.with_number(Mul, grad, FRAC_2_SQRT_PI));
                 self.map(Mul, &[scaled, bell])
             }
             (Gate | Leaky, 0) => self.map(function, &[&[grad], &operands[1..]].concat()),

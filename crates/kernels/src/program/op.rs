@@ -51,7 +51,7 @@ pub enum Function {
     Leaky,
     /// `c` where `a <= b`, and else `d`.
     IfAtMost,
-    /// `exp(a - b)` for `a <= b`.
+    /// `exp(a)` for `a <= 0`.
     Decay,
     /// `a * (1 - b * b)`
     TanhSlope,

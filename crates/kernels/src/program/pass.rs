@@ -30,7 +30,8 @@ fn softmax(program: &mut Program, scores: Term) -> Term {
         [f64::NEG_INFINITY, 0.0, 1.0].map(|number| program.constant(number, program[scores].width));
     let largest = program.reduce(Reduce::Max, scores);
     let shift = program.map(Function::IfAtMost, &[largest, lowest, zero, largest]);
-    let powers = program.map(Function::Decay, &[scores, shift]);
+    let shifted = program.map(Function::Sub, &[scores, shift]);
+    let powers = program.map(Function::Decay, &[shifted]);
     let total = program.reduce(Reduce::Sum, powers);
     let inverse = program.map(Function::Div, &[one, total]);
     let factor = program.map(Function::Gate, &[inverse, total]);

@@ -5,10 +5,7 @@ use std::ops::Range;
 use pulp::Simd;
 
 use super::{
-    super::{
-        lookahead::Advance,
-        simd::{Real, Vector},
-    },
+    super::simd::{Real, Vector},
     rows::{InRows, Rows, in_vectors, put},
     tile::Tile,
 };
@@ -16,7 +13,7 @@ use crate::Reduce;
 
 /// A mark for the edge at `position`: a normal number, which no other edge of its destination has.
 #[inline(always)]
-fn mark<T: Real>(position: usize) -> T {
+pub(super) fn mark<T: Real>(position: usize) -> T {
     const NORMAL: usize = 0x7f00_0000;
     match size_of::<T>() {
         4 => T::from_index((1 << 23) + position % NORMAL + ((position / NORMAL % 2) << 31)),
@@ -46,7 +43,7 @@ impl<T: Real, S: Simd> InRows<'_, T, S> {
     #[inline(always)]
     fn next<const K: usize>(&mut self, x: Rows<T>, edge: usize, column: usize) -> [Vector<T, S>; K] {
         if column == 0 {
-            self.ahead.advance(1);
+            self.ahead.ask(edge);
         }
         x.load(self.simd, x.start(edge) + column)
     }
@@ -121,14 +118,14 @@ impl<T: Real, S: Simd> InRows<'_, T, S> {
     pub fn won(&mut self, grad: Rows<T>, winners: Rows<T>, tile: &Tile) {
         let zero = Vector::zero(self.simd);
         for edge in 0..grad.ids.len() {
-            self.ahead.advance(1);
+            self.ahead.ask(edge);
             let own = Vector::splat(self.simd, mark(tile.span.start + edge));
             let (from, marks_from) = (grad.start(edge), winners.start(edge));
             in_vectors!(self.width, |column, K| {
                 let mut values = grad.load::<S, K>(self.simd, from + column);
                 let marks = winners.load::<S, K>(self.simd, marks_from + column);
                 for k in 0..K {
-                    values[k] = marks[k].if_at_most(own, own.if_at_most(marks[k], values[k], zero), zero);
+                    values[k] = marks[k].if_equal(own, values[k], zero);
                 }
                 put(values, self.out, edge * self.width + column)
             });

@@ -1,15 +1,21 @@
 //! Runs a program on tiles of edges that stay in the cache, one op after the other.
 //!
 //! A tile has all edges of a few destinations, so a softmax or a variance needs no second gather, and a backward pass
-//! needs one walk too. A hub that no tile holds is swept in chunks. `code` lays a pass out, `worker` cuts tasks into
-//! tiles, `step` runs one op on a tile, and `sums` adds up what several tasks contribute to.
+//! needs one walk too. A hub that no tile holds is swept in chunks. `schedule` joins short ops into
+//! chains, `layout` and `code` find the steps their memory, `worker` cuts tasks into tiles, `step` runs one step on a
+//! tile, and `sums` adds up what several tasks contribute to.
 
 mod ahead;
+mod chain;
 mod code;
 mod folds;
+mod layout;
+mod links;
 mod maps;
+mod operand;
 mod products;
 mod rows;
+mod schedule;
 mod step;
 mod sums;
 mod tile;
@@ -17,7 +23,13 @@ mod worker;
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use self::{code::Code, sums::Sums, worker::Worker};
+use self::{
+    ahead::{Request, Table},
+    code::Code,
+    operand::{Base, By},
+    sums::Sums,
+    worker::Worker,
+};
 use super::{
     matrix::Matrix,
     simd::Real,
@@ -29,10 +41,27 @@ use crate::{
     program::{Op, Pass, Place},
 };
 
+fn requested<'a, T: Real>(code: &Code<'a, T>, outputs: &[Vec<T>]) -> Vec<Table<'a>> {
+    let table = |request: &Request| {
+        let start = match request.rows.base {
+            Base::Input(input) => code.inputs[input].data.as_ptr(),
+            Base::Output(output) => outputs[output].as_ptr(),
+            Base::Scratch | Base::Pending(_) => unreachable!("these are written in order"),
+        };
+        Table::new(
+            start,
+            if request.rows.by == By::EdgeId { code.rows.edge_ids() } else { code.rows.neighbors() },
+            request,
+        )
+    };
+    code.requests.iter().map(table).collect()
+}
+
 pub(super) fn run<T: Real>(topology: &Topology, pass: &Pass, inputs: &[Matrix<T>]) -> Vec<Vec<T>> {
     let code = Code::new(topology, pass, inputs);
     let tasks = of_edges(topology.adjacency(Endpoint::Dst), code.task_edges);
     let mut outputs = Vec::from_iter(code.outputs.iter().map(|output| zeros::<T>(output.rows * output.width)));
+    let tables = requested(&code, &outputs);
     let (mut written, mut at_sources) = (Vec::new(), Vec::new());
     for (buffer, output) in outputs.iter_mut().zip(&code.outputs) {
         match output.store {
@@ -51,7 +80,7 @@ pub(super) fn run<T: Real>(topology: &Topology, pass: &Pass, inputs: &[Matrix<T>
         while let number = next.fetch_add(1, Relaxed)
             && let Some(rows) = tasks.get(number)
         {
-            worker.get_or_insert_with(|| Worker::new(&code, &written, &sums)).run(number, rows.clone());
+            worker.get_or_insert_with(|| Worker::new(&code, &written, &sums, &tables)).run(number, rows.clone());
         }
     });
     let totals = sums.finish();

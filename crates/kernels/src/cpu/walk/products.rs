@@ -36,11 +36,11 @@ impl<T: Real> Typed<'_, T> {
     }
 
     #[inline(always)]
-    pub fn times<S: Simd>(self, simd: S, weights: &[Panels<T>], out: &mut [T], (ahead, share): (&mut Ahead, f32)) {
+    pub fn times<S: Simd>(self, simd: S, weights: &[Panels<T>], out: &mut [T], mut ahead: Ahead) {
         let Product { inner, columns, .. } = self.product;
         let (runs, mut row) = (self.x.ids.len() * self.x.width / inner, 0);
         out[..runs * columns].fill(T::zero());
-        ahead.spread(share, runs * inner.div_ceil(SIDE) * columns.div_ceil(SIDE));
+        ahead.spread(runs * inner.div_ceil(SIDE) * columns.div_ceil(SIDE));
         while let Some((matrix, runs)) = self.stretch(&mut row) {
             // A multiple of the rows in the registers.
             for top in runs.clone().step_by(60) {
@@ -52,7 +52,7 @@ impl<T: Real> Typed<'_, T> {
                         weights[matrix].below(step),
                         self.is_sparse,
                         &mut out[top * columns..],
-                        ahead,
+                        &mut ahead,
                     );
                 }
             }
@@ -66,13 +66,13 @@ impl<T: Real> Typed<'_, T> {
         simd: S,
         grad: Rows<T>,
         (totals, touched): (&mut [T], &mut [bool]),
-        (ahead, share): (&mut Ahead, f32),
+        mut ahead: Ahead,
     ) {
         let sides = [(self.x.data, self.product.inner), (grad.data, self.product.columns)];
         let [(left, height), (right, columns)] = if self.is_sparse { [sides[1], sides[0]] } else { sides };
         let (runs, mut row) = (self.x.ids.len() * self.x.width / self.product.inner, 0);
         let stretches = if self.types.is_some() { self.x.ids.len() } else { runs.div_ceil(SIDE) };
-        ahead.spread(share, stretches * height * columns.div_ceil(SIDE));
+        ahead.spread(stretches * height * columns.div_ceil(SIDE));
         while let Some((matrix, runs)) = self.stretch(&mut row) {
             touched[matrix] = true;
             let length = runs.len().div_ceil(runs.len().div_ceil(SIDE));
@@ -82,7 +82,7 @@ impl<T: Real> Typed<'_, T> {
                     let lhs = Left { data: &left[top * height + first..], down: 1, along: height };
                     let block = Block { lhs, rows: SIDE.min(height - first), steps: length.min(runs.end - top) };
                     let out = &mut totals[(matrix * height + first) * columns..];
-                    block.add_product(simd, rhs, self.is_sparse, out, ahead);
+                    block.add_product(simd, rhs, self.is_sparse, out, &mut ahead);
                 }
             }
         }

@@ -5,10 +5,7 @@
 use pulp::Simd;
 
 use super::{
-    super::{
-        lookahead::Advance,
-        simd::{Real, Vector},
-    },
+    super::simd::{Real, Vector},
     ahead::Ahead,
 };
 use crate::DropoutMask;
@@ -72,7 +69,7 @@ pub(super) struct InRows<'a, T, S> {
     pub simd: S,
     pub out: &'a mut [T],
     pub width: usize,
-    pub ahead: &'a mut Ahead,
+    pub ahead: Ahead<'a>,
 }
 
 impl<T: Real, S: Simd> InRows<'_, T, S> {
@@ -87,7 +84,7 @@ impl<T: Real, S: Simd> InRows<'_, T, S> {
     fn runs(&mut self, rows: usize, length: usize, run: impl Fn(&mut Self, usize, usize, usize)) {
         let runs = self.width / length;
         for row in 0..rows {
-            self.ahead.advance(1);
+            self.ahead.ask(row);
             for number in 0..runs {
                 run(self, row, number, row * self.width + number * length);
             }
@@ -96,6 +93,13 @@ impl<T: Real, S: Simd> InRows<'_, T, S> {
 
     #[inline(always)]
     pub fn slice(&mut self, x: Rows<T>, of: usize, start: usize, length: usize) {
+        if length == self.width && length <= Vector::<T, S>::LANES {
+            for (row, &id) in x.ids.iter().enumerate() {
+                self.ahead.ask(row);
+                put(x.load::<S, 1>(self.simd, id as usize * x.stride + start), self.out, row * length);
+            }
+            return;
+        }
         self.runs(
             x.ids.len(),
             length,
@@ -160,10 +164,53 @@ impl<T: Real, S: Simd> InRows<'_, T, S> {
         );
     }
 
+    /// For rows shorter than a vector.
+    #[inline(always)]
+    fn short_dots(&mut self, x: Rows<T>, y: Rows<T>, count: usize) {
+        for (row, (out, (&left, &right))) in self.out.iter_mut().zip(x.ids.iter().zip(y.ids)).enumerate() {
+            self.ahead.ask(row);
+            let ([left], [right]) =
+                (x.load(self.simd, left as usize * x.stride), y.load(self.simd, right as usize * y.stride));
+            *out = (left * right).first(count).sum();
+        }
+    }
+
+    /// For runs of `blocks` times `K` vectors.
+    #[inline(always)]
+    fn whole_dots<const K: usize>(&mut self, x: Rows<T>, y: Rows<T>, blocks: usize) {
+        let (simd, length) = (self.simd, K * Vector::<T, S>::LANES);
+        for row in 0..x.ids.len() {
+            self.ahead.ask(row);
+            let mut pairs = x.row(row).chunks_exact(length).zip(y.row(row).chunks_exact(length));
+            for out in &mut self.out[row * self.width..][..self.width] {
+                let mut total = Vector::zero(simd);
+                for _ in 0..blocks {
+                    let Some((left, right)) = pairs.next() else { break };
+                    let (left, right): ([_; K], [_; K]) =
+                        (Vector::load_many(simd, left, 0), Vector::load_many(simd, right, 0));
+                    let mut sum = left[0] * right[0];
+                    for k in 1..K {
+                        sum = left[k].mul_add(right[k], sum);
+                    }
+                    total = total + sum;
+                }
+                *out = total.sum();
+            }
+        }
+    }
+
     /// The sums of runs of `count` elements of `x`, or of its products with `y`.
     #[inline(always)]
     pub fn dot(&mut self, x: Rows<T>, y: Option<Rows<T>>, count: usize) {
-        let (simd, whole) = (self.simd, count - count % Vector::<T, S>::LANES);
+        let lanes = Vector::<T, S>::LANES;
+        match (y, count / lanes) {
+            (Some(y), 0) if self.width == 1 => return self.short_dots(x, y, count),
+            (Some(y), 2) if count == 2 * lanes => return self.whole_dots::<2>(x, y, 1),
+            (Some(y), _) if count == 4 * lanes => return self.whole_dots::<4>(x, y, 1),
+            (Some(y), _) if count.is_multiple_of(4 * lanes) => return self.whole_dots::<4>(x, y, count / (4 * lanes)),
+            _ => {}
+        }
+        let (simd, whole) = (self.simd, count - count % lanes);
         self.runs(
             x.ids.len(),
             1,
@@ -196,6 +243,18 @@ impl<T: Real, S: Simd> InRows<'_, T, S> {
 
     #[inline(always)]
     pub fn scale(&mut self, x: Rows<T>, factors: Rows<T>, count: usize) {
+        if count == self.width && count <= Vector::<T, S>::LANES {
+            for (row, (&id, &factor)) in x.ids.iter().zip(factors.ids).enumerate() {
+                self.ahead.ask(row);
+                let [values] = x.load(self.simd, id as usize * x.stride);
+                put(
+                    [values * Vector::splat(self.simd, factors.data[factor as usize * factors.stride])],
+                    self.out,
+                    row * count,
+                );
+            }
+            return;
+        }
         self.runs(
             x.ids.len(),
             count,
@@ -218,7 +277,7 @@ impl<T: Real, S: Simd> InRows<'_, T, S> {
     pub fn dropout(&mut self, x: Rows<T>, mask: DropoutMask, edge_ids: &[u32]) {
         let scale = T::of(mask.scale);
         for (row, (out, &edge)) in self.out.chunks_exact_mut(self.width).zip(edge_ids).enumerate() {
-            self.ahead.advance(1);
+            self.ahead.ask(row);
             let first = edge.wrapping_mul(self.width as u32);
             for (column, (out, &value)) in out.iter_mut().zip(x.row(row)).enumerate() {
                 *out = if mask.keeps(first.wrapping_add(column as u32)) { value * scale } else { T::zero() };

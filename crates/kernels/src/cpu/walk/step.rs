@@ -5,10 +5,18 @@ use std::ops::Range;
 use pulp::{Simd, WithSimd};
 
 use super::{
-    super::{lookahead::Advance, simd::Real},
+    super::{
+        functions,
+        simd::{Real, Vector},
+        tasks::dispatch,
+    },
     ahead::Ahead,
-    code::{BLOCK, Base, By, Code, Operand, Step},
-    maps::{Map, Source},
+    chain::{Bound, BoundRows, Chain},
+    code::{BLOCK, Code},
+    layout::{Single, Step, Work},
+    links::{Action, Link},
+    maps::Map,
+    operand::{Base, By, Operand},
     products::Typed,
     rows::{InRows, Rows},
     sums::Pending,
@@ -17,7 +25,7 @@ use super::{
 use crate::{
     Reduce,
     memory::Scattered,
-    program::{Op, Place},
+    program::{Function, Op, Place},
 };
 
 /// The tile is within the capacity of the code, whose scratch this is. No other thread has its destinations.
@@ -26,7 +34,9 @@ pub(super) struct Call<'a, T> {
     pub step: &'a Step,
     pub tile: &'a Tile<'a>,
     pub scratch: &'a mut [T],
-    pub ahead: &'a mut Ahead,
+    pub ahead: Ahead<'a>,
+    /// Room for a chain's links.
+    pub bound: &'a mut Vec<Bound<T>>,
     pub pending: &'a mut Pending<T>,
     /// The outputs with a row for each destination or edge.
     pub written: &'a [Scattered<'a, T>],
@@ -53,48 +63,104 @@ impl<'a, T> Around<'a, T> {
     }
 }
 
-/// A [`Call`] of a function of single elements, compiled apart from the other ops.
-pub(super) struct MapCall<'a, T>(pub Call<'a, T>);
-
-impl<T: Real> WithSimd for MapCall<'_, T> {
-    type Output = ();
-
-    #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) {
-        let Call { code, step, tile, scratch, ahead, .. } = self.0;
-        let (Op::Map(function), count) = (step.op, tile.ids(By::Position, step.walks).len()) else { return };
-        let (rows, length) =
-            if step.is_flat { ((count * step.width).div_ceil(BLOCK), BLOCK) } else { (count, step.width) };
-        let scratch = scratch.as_mut_ptr();
-        let mut sources = [Source { data: scratch.cast_const(), ids: None, stride: 0 }; 4];
-        for (source, Operand { base, range, by, stride, .. }) in sources.iter_mut().zip(&step.operands) {
-            let data = match *base {
-                Base::Scratch => scratch.wrapping_add(range.start).cast_const(),
-                Base::Input(input) => code.inputs[input].data.as_ptr(),
-            };
-            let ids = (*by != By::Position && *stride > 0).then(|| tile.ids(*by, step.walks)[..count].as_ptr());
-            *source = Source { data, ids, stride: if *stride == 0 { 0 } else { length } };
+impl<T: Real> Call<'_, T> {
+    /// Each kind of step is compiled by itself, which leaves its loops all registers.
+    pub fn run(self) {
+        match &self.step.work {
+            Work::Chain { links, is_flat } => self.run_chain(links, *is_flat),
+            Work::One(single @ Single { op: Op::Map(function), .. }) => dispatch(LongFunction(self, single, *function)),
+            Work::One(single @ Single { op: Op::Matmul { .. } | Op::StoreProduct(..), .. }) => {
+                dispatch(OnRows::<T, true>(self, single))
+            }
+            Work::One(single) => dispatch(OnRows::<T, false>(self, single)),
         }
-        ahead.spread(step.share, rows);
-        // SAFETY: slots and constants have room for whole blocks, and other operands' rows are whole vectors, of which
-        // the code has checked that there is one for each id.
-        unsafe { Map { sources, out: scratch.wrapping_add(step.out.start), rows, length }.run(simd, function, ahead) }
+    }
+
+    fn run_chain(self, links: &[Link], is_flat: bool) {
+        let Self { code, step, tile, scratch, ahead, bound, pending, written } = self;
+        let count = tile.ids(By::Position, step.walks).len();
+        let (rows, length) = if is_flat { ((count * step.width).div_ceil(BLOCK), BLOCK) } else { (count, step.width) };
+        for sums in links.iter().flat_map(|link| &link.add_to) {
+            scratch[sums.range.start..][..tile.nodes.len() * sums.width].fill(T::zero());
+        }
+        let scratch = scratch.as_mut_ptr();
+        let mut bind = |operand: Option<&Operand>| {
+            let Some(&Operand { base, ref range, by, stride, width }) = operand else { return BoundRows::NONE };
+            let data = match base {
+                Base::Scratch => scratch.wrapping_add(range.start),
+                Base::Input(input) => code.inputs[input].data.as_ptr().cast_mut(),
+                Base::Output(output) => written[output].address(),
+                Base::Pending(output) => {
+                    assert!(tile.span.start >= pending.first && tile.span.end <= pending.first + pending.capacity);
+                    let terms = pending.at_sources[code.outputs[output].at].start();
+                    terms.wrapping_add((tile.span.start - pending.first) * width)
+                }
+            };
+            let ids = if stride == 0 || is_flat { tile.positions(rows) } else { &tile.ids(by, step.walks)[..rows] };
+            let stride = if is_flat && stride > 0 { BLOCK } else { stride };
+            BoundRows { data, ids: ids.as_ptr(), row_bytes: stride * size_of::<T>() }
+        };
+        bound.clear();
+        for &Link { ref load, action, ref operands, ref store, ref add_to, size, weights } in links {
+            let mut own = [BoundRows::NONE; 3];
+            own.iter_mut().zip(operands).for_each(|(own, operand)| *own = bind(Some(operand)));
+            if action == Action::Product {
+                own[1].data = code.weights[weights].at(0, 0).as_ptr().cast_mut();
+            }
+            let (load, store, add_to) = (bind(load.as_ref()), bind(store.as_ref()), bind(add_to.as_ref()));
+            let size = if action == Action::Won { tile.span.start } else { size };
+            bound.push(Bound { load, action, operands: own, store, add_to, size });
+        }
+        dispatch(BoundChain(Chain { links: bound, rows, length }, ahead));
     }
 }
 
-impl<T: Real> WithSimd for Call<'_, T> {
+struct BoundChain<'a, T>(Chain<'a, T>, Ahead<'a>);
+
+impl<T: Real> WithSimd for BoundChain<'_, T> {
     type Output = ();
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        let Self { code, step, tile, scratch, ahead, pending, written } = self;
-        let ((others, out), width) = (Around::split(scratch, step.out.clone()), step.width);
+        // SAFETY: only `run_chain` makes one. Slots, constants and pending terms have room for whole blocks. Other rows
+        // are whole vectors, and the code has checked that there is one for each id. No input is written, and a
+        // destination, and so each of its edges, belongs to one task.
+        unsafe { self.0.run(simd, self.1) }
+    }
+}
+
+struct LongFunction<'a, T>(Call<'a, T>, &'a Single, Function);
+
+impl<T: Real> WithSimd for LongFunction<'_, T> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let Self(Call { step, tile, scratch, mut ahead, .. }, Single { operands, out, .. }, function) = self;
+        let elements = tile.ids(By::Position, step.walks).len() * step.width;
+        ahead.spread(elements);
+        functions::apply(
+            function,
+            Map { simd, scratch, from: operands[0].range.start, to: out.start, elements, ahead },
+        );
+    }
+}
+
+struct OnRows<'a, T, const MULTIPLIES: bool>(Call<'a, T>, &'a Single);
+
+impl<T: Real, const MULTIPLIES: bool> WithSimd for OnRows<'_, T, MULTIPLIES> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let Self(Call { code, step, tile, scratch, ahead, pending, written, .. }, single) = self;
+        let ((others, out), width) = (Around::split(scratch, single.out.clone()), step.width);
         let operand = |index: usize| {
-            let Operand { base, ref range, by, stride, width } = step.operands[index];
+            let Operand { base, ref range, by, stride, width } = single.operands[index];
             let data = if let Base::Input(input) = base { code.inputs[input].data } else { others.at(range.clone()) };
             Rows { data, ids: tile.ids(by, step.walks), stride, width }
         };
-        if step.op == Op::Degree {
+        if single.op == Op::Degree {
             for (out, &node) in out.chunks_exact_mut(width).zip(&tile.nodes) {
                 out.fill(T::of(code.rows.span(node as usize).len() as f64));
             }
@@ -103,13 +169,24 @@ impl<T: Real> WithSimd for Call<'_, T> {
         let x = operand(0);
         let typed = |product, types: usize| Typed {
             x,
-            types: (types < step.operands.len()).then(|| operand(types)),
+            types: (types < single.operands.len()).then(|| operand(types)),
             product,
-            is_sparse: step.is_sparse,
+            is_sparse: single.is_sparse,
         };
-        ahead.spread(step.share, x.ids.len());
+        if MULTIPLIES {
+            return match single.op {
+                Op::Matmul { product, .. } => {
+                    typed(product, 1).times(simd, &code.weights[single.weights..], out, ahead);
+                }
+                Op::StoreProduct(product, output) => {
+                    let totals = (&mut pending.totals[code.outputs[output].at..], &mut pending.touched[output][..]);
+                    typed(product, 2).add_outer(simd, operand(1), totals, ahead);
+                }
+                _ => unreachable!("the op is a product"),
+            };
+        }
         let mut rows = InRows { simd, out, width, ahead };
-        match step.op {
+        match single.op {
             Op::Load(..) | Op::Constant(_) | Op::Spread => rows.slice(x, width, 0, width),
             Op::Slice { of, start, length } => rows.slice(x, of, start, length),
             Op::Concat { left, right } => rows.concat((x, left), (operand(1), right)),
@@ -119,28 +196,17 @@ impl<T: Real> WithSimd for Call<'_, T> {
             Op::Dot { count } => rows.dot(x, Some(operand(1)), count),
             Op::Scale { count } => rows.scale(x, operand(1), count),
             Op::Dropout { .. } => {
-                let mask = step.op.mask(operand(1).data[0].widened()).expect("the op is a dropout");
+                let mask = single.op.mask(operand(1).data[0].widened()).expect("the op is a dropout");
                 rows.dropout(x, mask, tile.ids(By::EdgeId, true));
             }
             Op::Reduce(Reduce::Sum) => rows.add_up(x, tile),
             Op::Reduce(extreme) => rows.extreme::<false>(x, extreme, tile),
             Op::Winners(extreme) => rows.extreme::<true>(x, extreme, tile),
             Op::Won => rows.won(x, operand(1), tile),
-            Op::Matmul { product, .. } => {
-                typed(product, 1).times(simd, &code.weights[step.weights..], rows.out, (rows.ahead, step.share));
-            }
-            Op::StoreProduct(product, output) => {
-                let totals = (&mut pending.totals[code.outputs[output].at..], &mut pending.touched[output][..]);
-                typed(product, 2).add_outer(simd, operand(1), totals, (rows.ahead, step.share));
-            }
-            Op::Store(Place::Src, output) => {
-                let out =
-                    &mut pending.at_sources[code.outputs[output].at][(tile.span.start - pending.first) * x.width..];
-                InRows { out, width: x.width, ..rows }.slice(x, x.width, 0, x.width);
-            }
             Op::Store(Place::Shared, output) => {
                 pending.touched[output][0] = true;
                 for row in 0..x.ids.len() {
+                    rows.ahead.ask(row);
                     let totals = &mut pending.totals[code.outputs[output].at..];
                     totals.iter_mut().zip(x.row(row)).for_each(|(total, &value)| *total += value);
                 }
@@ -148,12 +214,16 @@ impl<T: Real> WithSimd for Call<'_, T> {
             Op::Store(place, output) => {
                 let ids = tile.ids(if place == Place::Edge { By::EdgeId } else { By::Node }, step.walks);
                 for (row, &id) in ids.iter().enumerate() {
-                    rows.ahead.advance(1);
+                    rows.ahead.ask(row);
                     // SAFETY: a destination, and so each of its edges, belongs to one task.
-                    unsafe { written[output].run(id as usize * x.width, x.width) }.copy_from_slice(x.row(row));
+                    let out = unsafe { written[output].run(id as usize * x.width, x.width) };
+                    for (column, out) in (0..).step_by(Vector::<T, S>::LANES).zip(out.chunks_mut(Vector::<T, S>::LANES))
+                    {
+                        Vector::load(simd, x.data, x.start(row) + column).store(out);
+                    }
                 }
             }
-            Op::Map(_) | Op::Degree | Op::Softmax | Op::Detach => unreachable!("no pass has this op here"),
+            _ => unreachable!("no pass has this op here"),
         }
     }
 }

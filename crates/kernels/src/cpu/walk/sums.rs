@@ -3,31 +3,51 @@
 //! A task keeps its terms until its turn, so each sum runs in the order of the tasks, whichever threads compute them.
 //! The sources are cut into parts with turns of their own, so that several tasks can add at once.
 
-use std::{
-    ops::Range,
-    sync::{
-        Mutex, MutexGuard, PoisonError,
-        atomic::{AtomicBool, AtomicUsize, Ordering},
-    },
+use std::sync::{
+    Mutex, MutexGuard, PoisonError,
+    atomic::{AtomicBool, AtomicUsize, Ordering},
 };
 
+use pulp::{Simd, WithSimd};
+
 use super::{
-    super::{simd::Real, tasks::dispatch},
-    code::{Code, WIDEST},
+    super::{
+        simd::{Real, Vector},
+        tasks::dispatch,
+    },
+    code::{BLOCK, Code},
+    schedule::WIDEST,
 };
 use crate::{
     RawIndex, Topology,
-    memory::{distance, prefetch_run},
+    memory::{aligned, distance, prefetch_run},
     program::{Op, Place},
 };
 
 /// A source with more edges is summed in f64, since its terms come one by one.
 const HUB_EDGES: u32 = 4096;
 
+/// Packed rows that start on a cache line, with room for a whole block after the last.
+pub(super) struct Terms<T>(Vec<T>);
+
+impl<T: Real> Terms<T> {
+    fn new(elements: usize) -> Self {
+        Self(vec![T::zero(); WIDEST + elements + BLOCK])
+    }
+
+    pub fn start(&mut self) -> *mut T {
+        self.0.as_mut_ptr().wrapping_add(aligned(&self.0))
+    }
+
+    fn rows(&self) -> &[T] {
+        &self.0[aligned(&self.0)..]
+    }
+}
+
 /// What a task has yet to add.
 pub(super) struct Pending<T> {
     /// For each table of the sources, a row for each edge from the position `first` on.
-    pub at_sources: Vec<Vec<T>>,
+    pub at_sources: Vec<Terms<T>>,
     pub first: usize,
     pub capacity: usize,
     pub totals: Vec<T>,
@@ -42,7 +62,7 @@ impl<T: Real> Pending<T> {
         let capacity = (code.task_edges + code.capacity).min(code.rows.num_edges());
         let at_sources = code.outputs.iter().filter(|output| matches!(output.store, Op::Store(Place::Src, _)));
         Self {
-            at_sources: at_sources.map(|output| vec![T::zero(); capacity * output.width + WIDEST]).collect(),
+            at_sources: at_sources.map(|output| Terms::new(capacity * output.width)).collect(),
             first: 0,
             capacity,
             totals: vec![T::zero(); code.shared_elements],
@@ -92,24 +112,38 @@ struct Table<'a, T> {
     of_hubs: Vec<f64>,
 }
 
-impl<T: Real> Table<'_, T> {
+/// The terms of some edges, and their positions and sources.
+struct AddTerms<'a, 'b, T>(&'a mut Table<'b, T>, &'a [T], &'a [[u32; 2]]);
+
+impl<T: Real> WithSimd for AddTerms<'_, '_, T> {
+    type Output = ();
+
     #[inline(always)]
-    fn add(&mut self, terms: &[T], edges: &[[u32; 2]]) {
-        let (width, ahead) = (self.width, distance::<T>(self.width));
-        let ask = |rows: &[T], [_, source]: [u32; 2]| prefetch_run(rows, source as usize * width, width.min(128));
-        edges.iter().take(ahead).for_each(|&edge| ask(self.rows, edge));
+    fn with_simd<S: Simd>(self, simd: S) {
+        let Self(Table { rows, width, hubs, of_hubs }, terms, edges) = self;
+        let (width, ahead, block) = (*width, distance::<T>(*width), 4 * Vector::<T, S>::LANES);
         for (position, &[edge, source]) in edges.iter().enumerate() {
-            if let Some(&later) = edges.get(position + ahead) {
-                ask(self.rows, later);
+            if let Some(&[_, later]) = edges.get(position + ahead) {
+                prefetch_run(rows, later as usize * width, width.min(128));
             }
-            let terms = &terms[edge as usize * width..][..width];
-            match self.hubs.binary_search(&source) {
-                Ok(hub) => self.of_hubs[hub * width..].iter_mut().zip(terms).for_each(|(sum, it)| *sum += it.widened()),
-                _ => self.rows[source as usize * width..].iter_mut().zip(terms).for_each(|(sum, &it)| *sum += it),
+            let terms = &terms[edge as usize * width..];
+            if let Ok(hub) = hubs.binary_search(&source) {
+                of_hubs[hub * width..][..width].iter_mut().zip(terms).for_each(|(sum, term)| *sum += term.widened());
+                continue;
+            }
+            let mut sums = rows[source as usize * width..][..width].chunks_exact_mut(block);
+            for (sums, terms) in sums.by_ref().zip(terms.chunks_exact(block)) {
+                Vector::add_all(Vector::load_many::<4>(simd, terms, 0), sums);
+            }
+            let rest = sums.into_remainder();
+            for (sum, &term) in rest.iter_mut().zip(&terms[width / block * block..]) {
+                *sum += term;
             }
         }
     }
+}
 
+impl<T: Real> Table<'_, T> {
     fn finish(self) {
         for (&hub, sums) in self.hubs.iter().zip(self.of_hubs.chunks_exact(self.width)) {
             self.rows[hub as usize * self.width..].iter_mut().zip(sums).for_each(|(out, &sum)| *out = T::of(sum));
@@ -173,28 +207,18 @@ impl<'a, T: Real> Sums<'a, T> {
         Guard(&self.has_failed)
     }
 
-    /// Adds the rows of the edges at `span` to their sources. A task that is not `done` keeps its turn.
-    pub fn add_at_sources(
-        &self,
-        task: usize,
-        code: &Code<T>,
-        pending: &mut Pending<T>,
-        span: Range<usize>,
-        done: bool,
-    ) {
+    /// Adds the rows of the edges before the position `end` to their sources. A task that is not `done` keeps its turn.
+    pub fn add_at_sources(&self, task: usize, code: &Code<T>, pending: &mut Pending<T>, end: usize, done: bool) {
         if self.parts.is_empty() {
             return;
         }
         pending.by_part.resize(self.parts.len(), Vec::new());
-        for (edge, &source) in (0..).zip(&code.rows.neighbors()[span]) {
+        for (edge, &source) in (0..).zip(&code.rows.neighbors()[std::mem::replace(&mut pending.first, end)..end]) {
             pending.by_part[(source / self.part_rows) as usize].push([edge, source % self.part_rows]);
         }
         for (part, edges) in self.parts.iter().zip(&mut pending.by_part) {
             for (table, terms) in part.wait(task, &self.has_failed).iter_mut().zip(&pending.at_sources) {
-                dispatch(
-                    #[inline(always)]
-                    || table.add(terms, edges),
-                );
+                dispatch(AddTerms(table, terms.rows(), edges));
             }
             edges.clear();
             if done {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::code::By;
+use super::operand::By;
 use crate::index::Adjacency;
 
 /// Some destinations with edges and all of those, or one hub and a chunk of its edges.
@@ -21,7 +21,7 @@ pub(super) struct Tile<'a> {
 }
 
 impl<'a> Tile<'a> {
-    /// For up to `capacity` edges or destinations.
+    /// For up to `capacity` edges, destinations or blocks.
     pub fn new(adjacency: &'a Adjacency, capacity: usize) -> Self {
         let (nodes, ends, owners, owner_nodes) = Default::default();
         let positions = (0..capacity as u32).collect();
@@ -45,11 +45,16 @@ impl<'a> Tile<'a> {
         self.ends.push(self.span.len());
     }
 
+    #[inline(always)]
+    pub fn positions(&self, count: usize) -> &[u32] {
+        &self.positions[..count]
+    }
+
     /// The rows that a step on edges, or on destinations, reads.
     #[inline(always)]
     pub fn ids(&self, by: By, walks: bool) -> &[u32] {
         match by {
-            By::Position => &self.positions[..if walks { self.span.len() } else { self.nodes.len() }],
+            By::Position => self.positions(if walks { self.span.len() } else { self.nodes.len() }),
             By::Owner => &self.owners,
             By::Node => &self.nodes,
             By::OwnerNode => &self.owner_nodes,

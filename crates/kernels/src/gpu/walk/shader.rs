@@ -122,6 +122,7 @@ fn mapped<A: Float>(values: &Sequence<A>, #[comptime] function: Function) -> A {
         Function::Abs => a.abs(),
         Function::Sign => select(a > zero, one, select(a < zero, -one, zero)),
         Function::Exp => a.exp(),
+        Function::Decay => a.exp(),
         Function::Log => a.ln(),
         Function::Sqrt => a.sqrt(),
         Function::Sin => a.sin(),
@@ -138,7 +139,6 @@ fn mapped<A: Float>(values: &Sequence<A>, #[comptime] function: Function) -> A {
         Function::Gate => select(values[1usize] <= zero, zero, a),
         Function::Leaky => select(values[1usize] <= zero, a * values[2usize], a),
         Function::IfAtMost => select(a <= values[1usize], values[2usize], values[3usize]),
-        Function::Decay => (a - values[1usize]).exp(),
         Function::TanhSlope => a * (one - values[1usize] * values[1usize]),
         Function::SigmoidSlope => a * values[1usize] * (one - values[1usize]),
     }
