@@ -77,7 +77,7 @@ fn an_error_shows_the_part_at_fault_and_changes_nothing() {
     g.ndata_mut().set("y", y).unwrap();
     g.edata_mut().set("kind", index([0, 2], &cpu())).unwrap();
     let stack = Tensor::<3>::ones([2, 4, 4], &cpu());
-    let faults: [(Expr, &[&str]); 17] = [
+    let faults: [(Expr, &[&str]); 18] = [
         ((src("x").exp() + dst("y")).relu() * src("x"), &["src(\"x\").exp() + dst(\"y\"): add", "[4] and [6]"]),
         (src("x").matmul(&w), &["src(\"x\").matmul(param(f32 [5, 2]))", "[4, 2] is needed"]),
         (src("x").matmul(&stack), &["matmul", "rank 2"]),
@@ -87,7 +87,8 @@ fn an_error_shows_the_part_at_fault_and_changes_nothing() {
         (src("x").reshape(&[usize::MAX, 2]), &["reshape", "limit"]),
         (src("x").sum_heads(), &["sum_heads", "at least 2"]),
         (src("x") * edge(&x), &["edge(f32 [3, 4])", "2 edges"]),
-        (src("x") * edge("kind"), &["edge(\"kind\")", "float"]),
+        (src("x") * edge("kind"), &["src(\"x\") and edge(\"kind\")", "F32 and I32"]),
+        (edge("kind").exp(), &["edge(\"kind\")", "float"]),
         (src("x") + dst(x.clone().cast(DType::F64)), &["src(\"x\") and dst(f64 [3, 4])", "dtypes"]),
         (src("x").matmul_by_type(&stack, edge("kind")), &["edge(\"kind\")", "type 2 at position 1", "there are 2"]),
         (src("x").matmul_by_type(&stack, src("x")), &["an int"]),

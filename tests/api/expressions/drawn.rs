@@ -125,7 +125,7 @@ impl Drawing<'_> {
                 return Both(x.softmax() * first.0, softmax(self.graph, exact) * first.1);
             }
             9 => {
-                let width = self.one_of(&[2, 5, 32, 37]);
+                let width = self.one_of(&[2, 5, 16, 32, 37, 64]);
                 let (a, b) = (self.tree(depth, width), self.tree(depth, width));
                 Both(a.0.dot(b.0) / width as f64, (a.1 * b.1).mean_dim(2))
             }
@@ -187,7 +187,7 @@ fn outcomes(seed: usize, graph: &Graph, device: &Device, dtype: DType) -> (Strin
     let (random, leaves, drawn) = (Random::new(seed as u64), Default::default(), Vec::new());
     let mut drawing =
         Drawing { graph, device, dtype, random, heads: 1 + seed / 9 % 2, has_kinks: !has_extremes, leaves, drawn };
-    let width = drawing.one_of(&[1, 3, 8, 16, 17, 32, 67]);
+    let width = drawing.one_of(&[1, 3, 8, 16, 17, 32, 48, 64, 67, 128]);
     let Both(mut tree, mut exact) = drawing.tree(1 + seed / 18 % 4, width);
     // Rounding must not choose the winner.
     if has_extremes {

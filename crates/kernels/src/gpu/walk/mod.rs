@@ -4,8 +4,10 @@
 //! memory. `recipe` is what the kernel is made from, and so what CubeCL caches it by; `shader` is its code.
 
 mod bindings;
+mod context;
 mod recipe;
 mod shader;
+mod steps;
 
 use burn::{
     backend::DispatchDevice,

@@ -34,6 +34,8 @@ pub(super) struct Operand {
     pub source: Source,
     pub by: By,
     pub width: usize,
+    /// The earlier step of its run that has left the element in a register.
+    pub register: Option<usize>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -47,7 +49,42 @@ pub(super) struct Step {
     /// The threads share out this many elements of each edge, or else of each destination.
     pub width: usize,
     pub per_edge: bool,
-    /// Whether it must wait for the other threads to finish the step before.
+    /// Whether a step of another run reads its result.
+    pub is_kept: bool,
+}
+
+impl Step {
+    /// Whether a thread computes an element by itself, from whole rows.
+    pub fn is_by_element(&self) -> bool {
+        !self.op.folds() && !matches!(self.op, Op::Store(Place::Shared, _) | Op::StoreProduct(..))
+    }
+
+    /// The operands of which a thread reads only the element that it computes.
+    fn own_operands(&self) -> usize {
+        match self.op {
+            Op::Map(_) | Op::Dropout { .. } | Op::Degree | Op::Store(Place::Dst | Place::Edge, _) => self.count,
+            Op::Won | Op::Scale { .. } => 1,
+            _ => 0,
+        }
+    }
+
+    /// Whether a thread reads elements of that slot which others write.
+    fn shares(&self, slot: usize) -> bool {
+        self.operands[self.own_operands()..self.count].iter().any(|operand| operand.source == Source::Memory(slot))
+    }
+
+    /// Whether either must wait until all threads are done with the other.
+    fn meets(&self, other: &Self) -> bool {
+        let writes_into = |a: &Self, b: &Self| a.op.output().is_none() && b.shares(a.out);
+        writes_into(self, other) || writes_into(other, self)
+    }
+}
+
+/// Steps on the same elements, which a thread takes in one loop, or else a single step.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(super) struct Run {
+    pub steps: Vec<Step>,
+    /// Whether it must wait for the other threads to finish the runs before.
     pub waits: bool,
 }
 
@@ -60,7 +97,7 @@ pub(super) struct Recipe {
     pub is_shared: bool,
     pub is_packed: bool,
     /// What runs on the destinations, and then on each chunk of their edges.
-    pub sweeps: Vec<[Vec<Step>; 2]>,
+    pub sweeps: Vec<[Vec<Run>; 2]>,
     /// The outputs that a workgroup sums by itself, with their elements.
     pub totals: Vec<[usize; 2]>,
 }
@@ -107,13 +144,18 @@ impl Layout<'_> {
             },
             _ => (Source::Memory(self.starts[of[term.0].expect("a computed value has a slot")]), By::Position),
         };
-        Operand { source, by, width }
+        Operand { source, by, width, register: None }
     }
 
     fn step(&mut self, term: Term, of: &[Option<usize>]) -> Step {
         let Node { mut op, operands: ref terms, width, per_edge, .. } = self.program[term];
         let given = Vec::from_iter(terms.iter().map(|&operand| self.operand(operand, of)));
-        let first = given.first().copied().unwrap_or(Operand { source: Source::Memory(0), by: By::First, width });
+        let first = given.first().copied().unwrap_or(Operand {
+            source: Source::Memory(0),
+            by: By::First,
+            width,
+            register: None,
+        });
         let width = if width == 0 || op.folds() { first.width } else { width };
         match &mut op {
             Op::Matmul { weight, .. } => *weight = position(&mut self.settings.inputs, *weight),
@@ -128,23 +170,41 @@ impl Layout<'_> {
         }
         let operands = std::array::from_fn(|at| given.get(at).copied().unwrap_or(first));
         let out = of[term.0].map_or(0, |slot| self.starts[slot]);
-        Step { op, operands, count: given.len(), out, width, per_edge, waits: true }
+        Step { op, operands, count: given.len(), out, width, per_edge, is_kept: true }
     }
 
-    /// In a run of steps on single elements, each thread meets only its own.
-    fn steps(&mut self, (order, of): &(Vec<Term>, Vec<Option<usize>>)) -> Vec<Step> {
-        let (program, mut others_are_done) = (self.program, true);
-        let computed = order.iter().filter(|&&term| !program[term].op.is_view());
-        let mut steps = Vec::from_iter(computed.map(|&term| self.step(term, of)));
-        for (position, step) in steps.iter_mut().enumerate() {
-            let is_own = matches!(
-                step.op,
-                Op::Map(_) | Op::Won | Op::Dropout { .. } | Op::Degree | Op::Store(Place::Dst | Place::Edge, _)
-            );
-            step.waits = position > 0 && !(is_own && others_are_done);
-            others_are_done = is_own;
+    fn runs(&mut self, (order, of): &(Vec<Term>, Vec<Option<usize>>)) -> Vec<Run> {
+        let (program, mut runs, mut since_wait) = (self.program, Vec::<(Run, Vec<Term>)>::new(), Vec::<Step>::new());
+        // The reads of each term that need it in memory. Those of a destination's value may be in other sweeps.
+        let mut reads = vec![0; of.len()];
+        for term in program.terms() {
+            let counts = |operand: &&Term| !program[**operand].per_edge || order.contains(&term);
+            program[term].operands.iter().filter(counts).for_each(|operand| reads[operand.0] += 1);
         }
-        steps
+        for &term in order.iter().filter(|&&term| !program[term].op.is_view()) {
+            let mut step = self.step(term, of);
+            let waits = since_wait.iter().any(|earlier| earlier.meets(&step));
+            let shape = |step: &Step| step.is_by_element().then_some((step.width, step.per_edge));
+            if waits
+                || shape(&step).is_none()
+                || runs.last().is_none_or(|(run, _)| shape(&run.steps[0]) != shape(&step))
+            {
+                runs.push((Run { steps: Vec::new(), waits }, Vec::new()));
+            }
+            let (run, terms) = runs.last_mut().expect("there is a run");
+            for (at, operand) in program[term].operands.iter().enumerate().take(step.own_operands()) {
+                step.operands[at].register = terms.iter().position(|known| known == operand);
+                reads[operand.0] -= usize::from(step.operands[at].register.is_some());
+            }
+            since_wait.retain(|_| !waits);
+            since_wait.push(step);
+            run.steps.push(step);
+            terms.push(term);
+        }
+        for (run, terms) in &mut runs {
+            run.steps.iter_mut().zip(terms).for_each(|(step, term)| step.is_kept = reads[term.0] > 0);
+        }
+        runs.into_iter().map(|(run, _)| run).collect()
     }
 }
 
@@ -184,7 +244,7 @@ impl Recipe {
             memory: memory([rows, edges]),
             is_shared: fitting.is_some(),
             is_packed: false,
-            sweeps: sweeps.iter().map(|sweep| sweep.each_ref().map(|part| layout.steps(part))).collect(),
+            sweeps: sweeps.iter().map(|sweep| sweep.each_ref().map(|part| layout.runs(part))).collect(),
             totals: pass.stores.iter().enumerate().filter_map(total).collect(),
         };
         (recipe, layout.settings)
