@@ -4,14 +4,22 @@ use super::{
     op::{Node, Op, Place, Term},
     pass::Pass,
 };
-use crate::Reduce;
+use crate::{Endpoint, Reduce};
 
 /// A pass in two, neither of which stores at its sources.
 pub(crate) struct Turned {
-    pub first: Pass,
-    pub second: Option<Pass>,
+    first: Pass,
+    second: Option<Pass>,
     /// The widths of the destinations' values that the first hands to the second, as further outputs and inputs.
     pub handed: Vec<usize>,
+}
+
+impl Turned {
+    /// Those that store anything, each with the end that groups its edges.
+    pub fn passes(&self) -> impl Iterator<Item = (Endpoint, &Pass)> {
+        let second = self.second.iter().map(|second| (Endpoint::Src, second));
+        [(Endpoint::Dst, &self.first)].into_iter().chain(second).filter(|(_, pass)| !pass.stores.is_empty())
+    }
 }
 
 impl Pass {

@@ -19,6 +19,13 @@ fn copy_run<F: Float, O: Float>(
     }
 }
 
+#[cube(launch_unchecked)]
+fn clear_run<A: Float>(target: &mut [A], to: usize, count: usize, #[define(A)] _type: ElemType) {
+    if ABSOLUTE_POS < count {
+        target[to + ABSOLUTE_POS] = A::from_int(0);
+    }
+}
+
 fn copy(gpu: &Gpu, (source, from): (&Buffer, usize), (target, to): (&Buffer, usize), count: usize) {
     assert!(from + count <= source.rows * source.width && to + count <= target.rows * target.width);
     let types = [source.element(), target.element()];
@@ -74,6 +81,27 @@ impl Bindings {
 
     pub fn drain(&self, gpu: &Gpu, tensors: &[Buffer]) {
         self.stand_ins(tensors).for_each(|(tensor, bound)| copy(gpu, bound, (tensor, 0), tensor.rows * tensor.width));
+    }
+
+    /// Fills what stands for the tensor with that number, which has `count` elements, with zeros.
+    pub fn clear(&self, gpu: &Gpu, number: usize, count: usize) {
+        let (target, to) = self
+            .starts
+            .as_ref()
+            .map_or_else(|| (&self.buffers[number], 0), |starts| (&self.buffers[0], starts[number]));
+        assert!(to + count <= target.rows * target.width);
+        // SAFETY: the run was checked just above.
+        unsafe {
+            clear_run::launch_unchecked(
+                &gpu.client,
+                groups_for(count),
+                group(),
+                target.arg(),
+                to,
+                count,
+                target.element(),
+            )
+        }
     }
 
     pub fn args<A: Float>(&self) -> SequenceArg<Box<[A]>> {

@@ -9,7 +9,10 @@ use super::recipe::{By, Operand, Source};
 pub(super) struct Tile {
     pub first: usize,
     pub rows: usize,
-    /// The positions of the chunk in the adjacency.
+    /// The rows that it stores, which for a hub is up to its first piece.
+    pub written: usize,
+    /// The position of its first edge in the adjacency, and those of the chunk.
+    pub opening: usize,
     pub start: usize,
     pub edges: usize,
     /// Where those lists start in the index, and where the workgroup's memory does.
@@ -84,7 +87,7 @@ pub(super) fn start<A: Float>(context: &Context<'_, A>, row: usize, #[comptime] 
         By::Neighbor => context.index[context.tile.neighbors + context.tile.start + row] as usize,
         By::EdgeId => edge_id::<A>(context, row),
     };
-    id * comptime!(operand.width)
+    id * comptime!(operand.stride)
 }
 
 #[cube]

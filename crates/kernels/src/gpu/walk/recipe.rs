@@ -1,5 +1,6 @@
 //! The structure of a pass, without its numbers and seeds, laid out for a workgroup.
 
+use super::super::buffer::GROUP;
 use crate::program::{Node, Op, Pass, Place, Program, Slots, Term};
 
 /// What a workgroup takes at a time, if its memory allows.
@@ -7,6 +8,10 @@ const ROWS: usize = 8;
 const EDGES: usize = 32;
 /// More shared memory than this would leave room for too few workgroups.
 const SHARED_ELEMENTS: usize = 8192;
+/// A destination with more edges is cut into pieces.
+const MOST_EDGES: usize = 512;
+/// Mesa's software driver silently ends a thread's loops after 65,535 turns in all. This leaves room for miscounting.
+const MOST_TURNS: usize = 30_000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Source {
@@ -34,6 +39,7 @@ pub(super) struct Operand {
     pub source: Source,
     pub by: By,
     pub width: usize,
+    pub stride: usize,
     /// The earlier step of its run that has left the element in a register.
     pub register: Option<usize>,
 }
@@ -46,6 +52,7 @@ pub(super) struct Step {
     pub operands: [Operand; 4],
     pub count: usize,
     pub out: usize,
+    pub stride: usize,
     /// The threads share out this many elements of each edge, or else of each destination.
     pub width: usize,
     pub per_edge: bool,
@@ -88,18 +95,41 @@ pub(super) struct Run {
     pub waits: bool,
 }
 
+impl Run {
+    /// The turns of a thread's loops on a chunk, with the one that leaves each.
+    fn turns(&self, [rows, edges]: [usize; 2]) -> usize {
+        let first = &self.steps[0];
+        let rows = if first.per_edge { edges } else { rows };
+        let inner = |step: &Step| match step.op {
+            Op::Sum { count, .. } | Op::Dot { count } => count + 1,
+            Op::Matmul { product, .. } => product.inner + 1,
+            Op::Reduce(_) | Op::Winners(_) => edges + 1,
+            Op::Store(Place::Shared, _) => (rows + 1) * 3,
+            Op::StoreProduct(product, _) => (rows + 1) * (step.width / product.inner + 2),
+            _ => 0,
+        };
+        let elements = match first.op {
+            Op::StoreProduct(product, _) => product.inner * product.columns,
+            _ => rows * first.width,
+        };
+        (elements.div_ceil(GROUP) + 1) * (1 + self.steps.iter().map(inner).sum::<usize>())
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(super) struct Recipe {
+    /// The most destinations of a tile, the edges of a chunk, and the most edges of a tile.
     pub rows: usize,
     pub edges: usize,
+    pub most_edges: usize,
+    /// The values of one destination, which lie together at the start of the memory.
+    pub state: usize,
     /// The elements of a workgroup's values, which are in a scratch buffer if shared memory is too small.
     pub memory: usize,
     pub is_shared: bool,
     pub is_packed: bool,
     /// What runs on the destinations, and then on each chunk of their edges.
     pub sweeps: Vec<[Vec<Run>; 2]>,
-    /// The outputs that a workgroup sums by itself, with their elements.
-    pub totals: Vec<[usize; 2]>,
 }
 
 /// What may differ between launches of one kernel.
@@ -121,13 +151,15 @@ fn position<T: PartialEq>(list: &mut Vec<T>, item: T) -> usize {
 struct Layout<'a> {
     program: &'a Program,
     stores: &'a [Term],
-    starts: Vec<usize>,
+    /// Where each slot starts, and the stride of its rows.
+    places: Vec<[usize; 2]>,
     settings: Settings,
 }
 
 impl Layout<'_> {
     fn operand(&mut self, term: Term, of: &[Option<usize>]) -> Operand {
         let Node { op, ref operands, width, .. } = self.program[term];
+        let stride = of[term.0].map_or(width, |slot| self.places[slot][1]);
         let (source, by) = match op {
             Op::Load(place, input) => {
                 let by = [By::Neighbor, By::Node, By::EdgeId, By::First][place as usize];
@@ -137,23 +169,28 @@ impl Layout<'_> {
                 self.settings.numbers.push(f64::from_bits(bits));
                 (Source::Number(self.settings.numbers.len() - 1), By::First)
             }
-            Op::Spread => match self.operand(operands[0], of) {
-                Operand { source, by: By::Position, .. } => (source, By::Owner),
-                Operand { source, by: By::Node, .. } => (source, By::OwnerNode),
-                shared => return shared,
-            },
-            _ => (Source::Memory(self.starts[of[term.0].expect("a computed value has a slot")]), By::Position),
+            Op::Spread => {
+                let own = self.operand(operands[0], of);
+                return match own.by {
+                    By::Position => Operand { by: By::Owner, ..own },
+                    By::Node => Operand { by: By::OwnerNode, ..own },
+                    _ => own,
+                };
+            }
+            _ => (Source::Memory(self.places[of[term.0].expect("a computed value has a slot")][0]), By::Position),
         };
-        Operand { source, by, width, register: None }
+        Operand { source, by, width, stride, register: None }
     }
 
     fn step(&mut self, term: Term, of: &[Option<usize>]) -> Step {
         let Node { mut op, operands: ref terms, width, per_edge, .. } = self.program[term];
+        let [out, stride] = of[term.0].map_or([0; 2], |slot| self.places[slot]);
         let given = Vec::from_iter(terms.iter().map(|&operand| self.operand(operand, of)));
         let first = given.first().copied().unwrap_or(Operand {
             source: Source::Memory(0),
             by: By::First,
             width,
+            stride,
             register: None,
         });
         let width = if width == 0 || op.folds() { first.width } else { width };
@@ -169,8 +206,7 @@ impl Layout<'_> {
             _ => {}
         }
         let operands = std::array::from_fn(|at| given.get(at).copied().unwrap_or(first));
-        let out = of[term.0].map_or(0, |slot| self.starts[slot]);
-        Step { op, operands, count: given.len(), out, width, per_edge, is_kept: true }
+        Step { op, operands, count: given.len(), out, stride, width, per_edge, is_kept: true }
     }
 
     fn runs(&mut self, (order, of): &(Vec<Term>, Vec<Option<usize>>)) -> Vec<Run> {
@@ -219,34 +255,30 @@ impl Recipe {
         let sweeps =
             Vec::from_iter(pass.sweeps().into_iter().map(|it| [it.at_destinations, it.on_edges].map(&mut place)));
 
-        // A workgroup also keeps the owners of its edges there.
-        let room = SHARED_ELEMENTS.min(shared - EDGES);
-        let memory = |[rows, edges]: [usize; 2]| (rows * slots.width(false) + edges * slots.width(true)).max(1);
-        let mut sizes = (0..=EDGES.ilog2()).map(|halvings| [(ROWS >> halvings).max(1), EDGES >> halvings]);
-        let fitting = sizes.find(|&sizes| memory(sizes) <= room);
-        let [rows, edges] = fitting.unwrap_or([1, 1]);
-        let mut end = 0;
-        let start_of = |&(per_edge, width): &(bool, usize)| {
-            let start = end;
-            end += width * if per_edge { edges } else { rows };
-            start
+        let (state, widths) = (slots.width(false), slots.width(true));
+        let sized = |[rows, edges]: [usize; 2]| {
+            let mut ends = [0, rows * state];
+            let place = |&(per_edge, width): &(bool, usize)| {
+                let (end, length) = if per_edge { (&mut ends[1], edges * width) } else { (&mut ends[0], width) };
+                [std::mem::replace(end, *end + length), if per_edge { width } else { state }]
+            };
+            let places = slots.shapes.iter().map(place).collect();
+            let mut layout = Layout { program, stores: &pass.stores, places, settings: Settings::default() };
+            let sweeps = Vec::from_iter(sweeps.iter().map(|sweep| sweep.each_ref().map(|part| layout.runs(part))));
+            let [once, chunk] = [0, 1].map(|part| {
+                let runs = sweeps.iter().flat_map(|sweep| &sweep[part]);
+                runs.map(|run| run.turns([rows, edges]) + ROWS).sum::<usize>()
+            });
+            // Each chunk loop also takes a turn to leave.
+            let chunks = MOST_TURNS.saturating_sub(2 * once + chunk).checked_div(chunk);
+            let most_edges = chunks.map_or(usize::MAX, |chunks| (edges << chunks.max(1).ilog2()).min(MOST_EDGES));
+            let memory = (rows * state + edges * widths).max(1);
+            // A workgroup also keeps the owners of its edges there.
+            let is_shared = memory <= SHARED_ELEMENTS.min(shared - EDGES);
+            let recipe = Self { rows, edges, most_edges, state, memory, is_shared, is_packed: false, sweeps };
+            (is_shared && chunks != Some(0), (recipe, layout.settings))
         };
-        let starts = slots.shapes.iter().map(start_of).collect();
-        let mut layout = Layout { program, stores: &pass.stores, starts, settings: Settings::default() };
-        let total = |(output, &store): (usize, &Term)| match program[store].op {
-            Op::Store(Place::Shared, _) => Some([output, program[program[store].operands[0]].width]),
-            Op::StoreProduct(product, _) => Some([output, product.types * product.inner * product.columns]),
-            _ => None,
-        };
-        let recipe = Self {
-            rows,
-            edges,
-            memory: memory([rows, edges]),
-            is_shared: fitting.is_some(),
-            is_packed: false,
-            sweeps: sweeps.iter().map(|sweep| sweep.each_ref().map(|part| layout.runs(part))).collect(),
-            totals: pass.stores.iter().enumerate().filter_map(total).collect(),
-        };
-        (recipe, layout.settings)
+        let mut sizes = (0..EDGES.ilog2()).map(|halvings| sized([(ROWS >> halvings).max(1), EDGES >> halvings]));
+        sizes.find(|(fits, _)| *fits).unwrap_or_else(|| sized([1, 1])).1
     }
 }

@@ -47,12 +47,12 @@ fn run_element<A: Float>(
             let out = outputs.index_mut(comptime!(if context.is_packed { 0 } else { output }));
             if comptime!(step.per_edge) {
                 out[first + edge_id::<A>(context, row) * width] = value;
-            } else {
+            } else if row < context.tile.written {
                 out[first + (context.tile.first + row) * width] =
                     select(degree::<A>(context, row) > 0, value, A::from_int(0));
             }
         } else if comptime!(step.is_kept) {
-            memory[context.tile.memory + comptime!(step.out) + at] = value;
+            memory[context.tile.memory + comptime!(step.out) + row * comptime!(step.stride) + column] = value;
         }
     }
 }
@@ -106,85 +106,100 @@ fn run_all<A: Float>(
     wait(is_shared);
 }
 
+/// Copies a destination's values.
+#[cube]
+fn copy_state<A: Float>(source: &[A], from: usize, target: &mut [A], to: usize, #[comptime] width: usize) {
+    let mut at = UNIT_POS as usize;
+    while at < width {
+        target[to + at] = source[from + at];
+        at += GROUP;
+    }
+}
+
 /// `index` has the offsets of the `nodes` destinations, then the neighbours and the ids of the `edges`.
+///
+/// The workgroups take the `tiles` from `first_tile` on. Those from `first_piece` on are pieces of hubs, which take only
+/// the sweep `stage`, and keep the hub's values in `states`.
 #[cube(launch_unchecked)]
 pub(super) fn walk<A: Float>(
     index: &[u32],
+    tiles: &[u32],
     inputs: &Sequence<Box<[A]>>,
     outputs: &mut Sequence<Box<[A]>>,
     scratch: &mut [A],
+    states: &mut [A],
     starts: &Sequence<usize>,
     output_starts: &Sequence<usize>,
     numbers: &Sequence<InputScalar>,
     keys: &Sequence<u32>,
     nodes: usize,
     edges: usize,
-    groups: usize,
+    first_tile: usize,
+    first_piece: usize,
+    stage: usize,
     #[comptime] recipe: Recipe,
     #[define(A)] _type: ElemType,
 ) {
-    let (is_shared, is_packed) = comptime!((recipe.is_shared, recipe.is_packed));
-    #[unroll]
-    for total in 0..comptime!(recipe.totals.len()) {
-        let (output, size) = comptime!((recipe.totals[total][0], recipe.totals[total][1]));
-        let first = output_start(output_starts, output, is_packed) + CUBE_POS * size;
-        let out = outputs.index_mut(comptime!(if is_packed { 0 } else { output }));
-        let mut at = UNIT_POS as usize;
-        while at < size {
-            out[first + at] = A::from_int(0);
-            at += GROUP;
-        }
-    }
-    if comptime!(!recipe.totals.is_empty()) {
-        wait(false);
-    }
-
+    let (is_shared, is_packed, state) = comptime!((recipe.is_shared, recipe.is_packed, recipe.state));
     let mut shared = Shared::<[A]>::new_slice(comptime!(if is_shared { recipe.memory } else { 1 }));
     let mut owners = Shared::<[u32]>::new_slice(comptime!(recipe.edges));
     let memory = if is_shared { shared.inner_mut() } else { scratch };
     let own = CUBE_POS * comptime!(if is_shared { 0 } else { recipe.memory });
-    let mut first = CUBE_POS * comptime!(recipe.rows);
-    while first < nodes {
-        let rows = min(nodes - first, comptime!(recipe.rows));
-        let end = index[first + rows] as usize;
+
+    let (record, is_piece) = (4 * (first_tile + CUBE_POS), first_tile >= first_piece);
+    let (first, opening, end) = (tiles[record] as usize, tiles[record + 2] as usize, tiles[record + 3] as usize);
+    let rows = select(is_piece, 1, tiles[record + 1] as usize);
+    let written = select(opening == index[first] as usize, rows, 0);
+    if comptime!(recipe.sweeps.len() > 1) {
+        if is_piece {
+            copy_state::<A>(&*states, tiles[record + 1] as usize * state, memory, own, state);
+        }
+        wait(is_shared);
+    }
+    #[unroll]
+    for sweep in 0..comptime!(recipe.sweeps.len()) {
+        let is_skipped = select(is_piece, stage != sweep, false);
         #[unroll]
-        for sweep in 0..comptime!(recipe.sweeps.len()) {
-            #[unroll]
-            for part in 0..2usize {
-                let runs = comptime!(recipe.sweeps[sweep][part].clone());
-                if comptime!(!runs.is_empty()) {
-                    // The steps on the destinations run once, as on a single chunk.
-                    let mut start = index[first] as usize;
-                    let stop = if comptime!(part == 0) { start + 1 } else { end };
-                    while start < stop {
-                        let count = min(end - start, comptime!(recipe.edges));
-                        if comptime!(part == 1) {
-                            if (UNIT_POS as usize) < count {
-                                let mut owner = 0u32;
-                                for row in 1..rows {
-                                    owner += u32::cast_from(index[first + row] as usize <= start + UNIT_POS as usize);
-                                }
-                                owners[UNIT_POS as usize] = owner;
+        for part in 0..2usize {
+            let runs = comptime!(recipe.sweeps[sweep][part].clone());
+            if comptime!(!runs.is_empty()) {
+                // The steps on the destinations run once, as on a single chunk.
+                let mut start = opening;
+                let last = if comptime!(part == 0) { opening + 1 } else { end };
+                while start < select(is_skipped, opening, last) {
+                    let count = min(end - start, comptime!(recipe.edges));
+                    if comptime!(part == 1) {
+                        if (UNIT_POS as usize) < count {
+                            let mut owner = 0u32;
+                            for row in 1..rows {
+                                owner += u32::cast_from(index[first + row] as usize <= start + UNIT_POS as usize);
                             }
-                            sync_cube();
+                            owners[UNIT_POS as usize] = owner;
                         }
-                        let tile = Tile {
-                            first,
-                            rows,
-                            start,
-                            edges: count,
-                            neighbors: nodes + 1,
-                            edge_ids: nodes + 1 + edges,
-                            memory: own,
-                        };
-                        let context =
-                            context_of::<A>(index, inputs, starts, numbers, keys, owners.inner_ref(), tile, is_packed);
-                        run_all::<A>(&context, memory, outputs, output_starts, comptime!(runs.clone()), is_shared);
-                        start += comptime!(recipe.edges);
+                        sync_cube();
                     }
+                    let tile = Tile {
+                        first,
+                        rows,
+                        written,
+                        opening,
+                        start,
+                        edges: count,
+                        neighbors: nodes + 1,
+                        edge_ids: nodes + 1 + edges,
+                        memory: own,
+                    };
+                    let context =
+                        context_of::<A>(index, inputs, starts, numbers, keys, owners.inner_ref(), tile, is_packed);
+                    run_all::<A>(&context, memory, outputs, output_starts, comptime!(runs.clone()), is_shared);
+                    start += comptime!(recipe.edges);
                 }
             }
         }
-        first += groups * comptime!(recipe.rows);
+    }
+    if comptime!(recipe.sweeps.len() > 1) {
+        if is_piece {
+            copy_state::<A>(&*memory, own, states, (first_tile + CUBE_POS - first_piece) * state, state);
+        }
     }
 }

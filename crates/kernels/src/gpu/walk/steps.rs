@@ -6,6 +6,7 @@ use super::{
     super::{buffer::GROUP, math::keeps},
     context::{Context, degree, edge_id, element, input, mark, own, read, start},
     recipe::Step,
+    tiles::is_better,
 };
 use crate::{
     Reduce,
@@ -162,10 +163,10 @@ pub(super) fn fold<A: Float>(
     #[comptime] step: Step,
 ) {
     let (is_marked, width, x) = comptime!((matches!(step.op, Op::Winners(_)), step.width, step.operands[0]));
-    let (own, chunk) = (context.index[context.tile.first + row] as usize, context.tile.start);
+    let (own, chunk) =
+        (max(context.index[context.tile.first + row] as usize, context.tile.opening), context.tile.start);
     let end = min(context.index[context.tile.first + row + 1] as usize, chunk + context.tile.edges);
-    let marks =
-        context.tile.memory + comptime!(step.out) + row * comptime!(if is_marked { 2 * width } else { width }) + column;
+    let marks = context.tile.memory + comptime!(step.out) + row * comptime!(step.stride) + column;
     let at = marks + comptime!(if is_marked { width } else { 0 });
     if max(own, chunk) < end {
         let mut result = memory[at];
@@ -176,10 +177,7 @@ pub(super) fn fold<A: Float>(
                 result = select(position == own, value, result + value);
             } else {
                 let is_max = comptime!(matches!(step.op, Op::Reduce(Reduce::Max) | Op::Winners(Reduce::Max)));
-                let better = if is_max { value > result } else { value < result };
-                // A tie keeps the earlier edge, and so does a best that is already NaN.
-                let (old_is_nan, new_is_nan) = (bool::cast_from(result.is_nan()), bool::cast_from(value.is_nan()));
-                let wins = select(position == own, true, select(old_is_nan, false, select(new_is_nan, true, better)));
+                let wins = select(position == own, true, is_better::<A>(value, result, is_max));
                 result = select(wins, value, result);
                 if is_marked {
                     winner = select(wins, mark::<A>(context, position - chunk), winner);
@@ -208,7 +206,7 @@ pub(super) fn add_to_total<A: Float>(
             (product.inner, product.columns, product.types * product.inner * product.columns),
         _ => (step.width, 1, step.width),
     });
-    let rows = if comptime!(step.per_edge) { context.tile.edges } else { context.tile.rows };
+    let rows = if comptime!(step.per_edge) { context.tile.edges } else { context.tile.written };
     let mut at = UNIT_POS as usize;
     while at < comptime!(inner * columns) {
         let mut total = A::from_int(0);
