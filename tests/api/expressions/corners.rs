@@ -4,7 +4,7 @@ use burn::tensor::DType;
 use embergraph::{Error, prelude::*};
 
 use super::{ALL_REDUCERS, leaves};
-use crate::support::*;
+use crate::{plain, support::*};
 
 #[test]
 fn extremes_keep_nan_and_infinity_and_give_a_tie_to_the_lowest_edge() {
@@ -17,6 +17,35 @@ fn extremes_keep_nan_and_infinity_and_give_a_tie_to_the_lowest_edge() {
         assert_eq!(format!("{:?}", values(out.clone() * sign + 0.0)), "[6.0, NaN, -inf, 0.0]");
         let gradients = ops::backward(out.clone(), out.ones_like()).unwrap();
         assert_eq!(values(e.grad(&gradients).unwrap()), [2.0, 0.0, 0.0, 2.0, 2.0, 0.0]);
+    }
+}
+
+#[test]
+fn a_hub_in_pieces_keeps_ties_nan_and_its_softmax() {
+    let edges = 5000;
+    let g = Graph::new(2, vec![0; edges], vec![1; edges]).unwrap();
+    for device in devices() {
+        let mut rows = vec![[0.0, 1.0]; edges];
+        (rows[2100][0], rows[4900][0], rows[3000][1], rows[4000][1]) = (5.0, 5.0, f32::NAN, f32::NAN);
+        let e = Tensor::<1>::from_data(rows.as_flattened(), &device).reshape([edges, 2]).require_grad();
+        let out: Tensor<2> = (edge(&e) * 2.0).reduce(&g, Reduce::Max).unwrap();
+        assert_eq!(format!("{:?}", values(out.clone())), "[0.0, 0.0, 10.0, NaN]");
+        let found = values(e.grad(&ops::backward(out.clone(), out.ones_like()).unwrap()).unwrap());
+        assert_eq!(Vec::from_iter((0..2 * edges).filter(|&at| found[at] != 0.0)), [2 * 2100, 2 * 3000 + 1]);
+
+        // A hub's own rows and parameters count once, however many pieces it has.
+        let run = |device: &Device, is_fused: bool| {
+            let [e, x, w] = leaves(0, [[edges, 2], [2, 2], [2, 2]], device);
+            let out = match is_fused {
+                true => ((edge(&e) * dst(&x).matmul(&w)).softmax() * edge(&e)).reduce(&g, Reduce::Sum).unwrap(),
+                false => {
+                    let scores = e.clone() * plain::at(&g, Target::Dst, x.clone().matmul(w.clone()));
+                    plain::reduce(&g, Reduce::Sum, plain::softmax(&g, scores) * e.clone())
+                }
+            };
+            with_gradients(out, &[e, x, w])
+        };
+        assert_close(&run(&device, true), &run(&cpu(), false), &device);
     }
 }
 
