@@ -12,6 +12,9 @@ use super::{
     links::Action,
 };
 
+/// Narrow rows go through the links this many at a time.
+pub(super) const MOST_ROWS: usize = 4;
+
 /// Rows that start `ids[row] * row_bytes` after `data`, which is null where a link has none.
 #[derive(Clone, Copy)]
 pub(super) struct BoundRows<T> {
@@ -60,11 +63,11 @@ impl<T: Real> Chain<'_, T> {
         // SAFETY: the caller's promise is passed on.
         unsafe {
             match (self.length / lanes).trailing_zeros() {
-                _ if lanes <= 2 => self.in_blocks::<S, 8>(simd, ahead),
-                3.. if lanes <= 8 => self.in_blocks::<S, 8>(simd, ahead),
-                count if count >= 2 || lanes == 4 => self.in_blocks::<S, 4>(simd, ahead),
-                0 if lanes > 8 => self.in_blocks::<S, 1>(simd, ahead),
-                _ => self.in_blocks::<S, 2>(simd, ahead),
+                _ if lanes <= 2 => self.in_blocks::<S, 8, 1>(simd, ahead),
+                3.. if lanes <= 8 => self.in_blocks::<S, 8, 1>(simd, ahead),
+                count if count >= 2 || lanes == 4 => self.in_blocks::<S, 4, 2>(simd, ahead),
+                0 if lanes > 8 => self.in_blocks::<S, 1, MOST_ROWS>(simd, ahead),
+                _ => self.in_blocks::<S, 2, MOST_ROWS>(simd, ahead),
             }
         }
     }
@@ -72,27 +75,40 @@ impl<T: Real> Chain<'_, T> {
     /// # Safety
     /// As [`Self::run`], for a length of whole blocks of `K` vectors, none of which is longer than a panel's row.
     #[inline(always)]
-    unsafe fn in_blocks<S: Simd, const K: usize>(&self, simd: S, ahead: Ahead) {
-        let (&Self { links, rows, length }, mut held) = (self, [Vector::zero(simd); K]);
-        for row in 0..rows {
-            ahead.ask(row);
+    unsafe fn in_blocks<S: Simd, const K: usize, const R: usize>(&self, simd: S, ahead: Ahead) {
+        let (&Self { links, rows, length }, mut held) = (self, [[Vector::zero(simd); K]; R]);
+        let mut first = 0;
+        while first < rows {
+            // The last row stands in for any after it.
+            let mut own = [first; R];
+            for (offset, row) in own.iter_mut().enumerate() {
+                ahead.ask(first + offset);
+                *row = (first + offset).min(rows - 1);
+            }
             let mut column = 0;
             while column < length {
                 for link in links {
                     // SAFETY: the caller's promise is passed on.
-                    unsafe { link.run(simd, &mut held, row, column) };
+                    unsafe { link.run(simd, &mut held, own, column) };
                 }
                 column += K * Vector::<T, S>::LANES;
             }
+            first += R;
         }
     }
 }
 
 impl<T: Real> Bound<T> {
     /// # Safety
-    /// As [`Chain::run`], for `K` vectors of `row` from `column` on.
+    /// As [`Chain::run`], for `K` vectors of each of `rows` from `column` on.
     #[inline(always)]
-    unsafe fn run<S: Simd, const K: usize>(&self, simd: S, held: &mut [Vector<T, S>; K], row: usize, column: usize) {
+    unsafe fn run<S: Simd, const K: usize, const R: usize>(
+        &self,
+        simd: S,
+        held: &mut [[Vector<T, S>; K]; R],
+        rows: [usize; R],
+        column: usize,
+    ) {
         let (lanes, zero, one) = (Vector::<T, S>::LANES, Vector::<T, S>::zero(simd), Vector::splat(simd, T::one()));
         let [b, c, d] = &self.operands;
         // SAFETY: the caller vouches for all of these.
@@ -102,71 +118,77 @@ impl<T: Real> Bound<T> {
                     $start.add($k * lanes).cast::<T::Register<S>>()
                 };
             }
-            // Sets each vector `$a`, number `$k`, from it and those of the rows `$b`.
+            // Sets each vector `$a`, number `$k` of `$row`, from it and those of the rows `$b`.
             macro_rules! set {
-                (|$k:ident, $a:pat_param $(, $b:ident)*| $value:expr) => {{
-                    $(let $b = $b.at(row, column);)*
-                    for $k in 0..K {
-                        $(let $b = Vector::<T, S>(vector!($b, $k).read_unaligned(), simd);)*
-                        let $a = held[$k];
-                        held[$k] = $value;
+                (|$a:pat_param $(, $b:ident)*| $value:expr) => { set!(_row, k, |$a $(, $b)*| $value) };
+                ($row:ident, $k:ident, |$a:pat_param $(, $b:ident)*| $value:expr) => {
+                    for at in 0..R {
+                        let $row = rows[at];
+                        $(let $b = $b.at($row, column);)*
+                        for $k in 0..K {
+                            $(let $b = Vector::<T, S>(vector!($b, $k).read_unaligned(), simd);)*
+                            let $a = held[at][$k];
+                            held[at][$k] = $value;
+                        }
                     }
-                }};
+                };
+            }
+            macro_rules! number {
+                ($row:expr, $k:expr) => {
+                    Vector::splat(simd, *b.at($row, column >> self.size).add(($k * lanes) >> self.size))
+                };
             }
             let first = &self.load;
             if !first.data.is_null() {
-                set!(|k, _, first| first);
+                set!(|_, first| first);
             }
             match self.action {
                 Action::Keep => {}
-                Action::Neg => set!(|k, a| a * (zero - one)),
-                Action::Abs => set!(|k, a| a.if_at_most(zero, zero - a, a)),
-                Action::Sign => set!(|k, a| a.if_at_most(zero, zero.if_at_most(a, zero, zero - one), one)),
-                Action::Square => set!(|k, a| a * a),
-                Action::Relu => set!(|k, a| a.if_at_most(zero, zero, a)),
-                Action::Add => set!(|k, a, b| a + b),
-                Action::Sub => set!(|k, a, b| a - b),
-                Action::SubFrom => set!(|k, a, b| b - a),
-                Action::Mul => set!(|k, a, b| a * b),
-                Action::Div => set!(|k, a, b| a / b),
-                Action::Gate => set!(|k, a, b| b.if_at_most(zero, zero, a)),
-                Action::GateOf => set!(|k, a, b| a.if_at_most(zero, zero, b)),
-                Action::Leaky => set!(|k, a, b, c| b.if_at_most(zero, a * c, a)),
-                Action::IfAtMost => set!(|k, a, b, c, d| a.if_at_most(b, c, d)),
-                Action::TanhSlope => set!(|k, a, b| a * (one - b * b)),
-                Action::SigmoidSlope => set!(|k, a, b| a * b * (one - b)),
-                Action::Won => {
-                    let own = Vector::splat(simd, mark(self.size + row));
-                    set!(|k, a, b| b.if_equal(own, a, zero))
-                }
-                Action::Repeat => {
-                    let numbers = b.at(row, column >> self.size);
-                    set!(|k, _| Vector::splat(simd, *numbers.add((k * lanes) >> self.size)))
-                }
-                Action::Scale => {
-                    let numbers = b.at(row, column >> self.size);
-                    set!(|k, a| a * Vector::splat(simd, *numbers.add((k * lanes) >> self.size)))
-                }
+                Action::Neg => set!(|a| a * (zero - one)),
+                Action::Abs => set!(|a| a.if_at_most(zero, zero - a, a)),
+                Action::Sign => set!(|a| a.if_at_most(zero, zero.if_at_most(a, zero, zero - one), one)),
+                Action::Square => set!(|a| a * a),
+                Action::Relu => set!(|a| a.if_at_most(zero, zero, a)),
+                Action::Add => set!(|a, b| a + b),
+                Action::Sub => set!(|a, b| a - b),
+                Action::SubFrom => set!(|a, b| b - a),
+                Action::Mul => set!(|a, b| a * b),
+                Action::Div => set!(|a, b| a / b),
+                Action::Gate => set!(|a, b| b.if_at_most(zero, zero, a)),
+                Action::GateOf => set!(|a, b| a.if_at_most(zero, zero, b)),
+                Action::Leaky => set!(|a, b, c| b.if_at_most(zero, a * c, a)),
+                Action::IfAtMost => set!(|a, b, c, d| a.if_at_most(b, c, d)),
+                Action::TanhSlope => set!(|a, b| a * (one - b * b)),
+                Action::SigmoidSlope => set!(|a, b| a * b * (one - b)),
+                Action::Won => set!(row, k, |a, b| b.if_equal(Vector::splat(simd, mark(self.size + row)), a, zero)),
+                Action::Repeat => set!(row, k, |_| number!(row, k)),
+                Action::Scale => set!(row, k, |a| a * number!(row, k)),
                 Action::Product => {
-                    let (x, mut weights) = (b.at(row, 0), c.data.add(column / SIDE * self.size * SIDE + column % SIDE));
-                    *held = [zero; K];
+                    let mut weights = c.data.add(column / SIDE * self.size * SIDE + column % SIDE);
+                    *held = [[zero; K]; R];
                     for step in 0..self.size {
-                        let factor = Vector::splat(simd, *x.add(step));
-                        set!(|k, a| factor.mul_add(Vector(vector!(weights, k).read_unaligned(), simd), a));
+                        set!(row, k, |a| Vector::splat(simd, *b.at(row, step))
+                            .mul_add(Vector(vector!(weights, k).read_unaligned(), simd), a));
                         weights = weights.wrapping_add(SIDE);
                     }
                 }
             }
             if !self.store.data.is_null() {
-                let out = self.store.at(row, column);
-                for (k, a) in held.iter().enumerate() {
-                    vector!(out, k).write_unaligned(a.0);
+                for at in 0..R {
+                    let out = self.store.at(rows[at], column);
+                    for (k, a) in held[at].iter().enumerate() {
+                        vector!(out, k).write_unaligned(a.0);
+                    }
                 }
             }
             if !self.add_to.data.is_null() {
-                let out = self.add_to.at(row, column);
-                for (k, &a) in held.iter().enumerate() {
-                    vector!(out, k).write_unaligned((Vector(vector!(out, k).read_unaligned(), simd) + a).0);
+                for at in 0..R {
+                    if at == 0 || rows[at] > rows[at - 1] {
+                        let out = self.add_to.at(rows[at], column);
+                        for (k, &a) in held[at].iter().enumerate() {
+                            vector!(out, k).write_unaligned((Vector(vector!(out, k).read_unaligned(), simd) + a).0);
+                        }
+                    }
                 }
             }
         }

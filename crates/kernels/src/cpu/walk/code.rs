@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::{
     super::{matrix::Matrix, panel::Panels, simd::Real},
     ahead::Request,
+    chain::MOST_ROWS,
     layout::{Layout, Step},
     operand::Stored,
     schedule::{Schedule, WIDEST},
@@ -94,7 +95,11 @@ impl<'a, T: Real> Code<'a, T> {
             |&(per_edge, width): &(bool, usize)| reserve(width * if per_edge { capacity } else { tile_rows });
         let rows = Vec::from_iter(slots.shapes.iter().map(reserved));
         let widest = program.terms().map(|term| program[term].width).max().unwrap_or(0);
-        let slots = rows.into_iter().zip(&slots.shapes).map(|(rows, &(_, width))| [rows, reserve(width)]).collect();
+        let slots = rows
+            .into_iter()
+            .zip(&slots.shapes)
+            .map(|(rows, &(_, width))| [rows, reserve(MOST_ROWS * width.max(BLOCK))])
+            .collect();
         let (mut constants, mut weights) = (Vec::new(), Vec::new());
         let extra = |term: Term| match program[term] {
             Node { op: Op::Constant(bits), width, .. } => {

@@ -56,7 +56,7 @@ pub(super) struct Layout<'a> {
     pub pass: &'a Pass,
     /// Of each input.
     pub lengths: Vec<usize>,
-    /// For each slot its rows, and a single row for a value that no other step reads.
+    /// For each slot its rows, and a few for a value that no other step reads.
     pub slots: Vec<[Range<usize>; 2]>,
     /// For each term, its constant's range or its first weight.
     pub extras: Vec<Range<usize>>,
@@ -99,7 +99,7 @@ impl Places for InChain<'_> {
         let operand = self.layout.operand(term, self.of);
         match self.of[term.0] {
             Some(slot) if self.local.contains(&term) => {
-                Operand { range: self.layout.slots[slot][1].clone(), stride: 0, ..operand }
+                Operand { range: self.layout.slots[slot][1].clone(), by: By::Held, ..operand }
             }
             _ => operand,
         }
@@ -176,7 +176,7 @@ impl Layout<'_> {
         let mut links = links(program, group, &InChain { layout: self, of, local });
         links.iter_mut().flat_map(|link| &mut link.add_to).for_each(|sums| sums.by = By::Owner);
         let is_packed = |rows: &Operand| match rows.base {
-            Base::Scratch | Base::Pending(_) => rows.by == By::Position || rows.stride == 0,
+            Base::Scratch | Base::Pending(_) => matches!(rows.by, By::Position | By::Held) || rows.stride == 0,
             _ => false,
         };
         let knows_rows =

@@ -19,6 +19,8 @@ pub(super) enum Base {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum By {
     Position,
+    /// The position among the rows that a chain has in its registers.
+    Held,
     /// The position of the edge's destination.
     Owner,
     Node,

@@ -96,7 +96,11 @@ impl<T: Real> Call<'_, T> {
                     terms.wrapping_add((tile.span.start - pending.first) * width)
                 }
             };
-            let ids = if stride == 0 || is_flat { tile.positions(rows) } else { &tile.ids(by, step.walks)[..rows] };
+            let ids = if stride == 0 || is_flat && by == By::Position {
+                tile.positions(rows)
+            } else {
+                &tile.ids(by, step.walks)[..rows]
+            };
             let stride = if is_flat && stride > 0 { BLOCK } else { stride };
             BoundRows { data, ids: ids.as_ptr(), row_bytes: stride * size_of::<T>() }
         };

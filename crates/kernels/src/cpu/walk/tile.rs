@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::operand::By;
+use super::{chain::MOST_ROWS, operand::By};
 use crate::index::Adjacency;
 
 /// Some destinations with edges and all of those, or one hub and a chunk of its edges.
@@ -18,6 +18,7 @@ pub(super) struct Tile<'a> {
     owners: Vec<u32>,
     owner_nodes: Vec<u32>,
     positions: Vec<u32>,
+    held: Vec<u32>,
 }
 
 impl<'a> Tile<'a> {
@@ -25,7 +26,8 @@ impl<'a> Tile<'a> {
     pub fn new(adjacency: &'a Adjacency, capacity: usize) -> Self {
         let (nodes, ends, owners, owner_nodes) = Default::default();
         let positions = (0..capacity as u32).collect();
-        Self { adjacency, nodes, span: 0..0, ends, resumes: false, owners, owner_nodes, positions }
+        let held = (0..capacity).map(|row| (row % MOST_ROWS) as u32).collect();
+        Self { adjacency, nodes, span: 0..0, ends, resumes: false, owners, owner_nodes, positions, held }
     }
 
     pub fn start_at(&mut self, position: usize, resumes: bool) {
@@ -55,6 +57,7 @@ impl<'a> Tile<'a> {
     pub fn ids(&self, by: By, walks: bool) -> &[u32] {
         match by {
             By::Position => self.positions(if walks { self.span.len() } else { self.nodes.len() }),
+            By::Held => &self.held,
             By::Owner => &self.owners,
             By::Node => &self.nodes,
             By::OwnerNode => &self.owner_nodes,
