@@ -15,11 +15,6 @@ pub(super) const SIDE_BY_SIDE: usize = 4;
 
 macro_rules! functions {
     ($($name:ident: $quick:expr, $exact:expr;)*) => {
-        /// Whether [`apply`] knows it.
-        pub(super) fn is_long(function: Function) -> bool {
-            matches!(function, $(Function::$name)|*)
-        }
-
         /// Has `user` apply `function`.
         #[inline(always)]
         pub(super) fn apply<T: Real, S: Simd>(function: Function, user: impl Applies<T, S>) {

@@ -4,6 +4,7 @@ use pulp::Simd;
 
 use super::{
     super::{
+        functions::{self, Applies, Vectors},
         panel::SIDE,
         simd::{Real, Vector},
     },
@@ -59,13 +60,13 @@ impl<T: Real> Chain<'_, T> {
     /// Each link has all rows, ids and matrices that it names, and no reference to the rows that are written is alive.
     #[inline(always)]
     pub unsafe fn run<S: Simd>(&self, simd: S, ahead: Ahead) {
-        let lanes = Vector::<T, S>::LANES;
+        // Two rows share each load of a weight.
+        let (lanes, multiplies) = (Vector::<T, S>::LANES, self.links.iter().any(|link| link.action == Action::Product));
         // SAFETY: the caller's promise is passed on.
         unsafe {
             match (self.length / lanes).trailing_zeros() {
-                _ if lanes <= 2 => self.in_blocks::<S, 8, 1>(simd, ahead),
-                3.. if lanes <= 8 => self.in_blocks::<S, 8, 1>(simd, ahead),
-                count if count >= 2 || lanes == 4 => self.in_blocks::<S, 4, 2>(simd, ahead),
+                3.. if lanes == 8 && !multiplies => self.in_blocks::<S, 8, 1>(simd, ahead),
+                count if count >= 2 || lanes <= 4 => self.in_blocks::<S, 4, 2>(simd, ahead),
                 0 if lanes > 8 => self.in_blocks::<S, 1, MOST_ROWS>(simd, ahead),
                 _ => self.in_blocks::<S, 2, MOST_ROWS>(simd, ahead),
             }
@@ -144,6 +145,7 @@ impl<T: Real> Bound<T> {
             }
             match self.action {
                 Action::Keep => {}
+                Action::Long(function) => functions::apply(function, held.as_flattened_mut()),
                 Action::Neg => set!(|a| a * (zero - one)),
                 Action::Abs => set!(|a| a.if_at_most(zero, zero - a, a)),
                 Action::Sign => set!(|a| a.if_at_most(zero, zero.if_at_most(a, zero, zero - one), one)),
@@ -164,12 +166,12 @@ impl<T: Real> Bound<T> {
                 Action::Repeat => set!(row, k, |_| number!(row, k)),
                 Action::Scale => set!(row, k, |a| a * number!(row, k)),
                 Action::Product => {
-                    let mut weights = c.data.add(column / SIDE * self.size * SIDE + column % SIDE);
+                    let mut weights = c.data.byte_add(column / SIDE * self.size * c.row_bytes).add(column % SIDE);
                     *held = [[zero; K]; R];
                     for step in 0..self.size {
                         set!(row, k, |a| Vector::splat(simd, *b.at(row, step))
                             .mul_add(Vector(vector!(weights, k).read_unaligned(), simd), a));
-                        weights = weights.wrapping_add(SIDE);
+                        weights = weights.wrapping_byte_add(c.row_bytes);
                     }
                 }
             }
@@ -191,6 +193,17 @@ impl<T: Real> Bound<T> {
                     }
                 }
             }
+        }
+    }
+}
+
+impl<T: Real, S: Simd> Applies<T, S> for &mut [Vector<T, S>] {
+    #[inline(always)]
+    fn with(self, function: impl Fn(Vectors<T, S>) -> Vectors<T, S>) {
+        let (first, second) = self.split_first_chunk_mut().expect("a chain holds four vectors or eight");
+        *first = function(*first);
+        if let Some(second) = second.first_chunk_mut() {
+            *second = function(*second);
         }
     }
 }

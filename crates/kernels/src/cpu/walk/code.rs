@@ -28,7 +28,7 @@ const PRODUCT_ROWS: usize = 96;
 const MOST_EDGES: usize = 1024;
 const MOST_BYTES: usize = 2 << 20;
 /// What a task keeps for its sources until its turn.
-const TASK_BYTES: usize = 1 << 20;
+const TASK_BYTES: usize = 2 << 20;
 
 /// Every operand's range holds the rows that a tile within `capacity` reads of it.
 pub(super) struct Code<'a, T> {

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     Topology,
-    program::{Function, Node, Op, Pass, Place, Product, Term},
+    program::{Node, Op, Pass, Place, Product, Term},
 };
 
 pub(super) enum Work {
@@ -27,7 +27,7 @@ pub(super) struct Single {
     /// A view stands for the copy that packs its only operand.
     pub op: Op,
     pub operands: Vec<Operand>,
-    /// In the scratch. Only that of a map may be an operand's too.
+    /// In the scratch, and no operand's.
     pub out: Range<usize>,
     /// For a product: whether the gradient in it is mostly zeros.
     pub is_sparse: bool,
@@ -66,10 +66,13 @@ pub(super) struct Layout<'a> {
 
 /// Roughly the cycles for 8 rows.
 fn cycles(work: &Work, width: usize) -> usize {
-    use Function::*;
     match work {
         Work::Chain { links, .. } => {
-            let steps = |link: &Link| if link.action == Action::Product { link.size } else { link.rows().count() };
+            let steps = |link: &Link| match link.action {
+                Action::Product => link.size,
+                Action::Long(_) => 14,
+                _ => link.rows().count(),
+            };
             links.iter().map(|link| width * steps(link) / 2 + 32).sum()
         }
         Work::One(Single { op, operands, is_sparse, .. }) => {
@@ -78,8 +81,7 @@ fn cycles(work: &Work, width: usize) -> usize {
                 Op::Matmul { product, .. } | Op::StoreProduct(product, _) => {
                     operands[0].width * product.columns.max(8) / if *is_sparse { 8 } else { 2 }
                 }
-                Op::Map(Exp | Decay | Sigmoid | Sqrt) => 7 * width,
-                Op::Map(_) | Op::Dropout { .. } => 10 * width,
+                Op::Dropout { .. } => 10 * width,
                 _ => 2 * width,
             }
         }

@@ -27,6 +27,8 @@ pub(super) enum Action {
     TanhSlope,
     SigmoidSlope,
     Won,
+    /// One of many instructions, such as `exp`.
+    Long(Function),
     /// One element of `b` for each run of 2 to the power of the link's `size` columns.
     Repeat,
     /// `a` times such an element.
@@ -91,6 +93,7 @@ fn action_for(Node { op, operands, .. }: &Node, held: Option<Term>) -> (Action, 
         Op::Map(Function::IfAtMost) => Action::IfAtMost,
         Op::Map(Function::TanhSlope) => Action::TanhSlope,
         Op::Map(Function::SigmoidSlope) => Action::SigmoidSlope,
+        Op::Map(function) => Action::Long(function),
         Op::Won => Action::Won,
         Op::Scale { .. } => Action::Scale,
         Op::Store(..) | Op::Reduce(_) => Action::Keep,

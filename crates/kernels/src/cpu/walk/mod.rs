@@ -1,7 +1,7 @@
 //! Runs a program on tiles of edges that stay in the cache, one op after the other.
 //!
 //! A tile has all edges of a few destinations, so a softmax or a variance needs no second gather, and a backward pass
-//! needs one walk too. A hub that no tile holds is swept in chunks. `schedule` joins short ops into
+//! needs one walk too. A hub that no tile holds is swept in chunks. `schedule` joins ops into
 //! chains, `layout` and `code` find the steps their memory, `worker` cuts tasks into tiles, `step` runs one step on a
 //! tile, and `sums` adds up what several tasks contribute to.
 
@@ -11,7 +11,6 @@ mod code;
 mod folds;
 mod layout;
 mod links;
-mod maps;
 mod operand;
 mod products;
 mod rows;

@@ -1,6 +1,5 @@
-//! Puts the ops of a pass in an order, with the short ones in chains that keep a row in registers.
+//! Puts the ops of a pass in an order, with those on single elements in chains that keep a row in registers.
 
-use super::super::{functions::is_long, panel::SIDE};
 use crate::{
     Reduce,
     program::{Node, Op, Pass, Place, Term},
@@ -8,9 +7,8 @@ use crate::{
 
 /// The elements of the widest vector. Rows of a multiple of it are read where they lie, and others are packed first.
 pub(super) const WIDEST: usize = 16;
-/// A matrix with more elements is multiplied with several rows at once, since it would not stay in the first cache. So is
-/// a narrow one, whose few sums would wait for each other.
-const CHAINED_WEIGHT: usize = 2048;
+/// A matrix with more elements is multiplied with more rows at once, since it would not stay in the first cache.
+const CHAINED_WEIGHT: usize = 4096;
 
 /// The terms of a chain have rows of one width, for each edge or for each destination.
 #[derive(Clone, Copy, PartialEq)]
@@ -54,11 +52,8 @@ impl Schedule<'_> {
         };
         let mut kept = Vec::from_iter(program.terms().map(is_kept));
         for term in program.terms() {
-            let needs_packed = match program[term].op {
-                Op::Map(function) => is_long(function),
-                Op::Matmul { .. } | Op::StoreProduct(..) => self.chain_for(term, false).is_none(),
-                _ => false,
-            };
+            let multiplies = matches!(program[term].op, Op::Matmul { .. } | Op::StoreProduct(..));
+            let needs_packed = multiplies && self.chain_for(term, false).is_none();
             program[term].operands.iter().for_each(|operand| kept[operand.0] |= needs_packed);
         }
         kept
@@ -70,8 +65,7 @@ impl Schedule<'_> {
         let Node { op, ref operands, width, .. } = pass.program[term];
         let width = if let Op::Store(..) = op { pass.program[operands[0]].width } else { width };
         let joins = match op {
-            Op::Map(function) => !is_long(function),
-            Op::Store(Place::Src, _) => true,
+            Op::Map(_) | Op::Store(Place::Src, _) => true,
             _ if !width.is_multiple_of(WIDEST) => false,
             Op::Load(..) | Op::Constant(_) | Op::Spread | Op::Won | Op::Store(Place::Dst | Place::Edge, _) => true,
             Op::Reduce(Reduce::Sum) => !is_hub,
@@ -80,7 +74,7 @@ impl Schedule<'_> {
             }
             Op::Matmul { product, .. } => {
                 let is_plain = operands.len() == 1 && product.columns == width && !self.is_sparse(term);
-                is_plain && width.is_multiple_of(SIDE) && product.inner * width <= CHAINED_WEIGHT
+                is_plain && width > WIDEST && product.inner * width <= CHAINED_WEIGHT
             }
             _ => false,
         };

@@ -6,7 +6,6 @@ use pulp::{Simd, WithSimd};
 
 use super::{
     super::{
-        functions,
         simd::{Real, Vector},
         tasks::dispatch,
     },
@@ -15,7 +14,6 @@ use super::{
     code::{BLOCK, Code},
     layout::{Single, Step, Work},
     links::{Action, Link},
-    maps::Map,
     operand::{Base, By, Operand},
     products::Typed,
     rows::{InRows, Rows},
@@ -25,7 +23,7 @@ use super::{
 use crate::{
     Reduce,
     memory::Scattered,
-    program::{Function, Op, Place},
+    program::{Op, Place},
 };
 
 /// The tile is within the capacity of the code, whose scratch this is. No other thread has its destinations.
@@ -68,7 +66,6 @@ impl<T: Real> Call<'_, T> {
     pub fn run(self) {
         match &self.step.work {
             Work::Chain { links, is_flat } => self.run_chain(links, *is_flat),
-            Work::One(single @ Single { op: Op::Map(function), .. }) => dispatch(LongFunction(self, single, *function)),
             Work::One(single @ Single { op: Op::Matmul { .. } | Op::StoreProduct(..), .. }) => {
                 dispatch(OnRows::<T, true>(self, single))
             }
@@ -109,7 +106,8 @@ impl<T: Real> Call<'_, T> {
             let mut own = [BoundRows::NONE; 3];
             own.iter_mut().zip(operands).for_each(|(own, operand)| *own = bind(Some(operand)));
             if action == Action::Product {
-                own[1].data = code.weights[weights].at(0, 0).as_ptr().cast_mut();
+                let panels = &code.weights[weights];
+                (own[1].data, own[1].row_bytes) = (panels.at(0, 0).as_ptr().cast_mut(), panels.stride * size_of::<T>());
             }
             let (load, store, add_to) = (bind(load.as_ref()), bind(store.as_ref()), bind(add_to.as_ref()));
             let size = if action == Action::Won { tile.span.start } else { size };
@@ -130,23 +128,6 @@ impl<T: Real> WithSimd for BoundChain<'_, T> {
         // are whole vectors, and the code has checked that there is one for each id. No input is written, and a
         // destination, and so each of its edges, belongs to one task.
         unsafe { self.0.run(simd, self.1) }
-    }
-}
-
-struct LongFunction<'a, T>(Call<'a, T>, &'a Single, Function);
-
-impl<T: Real> WithSimd for LongFunction<'_, T> {
-    type Output = ();
-
-    #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) {
-        let Self(Call { step, tile, scratch, mut ahead, .. }, Single { operands, out, .. }, function) = self;
-        let elements = tile.ids(By::Position, step.walks).len() * step.width;
-        ahead.spread(elements);
-        functions::apply(
-            function,
-            Map { simd, scratch, from: operands[0].range.start, to: out.start, elements, ahead },
-        );
     }
 }
 
