@@ -50,6 +50,25 @@ fn a_hub_in_pieces_keeps_ties_nan_and_its_softmax() {
 }
 
 #[test]
+fn what_follows_a_square_product_does_not_overwrite_its_rows() {
+    let g = Random::new(0).graph(9, 40, 0);
+    let run = |is_fused: bool| {
+        let [x, w] = leaves(0, [[9, 64], [64, 64]], &cpu());
+        let [u, v] = [Target::Src, Target::Dst].map(|end| plain::at(&g, end, x.clone()));
+        let out = match is_fused {
+            true => ((src(&x) * dst(&x)).matmul(&w) * 0.1).tanh().per_edge(&g).unwrap(),
+            false => ((u * v).matmul(w.clone()) * 0.1).tanh(),
+        };
+        let largest = match is_fused {
+            true => ((src(&x) * dst(&x)).matmul(&w) * 0.1).tanh().reduce(&g, Reduce::Max).unwrap(),
+            false => plain::reduce(&g, Reduce::Max, out.clone()),
+        };
+        with_gradients(Tensor::cat(vec![out, largest], 0), &[x, w])
+    };
+    assert_close(&run(true), &run(false), ());
+}
+
+#[test]
 fn a_softmax_takes_huge_scores_and_minus_infinity() {
     let g = Graph::from_edges(3, [(0, 0), (0, 0), (0, 0), (0, 1), (0, 2), (0, 2)]).unwrap();
     for device in devices() {

@@ -81,7 +81,7 @@ impl Drawing<'_> {
     }
 
     fn product(&mut self, depth: usize, width: usize) -> Both {
-        let (inner, types) = (self.one_of(&[1, 3, 8, 16, 70]), self.one_of(&[1, 1, 1, 3]));
+        let (inner, types) = (self.one_of(&[1, 3, 8, 16, 70, width]), self.one_of(&[1, 1, 1, 3]));
         let (Both(x, exact), [weights, exact_weights]) =
             (self.tree(depth, inner), self.tensor([types, inner, width], 1.0 / inner as f64));
         let target = self.one_of(&[Target::Src, Target::Dst, Target::Edge]);

@@ -100,13 +100,14 @@ impl Slots {
         Self { shapes: Vec::new(), of: vec![None; program.terms().len()] }
     }
 
-    /// Finds a slot for each term of `order` that `is_kept`. Only a function of single elements may overwrite an
-    /// operand.
-    pub fn assign(&mut self, program: &Program, order: &[Term], is_kept: impl Fn(Term) -> bool) {
+    /// Finds a slot for each term of `order`. Only a function of single elements may overwrite an operand, and no term
+    /// one of those that `stay`.
+    pub fn assign(&mut self, program: &Program, order: &[Term], stay: &[Term]) {
         let mut last_use = vec![0; self.of.len()];
         for (position, &term) in order.iter().enumerate() {
             program[term].operands.iter().for_each(|operand| last_use[operand.0] = position);
         }
+        stay.iter().for_each(|term| last_use[term.0] = order.len());
         let mut free = Vec::from_iter((0..self.shapes.len()).filter(|&slot| self.shapes[slot].0));
         for (position, &term) in order.iter().enumerate() {
             let Node { op, ref operands, width, per_edge, .. } = program[term];
@@ -117,7 +118,7 @@ impl Slots {
             if let Op::Map(_) = op {
                 free.append(&mut done);
             }
-            if is_kept(term) && width > 0 && (per_edge || self.of[term.0].is_none()) {
+            if width > 0 && (per_edge || self.of[term.0].is_none()) {
                 let reused = free.iter().rposition(|&slot| self.shapes[slot] == (per_edge, width));
                 self.of[term.0] = Some(reused.map(|at| free.remove(at)).unwrap_or_else(|| {
                     self.shapes.push((per_edge, width));

@@ -11,10 +11,8 @@ use super::{
     ahead::Ahead,
     folds::mark,
     links::Action,
+    operand::MOST_ROWS,
 };
-
-/// Narrow rows go through the links this many at a time.
-pub(super) const MOST_ROWS: usize = 4;
 
 /// Rows that start `ids[row] * row_bytes` after `data`, which is null where a link has none.
 #[derive(Clone, Copy)]

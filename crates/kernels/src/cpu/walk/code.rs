@@ -5,9 +5,8 @@ use std::ops::Range;
 use super::{
     super::{matrix::Matrix, panel::Panels, simd::Real},
     ahead::Request,
-    chain::MOST_ROWS,
     layout::{Layout, Step},
-    operand::Stored,
+    operand::{BLOCK, MOST_ROWS, Stored},
     schedule::{Schedule, WIDEST},
 };
 use crate::{
@@ -16,8 +15,6 @@ use crate::{
     program::{Node, Op, Pass, Place, Product, Slots, Term},
 };
 
-/// Packed rows are mapped as one run, in blocks of this many elements.
-pub(super) const BLOCK: usize = 64;
 /// After each slot, for whole blocks and vectors to spill into. It also keeps slots out of each other's cache sets.
 const SLACK: usize = BLOCK + WIDEST;
 
@@ -29,6 +26,9 @@ const MOST_EDGES: usize = 1024;
 const MOST_BYTES: usize = 2 << 20;
 /// What a task keeps for its sources until its turn.
 const TASK_BYTES: usize = 2 << 20;
+/// A small graph is cut into this many tasks, if each then has that many edges.
+const LEAST_TASKS: usize = 64;
+const LEAST_TASK_EDGES: usize = 512;
 
 /// Every operand's range holds the rows that a tile within `capacity` reads of it.
 pub(super) struct Code<'a, T> {
@@ -68,7 +68,10 @@ impl<'a, T: Real> Code<'a, T> {
         let mut place = |order: Vec<Term>, is_hub: bool| {
             let groups = schedule.grouped(&order, |term| kept[term.0], is_hub);
             let order = Vec::from_iter(groups.iter().flat_map(|group| group.terms.iter().copied()));
-            slots.assign(program, &order, |_| true);
+            // A chain reads a product's whole row again for each block of columns.
+            let chained = groups.iter().filter(|group| group.chain.is_some()).flat_map(|group| &group.terms);
+            let products = chained.map(|&term| &program[term]).filter(|node| matches!(node.op, Op::Matmul { .. }));
+            slots.assign(program, &order, &Vec::from_iter(products.map(|node| node.operands[0])));
             (groups, slots.of.clone())
         };
         let (whole, longest) = (place(program.terms().collect(), false), longest_row(topology));
@@ -140,7 +143,10 @@ impl<'a, T: Real> Code<'a, T> {
             whole: layout.steps(&whole, &mut requests),
             sweeps: sweeps.iter().map(|sweep| sweep.each_ref().map(|part| layout.steps(part, &mut requests))).collect(),
             walks: program.terms().any(|term| pass.walks(term)),
-            task_edges: (TASK_BYTES / kept_bytes).max(tile_edges).max(4),
+            task_edges: (TASK_BYTES / kept_bytes)
+                .min(LEAST_TASK_EDGES.max(topology.num_edges() / LEAST_TASKS))
+                .max(tile_edges)
+                .max(4),
             most_rows: capacity.max(tile_rows) * widest.div_ceil(BLOCK).max(1),
             inputs,
             weights,

@@ -4,9 +4,8 @@ use std::ops::Range;
 
 use super::{
     ahead::{Needs, Request, requests},
-    code::BLOCK,
     links::{Action, Link, Places, links},
-    operand::{Base, By, Operand, Stored},
+    operand::{BLOCK, Base, By, Operand, Stored},
     schedule::{Group, Schedule, Shape, WIDEST},
 };
 use crate::{

@@ -5,6 +5,11 @@ use std::ops::Range;
 use super::super::simd::Real;
 use crate::program::{Op, Place, Product};
 
+/// Packed rows are mapped as one run, in blocks of this many elements.
+pub(super) const BLOCK: usize = 64;
+/// Narrow rows go through a chain this many at a time.
+pub(super) const MOST_ROWS: usize = 4;
+
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Base {
     Scratch,

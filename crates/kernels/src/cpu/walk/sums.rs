@@ -15,7 +15,8 @@ use super::{
         simd::{Real, Vector},
         tasks::dispatch,
     },
-    code::{BLOCK, Code},
+    code::Code,
+    operand::BLOCK,
     schedule::WIDEST,
 };
 use crate::{

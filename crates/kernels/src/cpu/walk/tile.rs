@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{chain::MOST_ROWS, operand::By};
+use super::operand::{By, MOST_ROWS};
 use crate::index::Adjacency;
 
 /// Some destinations with edges and all of those, or one hub and a chunk of its edges.

@@ -217,7 +217,7 @@ impl Layout<'_> {
             let counts = |operand: &&Term| !program[**operand].per_edge || order.contains(&term);
             program[term].operands.iter().filter(counts).for_each(|operand| reads[operand.0] += 1);
         }
-        for &term in order.iter().filter(|&&term| !program[term].op.is_view()) {
+        for &term in order {
             let mut step = self.step(term, of);
             let waits = since_wait.iter().any(|earlier| earlier.meets(&step));
             let shape = |step: &Step| step.is_by_element().then_some((step.width, step.per_edge));
@@ -248,8 +248,9 @@ impl Recipe {
     /// `shared` is the elements that the device's shared memory holds.
     pub fn of(pass: &Pass, shared: usize) -> (Self, Settings) {
         let (program, mut slots) = (&pass.program, Slots::new(&pass.program));
-        let mut place = |order: Vec<Term>| {
-            slots.assign(program, &order, |term| !program[term].op.is_view());
+        let mut place = |mut order: Vec<Term>| {
+            order.retain(|&term| !program[term].op.is_view());
+            slots.assign(program, &order, &[]);
             (order, slots.of.clone())
         };
         let sweeps =
