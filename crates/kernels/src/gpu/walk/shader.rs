@@ -197,9 +197,7 @@ pub(super) fn walk<A: Float>(
             }
         }
     }
-    if comptime!(recipe.sweeps.len() > 1) {
-        if is_piece {
-            copy_state::<A>(&*memory, own, states, (first_tile + CUBE_POS - first_piece) * state, state);
-        }
+    if is_piece {
+        copy_state::<A>(&*memory, own, states, (first_tile + CUBE_POS - first_piece) * state, state);
     }
 }
