@@ -5,7 +5,7 @@ use std::ops::Range;
 use burn::tensor::DType;
 use embergraph_error::Result;
 use embergraph_kernels::{
-    Binary, DropoutMask, Endpoint, Reduce, Target, Topology,
+    Binary, DropoutMask, Endpoint, RawIndex, Reduce, Target, Topology,
     ops::{self, AdditiveScores},
     program::{Op, Place, Program, Term},
 };
@@ -25,7 +25,7 @@ pub(super) enum Step {
         of: usize,
         parts: Vec<SignedRows>,
     },
-    /// A program. For the sources it runs on the edges turned round, whose destinations they are.
+    /// A program. For the sources it runs on [`senders`], whose destinations they are.
     Walk {
         root: Term,
         at: Target,
@@ -73,6 +73,18 @@ pub(crate) struct Steps {
 /// As `[rows, runs, run]`.
 fn in_runs(tensor: &DynTensor, run: usize) -> DynTensor {
     tensor.clone().reshape(&[tensor.rows(), tensor.width() / run, run])
+}
+
+/// One edge into each source that has any. It spares grouping all edges by their sources.
+fn senders(topology: &Topology) -> &Topology {
+    struct Senders(Topology);
+    let make = || {
+        let mut sends = vec![false; topology.num_src()];
+        topology.src().iter().for_each(|&source| sends[source as usize] = true);
+        let ids = Vec::from_iter((0..sends.len()).filter(|&source| sends[source]));
+        Senders(Topology::new(1, sends.len(), vec![0u32; ids.len()], ids).expect("the ids are those of sources"))
+    };
+    &topology.derived(make).0
 }
 
 impl Steps {
@@ -173,7 +185,7 @@ impl Steps {
             Step::Walk { root, at } => {
                 let flat = [self.program[root].width];
                 let rows = if is_result { (&self.row[..], self.dtype) } else { (&flat[..], self.accumulator) };
-                let topology = if at == Target::Src { &topology.reversed() } else { topology };
+                let topology = if at == Target::Src { senders(topology) } else { topology };
                 ops::evaluate(topology, (&self.program, root), tensors, at == Target::Edge, rows)
             }
             Step::Gather { of, end } => ops::rows::gather(tensors[of].clone(), crate::ends::ends(topology, end)),
