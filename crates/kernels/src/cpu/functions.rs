@@ -11,16 +11,16 @@ use super::{
 };
 use crate::program::Function;
 
-pub(super) const SIDE_BY_SIDE: usize = 4;
+const SIDE_BY_SIDE: usize = 4;
 
 macro_rules! functions {
     ($($name:ident: $quick:expr, $exact:expr;)*) => {
-        /// Has `user` apply `function`.
+        /// Applies `function` to four vectors or eight.
         #[inline(always)]
-        pub(super) fn apply<T: Real, S: Simd>(function: Function, user: impl Applies<T, S>) {
+        pub(super) fn apply<T: Real, S: Simd>(function: Function, vectors: &mut [Vector<T, S>]) {
             if size_of::<T>() == 4 {
                 return match function {
-                    $(Function::$name => user.with(#[inline(always)] |x| $quick(Floats::of(x)).vectors()),)*
+                    $(Function::$name => in_fours(vectors, #[inline(always)] |x| $quick(Floats::of(x)).vectors()),)*
                     _ => unreachable!("the function is not long"),
                 };
             }
@@ -28,16 +28,18 @@ macro_rules! functions {
                 $(Function::$name => $exact,)*
                 _ => unreachable!("the function is not long"),
             };
-            user.with(|x| x.map(|vector| vector.map(|_, lane| T::of(exact(lane.widened())))));
+            in_fours(vectors, |x| x.map(|vector| vector.map(|_, lane| T::of(exact(lane.widened())))));
         }
     };
 }
 
-pub(super) type Vectors<T, S> = [Vector<T, S>; SIDE_BY_SIDE];
-
-pub(super) trait Applies<T: Real, S: Simd> {
-    /// Must be `#[inline(always)]`.
-    fn with(self, function: impl Fn(Vectors<T, S>) -> Vectors<T, S>);
+#[inline(always)]
+fn in_fours<V: Copy>(vectors: &mut [V], function: impl Fn([V; SIDE_BY_SIDE]) -> [V; SIDE_BY_SIDE]) {
+    let (first, second) = vectors.split_first_chunk_mut().expect("there are four vectors or eight");
+    *first = function(*first);
+    if let Some(second) = second.first_chunk_mut() {
+        *second = function(*second);
+    }
 }
 
 functions! {
@@ -153,12 +155,11 @@ fn cos<S: Simd>(x: Four<S>) -> Four<S> {
 mod tests {
     use super::*;
 
-    struct At<'a, T, S>(S, &'a mut T);
-
-    impl<T: Real, S: Simd> Applies<T, S> for At<'_, T, S> {
-        fn with(self, function: impl Fn(Vectors<T, S>) -> Vectors<T, S>) {
-            function([Vector::splat(self.0, *self.1); SIDE_BY_SIDE])[3].store(std::slice::from_mut(self.1));
-        }
+    fn at<T: Real, S: Simd>(simd: S, function: Function, x: T) -> T {
+        let (mut vectors, mut found) = ([Vector::splat(simd, x); SIDE_BY_SIDE], [x]);
+        apply(function, &mut vectors);
+        vectors[3].store(&mut found);
+        found[0]
     }
 
     fn check<S: Simd>(simd: S) {
@@ -167,10 +168,7 @@ mod tests {
         let special = [0.0, f32::INFINITY, f32::NEG_INFINITY, f32::MAX, 88.7, 88.73];
         for x in everywhere.chain((-9000..9000).map(|step| step as f32 / 100.0)).chain(special) {
             for function in [Exp, Log, Sqrt, Sin, Cos, Tanh, Sigmoid, Softplus, Erf] {
-                let (mut found, mut exact) = (x, f64::from(x));
-                apply(function, At(simd, &mut found));
-                apply(function, At(simd, &mut exact));
-                let expected = exact as f32;
+                let (found, expected) = (at(simd, function, x), at(simd, function, f64::from(x)) as f32);
                 let floor = if matches!(function, Sin | Cos) { 1e-10 } else { 2.0 * f32::MIN_POSITIVE };
                 let agrees = found == expected || found.is_nan() && expected.is_nan();
                 let is_close = (found - expected).abs() <= 1e-6 * expected.abs() + floor;

@@ -207,6 +207,7 @@ impl<T: Real> Block<'_, T> {
         let mut totals = [[Vector::zero(simd); VECTORS]; ROWS];
         multiply_add(simd, self.lhs, (&panel.data[column..], panel.stride), self.steps, &mut totals, |_| {});
         let length = VECTORS * Vector::<T, S>::LANES;
+        // A constant length spares each row its checks, which a product of few steps feels.
         if column + length <= panel.columns {
             for (row, totals) in totals.into_iter().enumerate() {
                 Vector::add_all(totals, &mut out[row * panel.out_width + column..][..length]);

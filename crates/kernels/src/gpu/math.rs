@@ -71,3 +71,10 @@ impl Mask {
         )
     }
 }
+
+/// Whether `value` replaces `best`. A tie keeps the earlier edge, and so does a best that is already NaN.
+#[cube]
+pub(super) fn is_better<A: Float>(value: A, best: A, largest: bool) -> bool {
+    let better = select(largest, value > best, value < best);
+    select(bool::cast_from(best.is_nan()), false, select(bool::cast_from(value.is_nan()), true, better))
+}

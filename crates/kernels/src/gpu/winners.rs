@@ -6,7 +6,7 @@ use cubecl::prelude::*;
 use super::{
     buffer::{Buffer, Gpu, group},
     layout::{Index, Stage, UNROLL, Walk},
-    math::zeros,
+    math::{is_better, zeros},
     spmm::{Operands, Sum},
 };
 use crate::{Binary, Reduce};
@@ -45,11 +45,7 @@ fn extreme_rows<F: Float, W: Float, O: Float, A: Float, N: Size, M: Size>(
             #[unroll]
             for lane in 0..N::value() {
                 let (new, old) = (message.extract(lane), best.extract(lane));
-                let better = if largest { new > old } else { new < old };
-                // A tie keeps the earlier edge, and so does a best that is already NaN.
-                let (old_is_nan, new_is_nan) = (bool::cast_from(old.is_nan()), bool::cast_from(new.is_nan()));
-                let wins =
-                    select(position == piece.start, true, select(old_is_nan, false, select(new_is_nan, true, better)));
+                let wins = select(position == piece.start, true, is_better::<A>(new, old, largest));
                 best.insert(lane, select(wins, new, old));
                 winner.insert(lane, select(wins, position as u32, winner.extract(lane)));
             }

@@ -143,6 +143,11 @@ impl Op {
         matches!(self, Self::Reduce(_) | Self::Winners(_))
     }
 
+    /// Whether it adds the rows of all edges or destinations into one sum.
+    pub(crate) fn is_total(self) -> bool {
+        matches!(self, Self::Store(Place::Shared, _) | Self::StoreProduct(..))
+    }
+
     /// Whether it only names memory that is there already.
     pub(crate) fn is_view(self) -> bool {
         matches!(self, Self::Load(..) | Self::Constant(_) | Self::Spread)

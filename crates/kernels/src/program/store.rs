@@ -118,6 +118,19 @@ impl Program {
         order
     }
 
+    /// How often each term is an operand: one of the edges in `sweep`, and one of the destinations anywhere, since that
+    /// outlives the sweep.
+    pub(crate) fn uses(&self, sweep: impl IntoIterator<Item = Term>) -> Vec<usize> {
+        let mut uses = vec![0; self.nodes.len()];
+        let mut count = |term: Term, per_edge: bool| {
+            let own = self[term].operands.iter().filter(|&&operand| self[operand].per_edge == per_edge);
+            own.for_each(|operand| uses[operand.0] += 1);
+        };
+        self.terms().for_each(|term| count(term, false));
+        sweep.into_iter().for_each(|term| count(term, true));
+        uses
+    }
+
     /// Builds the terms of `order` anew, and returns what `roots` became. `change` sees each term with its new
     /// operands, and may give what stands for it.
     pub fn rewrite_in(

@@ -4,7 +4,7 @@ use pulp::Simd;
 
 use super::{
     super::{
-        functions::{self, Applies, Vectors},
+        functions,
         panel::SIDE,
         simd::{Real, Vector},
     },
@@ -191,17 +191,6 @@ impl<T: Real> Bound<T> {
                     }
                 }
             }
-        }
-    }
-}
-
-impl<T: Real, S: Simd> Applies<T, S> for &mut [Vector<T, S>] {
-    #[inline(always)]
-    fn with(self, function: impl Fn(Vectors<T, S>) -> Vectors<T, S>) {
-        let (first, second) = self.split_first_chunk_mut().expect("a chain holds four vectors or eight");
-        *first = function(*first);
-        if let Some(second) = second.first_chunk_mut() {
-            *second = function(*second);
         }
     }
 }

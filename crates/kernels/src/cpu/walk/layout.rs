@@ -202,14 +202,8 @@ impl Layout<'_> {
 
     /// `of` has the slots of the terms. The steps' requests are added to `all`.
     pub fn steps(&self, (groups, of): &(Vec<Group>, Vec<Option<usize>>), all: &mut Vec<Request>) -> Vec<Step> {
-        let (program, mut reads) = (&self.pass.program, vec![0; of.len()]);
-        let mut count = |term: Term, per_edge: bool| {
-            let own = program[term].operands.iter().filter(|&&operand| program[operand].per_edge == per_edge);
-            own.for_each(|operand| reads[operand.0] += 1);
-        };
-        program.terms().for_each(|term| count(term, false));
-        groups.iter().flat_map(|group| &group.terms).for_each(|&term| count(term, true));
-
+        let program = &self.pass.program;
+        let reads = program.uses(groups.iter().flat_map(|group| group.terms.iter().copied()));
         let step = |group: &Group| {
             let first = group.terms[0];
             let (work, Shape { width, walks }) = match group.chain {
@@ -244,7 +238,7 @@ impl Layout<'_> {
             };
             let is_transposed = self.schedule.is_sparse(term);
             let mut stored = Stored { store, rows, width, at: 0, is_transposed };
-            if stored.is_total() {
+            if store.is_total() {
                 (stored.at, shared_elements) = (shared_elements, shared_elements + rows * width);
             } else if let Op::Store(Place::Src, _) = store {
                 (stored.at, tables) = (tables, tables + 1);

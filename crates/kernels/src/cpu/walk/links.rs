@@ -4,9 +4,8 @@ use super::{operand::Operand, schedule::Group};
 use crate::program::{Function, Node, Op, Program, Term};
 
 /// `a` is in the registers and takes the result, and the link's operands are `b`, `c` and `d`.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Action {
-    #[default]
     Keep,
     Neg,
     Abs,
@@ -38,7 +37,6 @@ pub(super) enum Action {
 }
 
 /// Its parts take place in this order. A jump to an action costs as much as the action, so the others are none.
-#[derive(Default)]
 pub(super) struct Link {
     pub load: Option<Operand>,
     pub action: Action,

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::super::simd::Real;
-use crate::program::{Op, Place, Product};
+use crate::program::{Op, Product};
 
 /// Packed rows are mapped as one run, in blocks of this many elements.
 pub(super) const BLOCK: usize = 64;
@@ -56,12 +56,8 @@ pub(super) struct Stored {
 }
 
 impl Stored {
-    pub fn is_total(&self) -> bool {
-        matches!(self.store, Op::Store(Place::Shared, _) | Op::StoreProduct(..))
-    }
-
     pub fn copy_total<T: Real>(&self, totals: &[f64], out: &mut [T]) {
-        for (position, out) in out.iter_mut().enumerate().filter(|_| self.is_total()) {
+        for (position, out) in out.iter_mut().enumerate().filter(|_| self.store.is_total()) {
             let from = match self.store {
                 Op::StoreProduct(Product { inner, columns, .. }, _) if self.is_transposed => {
                     position - position % self.width + position % columns * inner + position / columns % inner

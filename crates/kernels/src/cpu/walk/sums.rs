@@ -67,7 +67,7 @@ impl<T: Real> Pending<T> {
             first: 0,
             capacity,
             totals: vec![T::zero(); code.shared_elements],
-            touched: code.outputs.iter().map(|it| vec![false; if it.is_total() { it.rows } else { 0 }]).collect(),
+            touched: code.outputs.iter().map(|it| vec![false; if it.store.is_total() { it.rows } else { 0 }]).collect(),
             by_part: Vec::new(),
         }
     }

@@ -33,7 +33,7 @@ use crate::{
     Topology,
     index::Adjacency,
     kernel::Output,
-    program::{Op, Pass, Place},
+    program::{Op, Pass},
 };
 
 /// Each workgroup sums the gradients of shared tensors by itself. Their number depends on the sizes alone.
@@ -94,15 +94,14 @@ fn launch(gpu: &Gpu, rows: &Adjacency, pass: &Pass, [inputs, outputs]: [&[Buffer
     let Settings { inputs: read, numbers, keys } = settings;
     let stores = Vec::from_iter(pass.stores.iter().map(|&store| pass.program[store].op));
     let finals = Vec::from_iter(stores.iter().filter_map(|store| store.output()).map(|output| &outputs[output]));
-    let is_total = |store: &Op| matches!(store, Op::Store(Place::Shared, _) | Op::StoreProduct(..));
     let elements = |buffer: &Buffer| buffer.rows * buffer.width;
 
-    let totals = stores.iter().zip(&finals).filter(|(store, _)| is_total(store)).map(|(_, out)| elements(out));
+    let totals = stores.iter().zip(&finals).filter(|(store, _)| store.is_total()).map(|(_, out)| elements(out));
     let own_elements = totals.sum::<usize>() + if recipe.is_shared { 0 } else { recipe.memory };
     let groups = PARTIAL_ELEMENTS.checked_div(own_elements).map_or(MOST_GROUPS, |most| most.clamp(1, SUMMING_GROUPS));
     let groups = groups.min(tiles.whole.max(tiles.pieces));
     let target = |(store, &out): (&Op, &&Buffer)| {
-        if is_total(store) { gpu.empty(groups, elements(out), wide) } else { out.clone() }
+        if store.is_total() { gpu.empty(groups, elements(out), wide) } else { out.clone() }
     };
     let written = Vec::from_iter(stores.iter().zip(&finals).map(target));
     let read = Vec::from_iter(read.into_iter().map(|input| inputs[input].clone()));
@@ -111,7 +110,7 @@ fn launch(gpu: &Gpu, rows: &Adjacency, pass: &Pass, [inputs, outputs]: [&[Buffer
     let [sources, targets] = [&read, &written].map(|buffers| Bindings::new(gpu, buffers, wide, recipe.is_packed));
     sources.fill(gpu, &read);
     let scratch = gpu.empty(groups, if recipe.is_shared { 0 } else { recipe.memory }, wide);
-    for (number, partial) in written.iter().enumerate().filter(|(number, _)| is_total(&stores[*number])) {
+    for (number, partial) in written.iter().enumerate().filter(|(number, _)| stores[*number].is_total()) {
         targets.clear(gpu, number, elements(partial));
     }
     let states = gpu.empty(tiles.pieces + tiles.hubs, recipe.state, wide);
@@ -153,7 +152,7 @@ fn launch(gpu: &Gpu, rows: &Adjacency, pass: &Pass, [inputs, outputs]: [&[Buffer
         take(tiles.whole..tiles.whole + tiles.pieces, stage);
     }
     targets.drain(gpu, &written);
-    for ((_, out), partial) in stores.iter().zip(finals).zip(&written).filter(|((store, _), _)| is_total(store)) {
+    for ((_, out), partial) in stores.iter().zip(finals).zip(&written).filter(|((store, _), _)| store.is_total()) {
         column_sum(gpu, partial, &out.reshaped(1, elements(out)));
     }
 }

@@ -63,7 +63,7 @@ pub(super) struct Step {
 impl Step {
     /// Whether a thread computes an element by itself, from whole rows.
     pub fn is_by_element(&self) -> bool {
-        !self.op.folds() && !matches!(self.op, Op::Store(Place::Shared, _) | Op::StoreProduct(..))
+        !self.op.folds() && !self.op.is_total()
     }
 
     /// The operands of which a thread reads only the element that it computes.
@@ -211,12 +211,8 @@ impl Layout<'_> {
 
     fn runs(&mut self, (order, of): &(Vec<Term>, Vec<Option<usize>>)) -> Vec<Run> {
         let (program, mut runs, mut since_wait) = (self.program, Vec::<(Run, Vec<Term>)>::new(), Vec::<Step>::new());
-        // The reads of each term that need it in memory. Those of a destination's value may be in other sweeps.
-        let mut reads = vec![0; of.len()];
-        for term in program.terms() {
-            let counts = |operand: &&Term| !program[**operand].per_edge || order.contains(&term);
-            program[term].operands.iter().filter(counts).for_each(|operand| reads[operand.0] += 1);
-        }
+        // What is left of these needs the term in memory.
+        let mut reads = program.uses(order.iter().copied());
         for &term in order {
             let mut step = self.step(term, of);
             let waits = since_wait.iter().any(|earlier| earlier.meets(&step));

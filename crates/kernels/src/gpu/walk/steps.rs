@@ -3,10 +3,12 @@
 use cubecl::prelude::*;
 
 use super::{
-    super::{buffer::GROUP, math::keeps},
+    super::{
+        buffer::GROUP,
+        math::{is_better, keeps},
+    },
     context::{Context, degree, edge_id, element, input, mark, own, read, start},
     recipe::Step,
-    tiles::is_better,
 };
 use crate::{
     Reduce,

@@ -6,7 +6,10 @@ use burn_cubecl::CubeDevice;
 use cubecl::prelude::*;
 
 use super::{
-    super::buffer::{Buffer, Gpu, group, groups_for},
+    super::{
+        buffer::{Buffer, Gpu, group, groups_for},
+        math::is_better,
+    },
     recipe::Recipe,
 };
 use crate::{
@@ -95,13 +98,6 @@ const FIRST: u32 = 0;
 const SUM: u32 = 1;
 const LARGEST: u32 = 2;
 const SMALLEST: u32 = 3;
-
-/// Whether `value` replaces `best`. A tie keeps the earlier edge, and so does a best that is already NaN.
-#[cube]
-pub(super) fn is_better<A: Float>(value: A, best: A, largest: bool) -> bool {
-    let better = select(largest, value > best, value < best);
-    select(bool::cast_from(best.is_nan()), false, select(bool::cast_from(value.is_nan()), true, better))
-}
 
 /// `ways` has for each column how it merges, and how far behind it is the one that decides.
 #[cube(launch_unchecked)]
