@@ -1,7 +1,10 @@
 //! An edge convolution with a soft maximum, written as its formula: `cargo run --example custom_layer`
 
 use burn::nn::{Linear, LinearConfig};
-use embergraph::prelude::*;
+use embergraph::{
+    nn::{Inputs, Layer},
+    prelude::*,
+};
 
 #[derive(Module, Debug)]
 struct SoftEdgeConv {
@@ -9,13 +12,16 @@ struct SoftEdgeConv {
 }
 
 impl SoftEdgeConv {
-    fn message(&self, x: &Tensor<2>) -> Expr {
-        let row = (src(x) - dst(x)).concat(dst(x)).through(&self.linear);
+    fn message(&self, [u, v]: [&Tensor<2>; 2]) -> Expr {
+        let row = (src(u) - dst(v)).concat(dst(v)).through(&self.linear);
         row.softmax() * row
     }
+}
 
-    fn forward(&self, graph: &impl Edges, x: Tensor<2>) -> embergraph::Result<Tensor<2>> {
-        self.message(&x).reduce(graph, Reduce::Sum)
+impl Layer for SoftEdgeConv {
+    fn compute(&self, input: &Inputs) -> embergraph::Result<Tensor<2>> {
+        let [u, v] = input.ends([input.width(); 2])?;
+        self.message([&u, &v]).reduce(input, Reduce::Sum)
     }
 }
 
@@ -23,8 +29,8 @@ fn main() -> embergraph::Result<()> {
     let device = Device::flex().autodiff();
     let NodeDataset { graph, features, .. } = NodeDataset::karate_club(&device);
     let layer = SoftEdgeConv { linear: LinearConfig::new(2 * features.dims()[1], 4).init(&device) };
-    println!("{}", graph.explain(message::of(layer.message(&features), "m"), reduce::sum("m", "h"))?);
-    let gradients = layer.forward(&graph, features)?.sum().backward();
+    println!("{}", graph.explain(message::of(layer.message([&features; 2]), "m"), reduce::sum("m", "h"))?);
+    let gradients = layer.apply(Inputs::new(&graph, features)?)?.sum().backward();
     println!(
         "the weight's gradient has shape {:?}",
         layer.linear.weight.grad(&gradients).map(|gradient| gradient.dims())

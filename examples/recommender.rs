@@ -43,7 +43,7 @@ impl Recommender {
 
     /// The vectors of users and of items, from the rows `x` that `graph` reads.
     fn forward(&self, graph: &impl Relations, x: &ByType) -> Result<(Tensor<2>, Tensor<2>)> {
-        let out = self.layer.forward(graph, x, |layer, relation, x| layer.forward(&relation, x))?;
+        let out = self.layer.apply(graph, x)?;
         Ok((out["user"].clone(), out["item"].clone()))
     }
 }

@@ -1,15 +1,10 @@
-//! What holds for every layer, and the layers with kernels of their own on graphs with hubs.
+//! What holds for every layer, and what the conformance cases of some leave out.
 
 use std::collections::BTreeMap;
 
-use burn::{
-    module::{ModuleVisitor, Param},
-    tensor::activation::leaky_relu,
-};
 use embergraph::{Result, TypedEdges, nn::*, prelude::*};
-use embergraph_kernels::ops::leaky_scores;
 
-use crate::support::*;
+use crate::{catalog, support::*};
 
 /// Each layer's output for `x` of `[nodes, 3]`, with edge weights or features if `extras`.
 fn outputs(g: &Graph, x: &Tensor<2>, extras: bool, device: &Device) -> Vec<(&'static str, Result<Tensor<2>>)> {
@@ -38,7 +33,9 @@ fn outputs(g: &Graph, x: &Tensor<2>, extras: bool, device: &Device) -> Vec<(&'st
     let only = |outputs: Result<BTreeMap<String, Tensor<2>>>| outputs.map(|outputs| outputs["_N"].clone());
     let hetero = HeteroConv::new(g, Reduce::Max, |_| Some(GraphConvConfig::new(3, 4).init(device)));
     let jump = JumpingKnowledgeConfig::new(Jump::Lstm { width: 3, layers: 2 }).init(device);
-    vec![
+    let listed = catalog::of_one_hop(device).into_iter().chain(catalog::of_whole_graphs(device)).filter(|_| extras);
+    let comp_gcn = CompGcnConvConfig::new(3, 4).init(device);
+    let mut all = vec![
         weighted!(
             GcnConvConfig::new(3, 4).with_normalization(Normalization::Both).with_add_self_loops(false).init(device)
         ),
@@ -70,7 +67,16 @@ fn outputs(g: &Graph, x: &Tensor<2>, extras: bool, device: &Device) -> Vec<(&'st
         ("GraphNorm", GraphNormConfig::new(3).init(device).forward(g, x())),
         ("attention pool", AttentionPool::new(mlp(3), Some(mlp(3))).forward(g, x())),
         ("jumping knowledge", jump.forward(&[x(), x()])),
-    ]
+        ("HAN", only(HanConvConfig::new(3, 4).init(g, device).forward(g, &by_type))),
+        ("CompGCN", comp_gcn.forward(&typed(), x(), Tensor::ones([2, 3], device)).map(|both| both.0)),
+        ("hypergraph", HypergraphConvConfig::new(3, 4).init(device).forward(g, x())),
+        ("top k", TopKPoolingConfig::new(3).init(device).forward(g, x()).map(|pooled| pooled.x)),
+        ("SAG", SagPoolingConfig::new(3).init(device).forward(g, x()).map(|pooled| pooled.x)),
+        ("Set2Set", Set2SetConfig::new(3, 2).init(device).forward(g, x())),
+        ("DiffPool", diff_pool(g, x(), Tensor::ones([g.num_nodes(), 2], device), None).map(|found| found.x)),
+    ];
+    all.extend(listed.map(|(name, layer)| (name, catalog::run(&*layer, g, x()))));
+    all
 }
 
 #[test]
@@ -99,7 +105,7 @@ fn every_layer_refuses_an_input_that_does_not_fit() {
     let wide = Tensor::<2>::ones([3, 3], (&cpu(), burn::tensor::DType::F64));
     let cases: [(_, &[&str]); 3] = [
         (Tensor::ones([2, 3], &cpu()), &["jumping"]),
-        (Tensor::ones([3, 7], &cpu()), &["Appnp", "LightGcn"]),
+        (Tensor::ones([3, 7], &cpu()), &["Appnp", "LightGcn", "DiffPool"]),
         (wide, &["Appnp", "LightGcn"]),
     ];
     for ((x, takers), extras) in cases.iter().flat_map(|case| [(case, false), (case, true)]) {
@@ -132,45 +138,6 @@ fn two_sets_of_nodes_need_a_pair_and_no_loops() {
     let half = 0.5f64.sqrt();
     let out = LightGcnConv::new().forward(&g, (ones(3), ones(2))).unwrap();
     assert_close(&[values(out)], &[[[0.0; 3], [2.0 * half; 3]].concat()], "LightGCN");
-}
-
-/// A module's parameters in order, each as a vector.
-fn parameters(module: &impl Module) -> Vec<Tensor<1>> {
-    struct List(Vec<Tensor<1>>);
-
-    impl ModuleVisitor for List {
-        fn visit_float<const D: usize>(&mut self, param: &Param<Tensor<D>>) {
-            self.0.push(param.val().flatten(0, D - 1));
-        }
-    }
-
-    let mut list = List(Vec::new());
-    module.visit(&mut list);
-    list.0
-}
-
-#[test]
-fn gatv2_scores_and_their_gradients_equal_the_plain_formula() {
-    let g = Random::new(4).graph(30, 200, 1100);
-    let topology = g.topology().unwrap();
-    for (device, (heads, width)) in
-        devices().flat_map(|device| [(3, 5), (2, 16), (1, 72)].map(|sizes| (device.clone(), sizes)))
-    {
-        let run = |fused: bool| {
-            let mut random = Random::new(5);
-            let leaves = [30, 30, 1].map(|rows| leaf(&random.tensor([rows, heads, width]), &device));
-            let [src, dst, vectors] = leaves.clone();
-            let scores = match fused {
-                true => leaky_scores(topology, [src, dst], vectors.squeeze_dim(0), 0.3).unwrap(),
-                false => {
-                    let sums = ops::sddmm(topology, Binary::Add, (Target::Src, src), (Target::Dst, dst)).unwrap();
-                    (leaky_relu(sums, 0.3) * vectors).sum_dim(2).squeeze_dim(2)
-                }
-            };
-            with_gradients(scores, &leaves)
-        };
-        assert_close(&run(true), &run(false), (heads, width, &device));
-    }
 }
 
 #[test]

@@ -148,3 +148,22 @@ fn an_older_gat_saves_its_one_weight_twice() {
     with(&[1.0, 2.0]).unwrap();
     assert_refused(with(&[1.0, 5.0]), &["lin_dst.weight"]);
 }
+
+#[test]
+fn schnet_saves_its_filter_twice() {
+    let linears = ["mlp.2", "conv.nn.2", "conv.lin2", "lin"];
+    let names = Vec::from_iter(linears.iter().flat_map(|name| [format!("{name}.weight"), format!("{name}.bias")]));
+    let mut tensors: Vec<(&str, &[usize], &[f32])> = vec![
+        ("mlp.0.weight", &[1, 2], &[1.0, 2.0]),
+        ("conv.nn.0.weight", &[1, 2], &[1.0, 2.0]),
+        ("mlp.0.bias", &[1], &[3.0]),
+        ("conv.nn.0.bias", &[1], &[3.0]),
+        ("conv.lin1.weight", &[1, 1], &[4.0]),
+    ];
+    tensors.extend(
+        names.iter().map(|name| (&name[..], if name.ends_with("bias") { &[1][..] } else { &[1, 1] }, &[5.0][..])),
+    );
+    let mut layer = InteractionBlockConfig::new(1).with_gaussians(2).with_filters(1).init(&cpu());
+    dict_of(&tensors).load_pyg(&mut layer).unwrap();
+    assert_eq!(values(parameters(&layer)[0].clone()), [1.0, 2.0]);
+}

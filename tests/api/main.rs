@@ -2,10 +2,13 @@
 
 mod all_layers;
 mod bad_input;
+mod blocks;
+mod catalog;
 mod compressed;
 mod datasets;
 mod defaults;
 mod devices;
+mod encodings;
 mod errors;
 mod expressions;
 mod forged;
@@ -13,6 +16,7 @@ mod frames;
 mod graphs;
 mod import;
 mod kernels;
+mod layer_interface;
 mod layers;
 mod limits;
 mod matrix_files;

@@ -100,3 +100,20 @@ pub fn assert_refused<T, E: std::fmt::Display>(outcome: Result<T, E>, words: &[&
     let message = outcome.err().expect("the call is refused").to_string();
     assert!(words.iter().all(|word| message.contains(word)), "{message:?} lacks one of {words:?}");
 }
+
+/// A module's parameters in order, each as a vector.
+pub fn parameters(module: &impl Module) -> Vec<Tensor<1>> {
+    use burn::module::{ModuleVisitor, Param};
+
+    struct List(Vec<Tensor<1>>);
+
+    impl ModuleVisitor for List {
+        fn visit_float<const D: usize>(&mut self, param: &Param<Tensor<D>>) {
+            self.0.push(param.val().flatten(0, D - 1));
+        }
+    }
+
+    let mut list = List(Vec::new());
+    module.visit(&mut list);
+    list.0
+}

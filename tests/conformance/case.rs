@@ -88,7 +88,7 @@ pub struct Case {
     upstream: BTreeMap<String, Array>,
     #[serde(default)]
     grads: BTreeMap<String, Array>,
-    error: Option<String>,
+    pub error: Option<String>,
 }
 
 fn is_refusal_for(why: &str, error: &Error) -> bool {
@@ -102,6 +102,7 @@ fn is_refusal_for(why: &str, error: &Error) -> bool {
         Shape { .. } => says(&["length", "inner sizes", "meets a matrix"]),
         Rows { .. } => says(&["node rows", "edge rows", "no row for each"]),
         Broadcast { .. } => says(&["broadcast"]),
+        Bipartite { .. } => says(&["one set of nodes"]),
         MissingField { .. } => says(&["no field"]),
         _ => false,
     }
@@ -164,6 +165,22 @@ pub fn out(tensor: impl Into<DynTensor>) -> Outcome {
     Ok([("out".into(), tensor.into())].into())
 }
 
+pub fn outputs<const N: usize>(named: [(&str, DynTensor); N]) -> Outcome {
+    Ok(named.into_iter().map(|(name, tensor)| (name.into(), tensor)).collect())
+}
+
+/// Ids as an output, on the CPU.
+pub fn listed(ids: impl IntoIterator<Item = usize>) -> DynTensor {
+    let ids = Vec::from_iter(ids.into_iter().map(|id| id as i32));
+    DynTensor::from_data(TensorData::new(ids.clone(), [ids.len()]), &Device::flex()).unwrap()
+}
+
+/// A batch of graphs of these sizes, without edges.
+pub fn batch(sizes: &Value) -> embergraph::Result<Graph> {
+    let without_edges = |&size: &i64| Graph::from_edges::<i32>(size as usize, []).unwrap();
+    Graph::batch(&Vec::from_iter(ids(sizes).iter().map(without_edges)))
+}
+
 pub fn ids(list: &Value) -> Vec<i64> {
     Vec::deserialize(list).unwrap()
 }
@@ -186,6 +203,8 @@ pub fn reduction(name: &str) -> Reduce {
         "mean" => Reduce::Mean,
         "max" => Reduce::Max,
         "min" => Reduce::Min,
+        "var" => Reduce::Variance,
+        "std" => Reduce::Deviation,
         _ => panic!("unknown reducer {name}"),
     }
 }

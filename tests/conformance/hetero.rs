@@ -28,12 +28,16 @@ pub fn run(case: &Case, inputs: &Tensors) -> Outcome {
             let config = HgtConvConfig::new(0, d_output).with_heads(given.count("heads").unwrap());
             imported(case, inputs, config.with_d_input_by_type(widths).init(&g, device)).forward(&g, &x)
         }
+        "pyg.HANConv" => {
+            let config = HanConvConfig::new(0, d_output).with_heads(given.count("heads").unwrap());
+            imported(case, inputs, config.with_d_input_by_type(widths).init(&g, device)).forward(&g, &x)
+        }
         "pyg.HeteroConv" | "dgl.HeteroGraphConv" => {
             let layer = HeteroConv::new(&g, given.reduce(Reduce::Sum), |relation| {
                 let (src, _, dst) = relation.name();
                 Some(SageConvConfig::new(widths[src], d_output).with_d_dst(Some(widths[dst])).init(device))
             });
-            imported(case, inputs, layer).forward(&g, &x, |layer, relation, x| layer.forward(&relation, x))
+            imported(case, inputs, layer).apply(&g, &x)
         }
         op => panic!("unknown op {op}"),
     }?;

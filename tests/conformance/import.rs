@@ -39,6 +39,10 @@ impl Arguments<'_> {
         self.get(names).map(|value| value.as_str().unwrap())
     }
 
+    pub fn texts(&self, names: &str) -> impl Iterator<Item = &str> {
+        self.get(names).unwrap().as_array().unwrap().iter().map(|value| value.as_str().unwrap())
+    }
+
     pub fn reduce(&self, default: Reduce) -> Reduce {
         let named = |name| crate::case::reduction(if name == "add" { "sum" } else { name });
         self.text("aggr aggregator_type").map_or(default, named)
@@ -82,6 +86,9 @@ fn load(case: &Case, stored: &[(&str, DynTensor)], elements: &[f64], module: &mu
 /// `module` with the case's parameters. A second import, of each element's position, shows where the
 /// gradient of each imported element has to go.
 pub fn imported<M: Module>(case: &Case, inputs: &Tensors, module: M) -> M {
+    if case.error.is_some() {
+        return module;
+    }
     let like = inputs.values().find(|tensor| tensor.dtype().is_float()).unwrap();
     let mut stored: Vec<(&str, DynTensor)> = Vec::from_iter(inputs.iter().filter_map(|(name, tensor)| {
         Some((name.strip_prefix("param:").or(name.strip_prefix("buffer:"))?, tensor.clone()))

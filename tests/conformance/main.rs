@@ -1,7 +1,11 @@
 //! Runs every `*.jsonl.gz` in `tests/cases`, or in `$EMBERGRAPH_CASES`, on each device of the build.
 
+mod call;
 mod case;
+mod coarsening;
 mod compressed;
+mod deep;
+mod geometry;
 mod hetero;
 mod import;
 mod kernels;
@@ -10,9 +14,11 @@ mod message;
 mod pooling;
 mod scatter;
 mod sparse;
+mod spreading;
 mod structure;
 #[path = "../../benches/peers/run/tree.rs"]
 mod tree;
+mod typed;
 
 use std::{
     fs::File,
@@ -31,6 +37,11 @@ fn run(family: &str, case: &Case, inputs: &Tensors) -> Outcome {
         "gcn_gat" | "layers_pyg" | "layers_dgl" | "options_pyg" | "options_dgl" => layers::run(case, inputs),
         "hetero_pyg" | "hetero_dgl" => hetero::run(case, inputs),
         "pooling_pyg" | "pooling_dgl" => pooling::run(case, inputs),
+        "deep_pyg" | "deep_dgl" => deep::run(case, inputs),
+        "geometry_pyg" | "geometry_dgl" => geometry::run(case, inputs),
+        "typed_pyg" => typed::run(case, inputs),
+        "coarsening" => coarsening::run(case, inputs),
+        "spreading" => spreading::run(case, inputs),
         "expression" => message::run_expression(case, inputs),
         "message" => message::run(case, inputs),
         "scatter" => scatter::run(case, inputs),
@@ -61,6 +72,10 @@ fn precisions(family: &str, case: &Case, name: DeviceName, device: &Device) -> V
     chosen
 }
 
+fn is_built(case: &Case) -> bool {
+    compressed::is_built(case) && (cfg!(feature = "solvers") || !case.op.contains("Laplacian"))
+}
+
 fn read(path: &Path) -> Vec<Case> {
     let lines = BufReader::new(flate2::read::GzDecoder::new(File::open(path).unwrap())).lines();
     lines.map(|line| serde_json::from_str(&line.unwrap()).unwrap()).collect()
@@ -78,7 +93,7 @@ fn every_case_passes_on_every_device() {
     let mut failures = Vec::new();
     for path in paths {
         let (family, cases) = (path.file_prefix().unwrap().to_str().unwrap(), read(&path));
-        let built = cases.iter().filter(|case| compressed::is_built(case)).count();
+        let built = cases.iter().filter(|case| is_built(case)).count();
         let lacking = match cases.len() - built {
             0 => String::new(),
             count => format!(", and {count} more need the feature solvers"),
@@ -86,7 +101,7 @@ fn every_case_passes_on_every_device() {
         for name in DeviceName::compiled() {
             let device = open_device(name).unwrap().autodiff();
             let before = failures.len();
-            for (line, case) in (1..).zip(&cases).filter(|(_, case)| compressed::is_built(case)) {
+            for (line, case) in (1..).zip(&cases).filter(|(_, case)| is_built(case)) {
                 let verdict = precisions(family, case, name, &device).into_iter().try_for_each(|(dtype, tolerance)| {
                     let check = || case.check(&device, dtype, tolerance, |inputs| run(family, case, inputs));
                     let verdict = catch_unwind(AssertUnwindSafe(check)).unwrap_or(Err("panicked".into()));

@@ -1,13 +1,12 @@
 use embergraph::{nn::*, prelude::*};
 
 use crate::{
-    case::{Case, Outcome, Tensors, float, ids, out},
+    case::{Case, Outcome, Tensors, batch, float, out},
     import::{Arguments, imported},
 };
 
 pub fn run(case: &Case, inputs: &Tensors) -> Outcome {
-    let without_edges = |&size: &i64| Graph::from_edges::<i32>(size as usize, []).unwrap();
-    let g = Graph::batch(&Vec::from_iter(ids(&case.args["sizes"]).iter().map(without_edges)))?;
+    let g = batch(&case.args["sizes"])?;
     let (x, given) = (float::<2>(&inputs["x"]), Arguments(&case.args["config"]));
     let (device, [_, width]) = (&x.device(), x.dims());
     out(match case.op.as_str() {
@@ -18,6 +17,10 @@ pub fn run(case: &Case, inputs: &Tensors) -> Outcome {
             imported(case, inputs, AttentionPool::new(gate, value)).forward(&g, x)
         }
         "pyg.GraphNorm" => imported(case, inputs, GraphNormConfig::new(width).init(device)).forward(&g, x),
+        "pyg.Set2Set" => {
+            let config = Set2SetConfig::new(width, given.count("processing_steps").unwrap());
+            imported(case, inputs, config.init(device)).forward(&g, x)
+        }
         "pyg.JumpingKnowledge" => {
             let config = JumpingKnowledgeConfig::new(match given.text("mode").unwrap() {
                 "cat" => Jump::Concat,

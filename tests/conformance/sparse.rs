@@ -1,7 +1,7 @@
-use embergraph::prelude::*;
+use embergraph::{prelude::*, sparse::SampleOptions};
 use serde_json::Value;
 
-use crate::case::{Case, Outcome, Tensors, by_rank, count, float, ids, out, reduction_of_groups};
+use crate::case::{Case, Outcome, Tensors, by_rank, count, float, ids, listed, out, outputs, reduction_of_groups};
 
 fn matrix<const D: usize>(pattern: &Value, values: &DynTensor) -> embergraph::Result<SparseMatrix<D>> {
     let shape = [0, 1].map(|axis| count(&pattern["shape"][axis]));
@@ -25,6 +25,7 @@ fn of_any_width<const D: usize>(case: &Case, inputs: &Tensors) -> Outcome {
 
 pub fn run(case: &Case, inputs: &Tensors) -> Outcome {
     let (a, b) = (|| matrix::<1>(&case.args["a"], &inputs["val"]), || matrix::<1>(&case.args["b"], &inputs["b_val"]));
+    let lines = || ([Per::Row, Per::Column][count(&case.args["dim"])], ids(&case.args["ids"]));
     let of_two = match case.op.as_str() {
         "spmm" => return out(a()?.spmm(inputs["x"].clone())?),
         "bspmm" => return out(matrix::<2>(&case.args["a"], &inputs["val"])?.bspmm(float(&inputs["x"]))?),
@@ -32,6 +33,11 @@ pub fn run(case: &Case, inputs: &Tensors) -> Outcome {
             let (lhs, rhs) = (&inputs["b"], &inputs["c"]);
             return out(by_rank!(lhs, D => a()?.sddmm(float::<D>(lhs), float::<D>(rhs))?).values());
         }
+        "compact" => {
+            let (kept, ids) = a()?.compact(lines().0, &lines().1)?;
+            return outputs([("dense", kept.to_dense()?.into()), ("ids", listed(ids.iter().map(|&id| id as usize)))]);
+        }
+        "sample" => a()?.sample(lines().0, &lines().1, SampleOptions::new(99, 0)),
         "add" => a()? + b()?,
         "sub" => a()? - b()?,
         "mul" => a()? * b()?,

@@ -20,14 +20,15 @@ WIDTHS = {"paper": 6, "author": 5, "venue": 2}
 OUT = 6
 
 
-def hetero_case(op: str, config: dict[str, Any], module: Any) -> Case:
-    drawn: list[Edges] = [random_edges(COUNTS[src], COUNTS[dst], 8, simple=True) for src, _, dst in RELATIONS]
+def hetero_case(op: str, config: dict[str, Any], module: Any, count: int = 8) -> Case:
+    drawn: list[Edges] = [random_edges(COUNTS[src], COUNTS[dst], count, simple=True) for src, _, dst in RELATIONS]
     ends = {relation: (ids(edges.src), ids(edges.dst)) for relation, edges in zip(RELATIONS, drawn, strict=True)}
 
     def call(forward: Any, **inputs: torch.Tensor) -> Tensors:
         x = {name.removeprefix("x:"): value for name, value in inputs.items()}
         if op.startswith("pyg."):
-            return dict(forward(x, {relation: torch.stack(pair) for relation, pair in ends.items()}))
+            outputs = forward(x, {relation: torch.stack(pair) for relation, pair in ends.items()})
+            return {name: rows for name, rows in outputs.items() if rows is not None}
         import dgl
 
         return dict(forward(dgl.heterograph(ends, COUNTS), x))
@@ -45,6 +46,9 @@ def hetero_pyg() -> Iterator[Case]:
     for aggr in ("sum", "mean", "max"):
         layers = {relation: nn.SAGEConv((WIDTHS[relation[0]], WIDTHS[relation[2]]), OUT) for relation in RELATIONS}
         yield hetero_case("pyg.HeteroConv", {"aggr": aggr}, nn.HeteroConv(layers, aggr))
+    for heads, count in ((1, 8), (2, 8), (2, 0)):
+        layer = nn.HANConv(WIDTHS, OUT, (list(COUNTS), RELATIONS), heads)
+        yield hetero_case("pyg.HANConv", {"heads": heads}, layer, count)
 
 
 def hetero_dgl() -> Iterator[Case]:

@@ -1,4 +1,4 @@
-"""Pooling, graph norm and jumping knowledge, on a batch of graphs with the given `sizes`."""
+"""Readouts, graph norm and jumping knowledge, on a batch of graphs with the given `sizes`."""
 
 import random
 from collections.abc import Iterator
@@ -48,6 +48,15 @@ def pooling_pyg() -> Iterator[Case]:
             nn.JumpingKnowledge(mode, IN, 3),
             {name: rand(4, IN) for name in ("x", "x1", "x2")},
             lambda forward, **outputs: forward(list(outputs.values())),
+        )
+    for sizes in ([4], [3, 0, 1, 5]):
+        batch = torch.arange(len(sizes)).repeat_interleave(ids(sizes))
+        yield module_case(
+            "pyg.Set2Set",
+            {"sizes": sizes, "config": {"processing_steps": 3}},
+            nn.Set2Set(IN, 3),
+            {"x": rand(len(batch), IN)},
+            lambda forward, x: forward(x, batch, dim_size=len(sizes)),
         )
 
 

@@ -2,9 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use embergraph::{Origin, Topology, TypedEdges, nn::*, prelude::*, sampling::*};
+use embergraph::{
+    Origin, Topology, TypedEdges,
+    nn::*,
+    prelude::*,
+    sampling::{Block, *},
+};
 
-use crate::{shop, support::*};
+use crate::{catalog, shop, support::*};
 
 const ALL: usize = NeighborSampler::ALL;
 /// A hub, a node without edges, and others, out of order.
@@ -133,6 +138,24 @@ fn every_layer_of_one_hop_gives_the_whole_graphs_outputs_and_gradients() {
 }
 
 #[test]
+fn the_listed_layers_give_the_whole_graphs_outputs_and_gradients_or_refuse_a_block() {
+    let graph = graph();
+    let block = NeighborSampler::new(&graph, [ALL]).unwrap().sample(SEEDS, 0).unwrap().remove(0);
+    let ids = [block.src_ids().unwrap(), block.edge_ids().unwrap()];
+    let on_block = |layer: &dyn embergraph::nn::Layer, x: &Tensor<2>| {
+        layer.apply(catalog::inputs(layer, &block, rows(x, ids[0]), ids)?)
+    };
+    let x = || leaf(&Random::new(4).tensor([60, 3]), &cpu());
+    for (name, layer) in catalog::of_one_hop(&cpu()) {
+        let (x, y) = (x(), x());
+        let whole = catalog::run(&*layer, &graph, x.clone()).unwrap().select(0, index(SEEDS, &cpu()));
+        let expected = with_gradients(whole, &[x]);
+        assert_close(&with_gradients(on_block(&*layer, &y).expect(name), &[y]), &expected, name);
+    }
+    catalog::of_whole_graphs(&cpu()).iter().for_each(|(_, layer)| assert_refused(on_block(&**layer, &x()), &["block"]));
+}
+
+#[test]
 fn layers_of_several_hops_take_a_squared_block_and_refuse_a_plain_one() {
     let device = &cpu();
     let layers = vec![
@@ -174,7 +197,7 @@ struct Stack(HeteroConv<SageConv>, HgtConv, HeteroConv<GcnConv>);
 impl Stack {
     fn layer(&self, depth: usize, graph: &impl Relations, x: Tables) -> embergraph::Result<Tables> {
         match depth {
-            0 => self.0.forward(graph, &x, |layer, relation, x| layer.forward(&relation, x)),
+            0 => self.0.apply(graph, &x),
             1 => self.1.forward(graph, &x),
             _ => self.2.forward(graph, &x, |layer, relation, x| layer.forward(&relation, x)),
         }

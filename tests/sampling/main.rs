@@ -1,10 +1,13 @@
 //! Samplers, loaders, mapped files and training on samples, on the CPU.
 
 mod blocks;
+#[path = "../api/catalog.rs"]
+mod catalog;
 mod draws;
 mod layers;
 mod loaders;
 mod mapped;
+mod matrices;
 #[path = "../api/support.rs"]
 #[allow(dead_code, reason = "shared with the tests of the API")]
 mod support;

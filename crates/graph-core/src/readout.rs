@@ -1,5 +1,5 @@
 use embergraph_error::Result;
-use embergraph_kernels::{Endpoint, Reduce, Topology, ops};
+use embergraph_kernels::{Edges, Endpoint, Reduce, Topology, ops};
 use embergraph_tensor::Features;
 
 use crate::{Graph, RelationKey, queries::degrees};
@@ -32,6 +32,13 @@ impl Readout<'_> {
     /// The number of nodes or edges in each graph.
     pub fn counts(&self) -> Vec<usize> {
         degrees(self.0, Endpoint::Dst)
+    }
+}
+
+/// An edge from each node or edge to its graph, for expressions.
+impl Edges for Readout<'_> {
+    fn topology(&self) -> Result<&Topology> {
+        Ok(self.0)
     }
 }
 

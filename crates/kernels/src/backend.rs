@@ -58,7 +58,7 @@ pub(crate) fn run(kernel: Kernel, inputs: Vec<DynTensor>, shape: &[usize]) -> Re
 
 pub(crate) fn is_on_gpu(_tensor: &DynTensor) -> bool {
     #[cfg(feature = "gpu")]
-    if let DispatchTensorKind::Cube(_) = _tensor.primitive().kind {
+    if let burn::backend::DispatchDevice::Cube(_) = _tensor.device().without_autodiff().as_dispatch() {
         return true;
     }
     false

@@ -35,12 +35,11 @@ impl Mean {
     }
 
     fn forward(&self, edges: LayerEdges, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
-        match (self, weights) {
-            (Self::Plain(layer), Some(weights)) => layer.forward_weighted(&edges, x, weights),
-            (Self::Plain(layer), None) => layer.forward(&edges, x),
-            (Self::Typed(layer), Some(weights)) => layer.forward_weighted(edges.typed()?, x, weights),
-            (Self::Typed(layer), None) => layer.forward(edges.typed()?, x),
-        }
+        let layer: &dyn Layer = match self {
+            Self::Plain(layer) => layer,
+            Self::Typed(layer) => layer,
+        };
+        layer.apply(edges.inputs_for(layer, x)?.with_weights(weights))
     }
 }
 

@@ -16,9 +16,10 @@ use crate::{
     edges::{EdgeValues, LayerEdges},
 };
 
+/// Burn cannot visit a boxed module, and the variants' names are in the stored paths of the weights.
 #[derive(Module, Debug)]
 #[allow(clippy::large_enum_variant, reason = "a network has a few of them")]
-pub(crate) enum Layer {
+pub(crate) enum AnyLayer {
     Gcn(GcnConv),
     Gat(GatConv),
     Sage(SageConv),
@@ -37,7 +38,7 @@ pub(crate) enum Rows<'i> {
     Computed(Tensor<2>),
 }
 
-impl Layer {
+impl AnyLayer {
     pub fn new(
         config: &NetworkConfig,
         [input, output, heads]: [usize; 3],
@@ -49,23 +50,23 @@ impl Layer {
         // A batch's statistics are noise in the output, which a class bears and a predicted value does not.
         let batch_norm = config.sizes.moments.is_none();
         let mlp = |widths: Vec<usize>| MlpConfig::new(widths).with_batch_norm(batch_norm).with_seed(seed).init(device);
-        macro_rules! attention {
-            ($config:ident) => {
-                $config::new(input, output / heads)
-                    .with_heads(heads)
-                    .with_d_edge(config.preparation.weighted.then_some(1))
-                    .with_dropout(config.dropout)
-                    .with_seed(seed)
-                    .init(device)
-            };
-        }
+        let (width, d_edge, dropout) = (output / heads, config.preparation.weighted.then_some(1), config.dropout);
         match config.architecture {
             Architecture::Gcn => Self::Gcn(GcnConvConfig::new(input, output).with_seed(seed).init(device)),
-            Architecture::Gat => Self::Gat(attention!(GatConvConfig)),
+            Architecture::Gat => {
+                let layer = GatConvConfig::new(input, width).with_heads(heads).with_d_edge(d_edge);
+                Self::Gat(layer.with_dropout(dropout).with_seed(seed).init(device))
+            }
             Architecture::Sage => Self::Sage(SageConvConfig::new(input, output).with_seed(seed).init(device)),
             Architecture::Gin => Self::Gin(GinConvConfig::new().init(mlp(vec![input, config.hidden, output]), device)),
-            Architecture::Gatv2 => Self::Gatv2(attention!(Gatv2ConvConfig)),
-            Architecture::Transformer => Self::Transformer(attention!(TransformerConvConfig)),
+            Architecture::Gatv2 => {
+                let layer = Gatv2ConvConfig::new(input, width).with_heads(heads).with_d_edge(d_edge);
+                Self::Gatv2(layer.with_dropout(dropout).with_seed(seed).init(device))
+            }
+            Architecture::Transformer => {
+                let layer = TransformerConvConfig::new(input, width).with_heads(heads).with_d_edge(d_edge);
+                Self::Transformer(layer.with_dropout(dropout).with_seed(seed).init(device))
+            }
             Architecture::Dirsage => Self::Directed(Directed::new(config, [input, output], is_first, own_seed, device)),
             Architecture::Appnp => Self::Dense(mlp(vec![input, output])),
             Architecture::Rgcn => {
@@ -81,7 +82,6 @@ impl Layer {
         x: Rows,
         (values, stats): (&EdgeValues, &EdgeStats),
     ) -> Result<Tensor<2>> {
-        let weights = values.weights.clone();
         let dense = |x: Rows| match x {
             Rows::Features(input) => dropout.forward(input.features.clone()),
             Rows::Computed(x) => dropout.forward(x),
@@ -91,33 +91,22 @@ impl Layer {
             Rows::Features(input) => dropout.forward_input(input.node_input()?),
             Rows::Computed(x) => dropout.forward_input(x),
         };
-        macro_rules! weighted {
-            ($layer:ident, $edges:expr, $x:expr) => {
-                match weights {
-                    Some(weights) => $layer.forward_weighted($edges, $x, weights),
-                    None => $layer.forward($edges, $x),
-                }
-            };
-        }
-        macro_rules! attending {
-            ($layer:ident) => {
-                match weights {
-                    Some(weights) => $layer.forward_with_edges(&edges, compact(x)?, stats.in_units(weights).asinh()),
-                    None => $layer.forward(&edges, compact(x)?),
-                }
-            };
-        }
-        match self {
-            Self::Gcn(layer) => weighted!(layer, &edges, compact(x)?),
-            Self::Gat(layer) => attending!(layer),
-            Self::Sage(layer) => weighted!(layer, &edges, compact(x)?),
-            Self::Gin(layer) => weighted!(layer, &edges, dense(x)?),
-            Self::Gatv2(layer) => attending!(layer),
-            Self::Transformer(layer) => attending!(layer),
-            Self::Directed(layer) => layer.forward(edges, compact(x)?, values, stats),
-            Self::Dense(layer) => layer.forward(dense(x)?),
-            Self::Rgcn(layer) => weighted!(layer, edges.typed()?, dense(x)?),
-        }
+        let (layer, x): (&dyn Layer, NodeInput) = match self {
+            Self::Gcn(layer) => (layer, compact(x)?),
+            Self::Gat(layer) => (layer, compact(x)?),
+            Self::Sage(layer) => (layer, compact(x)?),
+            Self::Gin(layer) => (layer, dense(x)?.into()),
+            Self::Gatv2(layer) => (layer, compact(x)?),
+            Self::Transformer(layer) => (layer, compact(x)?),
+            Self::Rgcn(layer) => (layer, dense(x)?.into()),
+            Self::Directed(layer) => return layer.forward(edges, compact(x)?, values, stats),
+            Self::Dense(layer) => return layer.forward(dense(x)?),
+        };
+        let (input, weights) = (edges.inputs_for(layer, x)?, values.weights.clone());
+        layer.apply(match layer.reads(Extra::Weights) {
+            true => input.with_weights(weights),
+            false => input.with_features(weights.map(|weights| stats.in_units(weights).asinh())),
+        })
     }
 
     pub fn attention_dropout(&self) -> Option<&FusedDropout> {

@@ -16,7 +16,7 @@ use crate::{
     Architecture,
     config::{NetworkConfig, Purpose},
     edges::{EdgeValues, Hop, LayerEdges},
-    layer::{Layer, Rows},
+    layer::{AnyLayer, Rows},
     scorer::Scorer,
 };
 
@@ -35,7 +35,7 @@ pub struct Network {
     pub(crate) embeddings: Option<Param<Tensor<2>>>,
     /// What comes before each of `layers`.
     dropouts: Vec<FusedDropout>,
-    layers: Vec<Layer>,
+    layers: Vec<AnyLayer>,
     propagation: Option<Appnp>,
     /// What comes before and after the sum over each graph.
     readout: Option<(FusedDropout, Mlp)>,
@@ -67,7 +67,7 @@ impl Network {
             let input = if depth == 0 && sizes.features > 0 { sizes.features } else { hidden };
             let is_output = depth + 1 == config.layers && !pools;
             let widths = if is_output { [input, sizes.outputs, 1] } else { [input, hidden, config.heads] };
-            let layer = Layer::new(&config, widths, depth == 0, random.random(), device);
+            let layer = AnyLayer::new(&config, widths, depth == 0, random.random(), device);
             (dropout(if depth == 0 { Activation::Identity } else { activation }, &mut random), layer)
         };
         let (dropouts, layers) = (0..config.layers).map(layer).unzip();
@@ -106,7 +106,7 @@ impl Network {
 
     /// All that draw masks in training.
     pub(crate) fn dropouts(&self) -> Vec<FusedDropout> {
-        let attention = self.layers.iter().filter_map(Layer::attention_dropout);
+        let attention = self.layers.iter().filter_map(AnyLayer::attention_dropout);
         self.dropouts.iter().chain(attention).chain(self.readout.iter().map(|(dropout, _)| dropout)).cloned().collect()
     }
 
@@ -135,10 +135,9 @@ impl Network {
         }
         let x = x.unwrap_or_else(|| input.features.clone());
         let x = if let Some(next) = self.dropouts.get(depth) { next.forward(x)? } else { x };
-        let x = match (&self.propagation, values.weights) {
-            (Some(propagation), Some(weights)) => propagation.forward_weighted(input.all_edges()?, x, weights)?,
-            (Some(propagation), None) => propagation.forward(input.all_edges()?, x)?,
-            (None, _) => x,
+        let x = match &self.propagation {
+            Some(propagation) => propagation.apply(Inputs::new(input.all_edges()?, x)?.with_weights(values.weights))?,
+            None => x,
         };
         match &self.readout {
             Some((dropout, _)) => global_pool(&input.graph, Reduce::Sum, dropout.forward(x)?),

@@ -1,16 +1,13 @@
 //! What the attention layers share.
 
-use burn::{
-    module::{Module, Param},
-    tensor::{Device, Tensor},
-};
-use embergraph_error::{Error, Result};
-use embergraph_kernels::{Binary, Endpoint, Reduce, Target, Topology, ops};
+use embergraph_kernels::{Endpoint, Topology};
 
 use crate::{
-    FusedDropout,
-    math::{add, block_diagonal, reshape},
-    random::Source,
+    kit::*,
+    loops::{hiding_loops, loop_means, with_loop_means},
+    math::{filled, map, reshape},
+    rowwise::without_part,
+    sampled::first_rows,
 };
 
 /// How much each edge counted, before dropout.
@@ -21,6 +18,12 @@ pub struct AttentionWeights {
     pub edges: Topology,
     /// `[edges, heads]`. Each head's weights sum to 1 at each destination.
     pub weights: Tensor<2>,
+}
+
+impl AttentionWeights {
+    pub(crate) fn of(scores: Expr, edges: &Topology) -> Result<Self> {
+        Ok(Self { weights: scores.softmax().flatten().per_edge(edges).map_err(without_part)?, edges: edges.clone() })
+    }
 }
 
 #[derive(Module, Debug)]
@@ -47,42 +50,112 @@ impl Heads {
         }
     }
 
-    pub fn split(&self, x: Tensor<2>) -> Result<Tensor<3>> {
-        let [rows, _] = x.dims();
-        reshape(x, [rows, self.count, self.width])
-    }
-
-    pub fn join(&self, x: Tensor<3>) -> Result<Tensor<2>> {
-        let [rows, ..] = x.dims();
-        reshape(if self.concat || self.count == 1 || rows == 0 { x } else { x.mean_dim(1) }, [rows, self.d_output()])
-    }
-
-    /// `[edges, heads]`: each head's dot product of two operands.
-    pub fn dots(&self, topology: &Topology, lhs: (Target, Tensor<2>), rhs: (Target, Tensor<2>)) -> Result<Tensor<2>> {
-        let products = ops::sddmm(topology, Binary::Dot, (lhs.0, self.split(lhs.1)?), (rhs.0, self.split(rhs.1)?))?;
-        reshape(products, [topology.num_edges(), self.count])
-    }
-
-    /// Sums the sources' `values`, plus those of the edges if there are any, by the softmax of `scores`.
-    pub fn attend(
-        &self,
-        topology: &Topology,
-        scores: Tensor<2>,
-        values: Tensor<2>,
-        edge_values: Option<Tensor<2>>,
-    ) -> Result<(Tensor<2>, AttentionWeights)> {
-        let weights = ops::edge_softmax(topology, Endpoint::Dst, scores)?;
-        let kept = reshape(self.dropout.forward(weights.clone())?, [topology.num_edges(), self.count, 1])?;
-        let mut out = self.join(ops::spmm(topology, Binary::Mul, Reduce::Sum, self.split(values)?, kept.clone())?)?;
-        if let Some(values) = edge_values {
-            let terms = ops::sddmm(topology, Binary::Mul, (Target::Edge, self.split(values)?), (Target::Edge, kept))?;
-            out = add(out, self.join(ops::aggregate_edges(topology, Reduce::Sum, terms)?)?)?;
+    /// For a layer whose `d_output` is that of all heads together.
+    pub fn check_divides(&self, d_output: usize) -> Result<()> {
+        self.check()?;
+        match self.d_output() == d_output {
+            true => Ok(()),
+            false => Err(Error::setting("the number of heads", self.count, "a divisor of d_output")),
         }
-        Ok((out, AttentionWeights { edges: topology.clone(), weights }))
+    }
+
+    /// From the heads side by side to the layer's output.
+    pub fn join(&self, x: Tensor<2>) -> Result<Tensor<2>> {
+        let [rows, _] = x.dims();
+        if self.concat || self.count == 1 || rows == 0 {
+            return reshape(x, [rows, self.d_output()]);
+        }
+        reshape(reshape(x, [rows, self.count, self.width])?.mean_dim(1), [rows, self.width])
+    }
+
+    /// Each head's dot product, as `[heads]`.
+    pub fn dots(&self, lhs: Expr, rhs: Expr) -> Expr {
+        lhs.flatten().heads(self.count).dot(rhs.flatten().heads(self.count)).flatten()
+    }
+
+    /// Each head of `values` times its weight.
+    pub fn weigh(&self, weights: &Expr, values: Expr) -> Expr {
+        (weights.reshape(&[self.count, 1]) * values.heads(self.count)).flatten()
+    }
+
+    /// Sums `values` by the softmax of `scores`, after dropout.
+    pub fn attend(&self, edges: &Topology, scores: Expr, values: Expr) -> Result<Tensor<2>> {
+        let message = self.weigh(&scores.softmax().through(&self.dropout), values);
+        self.join(message.reduce(edges, Reduce::Sum).map_err(without_part)?)
+    }
+
+    /// [`Self::attend`] for scores and values of the nodes alone, through a number for each edge and head. With the
+    /// kernels that this reaches, an epoch of dot-product attention takes a fifth less time than in one walk.
+    pub fn attend_in_steps(&self, edges: &Topology, scores: Expr, scale: f64, values: Expr) -> Result<Tensor<2>> {
+        let scores = map(scores.per_edge(edges).map_err(without_part)?, |scores| scores * scale);
+        let weights = self.dropout.forward(ops::edge_softmax(edges, Endpoint::Dst, scores)?)?;
+        self.join(self.weigh(&edge(weights), values).reduce(edges, Reduce::Sum).map_err(without_part)?)
     }
 }
 
-/// The `[heads * width, heads]` matrix that takes each head's dot product with its row of `attention`.
-pub(crate) fn head_dots(attention: &Param<Tensor<2>>) -> Result<Tensor<2>> {
-    block_diagonal(attention.val().unsqueeze_dim(2))
+/// The attention of GAT and GATv2, whose scores are `leaky_relu(src[u] + dst[v] + features * weight)`, or for each head
+/// its dot product with one of `vectors`.
+pub(crate) struct Additive<'a> {
+    pub input: &'a Inputs,
+    pub heads: &'a Heads,
+    pub add_self_loops: bool,
+    pub negative_slope: f64,
+    pub ends: [Tensor<2>; 2],
+    pub features_and_weight: Option<(Tensor<2>, Tensor<2>)>,
+    pub vectors: Option<Tensor<2>>,
+    pub values: Tensor<2>,
+}
+
+impl Additive<'_> {
+    fn scores(&self, of_src: Expr, features: Option<Expr>) -> Expr {
+        let of_edge = features.zip(self.features_and_weight.as_ref()).map(|(row, (_, weight))| row.matmul(weight));
+        let sum = of_edge.into_iter().fold(of_src + dst(&self.ends[1]), |sum, term| sum + term);
+        self.vectors
+            .iter()
+            .fold(sum.leaky_relu(self.negative_slope), |row, vectors| self.heads.dots(row, param(vectors)))
+    }
+
+    /// The features, and whether added loops need some too.
+    fn features(&self) -> Result<(Option<&Tensor<2>>, bool)> {
+        Ok((self.features_and_weight.as_ref().map(|both| &both.0), self.input.adds_loops(self.add_self_loops)?))
+    }
+
+    pub fn output(&self) -> Result<Tensor<2>> {
+        match self.features()? {
+            (Some(features), true) => self.beside_loops(features),
+            (features, _) => {
+                let scores = self.scores(src(&self.ends[0]), features.map(edge));
+                self.heads.attend(&*self.input.looped(self.add_self_loops)?, scores, src(&self.values))
+            }
+        }
+    }
+
+    /// Added loops would need a copy of all features, so each destination takes its own into the softmax, and the edges
+    /// take their share away from its own value.
+    fn beside_loops(&self, features: &Tensor<2>) -> Result<Tensor<2>> {
+        let (hop, heads, nodes) = (&self.input.hop, self.heads, self.input.hop.num_dst());
+        let scores = self.scores(src(&self.ends[0]), Some(edge(features)));
+        let scores = hiding_loops(hop, features)?.into_iter().fold(scores, |scores, hidden| scores + hidden);
+        let own = self.scores(dst(first_rows(self.ends[0].clone(), nodes)?), Some(dst(loop_means(hop, features)?)));
+        let top = (&own + (scores.over_edges(Reduce::Max) - &own).relu()).detach();
+        let powers = (scores - &top).exp();
+        let weights = &powers / (powers.over_edges(Reduce::Sum) + (own - top).exp());
+
+        let kept = heads.dropout.forward(filled(features, [nodes, heads.count], 1.0)?)?;
+        let own = per_row(nodes, heads.weigh(&edge(kept), edge(first_rows(self.values.clone(), nodes)?)))?;
+        let message =
+            heads.weigh(&weights.through(&heads.dropout), src(&self.values)) - heads.weigh(&weights, dst(&own));
+        heads.join(add(message.reduce(hop, Reduce::Sum).map_err(without_part)?, own)?)
+    }
+
+    pub fn weights(&self) -> Result<AttentionWeights> {
+        let features = match self.features()? {
+            (Some(features), true) => Some(with_loop_means(&self.input.hop, features)?),
+            (features, _) => features.cloned(),
+        };
+        AttentionWeights::of(
+            self.scores(src(&self.ends[0]), features.map(edge)),
+            &*self.input.looped(self.add_self_loops)?,
+        )
+    }
 }

@@ -7,6 +7,10 @@ use burn::{
     },
     tensor::Device,
 };
+use embergraph_error::Result;
+use embergraph_kernels::Endpoint;
+
+use crate::{inputs::Inputs, propagate::Propagation};
 
 /// A setting that the loading of DGL's weights can switch on. A mapper is the one way into a
 /// user's module, so it is offered a flag, and may answer with [`Convention::dgl_flag`].
@@ -20,6 +24,14 @@ const DGL_ID: u64 = u64::from_le_bytes(*b"dgl-norm");
 
 impl Convention {
     pub const CONTAINER: &str = "Convention";
+
+    /// `by` is that of [`Propagation::as_in_dgl`].
+    pub fn propagation(self, input: &Inputs, by: Endpoint, add_self_loops: bool) -> Result<Propagation> {
+        match self.is_dgl {
+            true => Propagation::as_in_dgl(input, by, add_self_loops),
+            false => Propagation::normalized(input, add_self_loops),
+        }
+    }
 
     pub fn dgl_flag() -> Param<Flag> {
         Param::initialized(ParamId::from(DGL_ID), Flag::new(true))

@@ -11,8 +11,7 @@ use embergraph_message::message::{Expr, RowMap};
 use embergraph_sparse::SparseMatrix;
 
 use crate::{
-    LayerInput, NodeInput,
-    input::Rows,
+    nodes::{LayerInput, NodeInput, Rows},
     random::{Masks, Source},
 };
 

@@ -1,19 +1,8 @@
 //! Cai et al., "GraphNorm: A Principled Approach to Accelerating Graph Neural Network Training", 2021.
 
-use burn::{
-    config::Config,
-    module::{Module, Param},
-    tensor::{Device, Tensor},
-};
-use embergraph_error::{Error, Result};
 use embergraph_graph_core::Graph;
-use embergraph_kernels::{Reduce, ops};
 
-use crate::{
-    input::Rows,
-    math::{map, mul, repeated, zip},
-    random::constant,
-};
+use crate::{kit::*, nodes::Rows, rowwise::without_part};
 
 /// The settings of a [`GraphNorm`].
 #[derive(Config, Debug)]
@@ -55,12 +44,8 @@ impl GraphNorm {
         }
         let (readout, [width]) = (graph.readout_nodes()?, self.weight.dims());
         let x = Rows::Dense(x).checked("GraphNorm", "the input", [graph.num_nodes(), width])?.dense()?;
-        let per_graph = |factors: &Param<Tensor<1>>| repeated(factors.val(), [graph.batch_size(), width]);
-        let shifts = mul(readout.reduce(Reduce::Mean, x.clone())?, per_graph(&self.mean_scale)?)?;
-        let centred = zip(x, readout.broadcast(shifts)?, Tensor::sub)?;
-        let variances = readout.reduce(Reduce::Mean, map(centred.clone(), |x| x.square()))?;
-        let scales =
-            zip(per_graph(&self.weight)?, variances, |weight, variances| weight / (variances + self.epsilon).sqrt())?;
-        ops::add_bias(mul(centred, readout.broadcast(scales)?)?, self.bias.val())
+        let centred = edge(&x) - param(&self.mean_scale) * edge(&x).over_edges(Reduce::Mean);
+        let scale = param(&self.weight) / (centred.square().over_edges(Reduce::Mean) + self.epsilon).sqrt();
+        (centred * scale + param(&self.bias)).per_edge(&readout).map_err(without_part)
     }
 }

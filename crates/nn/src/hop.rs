@@ -3,10 +3,10 @@
 use std::ops::Deref;
 
 use embergraph_error::Result;
-use embergraph_kernels::{Destinations, Edges, Origin, Topology};
+use embergraph_kernels::{Destinations, Edges, Origin, RawIndex, Topology};
 
 /// A topology, and for a block what it knows of the whole graph.
-#[derive(Clone)]
+#[derive(Debug, Clone)]
 pub(crate) struct Hop {
     pub topology: Topology,
     pub origin: Option<Origin>,
@@ -15,6 +15,12 @@ pub(crate) struct Hop {
 impl Hop {
     pub fn of(edges: &impl Edges) -> Result<Self> {
         Ok(Self { topology: edges.topology()?.clone(), origin: edges.origin().cloned() })
+    }
+
+    /// The edges of a whole graph turned round, which keep what is worked out for them.
+    pub fn turned(&self) -> Self {
+        struct Turned(Topology);
+        Self { topology: self.derived(|| Turned(self.reversed())).0.clone(), origin: None }
     }
 
     /// Whether it is sampled, and destination `v` is source `v`.

@@ -1,19 +1,12 @@
 //! Xu et al., "Representation Learning on Graphs with Jumping Knowledge Networks", 2018.
 
-use burn::{
-    config::Config,
-    module::Module,
-    nn::Linear,
-    tensor::{Device, Tensor, activation::softmax},
-};
-use embergraph_error::{Error, Result};
-use embergraph_kernels::Reduce;
+use burn::tensor::activation::softmax;
 
 use crate::{
-    RowNetwork,
-    math::{elementwise, map, mul, side_by_side, widened},
-    random::Source,
+    kit::*,
+    math::{elementwise, map, side_by_side},
     recurrent::Cell,
+    rowwise::weighted_sum,
 };
 
 /// How a [`JumpingKnowledge`] combines the layers' outputs.
@@ -85,19 +78,23 @@ impl JumpingKnowledge {
     }
 }
 
+/// The LSTM's output after each of `inputs`.
+fn read<'x>(cell: &Cell, inputs: impl Iterator<Item = &'x Tensor<2>>) -> Result<Vec<Tensor<2>>> {
+    let mut state = None;
+    let step = |x: &Tensor<2>| {
+        let next = cell.lstm(x.clone(), state.take())?;
+        Ok(state.insert(next)[0].clone())
+    };
+    inputs.map(step).collect()
+}
+
 impl LayerAttention {
     fn forward(&self, outputs: &[Tensor<2>]) -> Result<Tensor<2>> {
-        let (upward, downward) = (self.upward.lstm(outputs.iter())?, self.downward.lstm(outputs.iter().rev())?);
+        let (upward, downward) = (read(&self.upward, outputs.iter())?, read(&self.downward, outputs.iter().rev())?);
         let score = |states: (Tensor<2>, Tensor<2>)| self.score.transform(side_by_side([states.0, states.1])?);
         let scores: Vec<Tensor<2>> =
             upward.into_iter().zip(downward.into_iter().rev()).map(score).collect::<Result<_>>()?;
         let weights = map(side_by_side(scores)?, |scores| softmax(scores, 1));
-        if weights.dims()[0] == 0 {
-            return Ok(outputs[0].clone());
-        }
-        let term = |(layer, x): (usize, &Tensor<2>)| {
-            mul(x.clone(), widened(weights.clone().narrow(1, layer, 1), x.dims()[1])?)
-        };
-        elementwise(Reduce::Sum, outputs.iter().enumerate().map(term).collect::<Result<_>>()?)
+        weighted_sum(outputs, &edge(weights))
     }
 }

@@ -19,46 +19,61 @@
 //! [`MixedDtypes`](embergraph_error::Error::MixedDtypes) or
 //! [`MixedDevices`](embergraph_error::Error::MixedDevices) unless they are like its parameters, and
 //! [`Setting`](embergraph_error::Error::Setting) for a config that makes no sense.
-//! [`LayerInput`](embergraph_error::Error::LayerInput) is for a pair, edge features or a block that it cannot take.
+//! [`LayerInput`](embergraph_error::Error::LayerInput) is for a pair, an [`Extra`] or a block that it cannot take or lacks.
 //! A graph with several relations
 //! is [`Ambiguous`](embergraph_error::Error::Ambiguous), and two sets of nodes are
 //! [`Bipartite`](embergraph_error::Error::Bipartite) where the formula has one.
 
 mod attention;
-mod batch_norm;
 mod block;
 mod conv;
 mod convention;
+mod correct_and_smooth;
 mod dropout;
 mod edge_dropout;
+mod encodings;
 mod graph_norm;
 mod hop;
 mod import;
-mod input;
+mod inputs;
 mod jumping_knowledge;
 mod keyed;
+mod kit;
+mod label_propagation;
+mod layer;
 mod loops;
 mod math;
 mod mlp;
 mod neighborhood;
+mod nodes;
+mod norm;
 mod pool;
 mod propagate;
 mod random;
 mod recurrent;
+mod rowwise;
+mod sampled;
 mod scorers;
-mod slots;
 mod sparse_linear;
+mod types;
 
 pub use attention::AttentionWeights;
+pub use block::{Block, BlockConfig};
 pub use conv::*;
+pub use correct_and_smooth::CorrectAndSmooth;
 pub use dropout::{FusedDropout, FusedDropoutConfig};
 pub use edge_dropout::{EdgeDropout, EdgeDropoutConfig};
+pub use encodings::*;
 pub use graph_norm::{GraphNorm, GraphNormConfig};
 pub use import::StateDict;
-pub use input::{LayerInput, NodeInput};
+pub use inputs::{Extra, Inputs};
 pub use jumping_knowledge::{Jump, JumpingKnowledge, JumpingKnowledgeConfig};
+pub use label_propagation::LabelPropagation;
+pub use layer::Layer;
 pub use mlp::{Mlp, MlpConfig, RowNetwork};
 pub use neighborhood::Neighborhood;
-pub use pool::{AttentionPool, global_pool};
+pub use nodes::{LayerInput, NodeInput};
+pub use norm::Norm;
+pub use pool::*;
 pub use scorers::{DistMult, DistMultConfig, DotScorer, LinkScorer, MlpScorer};
 pub use sparse_linear::SparseLinear;

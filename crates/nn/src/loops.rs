@@ -1,8 +1,9 @@
 //! Edges with one self-loop for each node, and rows for those edges. They are worked out once for a topology.
 
-use burn::tensor::Tensor;
+use burn::tensor::{Tensor, TensorData};
 use embergraph_error::Result;
 use embergraph_kernels::{RawIndex, Reduce, Selection, Topology, checked_count, ops, with_capacity};
+use embergraph_message::message::{Expr, edge};
 use embergraph_tensor::{DynTensor, Unchecked};
 
 use crate::hop::Hop;
@@ -45,19 +46,29 @@ pub(crate) fn with_loop_rows(given: &Topology, rows: DynTensor, fill: f64) -> Re
     ops::rows::gather(DynTensor::cat(vec![rows, added]), &given_edges(given)?)
 }
 
-/// From rows for the edges of `given` to rows for those of its `with_one_loop_each`. A loop has the
-/// mean of its node's other edges.
-pub(crate) fn with_loop_means(given: &Hop, rows: Tensor<2>) -> Result<Tensor<2>> {
-    if given.num_dst() == 0 {
-        return Ok(rows);
+/// What makes a softmax pass over the loops of `given`, if it has any: minus infinity for each, and else 0.
+pub(crate) fn hiding_loops(given: &Topology, like: &Tensor<2>) -> Result<Option<Expr>> {
+    struct HasLoops(bool);
+    if !given.derived(|| HasLoops(given.edges().any(|(src, dst)| src == dst))).0 {
+        return Ok(None);
     }
-    let (looped, rows) = (&given.with_one_loop_each()?, DynTensor::from(rows));
-    let (loops, others) = (looped.num_dst(), looped.num_edges() - looped.num_dst());
-    let constant = |count: usize, value: f64| rows.full_like(&rows.shape_with_rows(count), value);
-    let kept = with_loop_rows(given, rows.clone(), 0.0)?.slice_rows(0..others);
-    let total = |rows: DynTensor| -> Result<Tensor<2>> {
-        ops::aggregate_edges(looped, Reduce::Sum, DynTensor::cat(vec![rows, constant(loops, 0.0)]))?.typed()
-    };
-    let means = total(kept.clone())? / total(constant(others, 1.0))?.clamp_min(1.0);
-    DynTensor::cat(vec![kept, means.into()]).typed()
+    let terms = given.edges().map(|(src, dst)| if src == dst { f32::NEG_INFINITY } else { 0.0 });
+    let terms = TensorData::new(terms.collect(), [given.num_edges()]).convert_dtype(like.dtype());
+    Ok(Some(edge(DynTensor::from_data(terms, &like.device())?)))
+}
+
+/// The features of each destination's added loop: the mean of its other edges.
+pub(crate) fn loop_means(given: &Topology, features: &Tensor<2>) -> Result<Tensor<2>> {
+    match hiding_loops(given, features)? {
+        Some(hidden) => (hidden.softmax() * edge(features)).reduce(given, Reduce::Sum),
+        None => edge(features).reduce(given, Reduce::Mean),
+    }
+}
+
+/// From features for the edges of `given` to those of its `with_one_loop_each`, with [`loop_means`].
+pub(crate) fn with_loop_means(given: &Topology, features: &Tensor<2>) -> Result<Tensor<2>> {
+    let both = DynTensor::cat(vec![features.clone().into(), loop_means(given, features)?.into()]);
+    let loops = given.num_edges() as u32..checked_count("edges", both.rows())? as u32;
+    let chosen = Selection::new("edge", given.non_loops().chain(loops), both.rows())?;
+    ops::rows::gather(both, &chosen)?.typed()
 }

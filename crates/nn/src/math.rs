@@ -1,5 +1,7 @@
 //! Dense steps that layers share. Unlike Burn's, they take empty tensors and refuse mismatched ones.
 
+use std::ops::Range;
+
 use burn::{module::Param, nn::Linear, tensor::Tensor};
 use embergraph_error::{Error, Result};
 use embergraph_kernels::{Activation, DropoutMask, Reduce, ops};
@@ -7,6 +9,10 @@ use embergraph_tensor::{DynTensor, Unchecked};
 
 pub(crate) fn d_input(linear: &Linear) -> usize {
     linear.weight.dims()[0]
+}
+
+pub(crate) fn d_output(linear: &Linear) -> usize {
+    linear.weight.dims()[1]
 }
 
 pub(crate) fn with_bias(x: Tensor<2>, bias: &Option<Param<Tensor<1>>>) -> Result<Tensor<2>> {
@@ -51,24 +57,6 @@ pub(crate) fn mul(lhs: Tensor<2>, rhs: Tensor<2>) -> Result<Tensor<2>> {
     zip(lhs, rhs, Tensor::mul)
 }
 
-/// `share * first + (1 - share) * second`
-pub(crate) fn blend(share: Tensor<2>, first: Tensor<2>, second: Tensor<2>) -> Result<Tensor<2>> {
-    add(mul(share, zip(first, second.clone(), Tensor::sub)?)?, second)
-}
-
-/// `factors`, which has one element or one per column, in each row of a matrix. Its gradient is
-/// summed in a fixed order, which Burn's broadcasting does not promise.
-pub(crate) fn repeated(factors: Tensor<1>, shape @ [_, width]: [usize; 2]) -> Result<Tensor<2>> {
-    let zeros = filled(&factors, shape, 0.0)?;
-    if width == 0 { Ok(zeros) } else { ops::add_bias(zeros, factors.expand([width])) }
-}
-
-/// A column, repeated until it is `width` wide.
-pub(crate) fn widened(column: Tensor<2>, width: usize) -> Result<Tensor<2>> {
-    let ones = filled(&column, [1, width], 1.0)?;
-    ops::matmul(column, ones)
-}
-
 /// Tensors with equally many rows, side by side.
 pub(crate) fn side_by_side(parts: impl IntoIterator<Item = Tensor<2>>) -> Result<Tensor<2>> {
     const OP: &str = "joining features";
@@ -80,13 +68,23 @@ pub(crate) fn side_by_side(parts: impl IntoIterator<Item = Tensor<2>>) -> Result
     DynTensor::cat_along(1, parts).typed()
 }
 
+pub(crate) fn columns(x: Tensor<2>, chosen: Range<usize>) -> Tensor<2> {
+    match x.dims() {
+        [_, width] if chosen.len() == width => x,
+        [rows, _] if rows * chosen.len() == 0 => DynTensor::from(x).emptied(&[rows, chosen.len()]).matrix(),
+        _ => x.narrow(1, chosen.start, chosen.len()),
+    }
+}
+
 /// The columns in `N` equal parts.
 pub(crate) fn column_parts<const N: usize>(x: Tensor<2>) -> [Tensor<2>; N] {
-    let [rows, width] = x.dims();
-    std::array::from_fn(|part| match rows * width {
-        0 => DynTensor::from(x.clone()).emptied(&[rows, width / N]).matrix(),
-        _ => x.clone().narrow(1, part * (width / N), width / N),
-    })
+    let width = x.dims()[1] / N;
+    std::array::from_fn(|part| columns(x.clone(), part * width..(part + 1) * width))
+}
+
+/// The `[heads * width, heads]` matrix that takes each head's dot product with its row of `vectors`.
+pub(crate) fn head_dots(vectors: &Param<Tensor<2>>) -> Result<Tensor<2>> {
+    block_diagonal(vectors.val().unsqueeze_dim(2))
 }
 
 /// The matrices of a stack.

@@ -7,14 +7,15 @@ use burn::{
     tensor::{Device, Tensor},
 };
 use embergraph_error::{Error, Result};
-use embergraph_kernels::Activation;
-use embergraph_message::message::{Expr, RowMap};
+use embergraph_kernels::{Activation, Topology};
+use embergraph_message::message::{Expr, RowMap, edge};
 
 use crate::{
-    FusedDropout,
-    batch_norm::{OwnBatchNorm, with_norm},
-    input::Rows,
+    dropout::FusedDropout,
+    nodes::Rows,
+    norm::{Norm, RowNorm, normed, normed_rows},
     random::Source,
+    rowwise::per_row,
 };
 
 /// The network inside a [`GinConv`](crate::GinConv), an [`EdgeConv`](crate::EdgeConv) and their kin:
@@ -22,17 +23,31 @@ use crate::{
 pub trait RowNetwork: Module + ModuleDisplay {
     /// From `[rows, d_input]` to `[rows, d_output]`. There may be no rows.
     fn transform(&self, x: Tensor<2>) -> Result<Tensor<2>>;
+
+    /// The same on the `row` of each of `edges`. The default stores those rows. To run fused, write the network as an
+    /// expression here.
+    fn on_edges(&self, row: Expr, edges: &Topology) -> Result<Expr> {
+        Ok(edge(self.transform(row.per_edge(edges)?)?))
+    }
 }
 
 impl RowNetwork for Linear {
     fn transform(&self, x: Tensor<2>) -> Result<Tensor<2>> {
         Rows::Dense(x).through(self)
     }
+
+    fn on_edges(&self, row: Expr, _: &Topology) -> Result<Expr> {
+        Ok(row.through(self))
+    }
 }
 
 impl RowNetwork for Mlp {
     fn transform(&self, x: Tensor<2>) -> Result<Tensor<2>> {
         self.forward(x)
+    }
+
+    fn on_edges(&self, row: Expr, edges: &Topology) -> Result<Expr> {
+        self.written(row, |norm, row| normed(norm, row, edges))
     }
 }
 
@@ -64,11 +79,15 @@ pub struct MlpConfig {
 impl MlpConfig {
     /// Makes the network.
     pub fn init(&self, device: &Device) -> Mlp {
+        self.init_with(if self.batch_norm { Norm::Batch } else { Norm::None }, device)
+    }
+
+    pub(crate) fn init_with(&self, norm: Norm, device: &Device) -> Mlp {
         let mut random = Source::new(self.seed, device);
         let between = self.widths.iter().skip(1).take(self.widths.len().saturating_sub(2));
         Mlp {
             linears: self.widths.windows(2).map(|pair| random.linear([pair[0], pair[1]], self.bias, device)).collect(),
-            norms: between.filter(|_| self.batch_norm).map(|&width| OwnBatchNorm::new(width, device)).collect(),
+            norms: between.filter_map(|&width| norm.init(width, device)).collect(),
             activation: random.dropout(self.dropout).with_activation(self.activation).init(device),
             activate_last: self.activate_last,
         }
@@ -82,7 +101,7 @@ impl MlpConfig {
 #[derive(Module, Debug)]
 pub struct Mlp {
     linears: Vec<Linear>,
-    norms: Vec<OwnBatchNorm>,
+    norms: Vec<RowNorm>,
     activation: FusedDropout,
     activate_last: bool,
 }
@@ -90,18 +109,32 @@ pub struct Mlp {
 impl Mlp {
     /// From `[rows, first width]` to `[rows, last width]`.
     pub fn forward(&self, x: Tensor<2>) -> Result<Tensor<2>> {
-        self.check()?;
+        self.after_first(self.first()?.transform(x)?)
+    }
+
+    pub(crate) fn first(&self) -> Result<&Linear> {
+        self.linears.first().ok_or_else(|| Error::setting("an Mlp's number of widths", "below 2", "at least 2"))
+    }
+
+    /// The rest, for a caller that has a quicker way through [`Self::first`].
+    pub(crate) fn after_first(&self, x: Tensor<2>) -> Result<Tensor<2>> {
         self.linears.iter().enumerate().try_fold(x, |x, (depth, linear)| {
-            let x = with_norm(linear.transform(x)?, self.norms.get(depth));
-            if self.activates(depth) { self.activation.forward(x) } else { Ok(x) }
+            let x = if depth == 0 { x } else { linear.transform(x)? };
+            let [count, _] = x.dims();
+            match self.norms.get(depth) {
+                Some(norm) => per_row(count, normed_rows(Some(norm), edge(x), count)?.through(&self.activation)),
+                None if self.activates(depth) => self.activation.forward(x),
+                None => Ok(x),
+            }
         })
     }
 
-    fn check(&self) -> Result<()> {
-        match self.linears.is_empty() {
-            true => Err(Error::setting("an Mlp's number of widths", "below 2", "at least 2")),
-            false => Ok(()),
-        }
+    fn written(&self, row: Expr, normed: impl Fn(Option<&RowNorm>, Expr) -> Result<Expr>) -> Result<Expr> {
+        self.first()?;
+        self.linears.iter().enumerate().try_fold(row, |row, (depth, linear)| {
+            let row = normed(self.norms.get(depth), row.through(linear))?;
+            Ok(if self.activates(depth) { row.through(&self.activation) } else { row })
+        })
     }
 
     fn activates(&self, depth: usize) -> bool {
@@ -109,15 +142,23 @@ impl Mlp {
     }
 }
 
-/// A batch norm is no function of one row while it trains, and is refused then.
+/// A batch norm is no function of one row while it trains, and is refused then. [`RowNetwork::on_edges`] takes it.
 impl RowMap for Mlp {
     fn map_row(&self, row: Expr) -> Expr {
-        if let Err(error) = self.check() {
-            return error.into();
-        }
-        self.linears.iter().enumerate().fold(row, |row, (depth, linear)| {
-            let row = self.norms.get(depth).into_iter().fold(row.through(linear), |row, norm| row.through(norm));
-            if self.activates(depth) { row.through(&self.activation) } else { row }
-        })
+        let through = |norm: Option<&RowNorm>, row: Expr| Ok(norm.into_iter().fold(row, |row, norm| row.through(norm)));
+        self.written(row, through).unwrap_or_else(Expr::from)
+    }
+}
+
+/// Two linear layers, for a smooth activation between them, which only expressions have.
+#[derive(Module, Debug)]
+pub(crate) struct TwoLinears {
+    pub first: Linear,
+    pub second: Linear,
+}
+
+impl TwoLinears {
+    pub fn around(&self, activation: fn(&Expr) -> Expr, row: Expr) -> Expr {
+        activation(&row.through(&self.first)).through(&self.second)
     }
 }

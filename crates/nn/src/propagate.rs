@@ -4,14 +4,20 @@ use burn::tensor::{Tensor, TensorData};
 use embergraph_error::Result;
 use embergraph_graph_core::{BlockEdges, Sampling};
 use embergraph_kernels::{
-    Binary, Degree, DegreeScale, Endpoint, Loops, RawIndex, Reduce, Target, Topology, degree_scale, ops,
+    Binary, Degree, DegreeScale, Edges, Endpoint, Loops, RawIndex, Reduce, Target, Topology, degree_scale, ops,
 };
+use embergraph_message::message::{Expr, dst, edge, src};
 use embergraph_tensor::{DynTensor, Unchecked};
 
-use crate::{block::factors, hop::Hop, input::Rows, loops::with_loop_rows};
+use crate::{
+    inputs::{Extra, Inputs},
+    loops::with_loop_rows,
+    nodes::Rows,
+    sampled::factors,
+};
 
 pub(crate) struct Propagation {
-    topology: Topology,
+    pub topology: Topology,
     step: Step,
 }
 
@@ -23,10 +29,6 @@ enum Step {
     Scaled([DegreeScale; 2]),
     /// A sum with a constant factor for each edge, and perhaps a weight.
     Sampled(Vec<f32>, Option<DynTensor>),
-}
-
-fn checked(layer: &'static str, topology: &Topology, weights: Tensor<1>) -> Result<DynTensor> {
-    ops::operand(layer, topology, Target::Edge, weights)
 }
 
 /// Divides each weight by the square roots of the weighted degrees of its ends. The degree of the
@@ -62,50 +64,39 @@ fn products(topology: &Topology, factors: Vec<f32>, weights: Option<DynTensor>, 
 
 impl Propagation {
     /// Reduces the sources' rows, each times its edge's weight if there is one.
-    pub fn new(layer: &'static str, topology: &Topology, reduce: Reduce, weights: Option<Tensor<1>>) -> Result<Self> {
-        let step = match weights {
-            Some(weights) => Step::Weighted(reduce, checked(layer, topology, weights)?),
-            None => Step::Plain(reduce),
-        };
-        Ok(Self { topology: topology.clone(), step })
+    pub fn new(input: &Inputs, reduce: Reduce) -> Result<Self> {
+        let step = input.weights()?.map_or(Step::Plain(reduce), |weights| Step::Weighted(reduce, weights.into()));
+        Ok(Self { topology: input.topology()?.clone(), step })
     }
 
     /// Kipf and Welling's normalisation, by the in-degrees. Weights count towards them, and an
     /// added loop has weight 1.
-    pub fn normalized(
-        layer: &'static str,
-        given: &Hop,
-        add_self_loops: bool,
-        weights: Option<Tensor<1>>,
-    ) -> Result<Self> {
+    pub fn normalized(input: &Inputs, add_self_loops: bool) -> Result<Self> {
+        let (given, add_self_loops) = (&input.hop, add_self_loops && input.keeps_own_row);
         if let Some(block) = BlockEdges::of(given)?.filter(|_| given.is_block()) {
-            let degree = Degree { end: Endpoint::Dst, loops: loops(add_self_loops), weighted: weights.is_some() };
-            return Self::sampled(layer, (given, &block), [(DegreeScale::InverseRoot, degree); 2], weights);
+            let degree =
+                Degree { end: Endpoint::Dst, loops: loops(add_self_loops), weighted: input.has(Extra::Weights) };
+            return Self::sampled(input, &block, [(DegreeScale::InverseRoot, degree); 2]);
         }
-        given.check_square(layer)?;
-        let (topology, weights) = Self::looped(layer, given, add_self_loops, weights)?;
+        given.check_square(input.layer)?;
+        let (topology, weights) = Self::looped(input, add_self_loops)?;
         let step = weights.map_or(Ok(Step::ByInDegree), |weights| symmetric(&topology, [Endpoint::Dst; 2], weights))?;
         Ok(Self { topology, step })
     }
 
     /// DGL's normalisation. A source's degree counts the edges that have it as their end `by`, and
     /// is at least 1. With weights, it is the sum of those that leave it.
-    pub fn as_in_dgl(
-        layer: &'static str,
-        given: &Hop,
-        by: Endpoint,
-        add_self_loops: bool,
-        weights: Option<Tensor<1>>,
-    ) -> Result<Self> {
-        let by = [if weights.is_some() { Endpoint::Src } else { by }, Endpoint::Dst];
-        let (topology, weights) = Self::looped(layer, given, add_self_loops, weights)?;
+    pub fn as_in_dgl(input: &Inputs, by: Endpoint, add_self_loops: bool) -> Result<Self> {
+        let (given, add_self_loops) = (&input.hop, add_self_loops && input.keeps_own_row);
+        let by = [if input.has(Extra::Weights) { Endpoint::Src } else { by }, Endpoint::Dst];
+        let (topology, weights) = Self::looped(input, add_self_loops)?;
         if let Some(block) = BlockEdges::of(given)? {
             let degree = |end: Endpoint| Degree { end, loops: loops(add_self_loops), weighted: weights.is_some() };
             let scales = by.map(|end| (DegreeScale::InverseRoot, degree(end)));
             let factors = factors(&block, scales, f32::from(weights.is_none()))?;
             return Ok(Self { topology, step: Step::Sampled(factors, weights) });
         }
-        given.check_square(layer)?;
+        given.check_square(input.layer)?;
         let step = match weights {
             Some(weights) => symmetric(&topology, by, weights)?,
             None if by[0] == Endpoint::Src => Step::Scaled([DegreeScale::InverseRoot; 2]),
@@ -119,19 +110,14 @@ impl Propagation {
     }
 
     /// A sum, scaled at each end by the node's number of edges there, whatever their weights.
-    pub fn scaled(
-        layer: &'static str,
-        given: &Hop,
-        scales: [DegreeScale; 2],
-        add_self_loops: bool,
-        weights: Option<Tensor<1>>,
-    ) -> Result<Self> {
-        if let Some(block) = BlockEdges::of(given)? {
+    pub fn scaled(input: &Inputs, scales: [DegreeScale; 2], add_self_loops: bool) -> Result<Self> {
+        let add_self_loops = input.adds_loops(add_self_loops)?;
+        if let Some(block) = BlockEdges::of(input)? {
             let at =
                 |end: Endpoint| (scales[end as usize], Degree { end, loops: loops(add_self_loops), weighted: false });
-            return Self::sampled(layer, (given, &block), [Endpoint::Src, Endpoint::Dst].map(at), weights);
+            return Self::sampled(input, &block, [Endpoint::Src, Endpoint::Dst].map(at));
         }
-        let (topology, weights) = Self::looped(layer, given, add_self_loops, weights)?;
+        let (topology, weights) = Self::looped(input, add_self_loops)?;
         let Some(mut weights) = weights else { return Ok(Self { topology, step: Step::Scaled(scales) }) };
         for (scale, end) in scales.into_iter().zip([Endpoint::Src, Endpoint::Dst]) {
             let factors = degree_scale(&topology, (scale, end), &weights)?.reshape(&[topology.count(end)]);
@@ -143,34 +129,32 @@ impl Propagation {
 
     /// The identity minus the normalised Laplacian: self-loops do not count, and degrees are
     /// out-degrees. `like` gives the device and dtype.
-    pub fn without_loops(layer: &'static str, hop: &Hop, weights: Option<Tensor<1>>, like: &Tensor<2>) -> Result<Self> {
+    pub fn without_loops(input: &Inputs, like: &Tensor<2>) -> Result<Self> {
+        let (hop, weights) = (&input.hop, input.weights()?.map(DynTensor::from));
         if let Some(block) = BlockEdges::of(hop)? {
             let degree = Degree { end: Endpoint::Src, loops: Loops::None, weighted: weights.is_some() };
-            return Self::sampled(layer, (hop, &block), [(DegreeScale::InverseRoot, degree); 2], weights);
+            return Self::sampled(input, &block, [(DegreeScale::InverseRoot, degree); 2]);
         }
         let counts: Vec<f32> = hop.edges().map(|(src, dst)| f32::from(src != dst)).collect();
-        let weights = weights.map(|weights| checked(layer, hop, weights)).transpose()?;
         let counts = products(hop, counts, weights, like)?;
         Ok(Self { topology: hop.topology.clone(), step: symmetric(hop, [Endpoint::Src; 2], counts)? })
     }
 
-    fn sampled(
-        layer: &'static str,
-        (given, block): (&Hop, &BlockEdges),
-        scales: [(DegreeScale, Degree); 2],
-        weights: Option<Tensor<1>>,
-    ) -> Result<Self> {
-        let (topology, weights) = Self::looped(layer, given, scales[0].1.loops == Loops::One, weights)?;
+    /// [`Self::normalized`] if `normalize`, and else the plain sum, which adds no loops.
+    pub fn as_set(input: &Inputs, normalize: bool, add_self_loops: bool) -> Result<Self> {
+        if normalize {
+            return Self::normalized(input, add_self_loops);
+        }
+        Self::scaled(input, [DegreeScale::One; 2], false)
+    }
+
+    fn sampled(input: &Inputs, block: &BlockEdges, scales: [(DegreeScale, Degree); 2]) -> Result<Self> {
+        let (topology, weights) = Self::looped(input, scales[0].1.loops == Loops::One)?;
         Ok(Self { topology, step: Step::Sampled(factors(block, scales, 0.0)?, weights) })
     }
 
-    fn looped(
-        layer: &'static str,
-        given: &Hop,
-        add_self_loops: bool,
-        weights: Option<Tensor<1>>,
-    ) -> Result<(Topology, Option<DynTensor>)> {
-        let weights = weights.map(|weights| checked(layer, given, weights)).transpose()?;
+    fn looped(input: &Inputs, add_self_loops: bool) -> Result<(Topology, Option<DynTensor>)> {
+        let (given, weights) = (&input.hop, input.weights()?.map(DynTensor::from));
         if !add_self_loops {
             return Ok((given.topology.clone(), weights));
         }
@@ -187,6 +171,23 @@ impl Propagation {
             Step::Sampled(factors, weights) => {
                 let weights = products(&self.topology, factors.clone(), weights.clone(), &x)?;
                 ops::spmm(&self.topology, Binary::Mul, Reduce::Sum, x, weights)
+            }
+        }
+    }
+
+    /// What each edge multiplies its row by. `like` gives the device and dtype.
+    pub fn factor(&self, like: &Tensor<2>) -> Result<Expr> {
+        let of_degrees = |scales: [DegreeScale; 2], by: Endpoint| {
+            let at = |scale| degree_scale(&self.topology, scale, &like.clone().into())?.cast(like.dtype());
+            Ok(src(at((scales[0], by))?) * dst(at((scales[1], Endpoint::Dst))?))
+        };
+        match &self.step {
+            Step::Plain(_) => Ok(1.0.into()),
+            Step::Weighted(_, weights) => Ok(edge(weights)),
+            Step::ByInDegree => of_degrees([DegreeScale::InverseRoot; 2], Endpoint::Dst),
+            Step::Scaled(scales) => of_degrees(*scales, Endpoint::Src),
+            Step::Sampled(factors, weights) => {
+                products(&self.topology, factors.clone(), weights.clone(), like).map(edge)
             }
         }
     }

@@ -24,7 +24,7 @@ impl Source {
         Self(Xoshiro256PlusPlus::seed_from_u64(seed.unwrap_or_else(drawn)))
     }
 
-    fn uniform<const D: usize>(&mut self, shape: [usize; D], bound: f32, device: &Device) -> Param<Tensor<D>> {
+    pub fn uniform<const D: usize>(&mut self, shape: [usize; D], bound: f32, device: &Device) -> Param<Tensor<D>> {
         let draws = (0..shape.iter().product()).map(|_| bound * (2.0 * self.0.random::<f32>() - 1.0));
         Param::from_tensor(Tensor::from_data(TensorData::new(draws.collect(), shape), device))
     }
@@ -41,6 +41,11 @@ impl Source {
             weight: self.uniform(shape, bound, device),
             bias: bias.then(|| self.uniform([d_output], bound, device)),
         }
+    }
+
+    /// A Glorot weight, and a bias of 0.
+    pub fn glorot_linear(&mut self, shape: [usize; 2], bias: bool, device: &Device) -> Linear {
+        Linear { weight: self.glorot(shape, device), bias: bias.then(|| constant([shape[1]], 0.0, device)) }
     }
 
     pub fn seed(&mut self) -> u64 {

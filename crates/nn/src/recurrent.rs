@@ -1,17 +1,6 @@
 //! One step of a GRU or an LSTM, with the gates in torch's order.
 
-use burn::{
-    module::Module,
-    nn::Linear,
-    tensor::{Device, Tensor, activation::sigmoid},
-};
-use embergraph_error::Result;
-
-use crate::{
-    RowNetwork,
-    math::{add, blend, column_parts, map, mul},
-    random::Source,
-};
+use crate::{kit::*, math::column_parts, math::filled, rowwise::blend};
 
 #[derive(Module, Debug)]
 pub(crate) struct Cell {
@@ -28,26 +17,27 @@ impl Cell {
         Self { input, hidden }
     }
 
-    pub fn gru(&self, x: Tensor<2>, state: Tensor<2>) -> Result<Tensor<2>> {
-        let [reset, keep, new] = column_parts(self.input.transform(x)?);
-        let [own_reset, own_keep, own_new] = column_parts(self.hidden.transform(state.clone())?);
-        let new = map(add(new, mul(map(add(reset, own_reset)?, sigmoid), own_new)?)?, Tensor::tanh);
-        blend(map(add(keep, own_keep)?, sigmoid), state, new)
+    /// Both linear maps, with their `N` gates apart.
+    fn gates<const N: usize>(&self, x: Tensor<2>, state: Tensor<2>) -> Result<[[Expr; N]; 2]> {
+        let (width, both) = (d_input(&self.hidden), [self.input.transform(x)?, self.hidden.transform(state)?]);
+        ops::check_shape("a recurrent step", "the state", &both[1].clone().into(), &both[0].dims())?;
+        Ok(both.map(|gates| std::array::from_fn(|gate| edge(&gates).slice(gate * width..(gate + 1) * width))))
     }
 
-    /// The output after each of `inputs`, from a state of zeros.
-    pub fn lstm<'x>(&self, inputs: impl Iterator<Item = &'x Tensor<2>>) -> Result<Vec<Tensor<2>>> {
-        let (mut outputs, mut state) = (Vec::new(), None);
-        for x in inputs {
-            let gates = self.input.transform(x.clone())?;
-            let zeros = || [(); 2].map(|()| map(column_parts::<4>(gates.clone())[0].clone(), |like| like.zeros_like()));
-            let [output, memory] = state.unwrap_or_else(zeros);
-            let [write, keep, new, read] = column_parts(add(gates, self.hidden.transform(output)?)?);
-            let memory = add(mul(map(keep, sigmoid), memory)?, mul(map(write, sigmoid), map(new, Tensor::tanh))?)?;
-            let output = mul(map(read, sigmoid), map(memory.clone(), Tensor::tanh))?;
-            outputs.push(output.clone());
-            state = Some([output, memory]);
-        }
-        Ok(outputs)
+    pub fn gru(&self, x: Tensor<2>, state: Tensor<2>) -> Result<Tensor<2>> {
+        let [[reset, keep, new], [own_reset, own_keep, own_new]] = self.gates(x, state.clone())?;
+        let new = (new + (reset + own_reset).sigmoid() * own_new).tanh();
+        per_row(state.dims()[0], blend((keep + own_keep).sigmoid(), edge(state), new))
+    }
+
+    /// The output and the memory after `x`, from those before it or from zeros.
+    pub fn lstm(&self, x: Tensor<2>, state: Option<[Tensor<2>; 2]>) -> Result<[Tensor<2>; 2]> {
+        let (rows, width) = (x.dims()[0], d_input(&self.hidden));
+        let [output, memory] =
+            state.map_or_else(|| filled(&x, [rows, width], 0.0).map(|zeros| [zeros.clone(), zeros]), Ok)?;
+        let [given, own] = self.gates::<4>(x, output)?;
+        let [write, keep, new, read] = std::array::from_fn(|gate| &given[gate] + &own[gate]);
+        let memory = keep.sigmoid() * edge(memory) + write.sigmoid() * new.tanh();
+        per_row(rows, (read.sigmoid() * memory.tanh()).concat(memory)).map(column_parts)
     }
 }

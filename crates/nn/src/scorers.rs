@@ -12,10 +12,16 @@ use embergraph_tensor::{DynTensor, Unchecked};
 
 use crate::{
     LayerInput, Mlp, NodeInput, RowNetwork,
-    hop::Hop,
+    inputs::Inputs,
     math::{mul, reshape},
     random::Source,
 };
+
+fn ends(scorer: &'static str, links: &impl Edges, x: NodeInput) -> Result<[Tensor<2>; 2]> {
+    let mut input = Inputs::new(links, x)?;
+    input.layer = scorer;
+    input.ends([input.width(); 2])
+}
 
 /// What link prediction asks of a scorer.
 pub trait LinkScorer: Module {
@@ -64,8 +70,7 @@ impl DotScorer {
 
     /// From `[nodes, width]` to a score for each edge of `links`.
     pub fn forward<G: Edges>(&self, links: &G, x: impl LayerInput) -> Result<Tensor<1>> {
-        let links = &Hop::of(links)?;
-        let [src, dst] = x.into().dense_ends("DotScorer", links)?;
+        let ([src, dst], links) = (ends("DotScorer", links, x.into())?, links.topology()?);
         dots(links, (Target::Src, src), dst)
     }
 }
@@ -112,8 +117,7 @@ pub struct DistMult {
 impl DistMult {
     /// From `[nodes, d_input]` to a score for each of `links`.
     pub fn forward(&self, links: &TypedEdges, x: impl LayerInput) -> Result<Tensor<1>> {
-        let topology = &Hop::of(links)?;
-        let [src, dst] = x.into().dense_ends("DistMult", topology)?;
+        let ([src, dst], topology) = (ends("DistMult", links, x.into())?, links.topology()?);
         dots(
             topology,
             (Target::Edge, self.queries(ops::gather(topology, Endpoint::Src, src)?, links.type_selection())?),
@@ -164,8 +168,7 @@ impl<M: RowNetwork> MlpScorer<M> {
     /// From `[nodes, width]` to a score for each edge of `links`.
     pub fn forward<G: Edges>(&self, links: &G, x: impl LayerInput) -> Result<Tensor<1>> {
         const NAME: &str = "MlpScorer";
-        let links = &Hop::of(links)?;
-        let [src, dst] = x.into().dense_ends(NAME, links)?;
+        let ([src, dst], links) = (ends(NAME, links, x.into())?, links.topology()?);
         let scores = self.network.transform(ops::sddmm(links, Binary::Mul, (Target::Src, src), (Target::Dst, dst))?)?;
         ops::check_shape(NAME, "the network's output", &scores.clone().into(), &[links.num_edges(), 1])?;
         reshape(scores, [links.num_edges()])

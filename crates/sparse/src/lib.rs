@@ -16,6 +16,6 @@ pub use compressed::Triangle;
 pub use compressed::{AttentionOptions, CompressedTensor, Layout, SparseOrDense, Unary};
 pub use groups::Reduction;
 pub use indices::Indices;
-pub use matrix::{CompressedView, Incidence, Per, SparseMatrix};
+pub use matrix::{CompressedView, Incidence, Per, SampleOptions, SparseMatrix};
 pub use scatter::{ScatterIndex, gather_coo, gather_csr, scatter, segment_coo, segment_csr};
 pub use scatter_mm::{ProductIndex, scatter_mm};

@@ -96,3 +96,39 @@ fn dropout_removes_weights_and_scales_the_rest() {
     assert_refused(attend(&mask, &zeros, options.with_scale(f64::NAN)), &["scale", "NaN"]);
     assert_refused(attend(&mask.cast(DType::I32).unwrap(), &zeros, options), &["a float or a bool", "I32"]);
 }
+
+/// A mask that wants a gradient takes the steps that store the scores.
+#[test]
+fn one_pass_equals_the_steps_with_dropout_and_all_gradients() {
+    let forms = [(Layout::Bsr([4, 4]), [8, 4]), (Layout::Bsc([5, 7]), [3, 9]), (Layout::Bsr([37, 18]), [16, 11])];
+    for (device, (layout, [d_key, d_value])) in devices().flat_map(|device| forms.map(|it| (device.clone(), it))) {
+        let ([height, width], mut random) = (layout.block_size(), Random::new(4));
+        // The batches share one mask, but for the first form.
+        let (rows, columns, masks) = (4 * height, 5 * width, if height == 4 { 2 } else { 1 });
+        let bias = sample(&mut random, [masks, rows, columns], layout, 0);
+        let bias = bias.clone().mask_fill(bias.greater_scalar(1.2), f64::NEG_INFINITY);
+        let operands = [[2, rows, d_key], [2, columns, d_key], [2, columns, d_value]].map(|shape| random.tensor(shape));
+        let [one_pass, steps] = [false, true].map(|is_tracked| {
+            let bias = leaf(&bias, &device).set_require_grad(is_tracked);
+            let mask = if masks == 1 { sparse(bias.squeeze_dim::<2>(0), layout) } else { sparse(bias, layout) };
+            let leaves @ [q, k, v] = &operands.each_ref().map(|operand| leaf(operand, &device));
+            let options = AttentionOptions::default().with_dropout(DropoutMask::new(0.3, 1).unwrap());
+            with_gradients(mask.attention(q.clone(), k.clone(), v.clone(), options).unwrap(), leaves)
+        });
+        assert_close(&one_pass, &steps, (layout, &device));
+    }
+}
+
+#[test]
+fn in_one_pass_a_query_that_sees_nothing_gets_zeros_and_huge_biases_cancel() {
+    for device in devices() {
+        let row = |value: f32| Tensor::<2>::full([4, 8], value, &device);
+        let mask = sparse(Tensor::cat(vec![row(f32::NEG_INFINITY), row(0.0), row(-1e30)], 0), Layout::Bsr([4, 4]));
+        let leaves @ [q, k, v] = &[12, 8, 8].map(|rows| Tensor::<2>::ones([rows, 4], &device).require_grad());
+        let out = mask.attention(q.clone(), k.clone(), v.clone(), AttentionOptions::default()).unwrap();
+        assert_close(&[values(out.clone())], &[[[0.0; 16], [0.0; 16], [1.0; 16]].concat()], &device);
+        let gradients = out.sum().backward();
+        let found = leaves.each_ref().map(|leaf| values(leaf.grad(&gradients).unwrap()));
+        assert_close(&found, &[vec![0.0; 48], vec![0.0; 32], vec![0.5; 32]], &device);
+    }
+}

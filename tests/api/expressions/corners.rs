@@ -157,3 +157,34 @@ fn an_error_shows_the_part_at_fault_and_changes_nothing() {
     let deep = (0..1000).fold(src("x"), |x, _| x + 1.0);
     assert_eq!(g.explain(message::of(deep, "m"), reduce::sum("m", "x")).unwrap().bytes_per_edge(), Some(0));
 }
+
+#[test]
+fn totals_and_moments_are_those_of_the_stored_rows() {
+    let g = Random::new(1).graph(20, 90, 1100);
+    for (device, kind) in devices().flat_map(|device| [0, 1].map(|kind| (device.clone(), kind))) {
+        let [fused, stored] = [true, false].map(|is_fused| {
+            let tensors @ [x, w] = &leaves(3, [[20, 5], [5, 5]], &device);
+            let row = if kind == 0 { src(x) } else { (src(x).matmul(w) * dst(x)).tanh() + 10.0 };
+            let rows = || row.per_edge::<Tensor<2>>(&g).unwrap();
+            let (total, [mean, variance]) = match is_fused {
+                true => (row.total(&g).unwrap(), row.moments(&g).unwrap().map(Tensor::unsqueeze)),
+                false => (rows().sum_dim(0), [rows().mean_dim(0), rows().var_bias(0)]),
+            };
+            with_gradients::<2, 2>(Tensor::cat(vec![total / 1000.0, mean, variance], 0), tensors)
+        });
+        assert_close(&fused, &stored, (kind, &device));
+    }
+    let (empty, x) = (Graph::from_edges::<u32>(2, []).unwrap(), Tensor::<2>::ones([2, 3], &cpu()));
+    assert_eq!(src(&x).moments(&empty).unwrap().map(values), [[0.0; 3]; 2]);
+}
+
+#[test]
+fn a_reduction_inside_an_expression_is_zero_without_edges_like_any_other() {
+    let (g, x) = (Graph::from_edges(3, [(0, 2), (1, 2)]).unwrap(), column([-1.0, 4.0, 0.0], &cpu()));
+    let range = src(&x).over_edges(Reduce::Max) - src(&x).over_edges(Reduce::Min)
+        + src(&x).sign().over_edges(Reduce::Sum)
+        + 1.0;
+    for (how, expected) in [(Reduce::Mean, 6.0), (Reduce::Max, 6.0), (Reduce::Sum, 12.0), (Reduce::Variance, 0.0)] {
+        assert_eq!(values(range.reduce::<Tensor<1>>(&g, how).unwrap()), [0.0, 0.0, expected]);
+    }
+}

@@ -98,7 +98,7 @@ impl Drawing<'_> {
     }
 
     fn op(&mut self, depth: usize, width: usize) -> Both {
-        let kind = self.below(14);
+        let kind = self.below(15);
         if let 0 | 1 = kind {
             return self.product(depth, width);
         }
@@ -136,6 +136,11 @@ impl Drawing<'_> {
             11 => {
                 let Both(x, exact) = self.tree(depth, other_width);
                 Both(x.mean_heads(), exact.mean_dim(1))
+            }
+            12 => {
+                let (Both(x, exact), how) =
+                    (self.tree(depth, other_width), self.one_of(&[Reduce::Mean, Reduce::Variance]));
+                Both(x.over_edges(how), plain::at(self.graph, Target::Dst, reduced(self.graph, how, exact)))
             }
             _ => self.tree(depth, other_width),
         };

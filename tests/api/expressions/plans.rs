@@ -26,8 +26,8 @@ const CASES: [(Fused, Plain, Reduce, &[&str]); 8] = [
     (
         |[x, e, narrow, ..]| edge(e) * src(x).matmul(narrow).tanh(),
         |_, [u, _], [_, e, narrow, ..]| e * u.matmul(narrow).tanh(),
-        Reduce::Max,
-        &["1. on 10 sources", "2. fused SpMM on 50 edges: max(src(#1) * edge("],
+        Reduce::Mean,
+        &["1. on 10 sources", "2. fused SpMM on 50 edges: mean(src(#1) * edge("],
     ),
     (
         |[x, _, _, tall, _]| dst(x).concat(src(x) - dst(x)).matmul(tall).tanh(),

@@ -9,13 +9,13 @@ mod simd;
 
 mod attention;
 mod backends;
+mod block_attention;
 mod blocks;
 mod dense;
 mod exp;
 mod functions;
 mod host;
 mod lanes;
-mod leaky_scores;
 mod lookahead;
 mod matmul;
 mod matrix;
@@ -29,6 +29,7 @@ mod sparse_product;
 mod spmm;
 mod tasks;
 mod tile;
+mod transposed;
 mod walk;
 mod winners;
 

@@ -1,7 +1,7 @@
 //! From a kernel to the function that computes it.
 
 use super::{
-    attention, blocks, dense, host::Host, leaky_scores, matmul, matrix::Matrix, sddmm, simd::Real, softmax,
+    attention, block_attention, blocks, dense, host::Host, matmul, matrix::Matrix, sddmm, simd::Real, softmax,
     sparse_product, spmm, walk, winners,
 };
 use crate::kernel::{Kernel, Output};
@@ -24,15 +24,13 @@ pub(super) fn run<T: Real>(kernel: &Kernel, mut inputs: Vec<Host<T>>, outputs: &
     let out = &outputs[0];
     match kernel {
         Kernel::Walk(topology, pass) => walk::run(topology, pass, &inputs),
-        Kernel::Spmm(spmm) if spmm.reduce.picks_a_winner() => winners::reduce(spmm, x, optional(1)).into(),
+        Kernel::Spmm(spmm) if spmm.reduce.picks_a_winner() => winners::reduce(spmm, x).into(),
         Kernel::Spmm(spmm) => vec![spmm::sum(spmm, x, optional(1), optional(2))],
         Kernel::SpmmGrad(outgoing) => spmm::both_gradients(outgoing, &inputs).into(),
-        Kernel::WinnerNodeGrad { incoming, outgoing, op } => {
-            vec![winners::node_grad(incoming, outgoing.num_rows(), x, inputs[1], op.zip(optional(2)))]
+        Kernel::WinnerNodeGrad { incoming, outgoing } => {
+            vec![winners::node_grad(incoming, outgoing.num_rows(), x, inputs[1])]
         }
-        Kernel::WinnerEdgeGrad { incoming } => {
-            vec![winners::edge_grad(incoming, out.width(), x, inputs[1], optional(2))]
-        }
+        Kernel::WinnerEdgeGrad { incoming } => vec![winners::edge_grad(incoming, x, inputs[1])],
         Kernel::Gather(ids) => vec![sddmm::gather(x, ids)],
         Kernel::Combine { op, lhs, rhs } => vec![sddmm::combine(*op, out.rows(), (lhs, x), (rhs, inputs[1]))],
         Kernel::Dot { lhs, rhs } => vec![sddmm::dot(out.rows(), out.width(), (lhs, x), (rhs, inputs[1]))],
@@ -41,11 +39,11 @@ pub(super) fn run<T: Real>(kernel: &Kernel, mut inputs: Vec<Host<T>>, outputs: &
         Kernel::SoftmaxGrad { ends } => vec![softmax::backward(ends, x, inputs[1], inputs[2])],
         Kernel::Attention(attention) => attention::forward(attention, x, inputs[1], inputs[2]).into(),
         Kernel::AttentionGrad { attention, outgoing } => attention::backward(attention, outgoing, &inputs).into(),
-        Kernel::LeakyScores(sum) => vec![leaky_scores::scores(sum, x, inputs[1], inputs[2])],
-        Kernel::SlopeSums(sum) => vec![leaky_scores::slope_sums(sum, x, inputs[1], inputs[2])],
         Kernel::SparseProduct(patterns) => vec![sparse_product::values(patterns, x.data, inputs[1].data)],
         Kernel::RowDots(dots) => vec![sparse_product::row_dots(dots, x.data, inputs[1].data)],
         Kernel::BlockProducts(products) => vec![blocks::products(products, x, inputs[1])],
+        Kernel::BlockAttention(attention) => block_attention::forward(attention, &inputs).into(),
+        Kernel::BlockAttentionGrad(attention, by) => block_attention::backward(attention, *by, &inputs),
         Kernel::Matmul { transpose_lhs: true, .. } => vec![matmul::transposed_lhs(x, inputs[1])],
         Kernel::Matmul { transpose_rhs, .. } => vec![matmul::tall(x, inputs[1], *transpose_rhs)],
         Kernel::ColumnSum => vec![dense::column_sum(x)],

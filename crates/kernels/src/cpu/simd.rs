@@ -109,16 +109,6 @@ mul_f32s, div_f32s, mul_add_e_f32s, less_than_or_equal_f32s, equal_f32s, select_
 real! { f64, f64s, splat_f64s, partial_load_f64s, add_f64s, sub_f64s,
 mul_f64s, div_f64s, mul_add_e_f64s, less_than_or_equal_f64s, equal_f64s, select_f64s, reduce_sum_f64s }
 
-#[inline(always)]
-pub(super) fn apply<T: Real>(op: Binary, lhs: T, rhs: T) -> T {
-    match op {
-        Binary::Add => lhs + rhs,
-        Binary::Sub => lhs - rhs,
-        Binary::Mul | Binary::Dot => lhs * rhs,
-        Binary::Div => lhs / rhs,
-    }
-}
-
 #[derive(Clone, Copy)]
 pub(super) struct Vector<T: Real, S: Simd>(pub T::Register<S>, pub S);
 

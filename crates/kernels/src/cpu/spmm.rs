@@ -21,7 +21,7 @@ use crate::{
 
 /// An edge's narrow operand.
 #[derive(Clone, Copy)]
-pub(super) struct Weights<'a, T> {
+struct Weights<'a, T> {
     pub op: Binary,
     rows: Gathered<'a, T>,
     /// Whether it has a value for every column.

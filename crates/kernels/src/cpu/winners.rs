@@ -9,33 +9,30 @@ use rayon::prelude::*;
 use super::{
     matrix::Matrix,
     row_sum::Gathered,
-    simd::{Real, Vector, apply},
-    spmm::Weights,
+    simd::{Real, Vector},
     tasks::{Task, by_edges, fill, ranges_of, zeros},
 };
 use crate::{
-    Binary, Reduce,
+    Reduce,
     index::Adjacency,
     kernel::Spmm,
     memory::{Scattered, prefetch_run},
 };
 
-struct Extreme<'a, T, const WEIGHTED: bool> {
+struct Extreme<'a, T> {
     rows: &'a Adjacency,
     values: Gathered<'a, T>,
-    weights: Option<Weights<'a, T>>,
     /// -1 for min, which is the negated max of the negated messages.
     sign: T,
 }
 
-impl<T: Real, const WEIGHTED: bool> Extreme<'_, T, WEIGHTED> {
+impl<T: Real> Extreme<'_, T> {
     /// Reduces `K` vectors' worth of columns, and returns how many that is.
     #[inline(always)]
     fn tile<S: Simd, const K: usize>(
         &self,
         simd: S,
         span: Range<usize>,
-        run: usize,
         column: usize,
         [out, winners]: [&mut [T]; 2],
     ) -> usize {
@@ -46,13 +43,7 @@ impl<T: Real, const WEIGHTED: bool> Extreme<'_, T, WEIGHTED> {
             let values = self.values.load::<S, K>(simd, position, column);
             let here = Vector::splat(simd, T::from_index(position));
             for k in 0..K {
-                let message = sign
-                    * match self.weights {
-                        Some(weights) if WEIGHTED => {
-                            values[k].apply(weights.op, weights.load(simd, position, run, column + k * lanes))
-                        }
-                        _ => values[k],
-                    };
+                let message = sign * values[k];
                 // A tie keeps the earlier edge, and so does a best that is already NaN.
                 let kept = best[k];
                 winner[k] = message.if_at_most(kept, winner[k], kept.if_at_most(kept, here, winner[k]));
@@ -67,37 +58,28 @@ impl<T: Real, const WEIGHTED: bool> Extreme<'_, T, WEIGHTED> {
     }
 }
 
-impl<T: Real, const WEIGHTED: bool> Task<T, 2> for Extreme<'_, T, WEIGHTED> {
+impl<T: Real> Task<T, 2> for Extreme<'_, T> {
     #[inline(always)]
     fn run<S: Simd>(&self, simd: S, rows: Range<usize>, [out, winners]: [&mut [T]; 2]) {
         let width = self.values.table.width;
-        let runs = self.weights.map_or(1, |weights| weights.runs());
-        let length = width / runs;
         for (row, (out, winners)) in rows.zip(out.chunks_exact_mut(width).zip(winners.chunks_exact_mut(width))) {
-            let span = self.rows.span(row);
-            for run in 0..if span.is_empty() { 0 } else { runs } {
-                let (mut column, end) = (run * length, (run + 1) * length);
-                while column < end {
-                    let parts = [&mut out[column..end], &mut winners[column..end]];
-                    column += match (end - column).div_ceil(Vector::<T, S>::LANES) {
-                        1 => self.tile::<S, 1>(simd, span.clone(), run, column, parts),
-                        2 | 3 => self.tile::<S, 2>(simd, span.clone(), run, column, parts),
-                        _ => self.tile::<S, 4>(simd, span.clone(), run, column, parts),
-                    };
-                }
+            let (span, mut column) = (self.rows.span(row), 0);
+            while column < width && !span.is_empty() {
+                let parts = [&mut out[column..], &mut winners[column..]];
+                column += match (width - column).div_ceil(Vector::<T, S>::LANES) {
+                    1 => self.tile::<S, 1>(simd, span.clone(), column, parts),
+                    2 | 3 => self.tile::<S, 2>(simd, span.clone(), column, parts),
+                    _ => self.tile::<S, 4>(simd, span.clone(), column, parts),
+                };
             }
         }
     }
 }
 
-pub(super) fn reduce<T: Real>(spmm: &Spmm, table: Matrix<T>, weights: Option<Matrix<T>>) -> [Vec<T>; 2] {
+pub(super) fn reduce<T: Real>(spmm: &Spmm, table: Matrix<T>) -> [Vec<T>; 2] {
     let (rows, values) = (&*spmm.rows, Gathered::new(table, spmm.values.ids(&spmm.rows)));
     let sign = if spmm.reduce == Reduce::Min { -T::one() } else { T::one() };
-    let (ranges, widths) = (by_edges(rows, table.width), [table.width; 2]);
-    match Weights::of(spmm, weights, table.width) {
-        None => fill(ranges, widths, &Extreme::<T, false> { rows, values, weights: None, sign }),
-        weights => fill(ranges, widths, &Extreme::<T, true> { rows, values, weights, sign }),
-    }
+    fill(by_edges(rows, table.width), [table.width; 2], &Extreme { rows, values, sign })
 }
 
 /// The edge that each of the kernel's winners stands for.
@@ -113,16 +95,10 @@ pub(crate) fn winning_edges(rows: &Adjacency, winners: &TensorData) -> Vec<u32> 
 
 /// Visits each output element once instead of each edge. Threads take columns, so that every sum
 /// still runs over the destinations in order.
-pub(super) fn node_grad<T: Real>(
-    incoming: &Adjacency,
-    sources: usize,
-    grad: Matrix<T>,
-    winners: Matrix<T>,
-    weights: Option<(Binary, Matrix<T>)>,
-) -> Vec<T> {
+pub(super) fn node_grad<T: Real>(incoming: &Adjacency, sources: usize, grad: Matrix<T>, winners: Matrix<T>) -> Vec<T> {
     const ROWS_AHEAD: usize = 4;
     let width = grad.width;
-    let (neighbors, edge_ids) = (&incoming.neighbors()[..], &incoming.edge_ids()[..]);
+    let neighbors = &incoming.neighbors()[..];
     let mut out = zeros(sources * width);
     let sums = Scattered::new(&mut out);
     let whole_cache_lines = width.div_ceil(rayon::current_num_threads()).next_multiple_of(16);
@@ -138,37 +114,25 @@ pub(super) fn node_grad<T: Real>(
             }
             let (grad, winners) = (&grad.row(row)[columns.clone()], &winners.row(row)[columns.clone()]);
             for (column, (&grad, winner)) in columns.clone().zip(grad.iter().zip(winners)) {
-                let position = winner.to_index();
-                let term = weights.map_or(grad, |(op, weights)| {
-                    apply(op, grad, weights.row(edge_ids[position] as usize)[column * weights.width / width])
-                });
                 // SAFETY: this column belongs to this thread alone.
-                unsafe { *sums.at(neighbors[position] as usize * width + column) += term };
+                unsafe { *sums.at(neighbors[winner.to_index()] as usize * width + column) += grad };
             }
         }
     });
     out
 }
 
-pub(super) fn edge_grad<T: Real>(
-    incoming: &Adjacency,
-    groups: usize,
-    grad: Matrix<T>,
-    winners: Matrix<T>,
-    values: Option<Matrix<T>>,
-) -> Vec<T> {
-    let (neighbors, edge_ids) = (&incoming.neighbors()[..], &incoming.edge_ids()[..]);
-    let length = grad.width / groups;
-    let mut out = zeros(incoming.num_edges() * groups);
+pub(super) fn edge_grad<T: Real>(incoming: &Adjacency, grad: Matrix<T>, winners: Matrix<T>) -> Vec<T> {
+    let edge_ids = &incoming.edge_ids()[..];
+    let mut out = zeros(incoming.num_edges() * grad.width);
     let sums = Scattered::new(&mut out);
     by_edges(incoming, grad.width).into_par_iter().for_each(|rows| {
         for row in rows.filter(|&row| !incoming.span(row).is_empty()) {
-            for (column, (&grad, winner)) in grad.row(row).iter().zip(winners.row(row)).enumerate() {
+            for (column, (&term, winner)) in grad.row(row).iter().zip(winners.row(row)).enumerate() {
                 let position = winner.to_index();
                 assert!(incoming.span(row).contains(&position));
-                let term = values.map_or(grad, |values| grad * values.row(neighbors[position] as usize)[column]);
                 // SAFETY: the winner is an edge of this row, and an edge belongs to one row only.
-                unsafe { *sums.at(edge_ids[position] as usize * groups + column / length) += term };
+                unsafe { *sums.at(edge_ids[position] as usize * grad.width + column) = term };
             }
         }
     });

@@ -1,14 +1,12 @@
-//! Edge softmax, attention with no tensor per edge, and GATv2's scores.
+//! Edge softmax, and attention with no tensor per edge.
 
 use embergraph_error::Result;
-use embergraph_tensor::{DynTensor, Tape, Unchecked};
+use embergraph_tensor::{DynTensor, Tape};
 
-use super::steps::combine;
 use crate::{
     Binary, DropoutMask, Endpoint, Reduce, Topology,
     backend::{is_on_gpu, launch, run},
-    index::Ids,
-    kernel::{Attention, Kernel, LeakySum, Lookup, Output, Spmm},
+    kernel::{Attention, Kernel, Lookup, Output, Spmm},
 };
 
 pub(crate) fn edge_softmax(topology: &Topology, by: Endpoint, scores: DynTensor) -> Result<DynTensor> {
@@ -48,27 +46,5 @@ pub(crate) fn attention(
     tape.close(out, move |grad, _| {
         let (outgoing, inputs) = (topology.adjacency(Endpoint::Src).clone(), [vec![grad], kept.clone()].concat());
         Ok(launch(Kernel::AttentionGrad { attention: attention.clone(), outgoing }, inputs, grads.clone())?.map(Some))
-    })
-}
-
-/// `vectors · leaky_relu(src[u] + dst[v])` for each edge and head. The activation is its slope times
-/// its argument, so each node's sum of gradient times slope gives all three gradients.
-pub(crate) fn leaky_scores(topology: &Topology, inputs: [DynTensor; 3], negative_slope: f64) -> Result<DynTensor> {
-    let (tape, [src, dst, vectors]) = Tape::open(inputs)?;
-    let (shape, topology) = ([topology.num_edges(), vectors.rows()], topology.clone());
-    let at = move |end: Endpoint| LeakySum { rows: topology.adjacency(end).clone(), negative_slope };
-    let out = run(Kernel::LeakyScores(at(Endpoint::Dst)), vec![src.clone(), dst.clone(), vectors.clone()], &shape)?;
-    tape.close(out, move |grad, _| {
-        let gradients = |end: Endpoint, own: &DynTensor, other: &DynTensor| -> Result<[DynTensor; 2]> {
-            let sums = run(Kernel::SlopeSums(at(end)), vec![other.clone(), own.clone(), grad.clone()], &own.shape())?;
-            let terms = combine(Binary::Mul, own.rows(), (None, sums.clone()), (None, own.clone()))?;
-            let share = run(Kernel::ColumnSum, vec![terms], &[vectors.elements()])?;
-            let every_row = (Some(Ids::shared(vec![0; own.rows()])), vectors.clone().reshape(&[1, own.width()]));
-            Ok([combine(Binary::Mul, own.rows(), (None, sums), every_row)?, share])
-        };
-        let ([src_grad, first], [dst_grad, second]) =
-            (gradients(Endpoint::Src, &src, &dst)?, gradients(Endpoint::Dst, &dst, &src)?);
-        let vectors_grad = first.map(|first| first + second.flat()).reshape(&vectors.shape());
-        Ok([src_grad, dst_grad, vectors_grad].map(Some))
     })
 }

@@ -3,6 +3,7 @@
 //! Arguments were checked by `ops`, and operands are at full width unless called narrow.
 
 pub(crate) mod attention;
+pub(crate) mod block_attention;
 pub(crate) mod blocks;
 pub(crate) mod dense;
 pub(crate) mod program;

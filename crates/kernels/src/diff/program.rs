@@ -18,7 +18,7 @@ fn walk(topology: &Topology, pass: Pass, inputs: &[DynTensor], outputs: &[Output
     launch_all(Kernel::Walk(topology.clone(), Arc::new(pass)), inputs.iter().map(filled).collect(), outputs)
 }
 
-/// The value of `root` at `place`, which is the destinations or the edges. `tensors` are the program's inputs.
+/// The value of `root` at `place`, which is not the sources. `tensors` are the program's inputs.
 pub(crate) fn evaluate(
     topology: &Topology,
     (program, root): (&Program, Term),

@@ -59,10 +59,8 @@ impl Reduction {
             return sum_over(outgoing, (Lookup::Neighbor, grad), weights);
         };
         let shape = grad.shape_with_rows(self.topology.num_src());
-        let (op, weights) = weights.unzip();
         let incoming = self.topology.adjacency(Endpoint::Dst).clone();
-        let kernel = Kernel::WinnerNodeGrad { incoming, outgoing: outgoing.clone(), op };
-        run(kernel, [grad, winners].into_iter().chain(weights).collect(), &shape)
+        run(Kernel::WinnerNodeGrad { incoming, outgoing: outgoing.clone() }, vec![grad, winners], &shape)
     }
 
     /// For each edge, the narrow sums of its message's gradient times its source's `values`.
@@ -71,9 +69,7 @@ impl Reduction {
         let [src, dst] = [Endpoint::Src, Endpoint::Dst].map(|end| self.topology.shared_ends(end));
         let groups: usize = shape[1..].iter().product();
         match (self.winners.clone(), values) {
-            (Some(winners), values) => {
-                run(Kernel::WinnerEdgeGrad { incoming }, [grad, winners].into_iter().chain(values).collect(), shape)
-            }
+            (Some(winners), _) => run(Kernel::WinnerEdgeGrad { incoming }, vec![grad, winners], shape),
             (None, Some(values)) if groups < grad.width() => run(Kernel::EdgeDot(incoming), vec![values, grad], shape),
             (None, Some(values)) => {
                 run(Kernel::Combine { op: Binary::Mul, lhs: Some(src), rhs: Some(dst) }, vec![values, grad], shape)
@@ -117,7 +113,7 @@ pub(crate) fn aggregate_with_winners(
     Ok((out, winners))
 }
 
-/// Reduces `values[source] op weights[edge]` at each destination. The weights are narrow.
+/// The sum or the mean of `values[source] op weights[edge]` at each destination. The weights are narrow.
 pub(crate) fn weighted(
     topology: &Topology,
     op: Binary,
@@ -133,7 +129,7 @@ pub(crate) fn weighted(
     let (reduction, out) = Reduction::forward(topology, reduce, (Lookup::Neighbor, values), Some((op, weights)))?;
     tape.close(out, move |grad, [of_values, of_weights]| {
         let grad = reduction.message_grad(grad)?;
-        if op == Binary::Mul && !reduce.picks_a_winner() && of_values && of_weights && groups < grad.width() {
+        if op == Binary::Mul && of_values && of_weights && groups < grad.width() {
             let (weights, values) = (saved(&kept_weights), saved(&kept_values));
             let (outgoing, outputs) =
                 (reduction.topology.adjacency(Endpoint::Src), [&values, &weights].map(Output::like));

@@ -9,13 +9,13 @@
 #![allow(clippy::too_many_arguments, reason = "a kernel takes each buffer as an argument")]
 
 mod attention;
+mod block_attention;
 mod blocks;
 mod buffer;
 mod dense;
 mod device;
 mod fusion;
 mod layout;
-mod leaky_scores;
 mod math;
 mod matmul;
 mod run;

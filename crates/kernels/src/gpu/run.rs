@@ -3,9 +3,9 @@
 use burn_cubecl::{CubeBackend, tensor::CubeTensor};
 
 use super::{
-    attention, blocks,
+    attention, block_attention, blocks,
     buffer::{Buffer, Gpu},
-    dense, leaky_scores, matmul, sddmm,
+    dense, matmul, sddmm,
     sddmm::Rows,
     softmax, sparse_product, spmm,
     spmm::Sum,
@@ -46,18 +46,12 @@ fn run(gpu: &Gpu, kernel: &Kernel, inputs: &[Buffer], outputs: &[Buffer]) {
             let [neighbors, own, edges] = Rows::of_edges(gpu, rows);
             sddmm::dot(gpu, (own, &inputs[2]), Some((neighbors, x)), None, (edges, &outputs[1]))
         }
-        Kernel::WinnerNodeGrad { outgoing, op, .. } => {
-            let weights = op.map(|op| (op, Lookup::Edge)).zip(inputs.get(2));
-            spmm::sum(
-                gpu,
-                &gpu.index(outgoing),
-                Sum { weights, winners: inputs.get(1), ..Sum::of(Lookup::Neighbor, x) },
-                out,
-            )
+        Kernel::WinnerNodeGrad { outgoing, .. } => {
+            spmm::sum(gpu, &gpu.index(outgoing), Sum { winners: inputs.get(1), ..Sum::of(Lookup::Neighbor, x) }, out)
         }
         Kernel::WinnerEdgeGrad { incoming } => {
-            let [neighbors, own, edges] = Rows::of_edges(gpu, incoming);
-            sddmm::dot(gpu, (own, x), inputs.get(2).map(|values| (neighbors, values)), inputs.get(1), (edges, out))
+            let [_, own, edges] = Rows::of_edges(gpu, incoming);
+            sddmm::dot(gpu, (own, x), None, inputs.get(1), (edges, out))
         }
         Kernel::Gather(ids) => sddmm::combine(gpu, out.rows, (Rows::listed(gpu, ids), x), None, (Rows::Same, out)),
         Kernel::Overwrite(ids) => {
@@ -78,8 +72,6 @@ fn run(gpu: &Gpu, kernel: &Kernel, inputs: &[Buffer], outputs: &[Buffer]) {
         Kernel::SoftmaxGrad { ends } => softmax::per_edge(gpu, &gpu.ids(ends), x, Some(&inputs[1]), &inputs[2], out),
         Kernel::Attention(attention) => attention::forward(gpu, attention, inputs, outputs),
         Kernel::AttentionGrad { attention, outgoing } => attention::backward(gpu, attention, outgoing, inputs, outputs),
-        Kernel::LeakyScores(sum) => leaky_scores::scores(gpu, sum, [x, &inputs[1], &inputs[2]], out),
-        Kernel::SlopeSums(sum) => leaky_scores::slope_sums(gpu, sum, [x, &inputs[1], &inputs[2]], out),
         Kernel::SparseProduct([lhs, rhs, product]) => {
             let rows = [lhs.adjacency(Endpoint::Dst), rhs.adjacency(Endpoint::Src), product.adjacency(Endpoint::Dst)];
             sparse_product::row_dots(gpu, rows, x, &inputs[1], out)
@@ -88,6 +80,8 @@ fn run(gpu: &Gpu, kernel: &Kernel, inputs: &[Buffer], outputs: &[Buffer]) {
             sparse_product::row_dots(gpu, [&dots.lhs, &dots.rhs, &dots.wanted], x, &inputs[1], out)
         }
         Kernel::BlockProducts(products) => blocks::products(gpu, products, x, &inputs[1], out),
+        Kernel::BlockAttention(attention) => block_attention::forward(gpu, attention, inputs, outputs),
+        Kernel::BlockAttentionGrad(attention, by) => block_attention::backward(gpu, attention, *by, inputs, outputs),
         Kernel::Matmul { transpose_lhs, transpose_rhs } => {
             matmul::product(gpu, (x, *transpose_lhs), (&inputs[1], *transpose_rhs), out)
         }

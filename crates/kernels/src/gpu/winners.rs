@@ -9,13 +9,12 @@ use super::{
     math::{is_better, zeros},
     spmm::{Operands, Sum},
 };
-use crate::{Binary, Reduce};
+use crate::Reduce;
 
 #[cube(launch_unchecked)]
-fn extreme_rows<F: Float, W: Float, O: Float, A: Float, N: Size, M: Size>(
+fn extreme_rows<F: Float, O: Float, A: Float, N: Size>(
     index: &[u32],
     values: &[Vector<F, N>],
-    weights: &[Vector<W, M>],
     scratch: &mut [Vector<A, N>],
     scratch_winners: &mut [Vector<u32, N>],
     out: &mut [Vector<O, N>],
@@ -23,15 +22,13 @@ fn extreme_rows<F: Float, W: Float, O: Float, A: Float, N: Size, M: Size>(
     walk: &Walk,
     operands: &Operands,
     #[comptime] stage: Stage,
-    #[comptime] op: Option<Binary>,
     #[comptime] largest: bool,
-    #[define(F, W, O, A)] _types: [ElemType; 4],
+    #[define(F, O, A)] _types: [ElemType; 3],
 ) {
     if walk.is_past_the_end() {
         terminate!();
     }
     let piece = walk.piece(index);
-    let weight_column = piece.column / operands.run;
     let mut best = zeros::<A, N>();
     let mut winner = Vector::<u32, N>::new(0u32);
     let mut next = piece.start;
@@ -39,9 +36,8 @@ fn extreme_rows<F: Float, W: Float, O: Float, A: Float, N: Size, M: Size>(
         #[unroll]
         for step in 0..UNROLL {
             let position = min(next + step, piece.end - 1);
-            let value =
-                Vector::cast_from(values[operands.value_row(index, position, stage) * walk.vectors + piece.column]);
-            let message = operands.weighted::<W, A, N, M>(value, index, weights, position, weight_column, op);
+            let row = operands.value_row(index, position, stage);
+            let message = Vector::<A, N>::cast_from(values[row * walk.vectors + piece.column]);
             #[unroll]
             for lane in 0..N::value() {
                 let (new, old) = (message.extract(lane), best.extract(lane));
@@ -79,8 +75,7 @@ pub(super) fn reduce(gpu: &Gpu, index: &Index, messages: Sum, out: &Buffer, winn
     let [scratch, scratch_winners] =
         [out.wide_dtype(), DType::U32].map(|dtype| gpu.empty(index.partial, out.width, dtype));
     let launch = |stage: Stage, messages: Sum, scratch: &Buffer| {
-        let (values, weights, [size, weight_size]) =
-            (messages.values.1, messages.weights_or_values(), messages.vector_sizes());
+        let (values, [size, _]) = (messages.values.1, messages.vector_sizes());
         let (groups, walk) = index.walk(stage, values.width / size, values);
         // SAFETY: as for a sum. A row without edges reads the id at position 0, and there is an edge.
         unsafe {
@@ -89,10 +84,8 @@ pub(super) fn reduce(gpu: &Gpu, index: &Index, messages: Sum, out: &Buffer, winn
                 groups,
                 group(),
                 size,
-                weight_size,
                 index.words.arg(),
                 values.arg(),
-                weights.arg(),
                 scratch.arg(),
                 scratch_winners.arg(),
                 out.arg(),
@@ -100,9 +93,8 @@ pub(super) fn reduce(gpu: &Gpu, index: &Index, messages: Sum, out: &Buffer, winn
                 walk,
                 messages.operands(index),
                 stage,
-                messages.op(),
                 messages.reduce == Reduce::Max,
-                [values.element(), weights.element(), out.element(), values.wide()],
+                [values.element(), out.element(), values.wide()],
             )
         }
     };

@@ -1,6 +1,8 @@
 use std::sync::Arc;
 
+use burn::tensor::{Tensor, TensorCreationOptions, TensorData};
 use embergraph_error::{Error, Result};
+use embergraph_tensor::DynTensor;
 
 use super::{Id, Ids, checked_count, checked_ids};
 
@@ -45,5 +47,14 @@ impl Labels {
             }
         }
         Ok(Self { classes: Ids::shared(classes), num_classes, num_labelled: rows.len() })
+    }
+
+    /// `[num_rows, num_classes]`, with a 1 at each labelled row's class and 0 elsewhere.
+    pub fn one_hot(&self, options: impl Into<TensorCreationOptions>) -> Result<Tensor<2>> {
+        let (like, shape) = (DynTensor::nothing(options)?, [self.classes.len(), self.num_classes]);
+        like.check_constant(&shape, 1.0)?;
+        let row = |&own: &u32| (0..self.num_classes as u32).map(move |class| f32::from(class == own));
+        let data = TensorData::new(self.classes.iter().flat_map(row).collect(), shape);
+        DynTensor::from_data(data.convert_dtype(like.dtype()), &like.device())?.typed()
     }
 }

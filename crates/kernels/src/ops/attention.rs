@@ -3,7 +3,7 @@ use embergraph_error::{Error, Result};
 use embergraph_tensor::Features;
 
 use super::check;
-use crate::{DropoutMask, Edges, Endpoint, Target, Topology, diff};
+use crate::{DropoutMask, Edges, Endpoint, Target, diff};
 
 /// The softmax of `scores` over the edges that share their end `by`, for each feature apart.
 ///
@@ -65,30 +65,9 @@ pub fn attention<G: Edges>(graph: &G, scores: AdditiveScores, values: Tensor<3>)
     check::shape(OP, "the tensor of destination scores", &dst, &[topology.num_dst(), heads])?;
     values.check_compatible(OP, &src)?;
     values.check_compatible(OP, &dst)?;
-    let slope = check_slope(scores.negative_slope)?;
-    diff::attention::attention(topology, [values, src, dst], slope, scores.mask)?.typed()
-}
-
-/// GATv2's `vectors · leaky_relu(src[u] + dst[v])`, from `[nodes, heads, width]` at both ends and
-/// `[heads, width]` to `[edges, heads]`. No sum is stored, forward or backward.
-pub fn leaky_scores(
-    topology: &Topology,
-    [src, dst]: [Tensor<3>; 2],
-    vectors: Tensor<2>,
-    negative_slope: f64,
-) -> Result<Tensor<2>> {
-    const OP: &str = "leaky_scores";
-    let [heads, width] = vectors.dims();
-    let (src, dst, vectors) = (check::float(OP, src)?, check::float(OP, dst)?, check::float(OP, vectors)?);
-    for (what, tensor, end) in
-        [("the sources' tensor", &src, Endpoint::Src), ("the destinations' tensor", &dst, Endpoint::Dst)]
-    {
-        check::shape(OP, what, tensor, &[topology.count(end), heads, width])?;
-        tensor.check_compatible(OP, &vectors)?;
+    let slope = scores.negative_slope;
+    if !slope.is_finite() {
+        return Err(Error::setting("the negative slope", slope, "finite"));
     }
-    diff::attention::leaky_scores(topology, [src, dst, vectors], check_slope(negative_slope)?)?.typed()
-}
-
-fn check_slope(slope: f64) -> Result<f64> {
-    if slope.is_finite() { Ok(slope) } else { Err(Error::setting("the negative slope", slope, "finite")) }
+    diff::attention::attention(topology, [values, src, dst], slope, scores.mask)?.typed()
 }

@@ -8,8 +8,8 @@ mod program;
 pub mod rows;
 mod sparse;
 
-pub use attention::{AdditiveScores, attention, edge_softmax, leaky_scores};
-pub use blocks::block_products;
+pub use attention::{AdditiveScores, attention, edge_softmax};
+pub use blocks::{block_attention, block_products};
 pub use check::{float as check_float, operand, shape as check_shape};
 pub use dense::{activate, add_bias, backward, cross_entropy, matmul, with_slope};
 pub use program::{evaluate, function_of};

@@ -11,15 +11,15 @@ use crate::{
 
 const OP: &str = "an expression";
 
-/// Runs a program in one walk over the edges, and gives the value of `root` in rows of the shape `row`: one for each
-/// edge if `per_edge`, and else one for each destination, which is 0 where it has no edges.
+/// Runs a program in one walk over the edges, and gives the value of `root` in rows of the shape `row`. By `place`, that
+/// is one for each edge, one for each destination, which is 0 where it has no edges, or one for the sum of those.
 ///
 /// `tensors` are its inputs, on one device, with `dtype` or with its accumulator's.
 pub fn evaluate(
     topology: &Topology,
     (program, root): (&Program, Term),
     tensors: &[DynTensor],
-    per_edge: bool,
+    place: Place,
     (row, dtype): (&[usize], DType),
 ) -> Result<DynTensor> {
     for term in program.reach(&[root]) {
@@ -37,8 +37,13 @@ pub fn evaluate(
             return Err(Error::shape(OP, "an input", &[elements], &tensor.shape()));
         }
     }
-    assert!(row.iter().product::<usize>() == program[root].width && (per_edge || !program[root].per_edge));
-    let (place, rows) = if per_edge { (Place::Edge, topology.num_edges()) } else { (Place::Dst, topology.num_dst()) };
+    assert!(row.iter().product::<usize>() == program[root].width && (place == Place::Edge || !program[root].per_edge));
+    let rows = match place {
+        Place::Src => unreachable!("only a backward pass stores at the sources"),
+        Place::Dst => topology.num_dst(),
+        Place::Edge => topology.num_edges(),
+        Place::Shared => 1,
+    };
     diff::program::evaluate(topology, (program, root), tensors, (place, Output::new(&[&[rows], row].concat(), dtype)))
 }
 
@@ -52,8 +57,8 @@ pub fn function_of(op: Binary) -> Function {
     }
 }
 
-/// The variance or deviation of the rows at `target`, each combined with its edge's narrow weight if there is one.
-pub(super) fn moment(
+/// A reduction that no SpMM has, of the rows at `target`, each combined with its edge's narrow weight if there is one.
+pub(super) fn walked(
     topology: &Topology,
     reduce: Reduce,
     (target, values): (Target, DynTensor),
@@ -68,5 +73,5 @@ pub(super) fn moment(
     }
     let root = program.reduce(reduce, message);
     let tensors = Vec::from_iter([values].into_iter().chain(weights.map(|(_, weights)| weights)));
-    evaluate(topology, (&program, root), &tensors, false, (&row, dtype))
+    evaluate(topology, (&program, root), &tensors, Place::Dst, (&row, dtype))
 }

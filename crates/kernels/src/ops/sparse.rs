@@ -1,7 +1,7 @@
 use embergraph_error::{Error, Result};
 use embergraph_tensor::{DynTensor, Features};
 
-use super::{check, program::moment};
+use super::{check, program::walked};
 use crate::{Binary, DegreeScale, Edges, Endpoint, Reduce, Target, Topology, backend, diff, kernel::Lookup};
 
 /// Reduces the rows of each destination's sources. O(edges × width).
@@ -20,7 +20,7 @@ pub fn aggregate<G: Edges, T: Features>(graph: &G, reduce: Reduce, src: T) -> Re
     let topology = graph.topology()?;
     let src = check::operand("aggregate", topology, Target::Src, src)?;
     T::from_dyn(match reduce.is_a_moment() {
-        true => moment(topology, reduce, (Target::Src, src), None),
+        true => walked(topology, reduce, (Target::Src, src), None),
         false => diff::spmm::aggregate(topology, reduce, Lookup::Neighbor, src),
     }?)
 }
@@ -32,7 +32,7 @@ pub fn aggregate_edges<G: Edges, T: Features>(graph: &G, reduce: Reduce, edges: 
     let topology = graph.topology()?;
     let edges = check::operand("aggregate_edges", topology, Target::Edge, edges)?;
     T::from_dyn(match reduce.is_a_moment() {
-        true => moment(topology, reduce, (Target::Edge, edges), None),
+        true => walked(topology, reduce, (Target::Edge, edges), None),
         false => diff::spmm::aggregate(topology, reduce, Lookup::Edge, edges),
     }?)
 }
@@ -86,9 +86,9 @@ pub fn spmm<G: Edges, T: Features>(
     } else {
         let row = check::common_shape("spmm", op, &src, &edges)?;
         let (values, weights) = (check::widened(src, &row)?, check::narrow(edges, &row)?);
-        match reduce.is_a_moment() {
-            true => moment(topology, reduce, (Target::Src, values), Some((op, weights))),
-            false => diff::spmm::weighted(topology, op, reduce, values, weights),
+        match reduce {
+            Reduce::Sum | Reduce::Mean => diff::spmm::weighted(topology, op, reduce, values, weights),
+            _ => walked(topology, reduce, (Target::Src, values), Some((op, weights))),
         }
     };
     T::from_dyn(out?)

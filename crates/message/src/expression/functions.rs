@@ -4,7 +4,7 @@ use std::f64::consts::FRAC_1_SQRT_2;
 
 use embergraph_error::Error;
 use embergraph_kernels::{
-    Activation, DropoutMask,
+    Activation, DropoutMask, Reduce,
     program::{Function, Op, Term},
 };
 
@@ -27,6 +27,8 @@ impl Expr {
     functions! {
         /// `|x|`, whose gradient at 0 is 0.
         abs Abs;
+        /// -1, 0 or 1, whose gradient is 0.
+        sign Sign;
         /// `e^x`
         exp Exp;
         /// The natural logarithm.
@@ -123,6 +125,11 @@ impl Expr {
     /// infinity gets weight 0, also when all of them have it.
     pub fn softmax(&self) -> Self {
         self.each("softmax", |builder, x| builder.program.apply(Op::Softmax, &[x], builder.program[x].width))
+    }
+
+    /// For each element, its reduction over the edges of the call that have this one's destination.
+    pub fn over_edges(&self, reduce: Reduce) -> Self {
+        self.each("over_edges", move |builder, x| builder.reduce(reduce, x))
     }
 
     /// The same values, through which no gradient passes.

@@ -43,7 +43,8 @@ fn spmm(program: &Program, reduce: Reduce, message: Term) -> Option<Step> {
     if let Some(values @ (Target::Src | Target::Edge, _)) = loaded(program, message) {
         return Some(Step::Spmm { reduce, values, weights: None, run: 1 });
     }
-    let (op, [values, weights], run) = binary(program, message)?;
+    let (op, [values, weights], run) =
+        binary(program, message).filter(|_| matches!(reduce, Reduce::Sum | Reduce::Mean))?;
     let (values, weights) = (loaded_at(program, Target::Src, values)?, loaded_at(program, Target::Edge, weights)?);
     Some(Step::Spmm { reduce, values: (Target::Src, values), weights: Some((op, weights)), run })
 }

@@ -18,11 +18,21 @@ pub(super) fn reduced(
     let is_linear = reducers.iter().all(|reduce| matches!(reduce, Reduce::Sum | Reduce::Mean));
     let mut joined = None;
     for &reduce in reducers {
-        let behind = is_linear.then(|| behind(builder, reduce, message.term, at_sources)).flatten();
+        // All edges of a destination send the same row.
+        let is_itself = matches!(reduce, Reduce::Mean | Reduce::Max | Reduce::Min) && is_reduced(builder, message.term);
+        let behind = match is_itself {
+            true => Some(message.term),
+            false => is_linear.then(|| behind(builder, reduce, message.term, at_sources)).flatten(),
+        };
         let next = message.like(behind.unwrap_or_else(|| builder.reduce(reduce, message.term)));
         joined = Some(joined.map_or(Ok(next.clone()), |earlier| builder.join(&earlier, &next))?);
     }
     joined.ok_or(Error::Empty { op: "reducing messages", what: "reducer" })
+}
+
+/// Whether it is computed at the destination from reductions.
+fn is_reduced(program: &Program, term: Term) -> bool {
+    !program[term].per_edge && program.reach(&[term]).into_iter().any(|term| program[term].op.folds())
 }
 
 /// The reduction of a product, of that times one weight, or of that plus a bias.

@@ -9,7 +9,7 @@ use embergraph_kernels::{
     ops::{self, AdditiveScores},
     program::{Op, Place, Program, Term},
 };
-use embergraph_tensor::{DynTensor, Unchecked};
+use embergraph_tensor::{DynTensor, Tape, Unchecked};
 
 /// Some rows of a weight, and whether they are subtracted.
 pub(super) type SignedRows = (Range<usize>, bool);
@@ -65,6 +65,8 @@ pub(crate) struct Steps {
     pub(super) result: Option<usize>,
     pub(super) row: Vec<usize>,
     pub(super) per_edge: bool,
+    /// Whether the result is the sum of the destinations' rows.
+    is_total: bool,
     pub(super) dtype: DType,
     /// What is handed from step to step.
     pub(super) accumulator: DType,
@@ -91,7 +93,7 @@ impl Steps {
     pub(super) fn new(topology: &Topology, like: &DynTensor, per_edge: bool) -> Self {
         let (topology, dtype, accumulator) = (topology.clone(), like.dtype(), like.accumulator());
         let (program, list, row) = Default::default();
-        Self { topology, program, list, result: None, row, per_edge, dtype, accumulator }
+        Self { topology, program, list, result: None, row, per_edge, is_total: false, dtype, accumulator }
     }
 
     /// Whether work at each source is no more than work at each edge.
@@ -149,6 +151,26 @@ impl Steps {
         }
     }
 
+    /// The plan for one row: the sum of all that this one gives the destinations.
+    pub fn totalled(mut self) -> Self {
+        let last = self.result.expect("a plan is finished");
+        if !matches!(self.list[last], Step::Walk { .. }) {
+            let root = self.program.apply(Op::Load(Place::Dst, last), &[], self.row.iter().product());
+            self.result = Some(self.push(Step::Walk { root, at: Target::Dst }));
+        }
+        Self { is_total: true, ..self }
+    }
+
+    /// The plan for a constant, which leaves nothing in the autodiff graph.
+    pub fn without_gradients(mut self) -> Result<Self> {
+        for step in &mut self.list {
+            if let Step::Given { tensor, .. } = step {
+                [**tensor] = Tape::open([DynTensor::clone(tensor)])?.1;
+            }
+        }
+        Ok(self)
+    }
+
     /// The bytes of a row of the result, and of the rows of the edges that it is computed from.
     pub fn bytes(&self) -> [usize; 2] {
         let of_edges = |step: &Step| match step {
@@ -186,7 +208,12 @@ impl Steps {
                 let flat = [self.program[root].width];
                 let rows = if is_result { (&self.row[..], self.dtype) } else { (&flat[..], self.accumulator) };
                 let topology = if at == Target::Src { senders(topology) } else { topology };
-                ops::evaluate(topology, (&self.program, root), tensors, at == Target::Edge, rows)
+                let place = match at {
+                    Target::Edge => Place::Edge,
+                    _ if is_result && self.is_total => Place::Shared,
+                    _ => Place::Dst,
+                };
+                ops::evaluate(topology, (&self.program, root), tensors, place, rows)
             }
             Step::Gather { of, end } => ops::rows::gather(tensors[of].clone(), crate::ends::ends(topology, end)),
             Step::Spmm { reduce, values: (at, values), weights, run } => match (at, weights) {

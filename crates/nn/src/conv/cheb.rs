@@ -1,26 +1,14 @@
 //! Chebyshev convolution: Defferrard, Bresson and Vandergheynst, "Convolutional Neural Networks on
 //! Graphs with Fast Localized Spectral Filtering", 2016.
 
-use burn::{
-    config::Config,
-    module::{Module, Param},
-    tensor::{Device, Tensor},
-};
-use embergraph_error::{Error, Result};
-use embergraph_kernels::Edges;
 use embergraph_kernels::Endpoint;
 
 use crate::{
-    LayerInput, NodeInput,
-    block::over_hops,
     convention::Convention,
-    hop::Hop,
-    math::{add, map, matrices, with_bias, zip},
+    kit::*,
+    math::{map, matrices, zip},
     propagate::Propagation,
-    random::{Source, constant},
 };
-
-const NAME: &str = "ChebConv";
 
 /// The settings of a [`ChebConv`].
 #[derive(Config, Debug)]
@@ -60,6 +48,8 @@ impl ChebConvConfig {
 /// `out = bias + sum(T[k](2 L / lambda_max - I) x * weights[k])`, where `T` are the Chebyshev
 /// polynomials, and `L` is the Laplacian without self-loops, normalised by the out-degrees.
 ///
+/// From `[nodes, d_input]` to `[nodes, d_output]`. Edge weights also count towards the degrees.
+///
 /// # Errors
 /// Those of [every layer](crate#errors).
 #[derive(Module, Debug)]
@@ -71,35 +61,16 @@ pub struct ChebConv {
 }
 
 impl ChebConv {
-    /// From `[nodes, d_input]` to `[nodes, d_output]`.
-    pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>> {
-        self.run(&Hop::of(graph)?, x.into(), None)
-    }
-
-    /// [`Self::forward`] with a weight for each edge, which also counts towards the degrees.
-    pub fn forward_weighted<G: Edges>(
-        &self,
-        graph: &G,
-        x: impl LayerInput,
-        edge_weights: Tensor<1>,
-    ) -> Result<Tensor<2>> {
-        self.run(&Hop::of(graph)?, x.into(), Some(edge_weights))
-    }
-
-    fn run(&self, given: &Hop, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
-        over_hops(NAME, given, self.weights.dims()[0].saturating_sub(1), |hop| self.run_square(hop, x, weights))
-    }
-
-    fn run_square(&self, hop: &Hop, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
+    fn filter(&self, input: &Inputs) -> Result<Tensor<2>> {
         if !(self.lambda_max > 0.0 && self.lambda_max.is_finite()) {
             return Err(Error::setting("lambda_max", self.lambda_max, "finite and above 0"));
         }
-        let (x, scale) = (x.single(NAME, hop, self.weights.dims()[1])?, 2.0 / self.lambda_max);
+        let (x, scale) = (input.single(self.weights.dims()[1])?, 2.0 / self.lambda_max);
         let mut terms = matrices(self.weights.val())?.into_iter().map(|weight| x.times(weight));
         let mut sum = terms.next_back().ok_or(Error::setting("ChebConv's terms", 0, "at least 1"))??;
         let step = match self.degrees.is_dgl {
-            true => Propagation::as_in_dgl(NAME, hop, Endpoint::Dst, false, weights)?,
-            false => Propagation::without_loops(NAME, hop, weights, &sum)?,
+            true => Propagation::as_in_dgl(input, Endpoint::Dst, false)?,
+            false => Propagation::without_loops(input, &sum)?,
         };
 
         // Clenshaw's recurrence, which propagates rows of the output's width.
@@ -113,3 +84,15 @@ impl ChebConv {
         with_bias(sum, &self.bias)
     }
 }
+
+impl Layer for ChebConv {
+    fn compute(&self, input: &Inputs) -> Result<Tensor<2>> {
+        input.over_hops(self.weights.dims()[0].saturating_sub(1), |input| self.filter(input))
+    }
+
+    fn reads(&self, extra: Extra) -> bool {
+        extra == Extra::Weights
+    }
+}
+
+shorthands!(ChebConv: forward, forward_weighted);

@@ -1,29 +1,10 @@
 //! Xie and Grossman, "Crystal Graph Convolutional Neural Networks for an Accurate and Interpretable
 //! Prediction of Material Properties", 2018.
 
-use burn::{
-    config::Config,
-    module::Module,
-    nn::Linear,
-    tensor::{
-        Device, Tensor,
-        activation::{sigmoid, softplus},
-    },
-};
-use embergraph_error::Result;
-use embergraph_kernels::{Binary, Edges, Reduce, Target, ops};
-
 use crate::{
-    LayerInput, NodeInput,
-    batch_norm::{OwnBatchNorm, with_norm},
-    block::standing_for_all,
-    hop::Hop,
-    input::{needed_edge_rows, shares},
-    math::{add, map, mul},
-    random::Source,
+    kit::*,
+    norm::{Norm, RowNorm, normed_rows},
 };
-
-const NAME: &str = "CgConv";
 
 /// The settings of a [`CgConv`].
 #[derive(Config, Debug)]
@@ -56,7 +37,7 @@ impl CgConvConfig {
         CgConv {
             gate: random.linear(shape, self.bias, device),
             value: random.linear(shape, self.bias, device),
-            norm: self.batch_norm.then(|| OwnBatchNorm::new(d_dst, device)),
+            norm: Norm::Batch.init(d_dst, device).filter(|_| self.batch_norm),
             reduce: self.reduce,
             widths: [self.d_input, d_dst],
             d_edge: self.d_edge,
@@ -67,45 +48,33 @@ impl CgConvConfig {
 /// `out[v] = x[v] + sum(sigmoid(gate(z)) * softplus(value(z)))` over the edges `u -> v`, where
 /// `z = [x[v], x[u], features[u, v]]`.
 ///
+/// From `[nodes, d_input]` to the shape of the destinations' input.
+///
 /// # Errors
 /// Those of [every layer](crate#errors).
 #[derive(Module, Debug)]
 pub struct CgConv {
     gate: Linear,
     value: Linear,
-    norm: Option<OwnBatchNorm>,
+    norm: Option<RowNorm>,
     #[module(skip)]
     reduce: Reduce,
     widths: [usize; 2],
     d_edge: Option<usize>,
 }
 
-impl CgConv {
-    /// From `[nodes, d_input]` to the shape of the destinations' input.
-    pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>> {
-        self.run(&Hop::of(graph)?, x.into(), None)
+impl Layer for CgConv {
+    fn compute(&self, input: &Inputs) -> Result<Tensor<2>> {
+        let ([u, v], nodes) = (input.ends(self.widths)?, input.hop.num_dst());
+        let z =
+            input.features_as_set(self.d_edge)?.into_iter().fold(dst(&v).concat(src(u)), |z, own| z.concat(edge(own)));
+        let out = input.reduce(z.through(&self.gate).sigmoid() * z.through(&self.value).softplus(), self.reduce)?;
+        per_row(nodes, normed_rows(self.norm.as_ref(), edge(out), nodes)? + edge(v))
     }
 
-    /// [`Self::forward`] with `features` of `[edges, d_edge]`.
-    pub fn forward_with_edges<G: Edges>(
-        &self,
-        graph: &G,
-        x: impl LayerInput,
-        features: Tensor<2>,
-    ) -> Result<Tensor<2>> {
-        self.run(&Hop::of(graph)?, x.into(), Some(features))
-    }
-
-    fn run(&self, hop: &Hop, x: NodeInput, features: Option<Tensor<2>>) -> Result<Tensor<2>> {
-        let [src, dst] = x.ends(NAME, hop, self.widths)?;
-        let features = needed_edge_rows(NAME, hop, features, self.d_edge)?;
-        let on_edges = |linear: &Linear| {
-            let mut parts = shares(linear, &Vec::from_iter([&dst, &src].into_iter().chain(&features)))?;
-            let (of_dst, of_src) = ((Target::Dst, parts.remove(0)), (Target::Src, parts.remove(0)));
-            parts.into_iter().try_fold(ops::sddmm(hop, Binary::Add, of_src, of_dst)?, add)
-        };
-        let messages = mul(map(on_edges(&self.gate)?, sigmoid), map(on_edges(&self.value)?, |z| softplus(z, 1.0)))?;
-        let out = standing_for_all(hop, self.reduce, ops::aggregate_edges(hop, self.reduce, messages)?)?;
-        add(with_norm(out, self.norm.as_ref()), dst.dense()?)
+    fn reads(&self, extra: Extra) -> bool {
+        extra == Extra::Features
     }
 }
+
+shorthands!(CgConv: forward, forward_with_edges);

@@ -1,12 +1,6 @@
 //! Edge convolution: Wang et al., "Dynamic Graph CNN for Learning on Point Clouds", 2019.
 
-use burn::{config::Config, module::Module, tensor::Tensor};
-use embergraph_error::Result;
-use embergraph_kernels::{Binary, Edges, Endpoint, Reduce, Target, ops};
-
-use crate::{LayerInput, Mlp, NodeInput, RowNetwork, block::standing_for_all, hop::Hop, math::side_by_side};
-
-const NAME: &str = "EdgeConv";
+use crate::kit::*;
 
 /// The settings of an [`EdgeConv`].
 #[derive(Config, Debug)]
@@ -26,6 +20,8 @@ impl EdgeConvConfig {
 
 /// `out[v] = max(network([x[v], x[u] - x[v]]))` over the edges `u -> v`.
 ///
+/// From `[nodes, width]` to the network's output, with a row for each node.
+///
 /// # Errors
 /// Those of [every layer](crate#errors).
 #[derive(Module, Debug)]
@@ -35,16 +31,12 @@ pub struct EdgeConv<M: Module = Mlp> {
     reduce: Reduce,
 }
 
-impl<M: RowNetwork> EdgeConv<M> {
-    /// From `[nodes, width]` to the network's output, with a row for each node.
-    pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>> {
-        self.run(&Hop::of(graph)?, x.into())
-    }
-
-    fn run(&self, hop: &Hop, x: NodeInput) -> Result<Tensor<2>> {
-        let [src, dst] = x.dense_ends(NAME, hop)?;
-        let offsets = ops::sddmm(hop, Binary::Sub, (Target::Src, src), (Target::Dst, dst.clone()))?;
-        let messages = self.network.transform(side_by_side([ops::gather(hop, Endpoint::Dst, dst)?, offsets])?)?;
-        standing_for_all(hop, self.reduce, ops::aggregate_edges(hop, self.reduce, messages)?)
+impl<M: RowNetwork> Layer for EdgeConv<M> {
+    fn compute(&self, input: &Inputs) -> Result<Tensor<2>> {
+        let [u, v] = input.ends([input.width(); 2])?;
+        let message = self.network.on_edges(dst(&v).concat(src(u) - dst(&v)), &input.hop)?;
+        input.reduce(message, self.reduce)
     }
 }
+
+shorthands!(EdgeConv<M: RowNetwork>: forward);

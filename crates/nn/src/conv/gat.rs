@@ -1,24 +1,10 @@
 //! Graph attention: Veličković et al., "Graph Attention Networks", 2018.
 
-use burn::{
-    config::Config,
-    module::{Module, Param},
-    tensor::{Device, Tensor, activation::leaky_relu},
-};
-use embergraph_error::Result;
-use embergraph_kernels::{Binary, Edges, Target, ops, ops::AdditiveScores};
-
 use crate::{
-    AttentionWeights, FusedDropout, LayerInput, NodeInput,
-    attention::{Heads, head_dots},
-    hop::Hop,
-    input::edge_rows,
-    loops::with_loop_means,
-    math::{add, column_parts, map, side_by_side, with_bias},
-    random::{Source, constant},
+    attention::{Additive, AttentionWeights, Heads},
+    kit::*,
+    math::{column_parts, head_dots, side_by_side},
 };
-
-const NAME: &str = "GatConv";
 
 /// The settings of a [`GatConv`].
 #[derive(Config, Debug)]
@@ -77,6 +63,10 @@ impl GatConvConfig {
 /// For each head, with `h = x * weight`: `out[v] = bias + sum(a[u, v] * h[u])` over the edges
 /// `u -> v`, where `a` is the softmax of `leaky_relu(attention_src · h[u] + attention_dst · h[v])`.
 ///
+/// From `[nodes, d_input]` to `[nodes, heads * d_output]`, or `[nodes, d_output]` without `concat`.
+/// Edge features add `attention_edge · (features * edge_weight)` inside the leaky ReLU, and an added loop has the mean
+/// of its node's other edges.
+///
 /// ```
 /// use embergraph::prelude::*;
 ///
@@ -117,23 +107,6 @@ impl GatConv {
         &self.heads.dropout
     }
 
-    /// From `[nodes, d_input]` to `[nodes, heads * d_output]`, or `[nodes, d_output]` without
-    /// `concat`. It allocates nothing per edge.
-    pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>> {
-        self.run_fused(&Hop::of(graph)?, x.into())
-    }
-
-    /// [`Self::forward`] with `attention_edge · (features * edge_weight)` added to each score, for
-    /// `features` of `[edges, d_edge]`. An added loop has the mean of its node's other edges.
-    pub fn forward_with_edges<G: Edges>(
-        &self,
-        graph: &G,
-        x: impl LayerInput,
-        features: Tensor<2>,
-    ) -> Result<Tensor<2>> {
-        Ok(self.run(&Hop::of(graph)?, x.into(), Some(features))?.0)
-    }
-
     /// The output and the attention weights, with or without edge features.
     pub fn forward_with_attention<G: Edges>(
         &self,
@@ -141,44 +114,42 @@ impl GatConv {
         x: impl LayerInput,
         features: Option<Tensor<2>>,
     ) -> Result<(Tensor<2>, AttentionWeights)> {
-        self.run(&Hop::of(graph)?, x.into(), features)
+        let input = Inputs::new(graph, x)?.with_features(features).named::<Self>();
+        let attention = self.attention(&input)?;
+        Ok((with_bias(attention.output()?, &self.bias)?, attention.weights()?))
     }
 
-    /// The sources' values and scores, and the destinations' scores.
-    fn project(&self, hop: &Hop, x: NodeInput) -> Result<[Tensor<2>; 3]> {
+    fn attention<'a>(&'a self, input: &'a Inputs) -> Result<Additive<'a>> {
         self.heads.check()?;
+        let Self { add_self_loops, negative_slope, ref heads, .. } = *self;
+        input.adds_loops(add_self_loops)?;
         let dst_weight = self.dst_weight.as_ref().unwrap_or(&self.weight);
-        let is_shared = !x.is_pair() && !hop.is_block() && self.dst_weight.is_none();
-        let [src, dst] = x.ends(NAME, hop, [self.weight.dims()[0], dst_weight.dims()[0]])?;
-        let values = src.times(self.weight.val())?;
+        let [u, v] = input.rows([self.weight.dims()[0], dst_weight.dims()[0]])?;
+        let values = u.times(self.weight.val())?;
         let (of_src, of_dst) = (head_dots(&self.attention_src)?, head_dots(&self.attention_dst)?);
-        let [src, dst] = match is_shared {
+        let ends = match !input.nodes.is_pair() && !input.hop.is_block() && self.dst_weight.is_none() {
             true => column_parts(ops::matmul(values.clone(), side_by_side([of_src, of_dst])?)?),
-            false => [ops::matmul(values.clone(), of_src)?, dst.times(ops::matmul(dst_weight.val(), of_dst)?)?],
+            false => [ops::matmul(values.clone(), of_src)?, v.times(ops::matmul(dst_weight.val(), of_dst)?)?],
         };
-        Ok([values, src, dst])
-    }
-
-    fn run_fused(&self, given: &Hop, x: NodeInput) -> Result<Tensor<2>> {
-        let hop = &x.looped(given, self.add_self_loops)?;
-        let [values, src, dst] = self.project(hop, x)?;
-        let mask = self.heads.dropout.next_mask(&values.device())?;
-        let scores = AdditiveScores::new(src, dst).with_negative_slope(self.negative_slope).with_dropout(mask);
-        with_bias(self.heads.join(ops::attention(hop, scores, self.heads.split(values)?)?)?, &self.bias)
-    }
-
-    fn run(&self, given: &Hop, x: NodeInput, features: Option<Tensor<2>>) -> Result<(Tensor<2>, AttentionWeights)> {
-        let hop = &x.looped(given, self.add_self_loops)?;
-        let [values, src, dst] = self.project(hop, x)?;
-        let mut scores = ops::sddmm(hop, Binary::Add, (Target::Src, src), (Target::Dst, dst))?;
-        let d_edge = self.edge_weight.as_ref().map(|weight| weight.dims()[0]);
-        let features = features.map(|features| edge_rows(NAME, given, features, d_edge)).transpose()?;
-        if let (Some(features), Some(weight), Some(attention)) = (features, &self.edge_weight, &self.attention_edge) {
-            let own = features.times(ops::matmul(weight.val(), head_dots(attention)?)?)?;
-            scores = add(scores, if self.add_self_loops { with_loop_means(given, own)? } else { own })?;
-        }
-        let scores = map(scores, |scores| leaky_relu(scores, self.negative_slope));
-        let (out, weights) = self.heads.attend(hop, scores, values, None)?;
-        Ok((with_bias(out, &self.bias)?, weights))
+        let features = input.any_features(self.edge_weight.as_ref().map(|weight| weight.dims()[0]))?;
+        let features_and_weight = match (features, &self.edge_weight, &self.attention_edge) {
+            (Some(features), Some(weight), Some(vectors)) => {
+                Some((features, ops::matmul(weight.val(), head_dots(vectors)?)?))
+            }
+            _ => None,
+        };
+        Ok(Additive { input, heads, add_self_loops, negative_slope, ends, features_and_weight, vectors: None, values })
     }
 }
+
+impl Layer for GatConv {
+    fn compute(&self, input: &Inputs) -> Result<Tensor<2>> {
+        with_bias(self.attention(input)?.output()?, &self.bias)
+    }
+
+    fn reads(&self, extra: Extra) -> bool {
+        extra == Extra::Features
+    }
+}
+
+shorthands!(GatConv: forward, forward_with_edges);

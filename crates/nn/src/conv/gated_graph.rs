@@ -1,25 +1,12 @@
 //! Li et al., "Gated Graph Sequence Neural Networks", 2016.
 
-use burn::{
-    config::Config,
-    module::{Module, Param},
-    tensor::{Device, Tensor},
-};
-use embergraph_error::{Error, Result};
-use embergraph_kernels::{Edges, Reduce, ops};
-
 use crate::{
-    LayerInput, NodeInput,
-    block::over_hops,
-    block::standing_for_all,
-    hop::Hop,
+    kit::*,
     math::{filled, matrices, side_by_side},
     propagate::Propagation,
-    random::Source,
     recurrent::Cell,
+    sampled::standing_for_all,
 };
-
-const NAME: &str = "GatedGraphConv";
 
 /// The settings of a [`GatedGraphConv`].
 #[derive(Config, Debug)]
@@ -53,6 +40,8 @@ impl GatedGraphConvConfig {
 
 /// Repeats `h[v] = gru(sum(h[u] * weights[step]), h[v])` over the edges `u -> v`, from `h = x`.
 ///
+/// From `[nodes, width]` to `[nodes, d_output]`.
+///
 /// # Errors
 /// Those of [every layer](crate#errors).
 #[derive(Module, Debug)]
@@ -63,36 +52,29 @@ pub struct GatedGraphConv {
     reduce: Reduce,
 }
 
-impl GatedGraphConv {
-    /// From `[nodes, width]` to `[nodes, d_output]`.
-    pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>> {
-        self.run(&Hop::of(graph)?, x.into(), None)
-    }
-
-    /// [`Self::forward`] with a weight for each edge.
-    pub fn forward_weighted<G: Edges>(
-        &self,
-        graph: &G,
-        x: impl LayerInput,
-        edge_weights: Tensor<1>,
-    ) -> Result<Tensor<2>> {
-        self.run(&Hop::of(graph)?, x.into(), Some(edge_weights))
-    }
-
-    fn run(&self, given: &Hop, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
-        over_hops(NAME, given, self.weights.dims()[0], |hop| self.run_square(hop, x, weights))
-    }
-
-    fn run_square(&self, hop: &Hop, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
-        let (width, d_output) = (x.width(), self.weights.dims()[2]);
+impl Layer for GatedGraphConv {
+    fn compute(&self, input: &Inputs) -> Result<Tensor<2>> {
+        let (width, [steps, _, d_output]) = (input.width(), self.weights.dims());
         if width > d_output {
-            return Err(Error::layer_input(NAME, format!("an input of width {width}"), "one of at most d_output"));
+            return Err(Error::layer_input(
+                input.layer,
+                format!("an input of width {width}"),
+                "one of at most d_output",
+            ));
         }
-        let x = x.single(NAME, hop, width)?.dense()?;
-        let padding = filled(&x, [hop.num_src(), d_output - width], 0.0)?;
-        let step = Propagation::new(NAME, hop, self.reduce, weights)?;
-        matrices(self.weights.val())?.into_iter().try_fold(side_by_side([x, padding])?, |h, weight| {
-            self.cell.gru(standing_for_all(hop, self.reduce, step.apply(ops::matmul(h.clone(), weight)?)?)?, h)
+        input.over_hops(steps, |input| {
+            let (x, step) = (input.single(width)?.dense()?, Propagation::new(input, self.reduce)?);
+            let padding = filled(&x, [input.hop.num_src(), d_output - width], 0.0)?;
+            matrices(self.weights.val())?.into_iter().try_fold(side_by_side([x, padding])?, |h, weight| {
+                let messages = step.apply(ops::matmul(h.clone(), weight)?)?;
+                self.cell.gru(standing_for_all(&input.hop, self.reduce, messages)?, h)
+            })
         })
     }
+
+    fn reads(&self, extra: Extra) -> bool {
+        extra == Extra::Weights
+    }
 }
+
+shorthands!(GatedGraphConv: forward, forward_weighted);

@@ -1,25 +1,9 @@
 //! Dynamic graph attention: Brody, Alon and Yahav, "How Attentive are Graph Attention Networks?", 2022.
 
-use burn::{
-    config::Config,
-    module::{Module, Param},
-    nn::Linear,
-    tensor::{Device, Tensor, activation::leaky_relu},
-};
-use embergraph_error::Result;
-use embergraph_kernels::{Binary, Edges, Target, ops};
-
 use crate::{
-    AttentionWeights, FusedDropout, LayerInput, NodeInput,
-    attention::{Heads, head_dots},
-    hop::Hop,
-    input::projected_edges,
-    loops::with_loop_means,
-    math::{add, d_input, map, with_bias},
-    random::{Source, constant},
+    attention::{Additive, AttentionWeights, Heads},
+    kit::*,
 };
-
-const NAME: &str = "Gatv2Conv";
 
 /// The settings of a [`Gatv2Conv`].
 #[derive(Config, Debug)]
@@ -64,10 +48,7 @@ impl Gatv2ConvConfig {
         let (mut random, per_head) = (Source::new(self.seed, device), [self.heads, self.d_output]);
         let heads = Heads::new(per_head, self.concat, self.dropout, &mut random, device);
         let width = self.heads * self.d_output;
-        let mut linear = |d_input: usize, bias: bool| Linear {
-            weight: random.glorot([d_input, width], device),
-            bias: bias.then(|| constant([width], 0.0, device)),
-        };
+        let mut linear = |d_input: usize, bias: bool| random.glorot_linear([d_input, width], bias, device);
         Gatv2Conv {
             src: linear(self.d_input, self.bias),
             dst: linear(self.d_dst.unwrap_or(self.d_input), self.bias),
@@ -83,6 +64,9 @@ impl Gatv2ConvConfig {
 
 /// For each head: `out[v] = bias + sum(a[u, v] * src(x[u]))` over the edges `u -> v`, where `a` is
 /// the softmax of `attention · leaky_relu(src(x[u]) + dst(x[v]) + edge(features[u, v]))`.
+///
+/// From `[nodes, d_input]` to `[nodes, heads * d_output]`, or `[nodes, d_output]` without `concat`.
+/// An added loop has the mean of the features of its node's other edges.
 ///
 /// # Errors
 /// Those of [every layer](crate#errors).
@@ -104,23 +88,6 @@ impl Gatv2Conv {
         &self.heads.dropout
     }
 
-    /// From `[nodes, d_input]` to `[nodes, heads * d_output]`, or `[nodes, d_output]` without `concat`. Its
-    /// tensors per edge have one number for each head.
-    pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>> {
-        Ok(self.run(&Hop::of(graph)?, x.into(), None)?.0)
-    }
-
-    /// [`Self::forward`] with `features` of `[edges, d_edge]`. An added loop has the mean of its node's
-    /// other edges.
-    pub fn forward_with_edges<G: Edges>(
-        &self,
-        graph: &G,
-        x: impl LayerInput,
-        features: Tensor<2>,
-    ) -> Result<Tensor<2>> {
-        Ok(self.run(&Hop::of(graph)?, x.into(), Some(features))?.0)
-    }
-
     /// The output and the attention weights, with or without edge features.
     pub fn forward_with_attention<G: Edges>(
         &self,
@@ -128,27 +95,32 @@ impl Gatv2Conv {
         x: impl LayerInput,
         features: Option<Tensor<2>>,
     ) -> Result<(Tensor<2>, AttentionWeights)> {
-        self.run(&Hop::of(graph)?, x.into(), features)
+        let input = Inputs::new(graph, x)?.with_features(features).named::<Self>();
+        let attention = self.attention(&input)?;
+        Ok((with_bias(attention.output()?, &self.bias)?, attention.weights()?))
     }
 
-    fn run(&self, given: &Hop, x: NodeInput, features: Option<Tensor<2>>) -> Result<(Tensor<2>, AttentionWeights)> {
+    fn attention<'a>(&'a self, input: &'a Inputs) -> Result<Additive<'a>> {
         self.heads.check()?;
-        let hop = &x.looped(given, self.add_self_loops)?;
-        let [src, dst] = x.ends(NAME, hop, [&self.src, &self.dst].map(d_input))?;
-        let (src, dst) = (src.through(&self.src)?, dst.through(&self.dst)?);
-        let scores = match projected_edges(NAME, given, features, self.edge.as_ref())? {
-            None => {
-                let ends = [self.heads.split(src.clone())?, self.heads.split(dst)?];
-                ops::leaky_scores(hop, ends, self.attention.val(), self.negative_slope)?
-            }
-            Some(own) => {
-                let own = if self.add_self_loops { with_loop_means(given, own)? } else { own };
-                let sums = add(ops::sddmm(hop, Binary::Add, (Target::Src, src.clone()), (Target::Dst, dst))?, own)?;
-                let activated = map(sums, |sums| leaky_relu(sums, self.negative_slope));
-                ops::matmul(activated, head_dots(&self.attention)?)?
-            }
-        };
-        let (out, weights) = self.heads.attend(hop, scores, src, None)?;
-        Ok((with_bias(out, &self.bias)?, weights))
+        let Self { add_self_loops, negative_slope, ref heads, .. } = *self;
+        input.adds_loops(add_self_loops)?;
+        let [u, v] = input.rows([&self.src, &self.dst].map(d_input))?;
+        let (values, vectors) = (u.through(&self.src)?, Some(self.attention.val()));
+        let ends = [values.clone(), v.through(&self.dst)?];
+        let features = input.any_features(self.edge.as_ref().map(d_input))?;
+        let features_and_weight = features.zip(self.edge.as_ref().map(|edge| edge.weight.val()));
+        Ok(Additive { input, heads, add_self_loops, negative_slope, ends, features_and_weight, vectors, values })
     }
 }
+
+impl Layer for Gatv2Conv {
+    fn compute(&self, input: &Inputs) -> Result<Tensor<2>> {
+        with_bias(self.attention(input)?.output()?, &self.bias)
+    }
+
+    fn reads(&self, extra: Extra) -> bool {
+        extra == Extra::Features
+    }
+}
+
+shorthands!(Gatv2Conv: forward, forward_with_edges);

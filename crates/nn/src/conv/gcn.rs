@@ -1,23 +1,9 @@
 //! Graph convolution: Kipf and Welling, "Semi-Supervised Classification with Graph Convolutional
 //! Networks", 2017.
 
-use burn::{
-    config::Config,
-    module::{Module, Param},
-    tensor::{Device, Tensor},
-};
-use embergraph_error::Result;
-use embergraph_kernels::{DegreeScale, Edges};
+use embergraph_kernels::DegreeScale;
 
-use crate::{
-    LayerInput, NodeInput,
-    hop::Hop,
-    math::with_bias,
-    propagate::Propagation,
-    random::{Source, constant},
-};
-
-const NAME: &str = "GcnConv";
+use crate::{kit::*, propagate::Propagation};
 
 /// What a [`GcnConv`] divides the message on an edge `u -> v` by. All but the first are DGL's `norm`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
@@ -73,6 +59,8 @@ impl GcnConvConfig {
 /// `out[v] = bias + sum(x[u] * weight / c[u, v])` over the edges `u -> v`, where `c` is the
 /// [`Normalization`].
 ///
+/// From `[nodes, d_input]` to `[nodes, d_output]`. Among edge weights, an added loop has 1.
+///
 /// ```
 /// use embergraph::prelude::*;
 ///
@@ -95,23 +83,8 @@ pub struct GcnConv {
     add_self_loops: bool,
 }
 
-impl GcnConv {
-    /// From `[nodes, d_input]` to `[nodes, d_output]`.
-    pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>> {
-        self.run(&Hop::of(graph)?, x.into(), None)
-    }
-
-    /// [`Self::forward`] with a weight for each edge. An added loop has weight 1.
-    pub fn forward_weighted<G: Edges>(
-        &self,
-        graph: &G,
-        x: impl LayerInput,
-        edge_weights: Tensor<1>,
-    ) -> Result<Tensor<2>> {
-        self.run(&Hop::of(graph)?, x.into(), Some(edge_weights))
-    }
-
-    fn run(&self, hop: &Hop, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
+impl Layer for GcnConv {
+    fn compute(&self, input: &Inputs) -> Result<Tensor<2>> {
         use DegreeScale::{Inverse, InverseRoot, One};
         let [d_input, _] = self.weight.dims();
         let scales = match self.normalization {
@@ -122,13 +95,15 @@ impl GcnConv {
             Normalization::None => Some([One; 2]),
         };
         let (step, x) = match scales {
-            None => (Propagation::normalized(NAME, hop, self.add_self_loops, weights)?, x.single(NAME, hop, d_input)?),
-            Some(scales) => {
-                x.looped(hop, self.add_self_loops)?;
-                let step = Propagation::scaled(NAME, hop, scales, self.add_self_loops, weights)?;
-                (step, x.sources(NAME, hop, d_input)?)
-            }
+            None => (Propagation::normalized(input, self.add_self_loops)?, input.single(d_input)?),
+            Some(scales) => (Propagation::scaled(input, scales, self.add_self_loops)?, input.sources(d_input)?),
         };
         with_bias(step.around(1, x, self.weight.val())?, &self.bias)
     }
+
+    fn reads(&self, extra: Extra) -> bool {
+        extra == Extra::Weights
+    }
 }
+
+shorthands!(GcnConv: forward, forward_weighted);

@@ -1,23 +1,6 @@
 //! The graph isomorphism network: Xu et al., "How Powerful are Graph Neural Networks?", 2019.
 
-use burn::{
-    config::Config,
-    module::{Module, Param},
-    tensor::{Device, Tensor},
-};
-use embergraph_error::Result;
-use embergraph_kernels::{Edges, Reduce};
-
-use crate::{
-    LayerInput, Mlp, NodeInput, RowNetwork,
-    block::standing_for_all,
-    hop::Hop,
-    math::{add, mul, repeated},
-    propagate::Propagation,
-    random::constant,
-};
-
-const NAME: &str = "GinConv";
+use crate::{kit::*, propagate::Propagation, sampled::standing_for_all};
 
 /// The settings of a [`GinConv`].
 #[derive(Config, Debug)]
@@ -43,6 +26,8 @@ impl GinConvConfig {
 
 /// `out[v] = network((1 + eps) * x[v] + sum(x[u]))` over the edges `u -> v`.
 ///
+/// From the network's input to its output, with a row for each node.
+///
 /// # Errors
 /// Those of [every layer](crate#errors).
 #[derive(Module, Debug)]
@@ -55,29 +40,19 @@ pub struct GinConv<M: Module = Mlp> {
 
 /// `messages + (1 + eps) * own`
 pub(super) fn with_own(messages: Tensor<2>, eps: &Param<Tensor<1>>, own: Tensor<2>) -> Result<Tensor<2>> {
-    add(messages, mul(repeated(eps.val() + 1.0, own.dims())?, own)?)
+    per_row(own.dims()[0], edge(messages) + (param(eps) + 1.0) * edge(own))
 }
 
-impl<M: RowNetwork> GinConv<M> {
-    /// From the network's input to its output, with a row for each node.
-    pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>> {
-        self.run(&Hop::of(graph)?, x.into(), None)
+impl<M: RowNetwork> Layer for GinConv<M> {
+    fn compute(&self, input: &Inputs) -> Result<Tensor<2>> {
+        let [u, v] = input.ends([input.width(); 2])?;
+        let messages = standing_for_all(&input.hop, self.reduce, Propagation::new(input, self.reduce)?.apply(u)?)?;
+        self.network.transform(with_own(messages, &self.eps, v)?)
     }
 
-    /// [`Self::forward`] with a weight for each edge.
-    pub fn forward_weighted<G: Edges>(
-        &self,
-        graph: &G,
-        x: impl LayerInput,
-        edge_weights: Tensor<1>,
-    ) -> Result<Tensor<2>> {
-        self.run(&Hop::of(graph)?, x.into(), Some(edge_weights))
-    }
-
-    fn run(&self, hop: &Hop, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
-        let [src, dst] = x.dense_ends(NAME, hop)?;
-        let messages =
-            standing_for_all(hop, self.reduce, Propagation::new(NAME, hop, self.reduce, weights)?.apply(src)?)?;
-        self.network.transform(with_own(messages, &self.eps, dst)?)
+    fn reads(&self, extra: Extra) -> bool {
+        extra == Extra::Weights
     }
 }
+
+shorthands!(GinConv<M: RowNetwork>: forward, forward_weighted);

@@ -1,25 +1,7 @@
 //! GIN with edge features: Hu et al., "Strategies for Pre-training Graph Neural Networks", 2020.
 
-use burn::{
-    config::Config,
-    module::{Module, Param},
-    nn::Linear,
-    tensor::{Device, Tensor},
-};
-use embergraph_error::Result;
-use embergraph_kernels::{Binary, Edges, Reduce, Target, ops};
-
 use super::gin::with_own;
-use crate::{
-    LayerInput, Mlp, NodeInput, RowNetwork,
-    block::standing_for_all,
-    hop::Hop,
-    input::edge_rows,
-    math::{d_input, relu},
-    random::{Source, constant},
-};
-
-const NAME: &str = "GineConv";
+use crate::kit::*;
 
 /// The settings of a [`GineConv`].
 #[derive(Config, Debug)]
@@ -53,6 +35,8 @@ impl GineConvConfig {
 
 /// `out[v] = network((1 + eps) * x[v] + sum(relu(x[u] + edge(features[u, v]))))` over the edges `u -> v`.
 ///
+/// From `[nodes, d_input]` to the network's output.
+///
 /// # Errors
 /// Those of [every layer](crate#errors).
 #[derive(Module, Debug)]
@@ -63,29 +47,17 @@ pub struct GineConv<M: Module = Mlp> {
     d_input: usize,
 }
 
-impl<M: RowNetwork> GineConv<M> {
-    /// From `[nodes, d_input]` and `features` of `[edges, d_edge]` to the network's output.
-    pub fn forward_with_edges<G: Edges>(
-        &self,
-        graph: &G,
-        x: impl LayerInput,
-        features: Tensor<2>,
-    ) -> Result<Tensor<2>> {
-        self.run(&Hop::of(graph)?, x.into(), features)
+impl<M: RowNetwork> Layer for GineConv<M> {
+    fn compute(&self, input: &Inputs) -> Result<Tensor<2>> {
+        let [u, v] = input.ends([self.d_input; 2])?;
+        let features = edge(input.features(self.edge.as_ref().map_or(self.d_input, d_input))?);
+        let message = (src(u) + self.edge.iter().fold(features, |row, linear| row.through(linear))).relu();
+        self.network.transform(with_own(input.reduce(message, Reduce::Sum)?, &self.eps, v)?)
     }
 
-    fn run(&self, hop: &Hop, x: NodeInput, features: Tensor<2>) -> Result<Tensor<2>> {
-        let [src, dst] = x.ends(NAME, hop, [self.d_input; 2])?;
-        let features = edge_rows(NAME, hop, features, Some(self.edge.as_ref().map_or(self.d_input, d_input)))?;
-        let features = match &self.edge {
-            Some(edge) => features.through(edge)?,
-            None => features.dense()?,
-        };
-        let messages = relu(ops::sddmm(hop, Binary::Add, (Target::Src, src.dense()?), (Target::Edge, features))?)?;
-        self.network.transform(with_own(
-            standing_for_all(hop, Reduce::Sum, ops::aggregate_edges(hop, Reduce::Sum, messages)?)?,
-            &self.eps,
-            dst.dense()?,
-        )?)
+    fn reads(&self, extra: Extra) -> bool {
+        extra == Extra::Features
     }
 }
+
+shorthands!(GineConv<M: RowNetwork>: forward_with_edges);

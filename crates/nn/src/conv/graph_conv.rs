@@ -1,25 +1,7 @@
 //! The convolution of Morris et al., "Weisfeiler and Leman Go Neural: Higher-order Graph Neural
 //! Networks", 2019.
 
-use burn::{
-    config::Config,
-    module::Module,
-    nn::Linear,
-    tensor::{Device, Tensor},
-};
-use embergraph_error::Result;
-use embergraph_kernels::{Edges, Reduce};
-
-use crate::{
-    LayerInput, NodeInput,
-    block::standing_for_all,
-    hop::Hop,
-    math::{add, d_input, with_bias},
-    propagate::Propagation,
-    random::Source,
-};
-
-const NAME: &str = "GraphConv";
+use crate::{kit::*, propagate::Propagation, sampled::standing_for_all};
 
 /// The settings of a [`GraphConv`].
 #[derive(Config, Debug)]
@@ -56,6 +38,8 @@ impl GraphConvConfig {
 /// `out[v] = root(x[v]) + neighbors(sum(x[u]))` over the edges `u -> v`. What DGL calls `GraphConv`
 /// is a [`GcnConv`](crate::GcnConv).
 ///
+/// From `[nodes, d_input]` to `[nodes, d_output]`.
+///
 /// # Errors
 /// Those of [every layer](crate#errors).
 #[derive(Module, Debug)]
@@ -66,29 +50,17 @@ pub struct GraphConv {
     reduce: Reduce,
 }
 
-impl GraphConv {
-    /// From `[nodes, d_input]` to `[nodes, d_output]`.
-    pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>> {
-        self.run(&Hop::of(graph)?, x.into(), None)
+impl Layer for GraphConv {
+    fn compute(&self, input: &Inputs) -> Result<Tensor<2>> {
+        let [u, v] = input.rows([&self.neighbors, &self.root].map(d_input))?;
+        let out = Propagation::new(input, self.reduce)?.around(1, u, self.neighbors.weight.val())?;
+        let out = with_bias(standing_for_all(&input.hop, self.reduce, out)?, &self.neighbors.bias)?;
+        add(out, v.through(&self.root)?)
     }
 
-    /// [`Self::forward`] with a weight for each edge.
-    pub fn forward_weighted<G: Edges>(
-        &self,
-        graph: &G,
-        x: impl LayerInput,
-        edge_weights: Tensor<1>,
-    ) -> Result<Tensor<2>> {
-        self.run(&Hop::of(graph)?, x.into(), Some(edge_weights))
-    }
-
-    fn run(&self, hop: &Hop, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
-        let [src, dst] = x.ends(NAME, hop, [&self.neighbors, &self.root].map(d_input))?;
-        let out = standing_for_all(
-            hop,
-            self.reduce,
-            Propagation::new(NAME, hop, self.reduce, weights)?.around(1, src, self.neighbors.weight.val())?,
-        )?;
-        add(with_bias(out, &self.neighbors.bias)?, dst.through(&self.root)?)
+    fn reads(&self, extra: Extra) -> bool {
+        extra == Extra::Weights
     }
 }
+
+shorthands!(GraphConv: forward, forward_weighted);

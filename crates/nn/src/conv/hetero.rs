@@ -2,12 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use burn::{module::Module, tensor::Tensor};
-use embergraph_error::{Error, Result};
 use embergraph_graph_core::{Graph, Relation, Relations};
-use embergraph_kernels::{Edges, Reduce};
 
-use crate::{NodeInput, block::first_rows, keyed::Keyed, math::elementwise};
+use super::node_types::{input_of, of_destinations};
+use crate::{keyed::Keyed, kit::*, math::elementwise, nodes::NodeInput};
 
 /// `out[v] = reduce(layers[r](x)[v])` over the relations `r` that point to the type of `v`.
 ///
@@ -20,17 +18,6 @@ pub struct HeteroConv<L: Module> {
     reduce: Reduce,
 }
 
-pub(super) fn input_of(x: &BTreeMap<String, Tensor<2>>, node_type: &str) -> Result<Tensor<2>> {
-    let missing =
-        || Error::mismatch("the node types needed and given", format!("{node_type:?}"), format!("{:?}", x.keys()));
-    x.get(node_type).cloned().ok_or_else(missing)
-}
-
-/// From the rows of a node type to those of the destinations of `relation`, which in a block are fewer.
-pub(super) fn of_destinations(relation: &Relation, x: Tensor<2>) -> Result<Tensor<2>> {
-    if relation.origin().is_some() { first_rows(x, relation.edge_list().num_dst()) } else { Ok(x) }
-}
-
 impl<L: Module> HeteroConv<L> {
     /// Asks `make` for the layer of each relation of `graph`; one that gets `None` sends nothing. For
     /// layers of different kinds, `L` is an enum of them.
@@ -38,8 +25,16 @@ impl<L: Module> HeteroConv<L> {
         Self { layers: Keyed::by_relation(graph, make), reduce }
     }
 
-    /// From a tensor for each node type to one for each type that a layer writes to. `run` calls a
-    /// layer, as in `|layer, relation, x| layer.forward(&relation, x)`. Between two types, that `x` is a pair.
+    /// From a tensor for each node type to one for each type that a layer writes to.
+    pub fn apply(&self, graph: &impl Relations, x: &BTreeMap<String, Tensor<2>>) -> Result<BTreeMap<String, Tensor<2>>>
+    where
+        L: Layer,
+    {
+        self.forward(graph, x, |layer, relation, x| layer.apply(Inputs::new(&relation, x)?))
+    }
+
+    /// [`Self::apply`] where `run` calls each layer, and may give it the relation's weights or features. Between two
+    /// types, its input is a pair.
     pub fn forward(
         &self,
         graph: &impl Relations,

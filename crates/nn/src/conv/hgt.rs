@@ -2,28 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use burn::{
-    config::Config,
-    module::{Module, Param},
-    nn::Linear,
-    tensor::{Device, Tensor, activation::sigmoid},
-};
-use embergraph_error::{Error, Result};
 use embergraph_graph_core::{Graph, Relation, Relations};
-use embergraph_kernels::{Edges, Selection, Target, Topology, checked_count, ops};
+use embergraph_kernels::{Selection, Topology, checked_count};
 use embergraph_tensor::{DynTensor, Unchecked};
 
-use super::hetero::{input_of, of_destinations};
+use super::node_types::{incoming, input_of, of_destinations, projected};
 use crate::{
-    RowNetwork,
     attention::Heads,
-    input::Rows,
     keyed::Keyed,
-    math::{blend, block_diagonal, column_parts, d_input, map, repeated},
-    random::{Source, constant},
+    kit::*,
+    math::{block_diagonal, column_parts},
+    rowwise::blend,
 };
-
-const NAME: &str = "HgtConv";
 
 /// The settings of an [`HgtConv`].
 #[derive(Config, Debug)]
@@ -85,11 +75,6 @@ pub struct HgtConv {
     d_output: usize,
 }
 
-/// On ndarray, the gradient of Burn's own is that of the tanh approximation.
-fn gelu(x: Tensor<2>) -> Tensor<2> {
-    ((x.clone() / std::f64::consts::SQRT_2).erf() + 1.0) * x / 2.0
-}
-
 /// The edges of relations into one node type, with the sources of each after those of the one before.
 fn joined(relations: &[Relation]) -> Result<Topology> {
     let mut all = relations[0].topology()?.clone();
@@ -109,38 +94,24 @@ impl HgtConv {
         graph: &impl Relations,
         x: &BTreeMap<String, Tensor<2>>,
     ) -> Result<BTreeMap<String, Tensor<2>>> {
-        self.heads.check()?;
-        if self.heads.d_output() != self.d_output {
-            return Err(Error::setting("HgtConv's heads", self.heads.count, "a divisor of d_output"));
-        }
-        let (mut projected, mut incoming) = (BTreeMap::new(), BTreeMap::<&str, Vec<Relation>>::new());
-        for relation in graph.relations() {
-            let (src, _, dst) = relation.name();
-            incoming.entry(dst).or_default().push(relation);
-            for name in [src, dst] {
-                if !projected.contains_key(name) {
-                    let projection = self.projections.get(&[name])?.1;
-                    let shape = [graph.num_sources_of(name)?, d_input(projection)];
-                    let rows = Rows::Dense(input_of(x, name)?).checked(NAME, "the input", shape)?;
-                    projected.insert(name, column_parts::<3>(rows.through(projection)?));
-                }
-            }
-        }
+        self.heads.check_divides(self.d_output)?;
+        let projected = projected("HgtConv", graph, x, &self.projections)?;
+        let projected = BTreeMap::from_iter(projected.into_iter().map(|(name, rows)| (name, column_parts(rows))));
         let output = |(name, relations): (&str, Vec<Relation>)| {
-            let out = map(self.attend(&relations, &projected)?, gelu);
             let (out, own) =
-                (self.outputs.get(&[name])?.1.transform(out)?, of_destinations(&relations[0], input_of(x, name)?)?);
+                (self.attend(&relations, &projected)?, of_destinations(&relations[0], input_of(x, name)?)?);
+            let nodes = out.dims()[0];
+            let out = self.outputs.get(&[name])?.1.transform(per_row(nodes, edge(out).gelu())?)?;
             if own.dims() != out.dims() {
                 return Ok((name.into(), out));
             }
-            let share = repeated(sigmoid(self.skips.get(&[name])?.1.val()), out.dims())?;
-            Ok((name.into(), blend(share, out, own)?))
+            Ok((name.into(), per_row(nodes, blend(param(self.skips.get(&[name])?.1).sigmoid(), edge(out), edge(own)))?))
         };
-        incoming.into_iter().map(output).collect()
+        incoming(graph).into_iter().map(output).collect()
     }
 
     /// `projected` has each node type's keys, queries and values.
-    fn attend(&self, relations: &[Relation], projected: &BTreeMap<&str, [Tensor<2>; 3]>) -> Result<Tensor<2>> {
+    fn attend(&self, relations: &[Relation], projected: &BTreeMap<String, [Tensor<2>; 3]>) -> Result<Tensor<2>> {
         let (heads, known) = (self.heads.count, self.key_maps.dims()[0] / self.heads.count);
         let (mut keys, mut values) = (Vec::new(), Vec::new());
         for relation in relations {
@@ -152,10 +123,8 @@ impl HgtConv {
             keys.push(ops::matmul(key, block_diagonal(maps(&self.key_maps)? * scales)?)?.into());
             values.push(ops::matmul(value, block_diagonal(maps(&self.value_maps)?)?)?.into());
         }
-        let (topology, queries) =
-            (joined(relations)?, of_destinations(&relations[0], projected[relations[0].name().2][1].clone())?);
-        let scores =
-            self.heads.dots(&topology, (Target::Src, DynTensor::cat(keys).typed()?), (Target::Dst, queries))?;
-        Ok(self.heads.attend(&topology, scores, DynTensor::cat(values).typed()?, None)?.0)
+        let queries = of_destinations(&relations[0], projected[relations[0].name().2][1].clone())?;
+        let scores = self.heads.dots(src(DynTensor::cat(keys)), dst(queries));
+        self.heads.attend_in_steps(&joined(relations)?, scores, 1.0, src(DynTensor::cat(values)))
     }
 }

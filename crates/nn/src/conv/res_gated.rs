@@ -1,24 +1,6 @@
 //! Bresson and Laurent, "Residual Gated Graph ConvNets", 2017.
 
-use burn::{
-    config::Config,
-    module::{Module, Param},
-    nn::Linear,
-    tensor::{Device, Tensor, activation::sigmoid},
-};
-use embergraph_error::Result;
-use embergraph_kernels::{Binary, Edges, Reduce, Target, ops};
-
-use crate::{
-    LayerInput, NodeInput,
-    block::standing_for_all,
-    hop::Hop,
-    input::{Rows, needed_edge_rows, shares},
-    math::{add, map, mul, with_bias},
-    random::{Source, constant},
-};
-
-const NAME: &str = "ResGatedConv";
+use crate::{kit::*, nodes::Rows};
 
 /// The settings of a [`ResGatedConv`].
 #[derive(Config, Debug)]
@@ -63,6 +45,8 @@ impl ResGatedConvConfig {
 /// `out[v] = root(x[v]) + bias + sum(sigmoid(gate_dst(x[v]) + gate_src(x[u])) * value(x[u]))` over
 /// the edges `u -> v`. Edge features join the inputs of the gates and of `value`.
 ///
+/// From `[nodes, d_input]` to `[nodes, d_output]`.
+///
 /// # Errors
 /// Those of [every layer](crate#errors).
 #[derive(Module, Debug)]
@@ -76,39 +60,25 @@ pub struct ResGatedConv {
     d_edge: Option<usize>,
 }
 
-impl ResGatedConv {
-    /// From `[nodes, d_input]` to `[nodes, d_output]`.
-    pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>> {
-        self.run(&Hop::of(graph)?, x.into(), None)
+/// `linear` of the rows at one `end` beside the edge's features. The rows are multiplied here, where sparse ones stay so.
+fn projected(linear: &Linear, end: fn(Tensor<2>) -> Expr, rows: &Rows, features: &Option<Tensor<2>>) -> Result<Expr> {
+    let Some(features) = features else { return rows.through(linear).map(end) };
+    let mut parts = ops::rows::split(linear.weight.val().into(), &[rows.shape()[1], features.dims()[1]])?;
+    Ok(end(with_bias(rows.times(parts.remove(0).typed()?)?, &linear.bias)?) + edge(features).matmul(parts.remove(0)))
+}
+
+impl Layer for ResGatedConv {
+    fn compute(&self, input: &Inputs) -> Result<Tensor<2>> {
+        let ([u, v], features) = (input.rows(self.widths)?, &input.features_as_set(self.d_edge)?);
+        let gate = projected(&self.gate_src, src, &u, features)? + projected(&self.gate_dst, dst, &v, features)?;
+        let out = input.reduce(gate.sigmoid() * projected(&self.value, src, &u, features)?, Reduce::Sum)?;
+        let mut root = self.root.iter().filter(|_| input.keeps_own_row);
+        with_bias(root.try_fold(out, |out, root| add(out, v.through(root)?))?, &self.bias)
     }
 
-    /// [`Self::forward`] with `features` of `[edges, d_edge]`.
-    pub fn forward_with_edges<G: Edges>(
-        &self,
-        graph: &G,
-        x: impl LayerInput,
-        features: Tensor<2>,
-    ) -> Result<Tensor<2>> {
-        self.run(&Hop::of(graph)?, x.into(), Some(features))
-    }
-
-    fn run(&self, hop: &Hop, x: NodeInput, features: Option<Tensor<2>>) -> Result<Tensor<2>> {
-        let [src, dst] = x.ends(NAME, hop, self.widths)?;
-        let features = needed_edge_rows(NAME, hop, features, self.d_edge)?;
-        let at = |linear: &Linear, nodes: &Rows| -> Result<(Tensor<2>, Option<Tensor<2>>)> {
-            let mut parts = shares(linear, &Vec::from_iter([nodes].into_iter().chain(&features)))?;
-            Ok((parts.remove(0), parts.pop()))
-        };
-        let ((of_dst, first), (of_src, second)) = (at(&self.gate_dst, &dst)?, at(&self.gate_src, &src)?);
-        let sums = ops::sddmm(hop, Binary::Add, (Target::Src, of_src), (Target::Dst, of_dst))?;
-        let gates = map(first.into_iter().chain(second).try_fold(sums, add)?, sigmoid);
-
-        let (values, edge_values) = at(&self.value, &src)?;
-        let mut out = ops::spmm(hop, Binary::Mul, Reduce::Sum, values, gates.clone())?;
-        if let Some(values) = edge_values {
-            out = add(out, ops::aggregate_edges(hop, Reduce::Sum, mul(values, gates)?)?)?;
-        }
-        let out = standing_for_all(hop, Reduce::Sum, out)?;
-        with_bias(self.root.iter().try_fold(out, |out, root| add(out, dst.through(root)?))?, &self.bias)
+    fn reads(&self, extra: Extra) -> bool {
+        extra == Extra::Features
     }
 }
+
+shorthands!(ResGatedConv: forward, forward_with_edges);

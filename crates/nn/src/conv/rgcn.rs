@@ -1,27 +1,10 @@
 //! Relational graph convolution: Schlichtkrull et al., "Modeling Relational Data with Graph
 //! Convolutional Networks", 2018.
 
-use burn::{
-    config::Config,
-    module::{Module, Param},
-    tensor::{Device, Tensor},
-};
-use embergraph_error::{Error, Result};
-use embergraph_graph_core::TypedEdges;
-use embergraph_kernels::{Reduce, ops, ops::Factor};
+use embergraph_kernels::ops::Factor;
 use embergraph_tensor::Unchecked;
 
-use crate::{
-    LayerInput, NodeInput,
-    block::standing_for_all,
-    hop::Hop,
-    math::{add, reshape, with_bias},
-    propagate::Propagation,
-    random::{Source, constant},
-    slots::Slots,
-};
-
-const NAME: &str = "RgcnConv";
+use crate::{kit::*, math::reshape, propagate::Propagation, sampled::standing_for_all, types::Slots};
 
 /// The settings of an [`RgcnConv`].
 #[derive(Config, Debug)]
@@ -69,6 +52,8 @@ impl RgcnConvConfig {
 ///
 /// It multiplies one row for each pair of a node and a relation that reaches it, and copies no weight.
 ///
+/// From `[nodes, d_input]` to `[nodes, d_output]`. An edge weight scales its message.
+///
 /// # Errors
 /// Those of [every layer](crate#errors).
 #[derive(Module, Debug)]
@@ -81,50 +66,41 @@ pub struct RgcnConv {
     reduce: Reduce,
 }
 
-impl RgcnConv {
-    /// From `[nodes, d_input]` to `[nodes, d_output]`.
-    pub fn forward(&self, edges: &TypedEdges, x: impl LayerInput) -> Result<Tensor<2>> {
-        self.run(edges, x.into(), None)
-    }
+/// Each relation's weight: one of `weights`, or a mix of them by its row of `coefficients`.
+pub(super) fn relation_weights(
+    weights: &Param<Tensor<3>>,
+    coefficients: &Option<Param<Tensor<2>>>,
+) -> Result<Tensor<3>> {
+    let Some(coefficients) = coefficients else { return Ok(weights.val()) };
+    let [bases, rows, columns] = weights.dims();
+    let mixed = ops::matmul(coefficients.val(), reshape(weights.val(), [bases, rows * columns])?)?;
+    reshape(mixed, [coefficients.dims()[0], rows, columns])
+}
 
-    /// [`Self::forward`] with a weight for each edge, which scales its message.
-    pub fn forward_weighted(
-        &self,
-        edges: &TypedEdges,
-        x: impl LayerInput,
-        edge_weights: Tensor<1>,
-    ) -> Result<Tensor<2>> {
-        self.run(edges, x.into(), Some(edge_weights))
-    }
-
-    /// `[relations, d_input, d_output]`
-    fn relation_weights(&self) -> Result<Tensor<3>> {
-        let Some(coefficients) = &self.coefficients else { return Ok(self.weights.val()) };
-        let [bases, d_input, d_output] = self.weights.dims();
-        let mixed = ops::matmul(coefficients.val(), reshape(self.weights.val(), [bases, d_input * d_output])?)?;
-        reshape(mixed, [coefficients.dims()[0], d_input, d_output])
-    }
-
-    fn run(&self, edges: &TypedEdges, x: NodeInput, edge_weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
-        let (hop, weights) = (&Hop::of(edges)?, self.relation_weights()?);
+impl Layer for RgcnConv {
+    fn compute(&self, input: &Inputs) -> Result<Tensor<2>> {
+        let weights = relation_weights(&self.weights, &self.coefficients)?;
         let [relations, d_input, d_output] = weights.dims();
-        if edges.num_types() != relations {
-            return Err(Error::shape(NAME, "the set of edge types", &[relations], &[edges.num_types()]));
-        }
-        let (src, own) = match &self.root {
+        let slots = Slots::of(input.types(relations)?)?;
+        let (u, own) = match &self.root {
             Some(root) => {
-                let [src, dst] = x.ends(NAME, hop, [d_input, root.dims()[0]])?;
-                (src, Some(dst.times(root.val())?))
+                let [u, v] = input.rows([d_input, root.dims()[0]])?;
+                (u, Some(v.times(root.val())?))
             }
-            None => (x.sources(NAME, hop, d_input)?, None),
+            None => (input.sources(d_input)?, None),
         };
-        let slots = Slots::of(edges)?;
-        let rows = slots.incoming.num_dst();
-        let gathered = Propagation::new(NAME, &slots.incoming, self.reduce, edge_weights)?.apply(src.dense()?)?;
-        let blocks = (Factor::of(0), reshape(gathered, [rows / slots.height, slots.height, d_input])?.into());
-        let products = ops::block_products(NAME, &slots.blocks, blocks, (Factor::of(1), weights.into()))?;
+        let (rows, mut step) = (slots.incoming.num_dst(), Propagation::new(input, self.reduce)?);
+        step.topology = slots.incoming.clone();
+        let blocks = reshape(step.apply(u.dense()?)?, [rows / slots.height, slots.height, d_input])?;
+        let (blocks, weights) = ((Factor::of(0), blocks.into()), (Factor::of(1), weights.into()));
+        let products = ops::block_products(input.layer, &slots.blocks, blocks, weights)?;
         let out = ops::aggregate(&slots.outgoing, Reduce::Sum, products.reshape(&[rows, d_output]).typed()?)?;
-        let out = standing_for_all(hop, self.reduce, out)?;
-        with_bias(own.into_iter().try_fold(out, add)?, &self.bias)
+        with_bias(own.into_iter().try_fold(standing_for_all(&input.hop, self.reduce, out)?, add)?, &self.bias)
+    }
+
+    fn reads(&self, extra: Extra) -> bool {
+        matches!(extra, Extra::Types | Extra::Weights)
     }
 }
+
+shorthands!(RgcnConv: typed_forward, typed_forward_weighted);

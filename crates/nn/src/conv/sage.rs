@@ -1,25 +1,13 @@
 //! GraphSAGE: Hamilton, Ying and Leskovec, "Inductive Representation Learning on Large Graphs", 2017.
 
-use burn::{
-    config::Config,
-    module::{Module, Param},
-    nn::Linear,
-    tensor::{Device, Tensor},
-};
-use embergraph_error::Result;
-use embergraph_kernels::{Edges, Reduce, ops};
-
 use crate::{
-    LayerInput, NodeInput,
-    block::standing_for_all,
-    hop::Hop,
-    input::Rows,
-    math::{add, filled, map, relu, widened, with_bias, zip},
+    kit::*,
+    math::{filled, map, relu},
+    nodes::Rows,
     propagate::Propagation,
-    random::Source,
+    rowwise::length,
+    sampled::standing_for_all,
 };
-
-const NAME: &str = "SageConv";
 
 /// How a [`SageConv`] combines a node's neighbours.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
@@ -83,6 +71,9 @@ impl SageConvConfig {
 
 /// `out[v] = x[v] * root + aggregate(x[u]) * weight + bias` over the edges `u -> v`.
 ///
+/// From `[nodes, d_input]` to `[nodes, d_output]`. An edge weight scales its message, and a mean still divides by the
+/// number of edges.
+///
 /// # Errors
 /// Those of [every layer](crate#errors).
 #[derive(Module, Debug)]
@@ -97,60 +88,39 @@ pub struct SageConv {
 }
 
 impl SageConv {
-    /// From `[nodes, d_input]` to `[nodes, d_output]`.
-    pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>> {
-        self.run(&Hop::of(graph)?, x.into(), None)
-    }
-
-    /// [`Self::forward`] with a weight for each edge, which scales its message. A mean still divides by the
-    /// number of edges.
-    pub fn forward_weighted<G: Edges>(
-        &self,
-        graph: &G,
-        x: impl LayerInput,
-        edge_weights: Tensor<1>,
-    ) -> Result<Tensor<2>> {
-        self.run(&Hop::of(graph)?, x.into(), Some(edge_weights))
-    }
-
-    fn run(&self, hop: &Hop, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
-        let [d_input, d_output] = self.weight.dims();
+    fn of_neighbors(&self, input: &Inputs, x: Rows) -> Result<Tensor<2>> {
         let reduce = match self.aggregator {
             SageAggregator::Mean => Reduce::Mean,
             SageAggregator::Sum | SageAggregator::Gcn => Reduce::Sum,
             SageAggregator::Max => Reduce::Max,
         };
-        let step = Propagation::new(NAME, hop, reduce, weights)?;
-        let of_neighbors = |src: Rows| {
-            let src = match &self.projection {
-                Some(projection) => Rows::Dense(relu(src.through(projection)?)?),
-                None => src,
-            };
-            standing_for_all(hop, reduce, step.around(1, src, self.weight.val())?)
-        };
-        let own_weight = if self.aggregator == SageAggregator::Gcn { Some(&self.weight) } else { self.root.as_ref() };
+        let x = self.projection.iter().try_fold(x, |x, projection| relu(x.through(projection)?).map(Rows::Dense))?;
+        standing_for_all(&input.hop, reduce, Propagation::new(input, reduce)?.around(1, x, self.weight.val())?)
+    }
+}
+
+impl Layer for SageConv {
+    fn compute(&self, input: &Inputs) -> Result<Tensor<2>> {
+        let (hop, [d_input, _], is_gcn) = (&input.hop, self.weight.dims(), self.aggregator == SageAggregator::Gcn);
+        let own_weight = if is_gcn { Some(&self.weight) } else { self.root.as_ref().filter(|_| input.keeps_own_row) };
         let mut out = match own_weight {
             Some(own_weight) => {
-                let [src, dst] = x.ends(NAME, hop, [d_input, own_weight.dims()[0]])?;
-                add(of_neighbors(src)?, dst.times(own_weight.val())?)?
+                let [u, v] = input.rows([d_input, own_weight.dims()[0]])?;
+                add(self.of_neighbors(input, u)?, v.times(own_weight.val())?)?
             }
-            None => of_neighbors(x.sources(NAME, hop, d_input)?)?,
+            None => self.of_neighbors(input, input.sources(d_input)?)?,
         };
-        if self.aggregator == SageAggregator::Gcn {
-            let degrees = standing_for_all(
-                hop,
-                Reduce::Sum,
-                ops::aggregate(hop, Reduce::Sum, filled(&out, [hop.num_src(), 1], 1.0)?)?,
-            )?;
+        if is_gcn {
+            let degrees = input.reduce(src(filled(&out, [hop.num_src(), 1], 1.0)?), Reduce::Sum)?;
             out = map(out, |out| out / (degrees + 1.0));
         }
         let out = with_bias(out, &self.bias)?;
-        if !self.normalize {
-            return Ok(out);
-        }
-        // The bound is put on the square, so that a row of zeros has a finite gradient.
-        let least = if out.dtype() == burn::tensor::DType::F16 { 1e-7 } else { 1e-24 };
-        let squares = ops::matmul(map(out.clone(), |x| x.square()), filled(&out, [d_output, 1], 1.0)?)?;
-        zip(out, widened(map(squares, |squares| squares.clamp_min(least).sqrt()), d_output)?, Tensor::div)
+        if self.normalize { per_row(hop.num_dst(), edge(&out) / length(&edge(&out), out.dtype())) } else { Ok(out) }
+    }
+
+    fn reads(&self, extra: Extra) -> bool {
+        extra == Extra::Weights
     }
 }
+
+shorthands!(SageConv: forward, forward_weighted);

@@ -1,26 +1,8 @@
 //! Wu et al., "Simplifying Graph Convolutional Networks", 2019.
 
-use burn::{
-    config::Config,
-    module::Module,
-    nn::Linear,
-    tensor::{Device, Tensor},
-};
-use embergraph_error::Result;
-use embergraph_kernels::Edges;
 use embergraph_kernels::Endpoint;
 
-use crate::{
-    LayerInput, NodeInput,
-    block::over_hops,
-    convention::Convention,
-    hop::Hop,
-    math::{d_input, with_bias},
-    propagate::Propagation,
-    random::Source,
-};
-
-const NAME: &str = "SgcConv";
+use crate::{convention::Convention, kit::*};
 
 /// The settings of an [`SgcConv`].
 #[derive(Config, Debug)]
@@ -60,6 +42,8 @@ impl SgcConvConfig {
 
 /// `out = linear(A^hops x)`, where `A` is the normalised adjacency of a [`GcnConv`](crate::GcnConv).
 ///
+/// From `[nodes, d_input]` to `[nodes, d_output]`. Edge weights also count towards the degrees.
+///
 /// # Errors
 /// Those of [every layer](crate#errors).
 #[derive(Module, Debug)]
@@ -70,32 +54,18 @@ pub struct SgcConv {
     degrees: Convention,
 }
 
-impl SgcConv {
-    /// From `[nodes, d_input]` to `[nodes, d_output]`.
-    pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>> {
-        self.run(&Hop::of(graph)?, x.into(), None)
+impl Layer for SgcConv {
+    fn compute(&self, input: &Inputs) -> Result<Tensor<2>> {
+        input.over_hops(self.hops, |input| {
+            let x = input.single(d_input(&self.linear))?;
+            let step = self.degrees.propagation(input, Endpoint::Dst, self.add_self_loops)?;
+            with_bias(step.around(self.hops, x, self.linear.weight.val())?, &self.linear.bias)
+        })
     }
 
-    /// [`Self::forward`] with a weight for each edge, which also counts towards the degrees.
-    pub fn forward_weighted<G: Edges>(
-        &self,
-        graph: &G,
-        x: impl LayerInput,
-        edge_weights: Tensor<1>,
-    ) -> Result<Tensor<2>> {
-        self.run(&Hop::of(graph)?, x.into(), Some(edge_weights))
-    }
-
-    fn run(&self, given: &Hop, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
-        over_hops(NAME, given, self.hops, |hop| self.run_square(hop, x, weights))
-    }
-
-    fn run_square(&self, hop: &Hop, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
-        let x = x.single(NAME, hop, d_input(&self.linear))?;
-        let step = match self.degrees.is_dgl {
-            true => Propagation::as_in_dgl(NAME, hop, Endpoint::Dst, self.add_self_loops, weights)?,
-            false => Propagation::normalized(NAME, hop, self.add_self_loops, weights)?,
-        };
-        with_bias(step.around(self.hops, x, self.linear.weight.val())?, &self.linear.bias)
+    fn reads(&self, extra: Extra) -> bool {
+        extra == Extra::Weights
     }
 }
+
+shorthands!(SgcConv: forward, forward_weighted);

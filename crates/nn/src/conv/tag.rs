@@ -1,25 +1,8 @@
 //! Du et al., "Topology Adaptive Graph Convolutional Networks", 2017.
 
-use burn::{
-    config::Config,
-    module::{Module, Param},
-    tensor::{Device, Tensor},
-};
-use embergraph_error::Result;
-use embergraph_kernels::Edges;
 use embergraph_kernels::Endpoint;
 
-use crate::{
-    LayerInput, NodeInput,
-    block::over_hops,
-    convention::Convention,
-    hop::Hop,
-    math::{add, matrices, with_bias},
-    propagate::Propagation,
-    random::{Source, constant},
-};
-
-const NAME: &str = "TagConv";
+use crate::{convention::Convention, kit::*, math::matrices};
 
 /// The settings of a [`TagConv`].
 #[derive(Config, Debug)]
@@ -56,6 +39,8 @@ impl TagConvConfig {
 /// `out = bias + sum(A^k x * weights[k])` for `k` from 0 to `hops`, where `A` is the normalised
 /// adjacency of a [`GcnConv`](crate::GcnConv) without added loops.
 ///
+/// From `[nodes, d_input]` to `[nodes, d_output]`. Edge weights also count towards the degrees.
+///
 /// # Errors
 /// Those of [every layer](crate#errors).
 #[derive(Module, Debug)]
@@ -65,35 +50,21 @@ pub struct TagConv {
     degrees: Convention,
 }
 
-impl TagConv {
-    /// From `[nodes, d_input]` to `[nodes, d_output]`.
-    pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>> {
-        self.run(&Hop::of(graph)?, x.into(), None)
+impl Layer for TagConv {
+    fn compute(&self, input: &Inputs) -> Result<Tensor<2>> {
+        input.over_hops(self.weights.dims()[0].saturating_sub(1), |input| {
+            let x = input.single(self.weights.dims()[1])?;
+            let step = self.degrees.propagation(input, Endpoint::Dst, false)?;
+            // Horner's rule, which propagates rows of the output's width.
+            let terms = matrices(self.weights.val())?.into_iter().rev().map(|weight| x.times(weight));
+            let out = terms.reduce(|higher, term| add(step.apply(higher?)?, term?));
+            with_bias(out.expect("there is a weight for the power 0")?, &self.bias)
+        })
     }
 
-    /// [`Self::forward`] with a weight for each edge, which also counts towards the degrees.
-    pub fn forward_weighted<G: Edges>(
-        &self,
-        graph: &G,
-        x: impl LayerInput,
-        edge_weights: Tensor<1>,
-    ) -> Result<Tensor<2>> {
-        self.run(&Hop::of(graph)?, x.into(), Some(edge_weights))
-    }
-
-    fn run(&self, given: &Hop, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
-        over_hops(NAME, given, self.weights.dims()[0].saturating_sub(1), |hop| self.run_square(hop, x, weights))
-    }
-
-    fn run_square(&self, hop: &Hop, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
-        let x = x.single(NAME, hop, self.weights.dims()[1])?;
-        let step = match self.degrees.is_dgl {
-            true => Propagation::as_in_dgl(NAME, hop, Endpoint::Dst, false, weights)?,
-            false => Propagation::normalized(NAME, hop, false, weights)?,
-        };
-        // Horner's rule, which propagates rows of the output's width.
-        let terms = matrices(self.weights.val())?.into_iter().rev().map(|weight| x.times(weight));
-        let out = terms.reduce(|higher, term| add(step.apply(higher?)?, term?));
-        with_bias(out.expect("there is a weight for the power 0")?, &self.bias)
+    fn reads(&self, extra: Extra) -> bool {
+        extra == Extra::Weights
     }
 }
+
+shorthands!(TagConv: forward, forward_weighted);

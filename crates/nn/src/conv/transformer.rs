@@ -1,25 +1,11 @@
 //! Dot-product attention over edges: Shi et al., "Masked Label Prediction: Unified Message Passing
 //! Model for Semi-Supervised Classification", 2021.
 
-use burn::{
-    config::Config,
-    module::Module,
-    nn::Linear,
-    tensor::{Device, Tensor, activation::sigmoid},
-};
-use embergraph_error::Result;
-use embergraph_kernels::{Edges, Target};
-
 use crate::{
-    AttentionWeights, FusedDropout, LayerInput, NodeInput, RowNetwork,
-    attention::Heads,
-    hop::Hop,
-    input::projected_edges,
-    math::{add, blend, d_input, map, side_by_side, widened, zip},
-    random::Source,
+    attention::{AttentionWeights, Heads},
+    kit::*,
+    rowwise::blend,
 };
-
-const NAME: &str = "TransformerConv";
 
 /// The settings of a [`TransformerConv`].
 #[derive(Config, Debug)]
@@ -77,6 +63,8 @@ impl TransformerConvConfig {
 /// For each head, with `e = edge(features[u, v])`: `out[v] = root(x[v]) + sum(a[u, v] * (value(x[u]) + e))`
 /// over the edges `u -> v`, where `a` is the softmax of `query(x[v]) · (key(x[u]) + e) / sqrt(d_output)`.
 ///
+/// From `[nodes, d_input]` to `[nodes, heads * d_output]`, or `[nodes, d_output]` without `concat`.
+///
 /// # Errors
 /// Those of [every layer](crate#errors).
 #[derive(Module, Debug)]
@@ -98,22 +86,6 @@ impl TransformerConv {
         &self.heads.dropout
     }
 
-    /// From `[nodes, d_input]` to `[nodes, heads * d_output]`, or `[nodes, d_output]` without `concat`. Its
-    /// tensors per edge have one number for each head.
-    pub fn forward<G: Edges>(&self, graph: &G, x: impl LayerInput) -> Result<Tensor<2>> {
-        Ok(self.run(&Hop::of(graph)?, x.into(), None)?.0)
-    }
-
-    /// [`Self::forward`] with `features` of `[edges, d_edge]`.
-    pub fn forward_with_edges<G: Edges>(
-        &self,
-        graph: &G,
-        x: impl LayerInput,
-        features: Tensor<2>,
-    ) -> Result<Tensor<2>> {
-        Ok(self.run(&Hop::of(graph)?, x.into(), Some(features))?.0)
-    }
-
     /// The output and the attention weights, with or without edge features.
     pub fn forward_with_attention<G: Edges>(
         &self,
@@ -121,26 +93,44 @@ impl TransformerConv {
         x: impl LayerInput,
         features: Option<Tensor<2>>,
     ) -> Result<(Tensor<2>, AttentionWeights)> {
-        self.run(&Hop::of(graph)?, x.into(), features)
+        let input = Inputs::new(graph, x)?.with_features(features).named::<Self>();
+        let (out, scores) = self.attend(&input)?;
+        Ok((out, AttentionWeights::of(scores, &input.hop)?))
     }
 
-    fn run(&self, hop: &Hop, x: NodeInput, features: Option<Tensor<2>>) -> Result<(Tensor<2>, AttentionWeights)> {
+    /// The output, and the scores.
+    fn attend(&self, input: &Inputs) -> Result<(Tensor<2>, Expr)> {
         self.heads.check()?;
-        let [src, dst] = x.ends(NAME, hop, [&self.key, &self.query].map(d_input))?;
-        let of_edges = projected_edges(NAME, hop, features, self.edge.as_ref())?;
-
-        let queries = (Target::Dst, map(dst.through(&self.query)?, |rows| rows / (self.heads.width as f64).sqrt()));
-        let mut scores = self.heads.dots(hop, (Target::Src, src.through(&self.key)?), queries.clone())?;
-        if let Some(rows) = of_edges.clone() {
-            scores = add(scores, self.heads.dots(hop, (Target::Edge, rows), queries)?)?;
-        }
-        let (out, weights) = self.heads.attend(hop, scores, src.through(&self.value)?, of_edges)?;
-        Ok((if self.root_weight { self.with_root(out, dst.through(&self.root)?)? } else { out }, weights))
+        let [u, v] = input.rows([&self.key, &self.query].map(d_input))?;
+        let features = input.any_features(self.edge.as_ref().map(d_input))?;
+        let of_edge = features.zip(self.edge.as_ref()).map(|(features, linear)| edge(features).through(linear));
+        let sent = |rows: Tensor<2>| of_edge.iter().fold(src(rows), |row, own| row + own);
+        let dots = self.heads.dots(sent(u.through(&self.key)?), dst(v.through(&self.query)?));
+        let (scale, values) = ((self.heads.width as f64).sqrt().recip(), sent(u.through(&self.value)?));
+        let scores = &dots * scale;
+        let out = match of_edge {
+            Some(_) => self.heads.attend(&input.hop, scores.clone(), values),
+            None => self.heads.attend_in_steps(&input.hop, dots, scale, values),
+        }?;
+        let has_root = self.root_weight && input.keeps_own_row;
+        Ok((if has_root { self.with_root(out, v.through(&self.root)?)? } else { out }, scores))
     }
 
     fn with_root(&self, out: Tensor<2>, root: Tensor<2>) -> Result<Tensor<2>> {
         let Some(gate) = &self.gate else { return add(out, root) };
-        let both = side_by_side([out.clone(), root.clone(), zip(out.clone(), root.clone(), Tensor::sub)?])?;
-        blend(widened(map(gate.transform(both)?, sigmoid), self.heads.d_output())?, root, out)
+        let (nodes, out, root) = (out.dims()[0], edge(out), edge(root));
+        per_row(nodes, blend(out.concat(&root).concat(&out - &root).through(gate).sigmoid(), root, out))
     }
 }
+
+impl Layer for TransformerConv {
+    fn compute(&self, input: &Inputs) -> Result<Tensor<2>> {
+        Ok(self.attend(input)?.0)
+    }
+
+    fn reads(&self, extra: Extra) -> bool {
+        extra == Extra::Features
+    }
+}
+
+shorthands!(TransformerConv: forward, forward_with_edges);

@@ -26,7 +26,7 @@ struct Matcher<'d> {
     dict: &'d StateDict,
     peer: Peer,
     path: Vec<Step>,
-    stored: Vec<&'d str>,
+    stored: Vec<(&'d str, usize)>,
     unused: BTreeSet<&'d str>,
     pairs: Vec<Pair>,
     missing: Vec<String>,
@@ -38,8 +38,8 @@ impl Matcher<'_> {
     /// The first of `names` that the file has. Else, to report as missing, the one most like those it has.
     fn choose(&self, names: &[String]) -> String {
         let likeness = |name: &&String| {
-            let shared = |stored: &&str| stored.split('.').zip(name.split('.')).take_while(|(a, b)| a == b).count();
-            self.stored.iter().filter(|&stored| stored != name).map(shared).max()
+            let shared = |stored: &str| stored.split('.').zip(name.split('.')).take_while(|(a, b)| a == b).count();
+            self.stored.iter().map(|stored| stored.0).filter(|stored| stored != name).map(shared).max()
         };
         let present = names.iter().find(|name| self.unused.contains(name.as_str()));
         present.or_else(|| names.iter().rev().max_by_key(likeness)).cloned().unwrap_or_default()
@@ -48,12 +48,21 @@ impl Matcher<'_> {
     fn add(&mut self, parameter: DynTensor) {
         let ((layout, names), shape) = (translate(self.peer, &self.path, &self.stored), parameter.shape());
         let (name, (&last, front)) = (self.choose(&names), shape.split_last().expect("a tensor has an axis"));
-        if self.path.last().is_some_and(|step| step.container == "Struct:LayerNorm") {
+        // These layers have torch's own, which works row by row.
+        let is_known = |step: &Step| matches!(&step.container[..], "Struct:GenConv" | "Struct:MeshGraphNet");
+        if self.path.last().is_some_and(|step| step.container == "Struct:LayerNorm") && !self.path.iter().any(is_known)
+        {
             self.layer_norm.get_or_insert_with(|| name.clone());
         }
         let (parts, needed) = match layout {
             Layout::Same => (vec![name], shape.clone()),
             Layout::Wrapped => (vec![name], [&[1], &shape[..]].concat()),
+            Layout::Squeezed => {
+                let axes = self.dict.tensors.get(&name).map_or(shape.len(), |stored| stored.shape.len());
+                let ones =
+                    shape.iter().take(shape.len().saturating_sub(axes)).take_while(|&&length| length == 1).count();
+                (vec![name], shape[ones..].into())
+            }
             Layout::Transposed => (vec![name], vec![last, front.iter().product()]),
             Layout::Stacked => (
                 (0..shape[0]).map(|index| format!("{name}.{index}.weight")).collect(),
@@ -71,11 +80,14 @@ impl Matcher<'_> {
         self.pairs.push(Pair { parameter, parts, transposed: matches!(layout, Layout::Transposed | Layout::Stacked) });
     }
 
-    /// Older releases of PyTorch Geometric save a projection that both ends share under both names.
+    /// A module that is held in two places is saved under both names: a projection that both ends share in older
+    /// releases of PyTorch Geometric, and SchNet's filter.
     fn take_twins(&mut self) -> Result<()> {
-        for (twin, first) in [("lin_dst.weight", "lin_src.weight"), ("lin_r.weight", "lin_l.weight")] {
+        for (twin, first) in [("lin_dst.", "lin_src."), ("lin_r.", "lin_l."), ("conv.nn.", "mlp.")] {
             for name in self.unused.clone() {
-                let Some(first) = name.strip_suffix(twin).map(|layer| format!("{layer}{first}")) else { continue };
+                let Some(first) = name.rsplit_once(twin).map(|(layer, rest)| format!("{layer}{first}{rest}")) else {
+                    continue;
+                };
                 if self.pairs.iter().any(|pair| pair.parts.contains(&first)) && self.data(name)? == self.data(&first)? {
                     self.unused.remove(name);
                 }
@@ -151,12 +163,12 @@ fn unshared<M: Module>(module: &M) -> M {
 }
 
 pub(super) fn load<M: Module>(dict: &StateDict, peer: Peer, module: &mut M) -> Result<()> {
-    let stored: Vec<&str> = dict.tensors.keys().map(String::as_str).collect();
+    let stored = Vec::from_iter(dict.tensors.iter().map(|(name, tensor)| (name.as_str(), tensor.shape.len())));
     let mut matcher = Matcher {
         dict,
         peer,
         path: Vec::new(),
-        unused: stored.iter().copied().collect(),
+        unused: stored.iter().map(|stored| stored.0).collect(),
         stored,
         pairs: Vec::new(),
         missing: Vec::new(),

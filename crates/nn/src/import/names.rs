@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use Layout::{Same, Stacked, Transposed, Wrapped};
+use Layout::{Same, Squeezed, Stacked, Transposed, Wrapped};
 
 use crate::keyed::KEY;
 
@@ -20,6 +20,8 @@ pub(super) enum Layout {
     Transposed,
     /// With an axis of length 1 in front.
     Wrapped,
+    /// Perhaps without its leading axes of length 1.
+    Squeezed,
     /// As a transposed matrix for each index of our first axis, named `NAME.INDEX.weight`.
     Stacked,
 }
@@ -79,7 +81,7 @@ fn rule(layer: &str, field: &str) -> Option<[Names; 2]> {
         ("GraphConv", "root") => [(Same, "lin_root"), UNMATCHED],
         ("GinConv" | "GineConv", "network") => [(Same, "nn"), (Same, "apply_func")],
         ("GineConv", "edge") => [(Same, "lin"), UNMATCHED],
-        ("EdgeConv", "network") => [(Same, "nn"), UNMATCHED],
+        ("EdgeConv" | "NnConv", "network") => [(Same, "nn"), UNMATCHED],
         ("SgcConv", "linear") => [(Same, "lin"), (Same, "fc")],
         ("TagConv", "weights") => [(Stacked, "lins"), (Transposed, "lin.weight")],
         ("TagConv", "bias") => [(Same, "bias"), (Same, "lin.bias")],
@@ -100,12 +102,82 @@ fn rule(layer: &str, field: &str) -> Option<[Names; 2]> {
         ("HgtConv", "key_maps") => [(Same, "k_rel.weight"), UNMATCHED],
         ("HgtConv", "value_maps") => [(Same, "v_rel.weight"), UNMATCHED],
         ("HgtConv", "priors") => [(Same, "p_rel.{0}__{1}__{2}"), UNMATCHED],
+        ("Gcn2Conv", "weight") => [(Same, "weight1"); 2],
+        ("Gcn2Conv", "initial_weight") => [(Same, "weight2"); 2],
+        ("FaConv", "gate_src") => [(Same, "att_l"), UNMATCHED],
+        ("FaConv", "gate_dst") => [(Same, "att_r"), UNMATCHED],
+        ("GenConv", "src") | ("PointTransformerConv", "key") => [(Same, "lin_src"), UNMATCHED],
+        ("GenConv", "dst") | ("PointTransformerConv", "query") => [(Same, "lin_dst"), UNMATCHED],
+        ("GenConv" | "RgatConv", "edge") => [(Same, "lin_edge"), UNMATCHED],
+        ("GenConv" | "GpsConv", "network") | ("InteractionBlock", "filter") => [(Same, "mlp"), UNMATCHED],
+        ("GenConv", "learned_exponent") => [(Same, "aggr_module.t|aggr_module.p"), UNMATCHED],
+        ("GenConv", "message_scale") => [(Same, "msg_norm.scale"), UNMATCHED],
+        ("PnaConv", "pre") => [(Same, "pre_nns"), UNMATCHED],
+        ("PnaConv", "post") => [(Same, "post_nns"), UNMATCHED],
+        ("PnaConv", "edge") => [(Same, "edge_encoder"), UNMATCHED],
+        ("PnaConv" | "InteractionBlock", "output")
+        | ("DirGnnConv" | "NnConv", "root")
+        | ("PointTransformerConv", "value")
+        | ("HypergraphConv", "linear") => [(Same, "lin"), UNMATCHED],
+        ("PnaConv", "mean_degree") => [(Same, "aggr_module.avg_deg_lin"), UNMATCHED],
+        ("PnaConv", "mean_log_degree") => [(Same, "aggr_module.avg_deg_log"), UNMATCHED],
+        ("FilmConv", "values") => [(Same, "lins"), UNMATCHED],
+        ("FilmConv", "root") => [(Same, "lin_skip"), UNMATCHED],
+        ("FilmConv", "root_film") => [(Same, "film_skip"), UNMATCHED],
+        ("DirGnnConv", "incoming") => [(Same, "conv_in"), UNMATCHED],
+        ("DirGnnConv", "outgoing") => [(Same, "conv_out"), UNMATCHED],
+        ("GpsConv", "local") => [(Same, "conv"), UNMATCHED],
+        ("GpsConv", "projection") => [(Same, "attn.in_proj_*"), UNMATCHED],
+        ("GpsConv", "output") => [(Same, "attn.out_proj"), UNMATCHED],
+        ("GpsConv", "local_norm") => [(Same, "norm1"), UNMATCHED],
+        ("GpsConv", "global_norm") => [(Same, "norm2"), UNMATCHED],
+        ("GpsConv", "last_norm") => [(Same, "norm3"), UNMATCHED],
+        ("GatedGcnConv", "root") => [(Same, "A"); 2],
+        ("GatedGcnConv", "value") => [(Same, "B"); 2],
+        ("GatedGcnConv", "gate_edge") => [(Same, "C"); 2],
+        ("GatedGcnConv", "gate_src") => [(Same, "D"); 2],
+        ("GatedGcnConv", "gate_dst") => [(Same, "E"); 2],
+        ("GatedGcnConv", "node_norm") => [(Same, "bn_node"); 2],
+        ("GatedGcnConv", "edge_norm") => [(Same, "bn_edge"); 2],
+        ("GmmConv", "weight") => [(Same, "g"), UNMATCHED],
+        ("GmmConv", "means") => [(Squeezed, "mu"), UNMATCHED],
+        ("GmmConv", "deviations") => [(Squeezed, "sigma"), UNMATCHED],
+        ("PointNetConv", "local") => [(Same, "local_nn"), UNMATCHED],
+        ("PointNetConv", "global") => [(Same, "global_nn"), UNMATCHED],
+        ("PointTransformerConv", "position") => [(Same, "pos_nn"), UNMATCHED],
+        ("PointTransformerConv", "attention") => [(Same, "attn_nn"), UNMATCHED],
+        ("InteractionBlock", "value") => [(Same, "conv.lin1"), UNMATCHED],
+        ("InteractionBlock", "gathered") => [(Same, "conv.lin2"), UNMATCHED],
+        ("EgnnConv", "message") => [(Same, "edge_mlp"); 2],
+        ("EgnnConv", "node") => [(Same, "node_mlp"); 2],
+        ("EgnnConv", "step") => [(Same, "coord_mlp"); 2],
+        ("TwoLinears", "first") => [(Same, "0"); 2],
+        ("TwoLinears", "second") => [(Same, "2"); 2],
+        ("HanConv", "projections") => [(Same, "proj.{0}"), UNMATCHED],
+        ("HanConv", "attention_src") => [(Wrapped, "lin_src.{0}__{1}__{2}"), UNMATCHED],
+        ("HanConv", "attention_dst") => [(Wrapped, "lin_dst.{0}__{1}__{2}"), UNMATCHED],
+        ("HanConv", "key") => [(Same, "k_lin"), UNMATCHED],
+        ("HanConv" | "RgatConv", "query") => [(Same, "q"), UNMATCHED],
+        ("RgatConv", "weights") => [(Same, "weight|basis"), UNMATCHED],
+        ("RgatConv", "coefficients") => [(Same, "att"), UNMATCHED],
+        ("RgatConv", "key") => [(Same, "k"), UNMATCHED],
+        ("RgatConv", "edge_key") => [(Same, "e"), UNMATCHED],
+        ("SignedConv", "friends") => [(Same, "lin_pos_l"), UNMATCHED],
+        ("SignedConv", "friends_root") => [(Same, "lin_pos_r"), UNMATCHED],
+        ("SignedConv", "foes") => [(Same, "lin_neg_l"), UNMATCHED],
+        ("SignedConv", "foes_root") => [(Same, "lin_neg_r"), UNMATCHED],
+        ("HypergraphConv", "vectors") => [(Wrapped, "att"), UNMATCHED],
         ("HeteroConv", "layers") => [(Same, "convs.<{0}___{1}___{2}>"), (Same, "mods.{1}|mods.('{0}', '{1}', '{2}')")],
 
         ("AttentionPool", "gate") => [(Same, "gate_nn|gate_mlp"), (Same, "gate_nn")],
         ("AttentionPool", "value") => [(Same, "nn|mlp"), (Same, "feat_nn")],
-        ("JumpingKnowledge", "lstm") | ("MlpScorer", "network") => [(Same, "*"); 2],
-        ("LayerAttention", "upward") => [(Same, "lstm.*_l0"); 2],
+        ("TopKPooling", "weight") => [(Same, "select.weight|weight"), UNMATCHED],
+        ("SagPooling", "scorer") => [(Same, "gnn"), UNMATCHED],
+        ("JumpingKnowledge", "lstm")
+        | ("MlpScorer", "network")
+        | ("SagPooling", "pooling")
+        | ("RgatConv", "counting") => [(Same, "*"); 2],
+        ("LayerAttention", "upward") | ("Set2Set", "cell") => [(Same, "lstm.*_l0"); 2],
         ("LayerAttention", "downward") => [(Same, "lstm.*_l0_reverse"); 2],
         ("LayerAttention", "score") => [(Same, "att"); 2],
         ("DistMult", "relations") => [(Same, "rel_emb.weight"), UNMATCHED],
@@ -116,18 +188,18 @@ fn rule(layer: &str, field: &str) -> Option<[Names; 2]> {
 /// Marks where the rest of the path goes. No name in a file has it.
 const REST: &str = "\0";
 
-/// The place, in a torch `Sequential` under `prefix`, of its `index`-th batch norm or else linear layer.
-fn place_in_sequential(stored: &[&str], prefix: &str, index: usize, of_norm: bool) -> Option<usize> {
-    let children = stored.iter().filter_map(|name| name.strip_prefix(prefix)?.split_once('.'));
-    let numbered = children.filter_map(|(child, rest)| Some((child.parse::<usize>().ok()?, rest)));
-    let norms: BTreeSet<usize> =
-        numbered.clone().filter(|child| child.1.ends_with("running_mean")).map(|child| child.0).collect();
-    let all: BTreeSet<usize> = numbered.map(|child| child.0).collect();
-    all.into_iter().filter(|place| norms.contains(place) == of_norm).nth(index)
+/// The names in a file, each with its tensor's number of axes.
+pub(super) type Listing<'a> = [(&'a str, usize)];
+
+/// The place, in a torch `Sequential` under `prefix`, of its `index`-th norm or else linear layer.
+fn place_in_sequential(stored: &Listing, prefix: &str, index: usize, of_norm: bool) -> Option<usize> {
+    let children = stored.iter().filter_map(|&(name, axes)| Some((name.strip_prefix(prefix)?.split_once('.')?, axes)));
+    let weights = children.filter(|&((_, rest), axes)| rest.ends_with("weight") && (axes == 1) == of_norm);
+    BTreeSet::from_iter(weights.filter_map(|((child, _), _)| child.parse::<usize>().ok())).into_iter().nth(index)
 }
 
 /// Puts part number `part` of a key into `template`, or gives `None` if the file has no place for it.
-fn with_key(template: &str, part: usize, key: &str, stored: &[&str]) -> Option<String> {
+fn with_key(template: &str, part: usize, key: &str, stored: &Listing) -> Option<String> {
     for (placeholder, of_norm) in [("{linear}", false), ("{norm}", true)] {
         if let Some((prefix, rest)) = template.split_once(placeholder) {
             return Some(format!("{prefix}{}{rest}", place_in_sequential(stored, prefix, key.parse().ok()?, of_norm)?));
@@ -137,7 +209,7 @@ fn with_key(template: &str, part: usize, key: &str, stored: &[&str]) -> Option<S
 }
 
 /// The layout of the parameter at `path` and the names that it may have, given those `stored` in the file.
-pub(super) fn translate(peer: Peer, path: &[Step], stored: &[&str]) -> (Layout, Vec<String>) {
+pub(super) fn translate(peer: Peer, path: &[Step], stored: &Listing) -> (Layout, Vec<String>) {
     let (mut layout, mut templates, mut key_part) = (Same, vec![REST.to_string()], 0);
     for (depth, Step { container, name }) in path.iter().enumerate() {
         if container == KEY || depth > 0 && path[depth - 1].container == "Struct:Mlp" {

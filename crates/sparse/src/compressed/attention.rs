@@ -53,8 +53,8 @@ impl CompressedTensor {
     /// ones, and a float mask is added to the scores. A query that sees no key gets 0.
     ///
     /// The operands are `[batch.., rows, width]`, `[batch.., columns, width]` and
-    /// `[batch.., columns, any]`. A mask without batch axes serves every batch. Time and memory
-    /// follow the stored cells.
+    /// `[batch.., columns, any]`. A mask without batch axes serves every batch. Time follows the stored
+    /// cells. With blocks of at least 4 by 4 and a mask that wants no gradient, it is one pass that keeps no score.
     pub fn attention<T: Features>(&self, queries: T, keys: T, values: T, options: AttentionOptions) -> Result<T> {
         let [queries, keys, values]: [DynTensor; 3] = [queries, keys, values].map(Into::into);
         let queries = ops::check_float(OP, queries)?;
@@ -72,16 +72,20 @@ impl CompressedTensor {
         if !scale.is_finite() {
             return Err(Error::setting("the scale", scale, "finite"));
         }
-        let bias = self.bias_for(&queries)?;
+        let (bias, queries) = (self.bias_for(&queries)?, scaled(queries, scale));
+        let operands = [queries.clone(), keys.clone(), values.clone()];
+        if let Some(out) = grid.attend(operands, bias.clone(), options.dropout)? {
+            return T::from_dyn(out);
+        }
         // The blocks stay transposed from here on, as the softmax wants them.
-        let scores = grid.transposed().dots(keys, scaled(queries, scale))?;
+        let (scores, bias) = (grid.transposed().dots(keys, queries)?, bias.permute(&[0, 2, 1, 3]));
         let shape = [grid.form.batches() / self.form().batches().max(1), bias.elements()];
         let scores = ops::add_bias(scores.reshape(&shape).typed()?, bias.reshape(&shape[1..]).typed()?)?;
         let weights = ops::activate(grid.softmax(scores.into())?, Activation::Identity, options.dropout)?;
         T::from_dyn(grid.times(weights, Blocks::Transposed, Reduce::Sum, values)?)
     }
 
-    /// What this mask adds to the scores, with its blocks transposed.
+    /// What this mask adds to the scores.
     fn bias_for(&self, queries: &DynTensor) -> Result<DynTensor> {
         let bias = match self.dtype() {
             dtype if dtype.is_float() => self.blocks(),
@@ -92,6 +96,6 @@ impl CompressedTensor {
             dtype => return Err(Error::kind("the mask of attention", "a float or a bool", dtype)),
         };
         queries.check_compatible(OP, &bias)?;
-        Ok(bias.permute(&[0, 2, 1, 3]))
+        Ok(bias)
     }
 }

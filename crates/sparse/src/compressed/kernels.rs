@@ -1,7 +1,7 @@
-//! A pattern's three steps on the kernels: SpMM, SDDMM and softmax. Operands have been checked.
+//! A pattern's steps on the kernels: SpMM, SDDMM, softmax and attention. Operands have been checked.
 
 use embergraph_error::Result;
-use embergraph_kernels::{Endpoint, Reduce, ops, ops::Factor};
+use embergraph_kernels::{DropoutMask, Endpoint, Reduce, ops, ops::Factor};
 use embergraph_tensor::{DynTensor, Unchecked};
 
 use super::grid::{ENTRIES, Grid};
@@ -53,6 +53,26 @@ impl Grid {
         let (columns, shape, [height, _]) = (self.block_columns()?, scores.shape(), self.form.layout.block_size());
         let scores = scores.reshape(&[columns.num_edges(), height * self.form.depth()]);
         Ok(ops::edge_softmax(&columns, Endpoint::Dst, scores)?.reshape(&shape))
+    }
+
+    /// Attention in one pass, if that suits the blocks. `bias` has those of one batch, or of all.
+    pub(super) fn attend(
+        &self,
+        operands: [DynTensor; 3],
+        bias: DynTensor,
+        mask: DropoutMask,
+    ) -> Result<Option<DynTensor>> {
+        let (matrix, [height, depth]) = (self.matrix(), self.form.layout.block_size());
+        let shape = [&self.form.batch[..], &[self.form.matrix[0], last_axis(&operands[2])]].concat();
+        let in_blocks = |rows: DynTensor, blocks: usize, side: usize| {
+            let width = last_axis(&rows);
+            rows.reshape(&[blocks, side, width])
+        };
+        let [queries, keys, values] = operands;
+        let [keys, values] = [keys, values].map(|rows| in_blocks(rows, matrix.num_src(), depth));
+        let (operands, blocks) = ([in_blocks(queries, matrix.num_dst(), height), keys, values], bias.rows());
+        let out = ops::block_attention(matrix, operands, bias.reshape(&[blocks, height, depth]), mask)?;
+        Ok(out.map(|out| out.reshape(&shape)))
     }
 }
 

@@ -5,6 +5,7 @@ mod elementwise;
 mod graph;
 mod products;
 mod reduce;
+mod sample;
 mod select;
 
 use std::fmt;
@@ -15,6 +16,7 @@ use embergraph_kernels::{Endpoint, Topology, checked_count, ops};
 use embergraph_tensor::{DynTensor, Unchecked};
 pub use graph::Incidence;
 pub use reduce::Per;
+pub use sample::SampleOptions;
 
 use crate::{
     Indices,

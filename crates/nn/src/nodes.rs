@@ -6,10 +6,7 @@ use embergraph_kernels::{Selection, Topology, ops};
 use embergraph_sparse::SparseMatrix;
 use embergraph_tensor::{DynTensor, Unchecked};
 
-use crate::{
-    hop::Hop,
-    math::{d_input, with_bias},
-};
+use crate::{hop::Hop, math::with_bias};
 
 /// A layer's input of `[nodes, features]`: a `Tensor<2>` or a [`SparseMatrix`]. Where sources and
 /// destinations are different nodes, it is a pair of tensors in that order. A sampled block takes the
@@ -78,16 +75,19 @@ impl NodeInput {
         self.src.shape()[1]
     }
 
+    /// The destinations' rows if they were given apart, and else the sources'.
+    pub(crate) fn last(self) -> Rows {
+        self.dst.unwrap_or(self.src)
+    }
+
     pub(crate) fn is_pair(&self) -> bool {
         self.dst.is_some()
     }
 
-    /// For a layer that does not read the destinations.
     pub(crate) fn sources(self, layer: &'static str, topology: &Topology, width: usize) -> Result<Rows> {
         self.src.checked(layer, "the input", [topology.num_src(), width])
     }
 
-    /// For a layer whose formula has one set of nodes.
     pub(crate) fn single(self, layer: &'static str, hop: &Hop, width: usize) -> Result<Rows> {
         if hop.is_block() {
             return self.sources(layer, hop, width);
@@ -100,35 +100,24 @@ impl NodeInput {
     }
 
     /// The rows of the sources and of the destinations.
-    pub(crate) fn ends(self, layer: &'static str, hop: &Hop, widths: [usize; 2]) -> Result<[Rows; 2]> {
+    pub(crate) fn ends(
+        self,
+        (layer, what): (&'static str, [&'static str; 2]),
+        hop: &Hop,
+        widths: [usize; 2],
+    ) -> Result<[Rows; 2]> {
         let (num_src, num_dst) = (hop.num_src(), hop.num_dst());
         if !self.is_pair() && num_src != num_dst && !hop.is_block() {
             let given = format!("one tensor for {num_src} sources and {num_dst} destinations");
             return Err(Error::layer_input(layer, given, "a pair"));
         }
-        let src = self.src.checked(layer, "the input", [num_src, widths[0]])?;
+        let src = self.src.checked(layer, what[0], [num_src, widths[0]])?;
         let [src, dst] = match self.dst {
             Some(dst) => [src, dst],
             None if num_src == num_dst => [src.clone(), src],
             None => ops::rows::with_first(src.dense()?.into(), num_dst)?.map(|rows| Rows::Dense(rows.matrix())),
         };
-        Ok([src, dst.checked(layer, "the destinations' input", [num_dst, widths[1]])?])
-    }
-
-    /// [`Self::ends`] as tensors, both as wide as the sources' rows.
-    pub(crate) fn dense_ends(self, layer: &'static str, hop: &Hop) -> Result<[Tensor<2>; 2]> {
-        let width = self.width();
-        let [src, dst] = self.ends(layer, hop, [width; 2])?;
-        Ok([src.dense()?, dst.dense()?])
-    }
-
-    /// The edges that a layer runs on. Two sets of nodes have no self-loops.
-    pub(crate) fn looped(&self, hop: &Hop, add_self_loops: bool) -> Result<Hop> {
-        match (add_self_loops, self.is_pair() && !hop.is_block()) {
-            (false, _) => Ok(hop.clone()),
-            (true, false) => hop.with_one_loop_each(),
-            (true, true) => Err(Error::setting("add_self_loops", true, "false for a pair of tensors")),
-        }
+        Ok([src, dst.checked(layer, what[1], [num_dst, widths[1]])?])
     }
 }
 
@@ -164,50 +153,11 @@ impl Rows {
     pub fn through(&self, linear: &Linear) -> Result<Tensor<2>> {
         with_bias(self.times(linear.weight.val())?, &linear.bias)
     }
-}
 
-/// Checks `[edges, d_edge]` against a layer's `d_edge`.
-pub(crate) fn edge_rows(
-    layer: &'static str,
-    topology: &Topology,
-    features: Tensor<2>,
-    d_edge: Option<usize>,
-) -> Result<Rows> {
-    let d_edge = d_edge.ok_or_else(|| Error::layer_input(layer, "edge features", "none, since d_edge is not set"))?;
-    Rows::Dense(features).checked(layer, "the tensor of edge features", [topology.num_edges(), d_edge])
-}
-
-/// The edge features, if there are any, through the layer's `edge`.
-pub(crate) fn projected_edges(
-    layer: &'static str,
-    topology: &Topology,
-    features: Option<Tensor<2>>,
-    edge: Option<&Linear>,
-) -> Result<Option<Tensor<2>>> {
-    let rows = features.map(|features| edge_rows(layer, topology, features, edge.map(d_input))).transpose()?;
-    rows.zip(edge).map(|(rows, edge)| rows.through(edge)).transpose()
-}
-
-/// [`edge_rows`], for a layer whose weights have rows for the features and so cannot do without.
-pub(crate) fn needed_edge_rows(
-    layer: &'static str,
-    topology: &Topology,
-    features: Option<Tensor<2>>,
-    d_edge: Option<usize>,
-) -> Result<Option<Rows>> {
-    if features.is_none() && d_edge.is_some() {
-        return Err(Error::layer_input(layer, "no edge features", "some, since d_edge is set"));
+    pub fn through_any(self, linear: &Option<Linear>) -> Result<Tensor<2>> {
+        match linear {
+            Some(linear) => self.through(linear),
+            None => self.dense(),
+        }
     }
-    features.map(|features| edge_rows(layer, topology, features, d_edge)).transpose()
-}
-
-/// What each of `inputs` adds to `linear` of all of them side by side. The bias goes with the first.
-/// That lets a node's part be multiplied once, not once for each of its edges.
-pub(crate) fn shares(linear: &Linear, inputs: &[&Rows]) -> Result<Vec<Tensor<2>>> {
-    let widths: Vec<usize> = inputs.iter().map(|input| input.shape()[1]).collect();
-    let weights = ops::rows::split(linear.weight.val().into(), &widths)?;
-    let share = |(position, (input, weight)): (usize, (&&Rows, DynTensor))| {
-        with_bias(input.times(weight.typed()?)?, if position == 0 { &linear.bias } else { &None })
-    };
-    inputs.iter().zip(weights).enumerate().map(share).collect()
 }

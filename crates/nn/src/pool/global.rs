@@ -1,14 +1,8 @@
 //! From a row for each node to a row for each graph of a batch.
 
-use burn::{module::Module, tensor::Tensor};
-use embergraph_error::Result;
 use embergraph_graph_core::Graph;
-use embergraph_kernels::Reduce;
 
-use crate::{
-    Mlp, RowNetwork,
-    math::{mul, widened},
-};
+use crate::{kit::*, rowwise::without_part};
 
 /// The sum, mean, maximum or minimum of each graph's nodes: from `[nodes, width]` to
 /// `[graphs, width]`. A graph without nodes gets 0.
@@ -47,8 +41,9 @@ impl<M: RowNetwork> AttentionPool<M> {
         let readout = graph.readout_nodes()?;
         let weights = readout.softmax(self.gate.transform(x.clone())?)?;
         let values = self.value.iter().try_fold(x, |x, value| value.transform(x))?;
-        let factors =
-            if weights.dims()[1] == 1 { widened(weights.clone(), values.dims()[1])? } else { weights.clone() };
-        Ok((readout.reduce(Reduce::Sum, mul(values, factors)?)?, weights))
+        if weights.dims()[1] != 1 {
+            ops::check_shape("AttentionPool", "the tensor of scores", &weights.clone().into(), &values.dims())?;
+        }
+        Ok(((edge(values) * edge(&weights)).reduce(&readout, Reduce::Sum).map_err(without_part)?, weights))
     }
 }

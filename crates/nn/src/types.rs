@@ -1,8 +1,8 @@
-//! Typed edges, grouped for R-GCN's block products.
+//! The ways in which relational layers group typed edges. Each is worked out once.
 
 use embergraph_error::Result;
 use embergraph_graph_core::{TypeIndex, TypedEdges};
-use embergraph_kernels::{BlockTerms, Edges, Topology};
+use embergraph_kernels::{BlockTerms, Edges, RawIndex, Selection, Topology};
 
 /// The most rows that share a block. The last block of a type is padded.
 const TALLEST_BLOCK: usize = 48;
@@ -20,7 +20,6 @@ pub(crate) struct Slots {
 }
 
 impl Slots {
-    /// They are worked out once.
     pub fn of(edges: &TypedEdges) -> Result<&Self> {
         edges.derived(|| Self::group(edges)).as_ref().map_err(Clone::clone)
     }
@@ -55,4 +54,27 @@ impl Slots {
             outgoing: Topology::new(count * height, topology.num_dst(), slots, destinations)?,
         })
     }
+}
+
+/// `count` parts, each with the edges of equally many types, which it numbers from 0.
+fn split(edges: &TypedEdges, count: usize) -> Result<Vec<TypedEdges>> {
+    let (topology, types, mut parts) = (edges.topology()?, edges.num_types() / count.max(1), vec![Vec::new(); count]);
+    edges.types().iter().zip(0u32..).for_each(|(&kind, edge)| parts[kind as usize / types].push(edge));
+    let part = |ids: Vec<u32>| {
+        let own = topology.select_edges(&Selection::new("edge", &ids, topology.num_edges())?);
+        TypedEdges::new(&own, ids.iter().map(|&edge| edges.types()[edge as usize] as usize % types), types)
+    };
+    parts.into_iter().map(part).collect()
+}
+
+/// The edges of each type.
+pub(crate) fn by_type(edges: &TypedEdges) -> Result<&[TypedEdges]> {
+    struct ByType(Result<Vec<TypedEdges>>);
+    edges.derived(|| ByType(split(edges, edges.num_types()))).0.as_deref().map_err(Clone::clone)
+}
+
+/// The edges of the first half of the types, whose number is even, and those of the second.
+pub(crate) fn in_halves(edges: &TypedEdges) -> Result<&[TypedEdges]> {
+    struct Halves(Result<Vec<TypedEdges>>);
+    edges.derived(|| Halves(split(edges, 2))).0.as_deref().map_err(Clone::clone)
 }
