@@ -88,7 +88,7 @@ fn make(name: &str, arguments: &Arguments, device: &Device) -> Outcome<(Step, Wo
         return Err("a name is kind/graph/width".into());
     };
     let (step, work) = match *graph {
-        "none" => workloads::bsr_mm(width.parse()?, device),
+        "none" => workloads::without_graph(kind, width.parse()?, device),
         "cora" => workloads::make(kind, Input::cora(&data.join("planetoid/cora"), device)?, width.parse()?),
         _ => workloads::make(kind, Input::generated(&arguments.graphs.join(graph), device)?, width.parse()?),
     }?;

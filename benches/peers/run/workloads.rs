@@ -38,9 +38,18 @@ pub const NAMES: &[&str] = &[
     "epoch_sampled_sage/products_size/256",
     "spmm_sum/arxiv_times_10/64",
     "epoch_gcn/arxiv_times_10/256",
+    "epoch_edge_conv/arxiv_size/64",
+    "epoch_gine/arxiv_size/64",
+    "epoch_pna/arxiv_size/64",
+    "epoch_gen/arxiv_size/64",
+    "epoch_res_gated/arxiv_size/64",
     // The rest have no peer. These two keep the features as a dense tensor.
     "epoch_gcn_dense/cora/16",
     "epoch_gat_dense/cora/64",
+    "epoch_gin/arxiv_size/64",
+    "epoch_gatv2/arxiv_size/128",
+    "epoch_transformer/arxiv_size/128",
+    "block_attention_grad/none/64",
     "reorder/arxiv_size/0",
     "reorder/reddit_quarter/0",
     "spmm_sum_reordered/arxiv_size/64",
@@ -73,8 +82,20 @@ fn pull_100(input: &Input, width: usize, extra_copies: usize) -> Result<Step> {
     Ok(Box::new(move || g.pull(0..100, message::u_mul_e("x", "w", "m"), reduce::sum("m", "y"))))
 }
 
-/// The one workload without a graph.
-pub fn bsr_mm(width: usize, device: &Device) -> Result<(Step, Work)> {
+/// Four heads over 8,192 tokens, with a tenth of the 32 by 32 blocks.
+fn block_attention_grad(width: usize, device: &Device) -> Result<(Step, Work)> {
+    let mask = block_matrix(8192, Layout::Bsr([32, 32]), 0.1, device)?;
+    let random = || Tensor::<3>::random([4, 8192, width], Distribution::Normal(0.0, 1.0), device);
+    let [queries, keys, values] = [(); 3].map(|()| random().autodiff().require_grad());
+    let forward = move || mask.attention(queries.clone(), keys.clone(), values.clone(), Default::default());
+    Ok((with_backward(random(), forward), Work::default()))
+}
+
+pub fn without_graph(kind: &str, width: usize, device: &Device) -> Result<(Step, Work)> {
+    if kind == "bsr_mm" { bsr_mm(width, device) } else { block_attention_grad(width, device) }
+}
+
+fn bsr_mm(width: usize, device: &Device) -> Result<(Step, Work)> {
     let a = block_matrix(4096, Layout::Bsr([32, 32]), 0.1, device)?;
     let (x, stored) = (Tensor::<2>::random([4096, width], Distribution::Normal(0.0, 1.0), device), 4096 * 4096 / 10);
     Ok((discarding(move || a.matmul(x.clone())), Work::new(2 * stored * width, stored + 2 * 4096 * width)))
@@ -97,7 +118,10 @@ fn epoch(kind: &str, input: Input, hidden: usize) -> Result<(Step, Work)> {
         false => input.nodes() * features.dims()[1],
     };
     let (size, weights) = ([input.nodes(), input.src.len()], if model == "sage" { 2 } else { 1 });
-    let work = Work::epoch(size, &input.widths(hidden), stored, weights, model == "gat");
+    let work = match model {
+        "gcn" | "sage" | "gat" => Work::epoch(size, &input.widths(hidden), stored, weights, model == "gat"),
+        _ => Work::default(),
+    };
     let features = if model == kind { NodeInput::compact(features)? } else { features.into() };
     Ok((models::of(model, input, features, hidden)?, work))
 }
