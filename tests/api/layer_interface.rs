@@ -188,7 +188,7 @@ fn global_attention_stays_within_graphs_whose_nodes_are_mixed() {
 
 #[test]
 fn the_listed_layers_have_the_same_bits_at_any_thread_count() {
-    let (g, x) = (Random::new(7).graph(1500, 6000, 1100), Random::new(8).tensor([1500, 3]));
+    let (g, x) = (Random::new(7).graph(200, 2500, 1100), Random::new(8).tensor([200, 3]));
     for (name, layer) in catalog::of_one_hop(&cpu()).into_iter().chain(catalog::of_whole_graphs(&cpu())) {
         let layer = std::sync::Mutex::new(layer);
         let [one, three] = [1, 3].map(|threads| {

@@ -188,3 +188,13 @@ fn a_reduction_inside_an_expression_is_zero_without_edges_like_any_other() {
         assert_eq!(values(range.reduce::<Tensor<1>>(&g, how).unwrap()), [0.0, 0.0, expected]);
     }
 }
+
+/// It tells only where the kernels are not optimised, as in a user's debug build.
+#[test]
+fn a_walk_leaves_half_of_a_thread_s_stack() {
+    let run = || {
+        let (g, x) = (Graph::from_edges(2, [(0, 1)]).unwrap(), Tensor::<2>::zeros([2, 64], &Device::flex()));
+        values((src(&x) + dst(&x)).exp().reduce::<Tensor<2>>(&g, Reduce::Sum).unwrap())[64]
+    };
+    assert_eq!(std::thread::Builder::new().stack_size(1 << 20).spawn(run).unwrap().join().unwrap(), 1.0);
+}

@@ -33,7 +33,7 @@ macro_rules! functions {
     };
 }
 
-#[inline(always)]
+#[cfg_attr(not(unoptimized), inline(always))]
 fn in_fours<V: Copy>(vectors: &mut [V], function: impl Fn([V; SIDE_BY_SIDE]) -> [V; SIDE_BY_SIDE]) {
     let (first, second) = vectors.split_first_chunk_mut().expect("there are four vectors or eight");
     *first = function(*first);

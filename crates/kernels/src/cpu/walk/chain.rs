@@ -100,7 +100,7 @@ impl<T: Real> Chain<'_, T> {
 impl<T: Real> Bound<T> {
     /// # Safety
     /// As [`Chain::run`], for `K` vectors of each of `rows` from `column` on.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     unsafe fn run<S: Simd, const K: usize, const R: usize>(
         &self,
         simd: S,
