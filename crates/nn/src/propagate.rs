@@ -4,7 +4,7 @@ use burn::tensor::{Tensor, TensorData};
 use embergraph_error::Result;
 use embergraph_graph_core::{BlockEdges, Sampling};
 use embergraph_kernels::{
-    Binary, Degree, DegreeScale, Edges, Endpoint, Loops, RawIndex, Reduce, Target, Topology, degree_scale, ops,
+    Binary, Degree, DegreeScale, Endpoint, Loops, RawIndex, Reduce, Target, Topology, degree_scale, ops,
 };
 use embergraph_message::message::{Expr, dst, edge, src};
 use embergraph_tensor::{DynTensor, Unchecked};
@@ -65,8 +65,13 @@ fn products(topology: &Topology, factors: Vec<f32>, weights: Option<DynTensor>, 
 impl Propagation {
     /// Reduces the sources' rows, each times its edge's weight if there is one.
     pub fn new(input: &Inputs, reduce: Reduce) -> Result<Self> {
+        Self::along(&input.hop, input, reduce)
+    }
+
+    /// [`Self::new`] where the same edges point to other destinations.
+    pub fn along(topology: &Topology, input: &Inputs, reduce: Reduce) -> Result<Self> {
         let step = input.weights()?.map_or(Step::Plain(reduce), |weights| Step::Weighted(reduce, weights.into()));
-        Ok(Self { topology: input.topology()?.clone(), step })
+        Ok(Self { topology: topology.clone(), step })
     }
 
     /// Kipf and Welling's normalisation, by the in-degrees. Weights count towards them, and an

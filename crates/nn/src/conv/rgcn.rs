@@ -89,8 +89,7 @@ impl Layer for RgcnConv {
             }
             None => (input.sources(d_input)?, None),
         };
-        let (rows, mut step) = (slots.incoming.num_dst(), Propagation::new(input, self.reduce)?);
-        step.topology = slots.incoming.clone();
+        let (rows, step) = (slots.incoming.num_dst(), Propagation::along(&slots.incoming, input, self.reduce)?);
         let blocks = reshape(step.apply(u.dense()?)?, [rows / slots.height, slots.height, d_input])?;
         let (blocks, weights) = ((Factor::of(0), blocks.into()), (Factor::of(1), weights.into()));
         let products = ops::block_products(input.layer, &slots.blocks, blocks, weights)?;
