@@ -206,3 +206,15 @@ fn labels_become_rows_of_zeros_and_ones() {
     let rows = Labels::new([3, 2], [2, 0], [0, 1]).unwrap().one_hot(&Device::flex()).unwrap();
     rows.into_data().assert_eq(&TensorData::from([[0.0f32, 1.0], [0.0, 0.0], [1.0, 0.0]]), true);
 }
+
+/// With Burn's fusion, the walk is then the last to hold the edges.
+#[test]
+fn a_graph_that_keeps_its_degrees_on_the_device_may_be_dropped_before_its_walk_has_run() {
+    for device in devices().map(Device::without_autodiff) {
+        let (g, x) = (Graph::from_edges(2, [(0, 1), (1, 1)]).unwrap(), Tensor::<2>::ones([2, 3], &device));
+        let normalized = ops::aggregate_normalized(&g, x.clone()).unwrap();
+        let sums: Tensor<2> = (src(&x) + dst(&x)).reduce(&g, Reduce::Sum).unwrap();
+        drop(g);
+        assert_close(&[values(sums + normalized)], &[[[0.0; 3], [4.5; 3]].concat()], &device);
+    }
+}

@@ -33,9 +33,18 @@ impl<B: FusionBackend + Kernels> Operation<B::FusionRuntime> for Step<B> {
     }
 }
 
+/// A step is dropped on the stream's own thread, where dropping a tensor panics. A topology may keep some.
+fn without_tensors(kernel: Kernel) -> Kernel {
+    match kernel {
+        Kernel::Walk(topology, pass) => Kernel::Walk(topology.bare(), pass),
+        Kernel::SparseProduct(patterns) => Kernel::SparseProduct(patterns.map(|pattern| pattern.bare())),
+        other => other,
+    }
+}
+
 impl<B: FusionBackend + Kernels> Kernels for Fusion<B> {
     fn launch(kernel: Kernel, inputs: Vec<FloatTensor<Self>>, outputs: &[Output]) -> Vec<FloatTensor<Self>> {
-        let client = inputs[0].client.clone();
+        let (client, kernel) = (inputs[0].client.clone(), without_tensors(kernel));
         let inputs: Vec<TensorIr> = inputs.into_iter().map(|input| input.into_ir()).collect();
         let pending =
             |output: &Output| TensorIr::uninit(client.create_empty_handle(), output.shape.clone(), output.dtype);

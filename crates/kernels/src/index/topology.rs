@@ -62,6 +62,12 @@ impl Topology {
         Self(Arc::new(Inner { ends, counts, adjacency, derived: Derived::default() }))
     }
 
+    /// The same edges and groupings, without what other code keeps with them.
+    #[cfg(feature = "gpu")]
+    pub(crate) fn bare(&self) -> Self {
+        Self::sharing(self.0.ends.clone(), self.0.counts, self.0.adjacency.clone())
+    }
+
     /// The number of source nodes.
     pub fn num_src(&self) -> usize {
         self.0.counts[0]
