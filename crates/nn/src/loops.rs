@@ -1,6 +1,6 @@
 //! Edges with one self-loop for each node, and rows for those edges. They are worked out once for a topology.
 
-use burn::tensor::{Tensor, TensorData};
+use burn::tensor::Tensor;
 use embergraph_error::Result;
 use embergraph_kernels::{RawIndex, Reduce, Selection, Topology, checked_count, ops, with_capacity};
 use embergraph_message::message::{Expr, edge};
@@ -53,8 +53,7 @@ pub(crate) fn hiding_loops(given: &Topology, like: &Tensor<2>) -> Result<Option<
         return Ok(None);
     }
     let terms = given.edges().map(|(src, dst)| if src == dst { f32::NEG_INFINITY } else { 0.0 });
-    let terms = TensorData::new(terms.collect(), [given.num_edges()]).convert_dtype(like.dtype());
-    Ok(Some(edge(DynTensor::from_data(terms, &like.device())?)))
+    Ok(Some(edge(DynTensor::from(like.clone()).values_like(&[given.num_edges()], terms.collect())?)))
 }
 
 /// The features of each destination's added loop: the mean of its other edges.

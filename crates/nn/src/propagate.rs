@@ -1,6 +1,6 @@
 //! One step of sending rows along edges, with its normalisation worked out once.
 
-use burn::tensor::{Tensor, TensorData};
+use burn::tensor::Tensor;
 use embergraph_error::Result;
 use embergraph_graph_core::{BlockEdges, Sampling};
 use embergraph_kernels::{
@@ -56,8 +56,8 @@ fn loops(add_self_loops: bool) -> Loops {
 
 /// Each edge's factor, times its weight if there is one. `like` gives the device and dtype.
 fn products(topology: &Topology, factors: Vec<f32>, weights: Option<DynTensor>, like: &Tensor<2>) -> Result<DynTensor> {
-    let factors = TensorData::new(factors, [topology.num_edges()]).convert_dtype(like.dtype());
-    weights.into_iter().try_fold(DynTensor::from_data(factors, &like.device())?, |factors, weights| {
+    let factors = DynTensor::from(like.clone()).values_like(&[topology.num_edges()], factors)?;
+    weights.into_iter().try_fold(factors, |factors, weights| {
         ops::sddmm(topology, Binary::Mul, (Target::Edge, weights), (Target::Edge, factors))
     })
 }

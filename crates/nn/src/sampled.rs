@@ -1,10 +1,10 @@
 //! What layers do on sampled edges to give what they would on the whole graph.
 
-use burn::tensor::{Tensor, TensorData};
+use burn::tensor::Tensor;
 use embergraph_error::{Error, Result};
 use embergraph_graph_core::{BlockEdges, Sampling};
 use embergraph_kernels::{Degree, DegreeScale, Destinations, Endpoint, Loops, RawIndex, Reduce, ops};
-use embergraph_tensor::DynTensor;
+use embergraph_tensor::{DynTensor, Unchecked};
 
 use crate::{hop::Hop, math::map};
 
@@ -29,8 +29,7 @@ pub(crate) fn squared(layer: &'static str, given: &Hop, hops: usize) -> Result<O
 }
 
 fn column(values: Vec<f32>, like: &Tensor<2>) -> Result<Tensor<2>> {
-    let shape = [values.len(), 1];
-    DynTensor::from_data(TensorData::new(values, shape).convert_dtype(like.dtype()), &like.device())?.typed()
+    DynTensor::from(like.clone()).values_like(&[values.len(), 1], values)?.typed()
 }
 
 /// `[destinations, 1]`: the in-degrees in the whole graph. `like` gives the device and dtype.

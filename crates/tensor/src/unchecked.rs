@@ -7,9 +7,10 @@ use burn::{
         Dispatch, DispatchTensor, DispatchTensorKind, TensorMetadata,
         ops::{BoolTensorOps, FloatTensorOps, IntTensorOps},
     },
-    tensor::{DType, Shape, Slice, Tensor},
+    tensor::{DType, Element, Shape, Slice, Tensor, TensorData},
 };
 use easy_ext::ext;
+use embergraph_error::Result;
 
 use crate::{
     DynTensor, Tape,
@@ -41,6 +42,11 @@ pub impl DynTensor {
     /// A constant tensor with this one's dtype and device.
     fn full_like(&self, shape: &[usize], value: f64) -> Self {
         self.full_in(self.dtype(), shape, value)
+    }
+
+    /// Numbers from the host, with this one's dtype and device.
+    fn values_like<E: Element>(&self, shape: &[usize], values: Vec<E>) -> Result<DynTensor> {
+        Self::from_data(TensorData::new(values, shape.to_vec()).convert_dtype(self.dtype()), &self.device())
     }
 
     /// A constant tensor on this one's device.

@@ -1,8 +1,8 @@
 use std::sync::Arc;
 
-use burn::tensor::{Tensor, TensorCreationOptions, TensorData};
+use burn::tensor::{Tensor, TensorCreationOptions};
 use embergraph_error::{Error, Result};
-use embergraph_tensor::DynTensor;
+use embergraph_tensor::{DynTensor, Unchecked};
 
 use super::{Id, Ids, checked_count, checked_ids};
 
@@ -54,7 +54,6 @@ impl Labels {
         let (like, shape) = (DynTensor::nothing(options)?, [self.classes.len(), self.num_classes]);
         like.check_constant(&shape, 1.0)?;
         let row = |&own: &u32| (0..self.num_classes as u32).map(move |class| f32::from(class == own));
-        let data = TensorData::new(self.classes.iter().flat_map(row).collect(), shape);
-        DynTensor::from_data(data.convert_dtype(like.dtype()), &like.device())?.typed()
+        like.values_like(&shape, self.classes.iter().flat_map(row).collect())?.typed()
     }
 }

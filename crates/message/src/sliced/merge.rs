@@ -1,6 +1,5 @@
 //! From what each slice gives to the result of the call. A destination whose edges lie in several has several pieces.
 
-use burn::tensor::TensorData;
 use embergraph_error::{Error, Result};
 use embergraph_kernels::{Endpoint, RawIndex, Reduce, Topology};
 use embergraph_tensor::{DynTensor, Unchecked};
@@ -26,10 +25,10 @@ fn pieces(scope: &Scope, like: &DynTensor) -> Result<(Topology, DynTensor)> {
     let share = |&(node, length): &(u32, usize)| {
         length as f64 / scope.topology.edges_at(Endpoint::Dst, node as usize).len() as f64
     };
-    let shares = TensorData::new(pieces.iter().map(share).collect(), [pieces.len()]).convert_dtype(like.dtype());
+    let shares = like.values_like(&[pieces.len()], pieces.iter().map(share).collect())?;
     let topology =
         Topology::new(1, scope.topology.num_dst(), vec![0u32; pieces.len()], pieces.iter().map(|piece| piece.0))?;
-    Ok((topology, DynTensor::from_data(shares, &like.device())?))
+    Ok((topology, shares))
 }
 
 impl Sliced {

@@ -2,8 +2,7 @@
 
 use std::f64::consts::{LN_2, PI};
 
-use burn::tensor::TensorData;
-use embergraph_tensor::DynTensor;
+use embergraph_tensor::{DynTensor, Unchecked};
 
 use crate::{kit::*, mlp::TwoLinears, rowwise::length};
 
@@ -87,8 +86,8 @@ impl InteractionBlock {
         if let Some(features) = input.any_features(Some(count))? {
             return Ok(edge(features));
         }
-        let centres = TensorData::new((0..count).map(|centre| centre as f32).collect(), [count]);
-        let centres = param(DynTensor::from_data(centres.convert_dtype(like.dtype()), &like.device())?);
+        let centres = Vec::from_iter((0..count).map(|centre| centre as f32));
+        let centres = param(DynTensor::from(like.clone()).values_like(&[count], centres)?);
         Ok(((distance * ((count - 1) as f64 / self.cutoff) - centres).square() * -0.5).exp())
     }
 }

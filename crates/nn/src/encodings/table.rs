@@ -1,9 +1,9 @@
 //! From numbers on the host to an encoding's tensor.
 
-use burn::tensor::{Tensor, TensorCreationOptions, TensorData};
+use burn::tensor::{Tensor, TensorCreationOptions};
 use embergraph_error::Result;
 use embergraph_kernels::ops;
-use embergraph_tensor::DynTensor;
+use embergraph_tensor::{DynTensor, Unchecked};
 
 /// `fill` is given zeros, if there are any elements.
 pub(super) fn table(
@@ -17,5 +17,5 @@ pub(super) fn table(
     if !values.is_empty() {
         fill(&mut values)?;
     }
-    DynTensor::from_data(TensorData::new(values, shape).convert_dtype(like.dtype()), &like.device())?.typed()
+    like.values_like(&shape, values)?.typed()
 }

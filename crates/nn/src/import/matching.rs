@@ -7,7 +7,7 @@ use burn::{
     tensor::{Device, Tensor, TensorData},
 };
 use embergraph_error::{Error, Result};
-use embergraph_tensor::DynTensor;
+use embergraph_tensor::{DynTensor, Unchecked};
 
 use super::{
     StateDict,
@@ -113,8 +113,7 @@ impl Matcher<'_> {
             // Turned on the host: a transposed view would be copied again by every product.
             values.extend((0..part.len()).map(|at| part[at % rows * (part.len() / rows) + at / rows]));
         }
-        let data = TensorData::new(values, parameter.shape()).convert_dtype(parameter.dtype());
-        DynTensor::from_data(data, &parameter.device())
+        parameter.values_like(&parameter.shape(), values)
     }
 }
 

@@ -1,9 +1,8 @@
 //! Linear systems. They are solved on the host in f64, with faer. It needs the feature `solvers`.
 
-use burn::tensor::TensorData;
 use embergraph_error::{Error, Result};
 use embergraph_kernels::ops;
-use embergraph_tensor::{DynTensor, Features};
+use embergraph_tensor::{DynTensor, Features, Unchecked};
 use faer::{
     Conj, Mat, MatMut, Par,
     dyn_stack::{MemBuffer, MemStack},
@@ -205,6 +204,6 @@ impl CompressedTensor {
             let entries = own.map(|([_, row, column], value)| Entry::new(row, column, value)).collect();
             solve(System { batch, size, entries }, MatMut::from_row_major_slice_mut(solution, size, width))?;
         }
-        DynTensor::from_data(TensorData::new(solutions, rhs.shape()).convert_dtype(rhs.dtype()), &rhs.device())
+        rhs.values_like(&rhs.shape(), solutions)
     }
 }
