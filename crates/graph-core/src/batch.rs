@@ -7,7 +7,6 @@ use embergraph_kernels::{Endpoint, RawIndex, Selection, Topology, checked_count}
 use crate::{
     Frame, FrameRows, Graph,
     graph::{EdgeSet, NodeSet},
-    queries::degrees,
 };
 
 /// An edge from each row to its group, which is below `groups`.
@@ -17,7 +16,7 @@ pub(crate) fn membership(groups: usize, group_of: impl ExactSizeIterator<Item = 
 
 /// The rows of each group as a frame.
 fn split_by(frame: &Frame, membership: &Topology) -> Result<Vec<Frame>> {
-    let lengths = degrees(membership, Endpoint::Dst);
+    let lengths = Vec::from_iter(membership.degrees(Endpoint::Dst));
     if membership.dst().is_sorted() {
         return frame.split(&lengths);
     }

@@ -39,8 +39,8 @@ pub impl BlockEdges {
 
     /// For each destination, how many edges of the whole graph each of its sampled ones stands for.
     fn shares(&self) -> Result<Vec<f32>> {
-        let (whole, offsets) = (self.whole_degrees(Degree::INCOMING, Endpoint::Dst)?, self.topology.incoming().offsets);
-        Ok(whole.iter().zip(offsets.windows(2)).map(|(all, span)| all / (span[1] - span[0]).max(1) as f32).collect())
+        let (whole, own) = (self.whole_degrees(Degree::INCOMING, Endpoint::Dst)?, self.topology.degrees(Endpoint::Dst));
+        Ok(whole.iter().zip(own).map(|(all, own)| all / own.max(1) as f32).collect())
     }
 
     /// [`Self::shares`] of the edges that were drawn. In a plain sum, one that was removed since is then missed.

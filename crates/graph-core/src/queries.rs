@@ -27,12 +27,12 @@ pub trait Queries: Sized + sealed::Sealed {
 
     /// The number of edges into each destination.
     fn in_degrees(&self) -> Result<Vec<usize>> {
-        Ok(degrees(topology(self)?, Endpoint::Dst))
+        Ok(topology(self)?.degrees(Endpoint::Dst).collect())
     }
 
     /// The number of edges out of each source.
     fn out_degrees(&self) -> Result<Vec<usize>> {
-        Ok(degrees(topology(self)?, Endpoint::Src))
+        Ok(topology(self)?.degrees(Endpoint::Src).collect())
     }
 
     /// The ids of the edges into `nodes`, node after node and ascending within each.
@@ -142,10 +142,6 @@ impl Queries for RelationMut<'_> {
 
 fn topology(asked: &impl Queries) -> Result<&Topology> {
     Ok(&asked.as_relation()?.set().topology)
-}
-
-pub(crate) fn degrees(topology: &Topology, end: Endpoint) -> Vec<usize> {
-    (0..topology.count(end)).map(|node| topology.edges_at(end, node).len()).collect()
 }
 
 fn listed(

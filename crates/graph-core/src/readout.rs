@@ -1,8 +1,8 @@
 use embergraph_error::Result;
-use embergraph_kernels::{Edges, Endpoint, Reduce, Topology, ops};
+use embergraph_kernels::{Edges, Endpoint, RawIndex, Reduce, Topology, ops};
 use embergraph_tensor::Features;
 
-use crate::{Graph, RelationKey, queries::degrees};
+use crate::{Graph, RelationKey};
 
 /// The nodes of one type, or the edges of one relation, grouped by the graph of a batch that they
 /// belong to. A graph that is no batch is one group.
@@ -31,7 +31,7 @@ impl Readout<'_> {
 
     /// The number of nodes or edges in each graph.
     pub fn counts(&self) -> Vec<usize> {
-        degrees(self.0, Endpoint::Dst)
+        self.0.degrees(Endpoint::Dst).collect()
     }
 }
 

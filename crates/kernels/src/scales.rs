@@ -36,8 +36,7 @@ struct Scales(Cache<(DegreeScale, Endpoint, Device, DType), Result<DynTensor>>);
 pub fn degree_scale(topology: &Topology, (scale, end): (DegreeScale, Endpoint), like: &DynTensor) -> Result<DynTensor> {
     let (device, dtype) = (like.device().without_autodiff(), like.accumulator());
     topology.derived(Scales::default).0.get_or_make((scale, end, device.clone(), dtype), || {
-        let of_degree = |bounds: &[usize]| scale.of((bounds[1] - bounds[0]) as f64);
-        let values: Vec<f64> = topology.adjacency(end).offsets().windows(2).map(of_degree).collect();
+        let values: Vec<f64> = topology.degrees(end).map(|degree| scale.of(degree as f64)).collect();
         DynTensor::from_data(TensorData::new(values, [topology.count(end), 1]).convert_dtype(dtype), &device)
     })
 }

@@ -34,7 +34,7 @@ fn column(values: Vec<f32>, like: &Tensor<2>) -> Result<Tensor<2>> {
 
 /// `[destinations, 1]`: the in-degrees in the whole graph. `like` gives the device and dtype.
 pub(crate) fn in_degrees(hop: &Hop, like: &Tensor<2>) -> Result<Tensor<2>> {
-    let own = || Ok(hop.incoming().offsets.windows(2).map(|span| (span[1] - span[0]) as f32).collect());
+    let own = || Ok(hop.degrees(Endpoint::Dst).map(|degree| degree as f32).collect());
     column(BlockEdges::of(hop)?.map_or_else(own, |block| block.whole_degrees(Degree::INCOMING, Endpoint::Dst))?, like)
 }
 

@@ -44,7 +44,7 @@ impl NegativeSampler {
         if !(0.0..=16.0).contains(&power) {
             return Err(Error::setting("the power of the degrees", power, "from 0 to 16"));
         }
-        let chances = self.edges.incoming().offsets.windows(2).map(|span| ((span[1] - span[0]) as f64).powf(power));
+        let chances = self.edges.degrees(Endpoint::Dst).map(|degree| (degree as f64).powf(power));
         let no_edges = |_| Error::Empty { op: "drawing by degree", what: "edge" };
         Ok(Self { by_degree: Some(WeightedIndex::new(chances).map_err(no_edges)?.into()), ..self })
     }

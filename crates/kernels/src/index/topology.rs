@@ -188,6 +188,11 @@ pub impl Topology {
         &rows.neighbors()[rows.span(node)]
     }
 
+    /// For each node at `end`, the number of its edges.
+    fn degrees(&self, end: Endpoint) -> impl ExactSizeIterator<Item = usize> {
+        self.adjacency(end).offsets().windows(2).map(|span| span[1] - span[0])
+    }
+
     /// The chosen edges, between the same nodes.
     fn select_edges(&self, edges: &Selection) -> Self {
         let pick = |ends: &Arc<Ids>| Ids::shared(edges.ids().iter().map(|&edge| ends[edge as usize]).collect());

@@ -3,7 +3,7 @@ use embergraph_error::{Error, Result};
 use embergraph_tensor::DynTensor;
 
 use super::check;
-use crate::{BlockTerms, DropoutMask, Endpoint, Topology, backend::is_on_gpu, diff, diff::blocks::Factor};
+use crate::{BlockTerms, DropoutMask, Endpoint, RawIndex, Topology, backend::is_on_gpu, diff, diff::blocks::Factor};
 
 /// Smaller blocks leave most of a vector empty.
 const SHORTEST_SIDE: usize = 4;
@@ -53,9 +53,7 @@ pub fn block_attention(
         check::shape(OP, "a tensor of blocks", operand, &shape)?;
         operand.check_compatible(OP, &bias)?;
     }
-    let is_long = |(by, side): (Endpoint, usize)| {
-        pattern.adjacency(by).offsets().windows(2).any(|span| (span[1] - span[0]) * side > LONGEST_ON_GPU)
-    };
+    let is_long = |(by, side): (Endpoint, usize)| pattern.degrees(by).any(|blocks| blocks * side > LONGEST_ON_GPU);
     let overloads_a_thread = || {
         widths.iter().any(|&width| width > WIDEST_ON_GPU)
             || [(Endpoint::Dst, depth), (Endpoint::Src, height)].into_iter().any(is_long)

@@ -95,7 +95,7 @@ impl<'p> Remote<'p> {
         let by_owner = Topology::new(self.part.owners.len(), self.part.ranks.count(), nodes, owners)?;
         let (grouped, mut places) = (by_owner.incoming(), vec![0; nodes.len()]);
         grouped.edge_ids.iter().zip(0..).for_each(|(&position, place)| places[position as usize] = place);
-        let counts = Vec::from_iter(grouped.offsets.windows(2).map(|span| span[1] - span[0]));
+        let counts = Vec::from_iter(by_owner.degrees(Endpoint::Dst));
         let (ids, from_each) = self.part.ranks.exchange(grouped.sources, &counts)?;
         Ok(Asked { places, rows: ids.iter().map(|&id| self.row_of(id)).collect(), ids, from_each })
     }

@@ -1,6 +1,6 @@
 //! Corso et al., "Principal Neighbourhood Aggregation for Graph Nets", 2020.
 
-use embergraph_kernels::RawIndex;
+use embergraph_kernels::{Endpoint, RawIndex};
 use embergraph_tensor::{DynTensor, Unchecked};
 
 use crate::{
@@ -74,7 +74,7 @@ impl PnaConvConfig {
     pub fn count_degrees<'g, G: Edges + 'g>(graphs: impl IntoIterator<Item = &'g G>) -> Result<Vec<usize>> {
         let mut counts = Vec::new();
         for graph in graphs {
-            for degree in graph.topology()?.incoming().offsets.windows(2).map(|span| span[1] - span[0]) {
+            for degree in graph.topology()?.degrees(Endpoint::Dst) {
                 counts.resize(counts.len().max(degree + 1), 0);
                 counts[degree] += 1;
             }

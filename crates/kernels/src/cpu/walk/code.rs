@@ -10,7 +10,7 @@ use super::{
     schedule::{Schedule, WIDEST},
 };
 use crate::{
-    Endpoint, Topology,
+    Endpoint, RawIndex, Topology,
     index::Adjacency,
     program::{Node, Op, Pass, Place, Product, Slots, Term},
 };
@@ -56,8 +56,7 @@ pub(super) struct Code<'a, T> {
 
 fn longest_row(topology: &Topology) -> usize {
     struct Longest(usize);
-    let degrees = topology.adjacency(Endpoint::Dst).offsets().windows(2).map(|bounds| bounds[1] - bounds[0]);
-    crate::RawIndex::derived(topology, || Longest(degrees.max().unwrap_or(0))).0
+    topology.derived(|| Longest(topology.degrees(Endpoint::Dst).max().unwrap_or(0))).0
 }
 
 impl<'a, T: Real> Code<'a, T> {
