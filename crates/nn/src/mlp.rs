@@ -47,7 +47,7 @@ impl RowNetwork for Mlp {
     }
 
     fn on_edges(&self, row: Expr, edges: &Topology) -> Result<Expr> {
-        self.written(row, |norm, row| normed(norm, row, edges))
+        self.written(row, |norm, row| normed(Some(norm), row, edges))
     }
 }
 
@@ -129,10 +129,10 @@ impl Mlp {
         })
     }
 
-    fn written(&self, row: Expr, normed: impl Fn(Option<&RowNorm>, Expr) -> Result<Expr>) -> Result<Expr> {
+    fn written(&self, row: Expr, normed: impl Fn(&RowNorm, Expr) -> Result<Expr>) -> Result<Expr> {
         self.first()?;
         self.linears.iter().enumerate().try_fold(row, |row, (depth, linear)| {
-            let row = normed(self.norms.get(depth), row.through(linear))?;
+            let row = self.norms.get(depth).into_iter().try_fold(row.through(linear), |row, norm| normed(norm, row))?;
             Ok(if self.activates(depth) { row.through(&self.activation) } else { row })
         })
     }
@@ -145,8 +145,7 @@ impl Mlp {
 /// A batch norm is no function of one row while it trains, and is refused then. [`RowNetwork::on_edges`] takes it.
 impl RowMap for Mlp {
     fn map_row(&self, row: Expr) -> Expr {
-        let through = |norm: Option<&RowNorm>, row: Expr| Ok(norm.into_iter().fold(row, |row, norm| row.through(norm)));
-        self.written(row, through).unwrap_or_else(Expr::from)
+        self.written(row, |norm, row| Ok(row.through(norm))).unwrap_or_else(Expr::from)
     }
 }
 

@@ -67,7 +67,8 @@ pub(crate) fn normed(norm: Option<&RowNorm>, row: Expr, edges: &Topology) -> Res
             }
             Ok(standardised(norm, row, moments.map(param)))
         }
-        norm => Ok(norm.into_iter().fold(row, |row, norm| row.through(norm))),
+        Some(norm) => Ok(row.through(norm)),
+        None => Ok(row),
     }
 }
 

@@ -16,6 +16,16 @@ impl RowMap for Linear {
     }
 }
 
+/// `None` leaves the row as it is.
+impl<M: RowMap> RowMap for Option<M> {
+    fn map_row(&self, row: Expr) -> Expr {
+        match self {
+            Some(module) => module.map_row(row),
+            None => row,
+        }
+    }
+}
+
 impl Expr {
     /// Applies `module` to the last axis.
     pub fn through(&self, module: &(impl RowMap + ?Sized)) -> Self {

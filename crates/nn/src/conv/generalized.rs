@@ -153,7 +153,7 @@ impl Layer for GenConv {
         self.config.check()?;
         let [u, v] = input.rows([d_input, d_dst.unwrap_or(d_input)])?;
         let features = input.any_features(Some(d_edge.unwrap_or(d_output)))?;
-        let of_edge = features.map(|rows| self.edge.iter().fold(edge(rows), |row, linear| row.through(linear)));
+        let of_edge = features.map(|rows| edge(rows).through(&self.edge));
         let sum = of_edge.into_iter().fold(src(u.through_any(&self.src)?), |sum, term| sum + term);
         let mut out = self.aggregate(input, sum.relu() + eps)?;
         if let Some(scale) = &self.message_scale {

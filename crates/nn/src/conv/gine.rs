@@ -51,7 +51,7 @@ impl<M: RowNetwork> Layer for GineConv<M> {
     fn compute(&self, input: &Inputs) -> Result<Tensor<2>> {
         let [u, v] = input.ends([self.d_input; 2])?;
         let features = edge(input.features(self.edge.as_ref().map_or(self.d_input, d_input))?);
-        let message = (src(u) + self.edge.iter().fold(features, |row, linear| row.through(linear))).relu();
+        let message = (src(u) + features.through(&self.edge)).relu();
         self.network.transform(with_own(input.reduce(message, Reduce::Sum)?, &self.eps, v)?)
     }
 

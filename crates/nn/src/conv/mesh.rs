@@ -82,7 +82,7 @@ struct NormedMlp {
 
 impl RowMap for NormedMlp {
     fn map_row(&self, row: Expr) -> Expr {
-        self.norm.iter().fold(row.through(&self.mlp), |row, norm| row.through(norm))
+        row.through(&self.mlp).through(&self.norm)
     }
 }
 
