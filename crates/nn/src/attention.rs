@@ -98,7 +98,8 @@ impl Heads {
 pub(crate) struct Additive<'a> {
     pub input: &'a Inputs,
     pub heads: &'a Heads,
-    pub add_self_loops: bool,
+    /// From [`Inputs::adds_loops`].
+    pub adds_loops: bool,
     pub negative_slope: f64,
     pub ends: [Tensor<2>; 2],
     pub features_and_weight: Option<(Tensor<2>, Tensor<2>)>,
@@ -115,17 +116,16 @@ impl Additive<'_> {
             .fold(sum.leaky_relu(self.negative_slope), |row, vectors| self.heads.dots(row, param(vectors)))
     }
 
-    /// The features, and whether added loops need some too.
-    fn features(&self) -> Result<(Option<&Tensor<2>>, bool)> {
-        Ok((self.features_and_weight.as_ref().map(|both| &both.0), self.input.adds_loops(self.add_self_loops)?))
+    fn features(&self) -> Option<&Tensor<2>> {
+        self.features_and_weight.as_ref().map(|both| &both.0)
     }
 
     pub fn output(&self) -> Result<Tensor<2>> {
-        match self.features()? {
-            (Some(features), true) => self.beside_loops(features),
-            (features, _) => {
+        match self.features() {
+            Some(features) if self.adds_loops => self.beside_loops(features),
+            features => {
                 let scores = self.scores(src(&self.ends[0]), features.map(edge));
-                self.heads.attend(&*self.input.looped(self.add_self_loops)?, scores, src(&self.values))
+                self.heads.attend(&*self.input.looped(self.adds_loops)?, scores, src(&self.values))
             }
         }
     }
@@ -134,9 +134,10 @@ impl Additive<'_> {
     /// take their share away from its own value.
     fn beside_loops(&self, features: &Tensor<2>) -> Result<Tensor<2>> {
         let (hop, heads, nodes) = (&self.input.hop, self.heads, self.input.hop.num_dst());
-        let scores = self.scores(src(&self.ends[0]), Some(edge(features)));
-        let scores = hiding_loops(hop, features)?.into_iter().fold(scores, |scores, hidden| scores + hidden);
-        let own = self.scores(dst(first_rows(self.ends[0].clone(), nodes)?), Some(dst(loop_means(hop, features)?)));
+        let (scores, hidden) = (self.scores(src(&self.ends[0]), Some(edge(features))), hiding_loops(hop, features)?);
+        let means = loop_means(hop, features, hidden.as_ref())?;
+        let scores = hidden.into_iter().fold(scores, |scores, hidden| scores + hidden);
+        let own = self.scores(dst(first_rows(self.ends[0].clone(), nodes)?), Some(dst(means)));
         let top = (&own + (scores.over_edges(Reduce::Max) - &own).relu()).detach();
         let powers = (scores - &top).exp();
         let weights = &powers / (powers.over_edges(Reduce::Sum) + (own - top).exp());
@@ -149,13 +150,10 @@ impl Additive<'_> {
     }
 
     pub fn weights(&self) -> Result<AttentionWeights> {
-        let features = match self.features()? {
-            (Some(features), true) => Some(with_loop_means(&self.input.hop, features)?),
-            (features, _) => features.cloned(),
+        let features = match self.features() {
+            Some(features) if self.adds_loops => Some(with_loop_means(&self.input.hop, features)?),
+            features => features.cloned(),
         };
-        AttentionWeights::of(
-            self.scores(src(&self.ends[0]), features.map(edge)),
-            &*self.input.looped(self.add_self_loops)?,
-        )
+        AttentionWeights::of(self.scores(src(&self.ends[0]), features.map(edge)), &*self.input.looped(self.adds_loops)?)
     }
 }

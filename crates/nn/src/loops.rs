@@ -56,9 +56,9 @@ pub(crate) fn hiding_loops(given: &Topology, like: &Tensor<2>) -> Result<Option<
     Ok(Some(edge(DynTensor::from(like.clone()).values_like(&[given.num_edges()], terms.collect())?)))
 }
 
-/// The features of each destination's added loop: the mean of its other edges.
-pub(crate) fn loop_means(given: &Topology, features: &Tensor<2>) -> Result<Tensor<2>> {
-    match hiding_loops(given, features)? {
+/// The features of each destination's added loop: the mean of its other edges. `hidden` is from [`hiding_loops`].
+pub(crate) fn loop_means(given: &Topology, features: &Tensor<2>, hidden: Option<&Expr>) -> Result<Tensor<2>> {
+    match hidden {
         Some(hidden) => (hidden.softmax() * edge(features)).reduce(given, Reduce::Sum),
         None => edge(features).reduce(given, Reduce::Mean),
     }
@@ -66,7 +66,8 @@ pub(crate) fn loop_means(given: &Topology, features: &Tensor<2>) -> Result<Tenso
 
 /// From features for the edges of `given` to those of its `with_one_loop_each`, with [`loop_means`].
 pub(crate) fn with_loop_means(given: &Topology, features: &Tensor<2>) -> Result<Tensor<2>> {
-    let both = DynTensor::cat(vec![features.clone().into(), loop_means(given, features)?.into()]);
+    let means = loop_means(given, features, hiding_loops(given, features)?.as_ref())?;
+    let both = DynTensor::cat(vec![features.clone().into(), means.into()]);
     let loops = given.num_edges() as u32..checked_count("edges", both.rows())? as u32;
     let chosen = Selection::new("edge", given.non_loops().chain(loops), both.rows())?;
     ops::rows::gather(both, &chosen)?.typed()

@@ -122,7 +122,7 @@ impl GatConv {
     fn attention<'a>(&'a self, input: &'a Inputs) -> Result<Additive<'a>> {
         self.heads.check()?;
         let Self { add_self_loops, negative_slope, ref heads, .. } = *self;
-        input.adds_loops(add_self_loops)?;
+        let adds_loops = input.adds_loops(add_self_loops)?;
         let dst_weight = self.dst_weight.as_ref().unwrap_or(&self.weight);
         let [u, v] = input.rows([self.weight.dims()[0], dst_weight.dims()[0]])?;
         let values = u.times(self.weight.val())?;
@@ -138,7 +138,7 @@ impl GatConv {
             }
             _ => None,
         };
-        Ok(Additive { input, heads, add_self_loops, negative_slope, ends, features_and_weight, vectors: None, values })
+        Ok(Additive { input, heads, adds_loops, negative_slope, ends, features_and_weight, vectors: None, values })
     }
 }
 

@@ -103,13 +103,13 @@ impl Gatv2Conv {
     fn attention<'a>(&'a self, input: &'a Inputs) -> Result<Additive<'a>> {
         self.heads.check()?;
         let Self { add_self_loops, negative_slope, ref heads, .. } = *self;
-        input.adds_loops(add_self_loops)?;
+        let adds_loops = input.adds_loops(add_self_loops)?;
         let [u, v] = input.rows([&self.src, &self.dst].map(d_input))?;
         let (values, vectors) = (u.through(&self.src)?, Some(self.attention.val()));
         let ends = [values.clone(), v.through(&self.dst)?];
         let features = input.any_features(self.edge.as_ref().map(d_input))?;
         let features_and_weight = features.zip(self.edge.as_ref().map(|edge| edge.weight.val()));
-        Ok(Additive { input, heads, add_self_loops, negative_slope, ends, features_and_weight, vectors, values })
+        Ok(Additive { input, heads, adds_loops, negative_slope, ends, features_and_weight, vectors, values })
     }
 }
 

@@ -133,17 +133,23 @@ struct Counting {
 }
 
 impl Counting {
-    /// `one` is how many edges each stands for.
-    fn applied(&self, cardinality: Cardinality, weights: Expr, [one, degree]: [Expr; 2]) -> Expr {
-        match cardinality {
+    /// `one` gives how many edges each stands for.
+    fn applied(
+        &self,
+        cardinality: Cardinality,
+        weights: Expr,
+        one: impl FnOnce() -> Result<Expr>,
+        degree: impl FnOnce() -> Result<Expr>,
+    ) -> Result<Expr> {
+        Ok(match cardinality {
             Cardinality::Hidden => weights,
-            Cardinality::Additive => weights + one * param(&self.w),
+            Cardinality::Additive => weights + one()? * param(&self.w),
             Cardinality::Scaled => {
-                weights * ((degree * param(&self.l1) + param(&self.b1)).relu().matmul(&self.l2) + param(&self.b2))
+                weights * ((degree()? * param(&self.l1) + param(&self.b1)).relu().matmul(&self.l2) + param(&self.b2))
             }
-            Cardinality::PlusOne => &weights + one * weights.sign(),
-            Cardinality::TimesDegree => weights * degree,
-        }
+            Cardinality::PlusOne => &weights + one()? * weights.sign(),
+            Cardinality::TimesDegree => weights * degree()?,
+        })
     }
 }
 
@@ -182,12 +188,13 @@ impl Layer for RgatConv {
                 .try_fold(rows, |rows, it| ops::aggregate(&it.outgoing.reversed(), Reduce::Sum, rows))
                 .map(dst)
         };
-        let counts = [shares(&input.hop, &u)?.map_or(Ok(1.0.into()), at_dst)?, at_dst(in_degrees(&input.hop, &u)?)?];
+        let one = || shares(&input.hop, &u)?.map_or(Ok(1.0.into()), at_dst);
+        let degree = || at_dst(in_degrees(&input.hop, &u)?);
         let attention =
             self.scores(input, &weights, [&src(&u), &at_dst(v)?], &types)?.softmax().through(&self.heads.dropout);
         let attention = attention.reshape(&[heads, multiplicative.unwrap_or(1), 1]);
-        let values = src(u).matmul_by_type(weights, types).reshape(&[heads, 1, d_output]);
-        let message = (self.counting.applied(self.config.cardinality, attention, counts) * values).flatten();
+        let values = src(&u).matmul_by_type(weights, types).reshape(&[heads, 1, d_output]);
+        let message = (self.counting.applied(self.config.cardinality, attention, one, degree)? * values).flatten();
         let out = match slots {
             Some(slots) => ops::aggregate(&slots.outgoing, Reduce::Sum, message.reduce(&slots.incoming, Reduce::Sum)?),
             None => message.reduce(input, Reduce::Sum),
