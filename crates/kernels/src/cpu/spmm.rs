@@ -22,26 +22,26 @@ use crate::{
 /// An edge's narrow operand.
 #[derive(Clone, Copy)]
 struct Weights<'a, T> {
-    pub op: Binary,
+    op: Binary,
     rows: Gathered<'a, T>,
     /// Whether it has a value for every column.
     full: bool,
 }
 
 impl<'a, T: Real> Weights<'a, T> {
-    pub fn of(spmm: &'a Spmm, table: Option<Matrix<'a, T>>, width: usize) -> Option<Self> {
+    fn of(spmm: &'a Spmm, table: Option<Matrix<'a, T>>, width: usize) -> Option<Self> {
         let ((op, lookup), table) = spmm.weights.zip(table)?;
         Some(Self { op, rows: Gathered::new(table, lookup.ids(&spmm.rows)), full: table.width == width && width > 1 })
     }
 
     /// The number of runs of columns that share a weight; a full operand counts as one run.
     #[inline(always)]
-    pub fn runs(&self) -> usize {
+    fn runs(&self) -> usize {
         if self.full { 1 } else { self.rows.table.width }
     }
 
     #[inline(always)]
-    pub fn load<S: Simd>(&self, simd: S, position: usize, run: usize, column: usize) -> Vector<T, S> {
+    fn load<S: Simd>(&self, simd: S, position: usize, run: usize, column: usize) -> Vector<T, S> {
         if self.full {
             return self.rows.load::<S, 1>(simd, position, column)[0];
         }

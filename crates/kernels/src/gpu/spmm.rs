@@ -31,7 +31,7 @@ impl<'a> Sum<'a> {
     }
 
     /// A kernel needs a buffer for an absent operand too, and never reads it.
-    pub fn weights_or_values(&self) -> &Buffer {
+    fn weights_or_values(&self) -> &Buffer {
         self.weights.map_or(self.values.1, |(_, weights)| weights)
     }
 
@@ -46,7 +46,7 @@ impl<'a> Sum<'a> {
         OperandsLaunch::new(index.start_of(lookup), weight_ids, weight_vectors, values.width / size / weight_vectors)
     }
 
-    pub fn op(&self) -> Option<Binary> {
+    fn op(&self) -> Option<Binary> {
         self.weights.map(|((op, _), _)| op)
     }
 }
@@ -58,7 +58,7 @@ pub(super) struct Operands {
     weight_ids: usize,
     weight_vectors: usize,
     /// The vectors of values that share one of weights.
-    pub run: usize,
+    run: usize,
 }
 
 #[cube]
@@ -67,7 +67,7 @@ impl Operands {
         if comptime!(stage == Stage::Merge) { position } else { index[self.value_ids + position] as usize }
     }
 
-    pub fn weighted<W: Float, A: Float, N: Size, M: Size>(
+    fn weighted<W: Float, A: Float, N: Size, M: Size>(
         &self,
         value: Vector<A, N>,
         index: &[u32],
