@@ -14,5 +14,5 @@
 
 pub use embergraph_kernels::ops::{
     AdditiveScores, activate, add_bias, aggregate, aggregate_edges, aggregate_normalized, attention, backward,
-    cross_entropy, edge_softmax, gather, matmul, sddmm, spmm,
+    cross_entropy, edge_softmax, gather, matmul, matmul_by_head, sddmm, spmm, with_tf32,
 };

@@ -2,9 +2,10 @@
 
 use embergraph::{
     Result,
-    burn::optim::{AdamConfig, GradientsParams},
-    nn::{Inputs, Layer, NodeInput, PnaScaler},
+    burn::optim::GradientsParams,
+    nn::{Extra, Focus, Inputs, Layer, NodeInput, PnaScaler},
     prelude::*,
+    train::FusedAdam,
 };
 
 use super::{input::Input, workloads::Step};
@@ -22,14 +23,22 @@ fn epoch<L: Module + Layer + 'static>(
     let shape = [input.nodes(), input.widths(0).pop().unwrap_or(0)];
     let labels = Labels::new(shape, &input.train, input.train.iter().map(|&node| input.labels[node as usize]))?;
     let of_edges = d_edge.map(|width| input.random([input.src.len(), width]).autodiff());
-    let forward = move |conv: &L, x: NodeInput| conv.apply(Inputs::new(&graph, x)?.with_features(of_edges.clone()));
-    let mut optimizer = AdamConfig::new().with_epsilon(1e-8).init();
+    // As `train_nodes` does, each layer is told which of its rows the loss depends on.
+    let last = convs[0].reads(Extra::Focus).then(|| Focus::new(&graph, &input.train)).transpose()?;
+    let mut focuses =
+        Vec::from_iter(std::iter::successors(last, |focus| Some(focus.widened().clone())).take(convs.len()));
+    focuses.reverse();
+    let forward = move |convs: &[L], depth: usize, x: NodeInput| {
+        convs[depth]
+            .apply(Inputs::new(&graph, x)?.with_features(of_edges.clone()).with_focus(focuses.get(depth).cloned()))
+    };
+    let mut optimizer = FusedAdam::new().init();
     Ok(Box::new(move || {
         // The peers' epochs keep all five arrays.
         let _held = &input;
-        let mut x = forward(&convs[0], first.forward_input(features.clone())?)?;
-        for conv in &convs[1..] {
-            x = forward(conv, between.forward_input(x)?)?;
+        let mut x = forward(&convs, 0, first.forward_input(features.clone())?)?;
+        for depth in 1..convs.len() {
+            x = forward(&convs, depth, between.forward_input(x)?)?;
         }
         let gradients = GradientsParams::from_grads(ops::cross_entropy(x, &labels)?.backward(), &convs);
         convs = optimizer.step(0.01, std::mem::take(&mut convs), gradients);

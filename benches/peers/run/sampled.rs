@@ -4,9 +4,10 @@ use std::hint::black_box;
 
 use embergraph::{
     Result,
-    burn::optim::{AdamConfig, GradientsParams},
+    burn::optim::GradientsParams,
     prelude::*,
     sampling::{LoaderConfig, NeighborSampler, NodeLoader},
+    train::FusedAdam,
 };
 
 use super::{input::Input, workloads::Step};
@@ -34,14 +35,14 @@ pub fn epoch(input: Input, hidden: usize) -> Result<Step> {
     let mut convs =
         Vec::from_iter(widths.windows(2).map(|pair| nn::SageConvConfig::new(pair[0], pair[1]).init(&device)));
     let between = FusedDropoutConfig::new(0.5).with_activation(Activation::Relu).init(&device);
-    let (mut optimizer, mut epoch) = (AdamConfig::new().with_epsilon(1e-8).init(), 0);
+    let (mut optimizer, mut epoch) = (FusedAdam::new().init(), 0);
     Ok(Box::new(move || {
         epoch += 1;
         for blocks in loader.epoch(epoch)? {
             let blocks = blocks?;
             let mut x = convs[0].forward(&blocks[0], blocks[0].src_data()?.get::<2>("x")?)?;
             for (conv, block) in convs.iter().zip(&blocks).skip(1) {
-                x = conv.forward(block, between.forward(x)?)?;
+                x = conv.forward(block, between.forward_input(x)?)?;
             }
             let seeds = blocks[blocks.len() - 1].dst_ids()?;
             let labels = Labels::new(x.dims(), 0..seeds.len(), seeds.iter().map(|&node| input.labels[node as usize]))?;

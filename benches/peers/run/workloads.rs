@@ -2,7 +2,13 @@
 
 use std::hint::black_box;
 
-use embergraph::{Result, Topology, burn::tensor::Distribution, nn::NodeInput, ops::AdditiveScores, prelude::*};
+use embergraph::{
+    Result, Topology,
+    burn::tensor::{Distribution, FloatDType},
+    nn::NodeInput,
+    ops::AdditiveScores,
+    prelude::*,
+};
 
 use super::{block_matrix::block_matrix, input::Input, models, sampled, work::Work};
 
@@ -43,9 +49,13 @@ pub const NAMES: &[&str] = &[
     "epoch_pna/arxiv_size/64",
     "epoch_gen/arxiv_size/64",
     "epoch_res_gated/arxiv_size/64",
-    // The rest have no peer. These two keep the features as a dense tensor.
-    "epoch_gcn_dense/cora/16",
-    "epoch_gat_dense/cora/64",
+    "epoch_gcn_sparse/cora/16",
+    "epoch_gat_sparse/cora/64",
+    // The rest have no peer.
+    "spmm_sum_bf16/arxiv_size/256",
+    "epoch_gcn_bf16/arxiv_size/256",
+    "epoch_sage_bf16/arxiv_size/256",
+    "epoch_gat_bf16/arxiv_size/128",
     "epoch_gin/arxiv_size/64",
     "epoch_gatv2/arxiv_size/128",
     "epoch_transformer/arxiv_size/128",
@@ -112,17 +122,25 @@ fn spgemm(input: Input) -> Result<(Step, Work)> {
 }
 
 fn epoch(kind: &str, input: Input, hidden: usize) -> Result<(Step, Work)> {
-    let (model, features) = (kind.trim_end_matches("_dense"), input.features.clone().autodiff());
-    let stored = match input.is_cora && model == kind {
-        true => SparseMatrix::from_dense(input.features.clone())?.nnz(),
-        false => input.nodes() * features.dims()[1],
+    let (model, variant) =
+        kind.rsplit_once('_').filter(|(_, last)| ["sparse", "bf16"].contains(last)).unwrap_or((kind, ""));
+    let features = input.features.clone().autodiff();
+    let stored = match variant {
+        "sparse" => SparseMatrix::from_dense(input.features.clone())?.nnz(),
+        _ => input.nodes() * features.dims()[1],
     };
     let (size, weights) = ([input.nodes(), input.src.len()], if model == "sage" { 2 } else { 1 });
     let work = match model {
         "gcn" | "sage" | "gat" => Work::epoch(size, &input.widths(hidden), stored, weights, model == "gat"),
         _ => Work::default(),
     };
-    let features = if model == kind { NodeInput::compact(features)? } else { features.into() };
+    let features = match variant {
+        "sparse" => SparseMatrix::from_dense(features)?.into(),
+        "bf16" => NodeInput::compact(features)?.cast(FloatDType::BF16)?,
+        // `compact` would make these sparse, and the peers' are dense.
+        _ if input.is_cora => features.into(),
+        _ => NodeInput::compact(features)?,
+    };
     Ok((models::of(model, input, features, hidden)?, work))
 }
 
@@ -145,6 +163,10 @@ pub fn make(kind: &str, input: Input, width: usize) -> Result<(Step, Work)> {
         "spmm_sum" => {
             let (g, x) = (input.graph()?, input.random([nodes, width]));
             (discarding(move || ops::aggregate(&g, Reduce::Sum, x.clone())), walk)
+        }
+        "spmm_sum_bf16" => {
+            let (g, x) = (input.graph()?, input.random([nodes, width]).cast(FloatDType::BF16));
+            (discarding(move || ops::aggregate(&g, Reduce::Sum, x.clone())), Work::default())
         }
         "spmm_weighted_grad" => {
             let (g, x, w) = (input.graph()?, input.leaf([nodes, width]), input.leaf([edges, 1]));

@@ -14,7 +14,7 @@ const ALIGNED_BYTES: usize = 4096;
 /// Blocks of 2 MiB and more are on huge pages. Free ones are returned whenever a new one would raise the
 /// program's peak, and else kept until it ends. A program whose sizes keep changing, as those of sampled
 /// batches do, keeps up to 96 MiB more. Smaller blocks, and all of them outside Linux, come from
-/// the system's allocator.
+/// the system's allocator, which with glibc is told to keep up to 32 MiB of free pages in each of its arenas.
 ///
 /// ```
 /// #[global_allocator]
@@ -43,9 +43,23 @@ fn padded(layout: Layout) -> Option<Layout> {
     Layout::from_size_align(layout.size() + LINE, 1).ok().filter(|_| is_worth_it)
 }
 
+/// Left to itself, glibc returns its free pages after nearly every step on a small graph, and faults them in again.
+fn keep_small_blocks() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    {
+        static ONCE: std::sync::Once = std::sync::Once::new();
+        // SAFETY: these only set two numbers, and allocate nothing through us.
+        ONCE.call_once(|| unsafe {
+            libc::mallopt(libc::M_MMAP_THRESHOLD, 4 << 20);
+            libc::mallopt(libc::M_TRIM_THRESHOLD, 32 << 20);
+        });
+    }
+}
+
 /// A block from `allocate`. If it is [`padded`], the byte before it says how much was skipped.
 fn from_system(layout: Layout, allocate: impl Fn(Layout) -> *mut u8) -> *mut u8 {
     let Some(padded) = padded(layout) else { return allocate(layout) };
+    keep_small_blocks();
     let start = allocate(padded);
     if start.is_null() {
         return start;

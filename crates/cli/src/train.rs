@@ -10,7 +10,7 @@ use clap::{
 use embergraph::{
     data::{Dataset, Stats},
     prelude::Device,
-    train::{Architecture, EarlierRun, Metric, Network, Recipe, Trained, Verdict, check_full_batch},
+    train::{Architecture, EarlierRun, Metric, Network, Precision, Recipe, Trained, Verdict, check_full_batch},
 };
 
 use crate::{
@@ -26,6 +26,10 @@ use crate::{
 
 fn architectures() -> impl TypedValueParser<Value = Architecture> {
     PossibleValuesParser::new(Architecture::ALL.iter().map(|kind| kind.name())).try_map(|name| name.parse())
+}
+
+fn precisions() -> impl TypedValueParser<Value = Precision> {
+    PossibleValuesParser::new(Precision::ALL.iter().map(|kind| kind.name())).try_map(|name| name.parse())
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -67,6 +71,9 @@ pub struct Arguments {
     /// The chance that an input of a layer is dropped
     #[arg(long, value_name = "X", allow_negative_numbers = true)]
     dropout: Option<f64>,
+    /// What the layers compute in; weights and sums stay f32
+    #[arg(long, ignore_case = true, default_value = "f32", value_parser = precisions())]
+    precision: Precision,
     /// Train on samples: the most neighbours of a node in each layer, from the input on, or all
     #[arg(long, value_name = "N,...", value_delimiter = ',', allow_hyphen_values = true, value_parser = fanout)]
     fanout: Option<Vec<usize>>,
@@ -168,7 +175,7 @@ impl Arguments {
         training.learning_rate = self.lr.unwrap_or(training.learning_rate);
         training.metric = self.metric.or(training.metric);
         training.batch_size = self.batch_size.or(training.batch_size);
-        recipe.with_checkpoint(self.checkpoint.clone()).with_resume(self.resume)
+        recipe.with_checkpoint(self.checkpoint.clone()).with_resume(self.resume).with_precision(self.precision)
     }
 
     /// A flag that was given, and that needs all of the data in one process.

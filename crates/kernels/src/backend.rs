@@ -12,15 +12,17 @@ use crate::{
     kernel::{Kernel, Kernels, Output},
 };
 
+pub(crate) fn has_nothing_to_read(kernel: &Kernel, inputs: &[DynTensor]) -> bool {
+    inputs.iter().any(|input| input.elements() == 0) || kernel.adjacency().is_some_and(|rows| rows.num_edges() == 0)
+}
+
 /// Runs a kernel on float tensors of one device that are outside the autodiff graph.
 pub(crate) fn launch_all(kernel: Kernel, inputs: Vec<DynTensor>, outputs: &[Output]) -> Result<Vec<DynTensor>> {
     let device = inputs[0].device();
     for output in outputs {
         check_storage(&device, output.dtype, output.rows().saturating_mul(output.width()))?;
     }
-    let nothing_to_read = inputs.iter().any(|input| input.elements() == 0)
-        || kernel.adjacency().is_some_and(|rows| rows.num_edges() == 0);
-    if nothing_to_read || outputs[0].shape.num_elements() == 0 {
+    if has_nothing_to_read(&kernel, &inputs) || outputs[0].shape.num_elements() == 0 {
         return Ok(outputs.iter().map(|output| inputs[0].full_in(output.dtype, &output.shape, 0.0)).collect());
     }
     #[cfg(feature = "gpu")]
@@ -60,6 +62,15 @@ pub(crate) fn is_on_gpu(_tensor: &DynTensor) -> bool {
     #[cfg(feature = "gpu")]
     if let burn::backend::DispatchDevice::Cube(_) = _tensor.device().without_autodiff().as_dispatch() {
         return true;
+    }
+    false
+}
+
+/// Whether `device` has tensor cores for TF32.
+pub fn has_tf32(_device: &burn::tensor::Device) -> bool {
+    #[cfg(feature = "gpu")]
+    if let burn::backend::DispatchDevice::Cube(own) = _device.clone().without_autodiff().as_dispatch() {
+        return crate::gpu::has_tensor_cores(&own.client(), burn::tensor::DType::F32);
     }
     false
 }

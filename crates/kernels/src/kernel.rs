@@ -2,7 +2,7 @@
 //!
 //! A kernel sees each tensor as a matrix: the first axis, and all others flattened. Where an
 //! operand is *narrow*, its width divides the full one and each column serves a run of columns.
-//! No kernel is launched with an empty tensor.
+//! No kernel is launched with an empty tensor. The operands of a [`Finish`] follow the other inputs.
 
 use std::sync::Arc;
 
@@ -13,7 +13,7 @@ use burn::{
 use embergraph_tensor::{DynTensor, Unchecked};
 
 use crate::{
-    Activation, Binary, DropoutMask, Endpoint, Reduce, Topology,
+    Binary, DropoutMask, Endpoint, Gate, Reduce, Topology,
     index::{Adjacency, Ids, Sums},
     program::Pass,
 };
@@ -25,18 +25,74 @@ pub(crate) enum Lookup {
     Edge,
 }
 
-impl Lookup {
-    #[inline(always)]
-    pub fn ids(self, rows: &Adjacency) -> &Ids {
-        match self {
-            Self::Neighbor => rows.neighbors(),
-            Self::Edge => rows.edge_ids(),
+/// The row of an operand that each output row reads; `None` for the row at the same position.
+pub(crate) type RowIds = Option<Arc<Ids>>;
+
+/// What happens to the rows of a result before they are stored, in this order. In a kernel, an operand is the position
+/// of an input.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Finish<X = usize> {
+    /// A factor for each row, in the dtype of sums.
+    pub scales: Option<X>,
+    /// The result is the gradient after this gate, which was given these rows, and becomes the gradient before it.
+    pub gate: Option<(Gate, X)>,
+    /// Rows to add. Their buffer becomes that of the result if nothing else holds it.
+    pub addend: Option<X>,
+    pub bias: Option<X>,
+}
+
+impl<X> Finish<X> {
+    pub const NONE: Self = Self { scales: None, gate: None, addend: None, bias: None };
+
+    pub fn is_none(&self) -> bool {
+        matches!(self, Self { scales: None, gate: None, addend: None, bias: None })
+    }
+
+    pub fn map<Y>(self, mut change: impl FnMut(X) -> Y) -> Finish<Y> {
+        Finish {
+            scales: self.scales.map(&mut change),
+            gate: self.gate.map(|(gate, before)| (gate, change(before))),
+            addend: self.addend.map(&mut change),
+            bias: self.bias.map(change),
         }
     }
 }
 
-/// The row of an operand that each output row reads; `None` for the row at the same position.
-pub(crate) type RowIds = Option<Arc<Ids>>;
+/// A matrix product. With several heads, each has its own columns of the tall matrices and its own rows of the small one.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Product {
+    pub form: Form,
+    pub heads: usize,
+    /// What the left factor passes first.
+    pub gate: Option<Gate>,
+    /// Whether a GPU may round f32 factors to TF32.
+    #[cfg_attr(not(feature = "gpu"), allow(dead_code))]
+    pub allows_tf32: bool,
+    pub finish: Finish,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Form {
+    /// A tall matrix times a small one.
+    Plain,
+    /// The same with the small one transposed.
+    ByTransposed,
+    /// A tall matrix, transposed, times another.
+    OfTransposed,
+}
+
+/// The numbers of one step of Adam, with the corrections for its time.
+#[derive(Debug, Clone, Copy)]
+pub struct AdamStep {
+    /// The share of each of the two moments that is kept.
+    pub betas: [f64; 2],
+    /// What the first moment over the root of the second is multiplied by.
+    pub rate: f64,
+    /// What is added to that root.
+    pub epsilon: f64,
+    /// The L2 penalty.
+    pub decay: f64,
+}
 
 #[derive(Debug, Clone)]
 pub(crate) struct Spmm {
@@ -44,6 +100,14 @@ pub(crate) struct Spmm {
     pub values: Lookup,
     pub weights: Option<(Binary, Lookup)>,
     pub reduce: Reduce,
+    /// It has no gate and no addend.
+    pub finish: Finish,
+}
+
+impl Spmm {
+    pub fn sum(rows: Arc<Adjacency>, values: Lookup) -> Self {
+        Self { rows, values, weights: None, reduce: Reduce::Sum, finish: Finish::NONE }
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -91,7 +155,7 @@ pub(crate) struct BlockAttention {
 pub(crate) enum Kernel {
     /// Any number of inputs to what the pass stores.
     Walk(Topology, Arc<Pass>),
-    /// `values, narrow weights?, row scales?` to `reduced`. Max and min take no weights, and also give `winners`, which only
+    /// `values, narrow weights?` to `reduced`. Max and min take no weights, and also give `winners`, which only
     /// the backend that wrote them can read. From the sources' rows it gains 1.6 times or more.
     Spmm(Spmm),
     /// `grad, narrow weights, values` to the gradients of the values and of the weights of a sum of
@@ -107,7 +171,7 @@ pub(crate) enum Kernel {
     Overwrite(Arc<Ids>),
     /// `lhs, narrow rhs` to `lhs op rhs`, also on rows that are no edges. It gains only on narrow rows: 1.4 times at 4.
     Combine { op: Binary, lhs: RowIds, rhs: RowIds },
-    /// `lhs, rhs` to the narrow sums of their product.
+    /// `lhs, rhs?` to the narrow sums of their product.
     Dot { lhs: RowIds, rhs: RowIds },
     /// `Dot` of each edge's neighbour in `lhs` and row in `rhs`, visited row by row for locality. It gains 1.5 times.
     EdgeDot(Arc<Adjacency>),
@@ -132,18 +196,22 @@ pub(crate) enum Kernel {
     /// The same inputs, `grad`, and those statistics with `grad · out` as a third, to the gradient of the queries or, by
     /// source, those of the keys and values.
     BlockAttentionGrad(BlockAttention, Endpoint),
-    /// `lhs, rhs` to their matrix product.
-    Matmul { transpose_lhs: bool, transpose_rhs: bool },
-    /// `x, bias` to `x` with the bias added to each row.
-    AddBias,
+    /// `lhs, rhs` to their product. A GPU takes neither a gate nor a finish.
+    Matmul(Product),
+    /// `x` to its finished rows. It has no gate.
+    Finish(Finish),
     /// `x` to the sum of its rows.
     ColumnSum,
-    /// `x` to `dropout(activation(x))`.
-    Activate(Activation, DropoutMask),
+    /// `x` to what passes the gate.
+    Activate(Gate),
     /// `grad, out?` to the gradient of `x`. The identity needs no `out`.
-    ActivateGrad(Activation, DropoutMask),
-    /// `logits` to each row's loss and its gradient, both times `scale`.
+    ActivateGrad(Gate),
+    /// `logits` to each row's loss times `scale`, and its highest logit and the sum that its softmax divides by.
     CrossEntropy { classes: Arc<Ids>, scale: f64 },
+    /// `logits, those two numbers, the gradient of the losses' sum` to the gradient of the logits.
+    CrossEntropyGrad { classes: Arc<Ids>, scale: f64 },
+    /// `parameter, gradient, first moment, second moment` to the three that change, all of one column.
+    Adam(AdamStep),
 }
 
 impl Kernel {

@@ -1,5 +1,7 @@
 use embergraph_error::{Error, Result};
 
+use crate::Activation;
+
 /// A dropout mask that is never stored: each element's fate is a hash of the seed and its position.
 ///
 /// One seed gives the same mask on every device and at every thread count.
@@ -55,5 +57,21 @@ impl DropoutMask {
         hash = (hash ^ (hash >> 16)).wrapping_mul(second) ^ self.keys[1];
         hash = (hash ^ (hash >> 15)).wrapping_mul(third);
         hash ^ (hash >> 15) >= self.threshold
+    }
+}
+
+/// An activation and then dropout. It leaves a 0 as it is.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Gate {
+    /// What comes first.
+    pub activation: Activation,
+    /// What comes second.
+    pub mask: DropoutMask,
+}
+
+impl Gate {
+    /// `None` for one that changes nothing.
+    pub fn new(activation: Activation, mask: DropoutMask) -> Option<Self> {
+        (activation != Activation::Identity || mask.drops_any()).then_some(Self { activation, mask })
     }
 }

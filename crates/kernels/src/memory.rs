@@ -1,10 +1,7 @@
-//! Allocation, prefetching, and sharing work and buffers out among threads.
+//! Allocation, prefetching, and sharing buffers out among threads.
 #![allow(unsafe_code, reason = "the kernels' prefetches and scattered writes")]
 
-use std::{
-    marker::PhantomData,
-    sync::{Mutex, PoisonError},
-};
+use std::marker::PhantomData;
 
 /// The bytes of a cache line.
 pub(crate) const LINE: usize = 64;
@@ -125,16 +122,4 @@ impl<'a, T> Scattered<'a, T> {
     pub fn address(&self) -> *mut T {
         self.start
     }
-}
-
-/// Hands out `parts` in order. The calling thread takes its share, so that a small job does not wait
-/// for rayon's threads to wake.
-pub(crate) fn share_out<P: Send>(parts: Vec<P>, work: &(dyn Fn(P) + Sync)) {
-    let helpers = parts.len().min(rayon::current_num_threads()).saturating_sub(1);
-    let parts = Mutex::new(parts.into_iter());
-    let drain = || std::iter::from_fn(|| parts.lock().unwrap_or_else(PoisonError::into_inner).next()).for_each(work);
-    rayon::in_place_scope(|scope| {
-        (0..helpers).for_each(|_| scope.spawn(|_| drain()));
-        drain();
-    });
 }

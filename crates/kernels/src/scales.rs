@@ -15,12 +15,15 @@ pub enum DegreeScale {
     Inverse,
     /// One over the degree's square root.
     InverseRoot,
+    /// The same, but 1 without edges.
+    InverseRootOrOne,
 }
 
 impl DegreeScale {
     /// Its value for `degree`.
     pub fn of(self, degree: f64) -> f64 {
         match self {
+            Self::InverseRootOrOne => degree.max(1.0).sqrt().recip(),
             _ if degree <= 0.0 => 0.0,
             Self::One => 1.0,
             Self::Inverse => degree.recip(),
@@ -30,13 +33,24 @@ impl DegreeScale {
 }
 
 #[derive(Default)]
-struct Scales(Cache<(DegreeScale, Endpoint, Device, DType), Result<DynTensor>>);
+struct Scales(Cache<(DegreeScale, Endpoint, bool, Device, DType), Result<DynTensor>>);
 
 /// A `[nodes at end, 1]` constant for use with `like`, in the dtype that its sums are kept in.
-pub fn degree_scale(topology: &Topology, (scale, end): (DegreeScale, Endpoint), like: &DynTensor) -> Result<DynTensor> {
+pub fn degree_scale(topology: &Topology, scale: (DegreeScale, Endpoint), like: &DynTensor) -> Result<DynTensor> {
+    with_loops(topology, scale, false, like)
+}
+
+/// [`degree_scale`], where with `adds_loops` each destination has exactly one loop.
+pub(crate) fn with_loops(
+    topology: &Topology,
+    (scale, end): (DegreeScale, Endpoint),
+    adds_loops: bool,
+    like: &DynTensor,
+) -> Result<DynTensor> {
     let (device, dtype) = (like.device().without_autodiff(), like.accumulator());
-    topology.derived(Scales::default).0.get_or_make((scale, end, device.clone(), dtype), || {
-        let values: Vec<f64> = topology.degrees(end).map(|degree| scale.of(degree as f64)).collect();
+    topology.derived(Scales::default).0.get_or_make((scale, end, adds_loops, device.clone(), dtype), || {
+        let lists = topology.lists(end, adds_loops);
+        let values: Vec<f64> = (0..lists.num_rows()).map(|row| scale.of(lists.span(row).len() as f64)).collect();
         DynTensor::from_data(TensorData::new(values, [topology.count(end), 1]).convert_dtype(dtype), &device)
     })
 }

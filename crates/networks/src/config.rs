@@ -6,7 +6,7 @@ use embergraph_kernels::DropoutMask;
 use embergraph_train::check_rules;
 use serde::{Deserialize, Serialize};
 
-use crate::{Architecture, edge_stats::EdgeStats, scale::Scale};
+use crate::{Architecture, Precision, edge_stats::EdgeStats, scale::Scale};
 
 /// The most parameters, which with their gradients and Adam's state take 16 GiB.
 const PARAMETER_LIMIT: usize = 1 << 30;
@@ -66,6 +66,8 @@ pub(crate) struct NetworkConfig {
     /// Whether it was trained on samples, and so predicts layer by layer.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub sampled: bool,
+    #[serde(default, skip_serializing_if = "Precision::is_full")]
+    pub precision: Precision,
     pub sizes: Sizes,
     #[serde(rename = "origin")]
     pub preparation: Preparation,

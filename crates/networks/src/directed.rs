@@ -12,6 +12,7 @@ use crate::{
     config::NetworkConfig,
     edge_stats::EdgeStats,
     edges::{EdgeValues, LayerEdges},
+    precision::cast,
 };
 
 /// A linear map of the mean of the neighbours, for each relation if there are several.
@@ -34,12 +35,18 @@ impl Mean {
         }
     }
 
-    fn forward(&self, edges: LayerEdges, x: NodeInput, weights: Option<Tensor<1>>) -> Result<Tensor<2>> {
+    fn forward(
+        &self,
+        (edges, focus): (LayerEdges, Option<Focus>),
+        x: NodeInput,
+        weights: Option<Tensor<1>>,
+    ) -> Result<Tensor<2>> {
         let layer: &dyn Layer = match self {
             Self::Plain(layer) => layer,
             Self::Typed(layer) => layer,
         };
-        layer.apply(edges.inputs_for(layer, x)?.with_weights(weights))
+        let weights = weights.map(|weights| cast(weights, x.dtype())).transpose()?;
+        layer.apply(edges.inputs_for(layer, x, focus)?.with_weights(weights))
     }
 }
 
@@ -82,21 +89,21 @@ impl Directed {
 
     pub fn forward(
         &self,
-        edges: LayerEdges,
+        (edges, focus): (LayerEdges, Option<Focus>),
         x: NodeInput,
         values: &EdgeValues,
         stats: &EdgeStats,
     ) -> Result<Tensor<2>> {
         let weights = values.weights.clone().map(|weights| relative(edges, weights)).transpose()?;
-        let mut out = self.all.forward(edges, x.clone(), weights.clone())?;
+        let mut out = self.all.forward((edges, focus.clone()), x.clone(), weights.clone())?;
         if edges.topology()?.num_dst() == 0 {
             return Ok(out);
         }
         if let Some((layer, signs)) = self.signed.as_ref().zip(values.directions.clone()) {
-            out = out + layer.forward(edges, x, Some(weights.into_iter().fold(signs, Tensor::mul)))?;
+            out = out + layer.forward((edges, focus), x, Some(weights.into_iter().fold(signs, Tensor::mul)))?;
         }
         match &self.degrees {
-            Some(linear) => Ok(linear.forward(stats.degrees(edges, values, &out)?)? + out),
+            Some(linear) => Ok(linear.forward(cast(stats.degrees(edges, values, &out)?, out.dtype())?)? + out),
             None => Ok(out),
         }
     }

@@ -4,6 +4,7 @@ use burn::tensor::{Tensor, TensorData};
 use embergraph_error::{Error, Result};
 use embergraph_graph_core::{BlockEdges, Sampling};
 use embergraph_kernels::{Edges, Reduce, ops};
+use embergraph_tensor::DynTensor;
 use embergraph_train::{ModelInput, to_host};
 use serde::{Deserialize, Serialize};
 
@@ -80,7 +81,7 @@ impl EdgeStats {
     /// Columns with the `asinh` of each destination's number of edges, of those that only come or only go, of the sum of
     /// its weights, and of what comes less what goes.
     fn raw_degrees(&self, edges: LayerEdges, values: &EdgeValues, like: &Tensor<2>) -> Result<Vec<Tensor<2>>> {
-        let (topology, options) = (edges.topology()?, (&like.device(), like.dtype()));
+        let (topology, options) = (edges.topology()?, (&like.device(), DynTensor::from(like.clone()).accumulator()));
         let weights = values.weights.clone().map(|weights| self.in_units(weights));
         let directions = values.directions.clone().map(|directions| directions.unsqueeze_dim::<2>(1));
         let one_way =
@@ -91,7 +92,7 @@ impl EdgeStats {
         let shares = BlockEdges::of(&edges)?.map(|block| block.shares()).transpose()?;
         let shares =
             shares.map(|shares| Tensor::<2>::from_data(TensorData::new(shares, [topology.num_dst(), 1]), options));
-        let whole = |sums: Tensor<2>| shares.clone().into_iter().fold(sums.cast(like.dtype()), Tensor::mul).asinh();
+        let whole = |sums: Tensor<2>| shares.clone().into_iter().fold(sums.cast(options.1), Tensor::mul).asinh();
         std::iter::once(counts).chain(sums).map(|sums| sums.map(whole)).collect()
     }
 

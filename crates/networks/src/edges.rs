@@ -4,7 +4,7 @@ use burn::tensor::Tensor;
 use embergraph_error::Result;
 use embergraph_graph_core::{BlockEdges, TypedEdges};
 use embergraph_kernels::{Edges, Origin, Topology};
-use embergraph_nn::{Extra, Inputs, Layer, NodeInput};
+use embergraph_nn::{Extra, Focus, Inputs, Layer, NodeInput};
 use embergraph_train::ModelInput;
 
 /// A number for each edge, of the kinds that a network reads.
@@ -39,9 +39,10 @@ pub(crate) enum LayerEdges<'e> {
 }
 
 impl<'e> LayerEdges<'e> {
-    /// With the edges' types, if `layer` reads those.
-    pub fn inputs_for(self, layer: &dyn Layer, x: NodeInput) -> Result<Inputs> {
-        if layer.reads(Extra::Types) { Inputs::typed(self.typed()?, x) } else { Inputs::new(&self, x) }
+    /// With the edges' types and the focus, if `layer` reads those.
+    pub fn inputs_for(self, layer: &dyn Layer, x: NodeInput, focus: Option<Focus>) -> Result<Inputs> {
+        let input = if layer.reads(Extra::Types) { Inputs::typed(self.typed()?, x) } else { Inputs::new(&self, x) }?;
+        Ok(input.with_focus(focus.filter(|_| layer.reads(Extra::Focus))))
     }
 
     pub fn typed(self) -> Result<&'e TypedEdges> {

@@ -2,7 +2,7 @@
 
 use burn::{
     module::Module,
-    tensor::{Device, Tensor},
+    tensor::{DType, Device, FloatDType, Tensor},
 };
 use embergraph_error::Result;
 use embergraph_nn::*;
@@ -14,6 +14,7 @@ use crate::{
     directed::Directed,
     edge_stats::EdgeStats,
     edges::{EdgeValues, LayerEdges},
+    precision::cast,
 };
 
 /// Burn cannot visit a boxed module, and the variants' names are in the stored paths of the weights.
@@ -75,21 +76,33 @@ impl AnyLayer {
         }
     }
 
+    /// Whether the rows that it gives some nodes are the same whatever it gives the others.
+    pub fn reads_focus(&self) -> bool {
+        matches!(self, Self::Gcn(_) | Self::Gat(_) | Self::Sage(_) | Self::Gatv2(_) | Self::Directed(_))
+    }
+
+    /// With `is_half` it computes in bf16, unless its input is sparse.
     pub fn forward(
         &self,
-        edges: LayerEdges,
+        (edges, focus): (LayerEdges, Option<Focus>),
         dropout: &FusedDropout,
-        x: Rows,
+        (x, is_half): (Rows, bool),
         (values, stats): (&EdgeValues, &EdgeStats),
     ) -> Result<Tensor<2>> {
-        let dense = |x: Rows| match x {
-            Rows::Features(input) => dropout.forward(input.features.clone()),
-            Rows::Computed(x) => dropout.forward(x),
+        let dense = |x: Rows| {
+            let x = match x {
+                Rows::Features(input) => input.features.clone(),
+                Rows::Computed(x) => x,
+            };
+            dropout.forward(if is_half { cast(x, DType::BF16)? } else { x })
         };
         // For the layers that multiply sparse features without making them dense again.
-        let compact = |x: Rows| match x {
-            Rows::Features(input) => dropout.forward_input(input.node_input()?),
-            Rows::Computed(x) => dropout.forward_input(x),
+        let compact = |x: Rows| {
+            let x = match x {
+                Rows::Features(input) => input.node_input()?,
+                Rows::Computed(x) => x.into(),
+            };
+            dropout.forward_input(if is_half { x.cast(FloatDType::BF16)? } else { x })
         };
         let (layer, x): (&dyn Layer, NodeInput) = match self {
             Self::Gcn(layer) => (layer, compact(x)?),
@@ -99,13 +112,16 @@ impl AnyLayer {
             Self::Gatv2(layer) => (layer, compact(x)?),
             Self::Transformer(layer) => (layer, compact(x)?),
             Self::Rgcn(layer) => (layer, dense(x)?.into()),
-            Self::Directed(layer) => return layer.forward(edges, compact(x)?, values, stats),
+            Self::Directed(layer) => return layer.forward((edges, focus), compact(x)?, values, stats),
             Self::Dense(layer) => return layer.forward(dense(x)?),
         };
-        let (input, weights) = (edges.inputs_for(layer, x)?, values.weights.clone());
+        let (dtype, weights) = (x.dtype(), values.weights.clone());
+        let input = edges.inputs_for(layer, x, focus)?;
         layer.apply(match layer.reads(Extra::Weights) {
-            true => input.with_weights(weights),
-            false => input.with_features(weights.map(|weights| stats.in_units(weights).asinh())),
+            true => input.with_weights(weights.map(|weights| cast(weights, dtype)).transpose()?),
+            false => {
+                input.with_features(weights.map(|weights| cast(stats.in_units(weights).asinh(), dtype)).transpose()?)
+            }
         })
     }
 

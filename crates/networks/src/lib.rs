@@ -13,6 +13,7 @@ mod layer;
 mod memory;
 mod network;
 mod parts;
+mod precision;
 mod predict;
 mod recipe;
 mod resume;
@@ -29,6 +30,7 @@ pub use network::Network;
 #[cfg(feature = "mpi")]
 pub use parts::{Part, Ranks};
 pub use parts::{holds_parts, staging_folder, write_parts};
+pub use precision::Precision;
 pub use predict::{Embeddings, Predictions};
 pub use recipe::Recipe;
 pub use resume::EarlierRun;

@@ -17,6 +17,7 @@ use crate::{
     config::{NetworkConfig, Purpose},
     edges::{EdgeValues, Hop, LayerEdges},
     layer::{AnyLayer, Rows},
+    precision::widened,
     scorer::Scorer,
 };
 
@@ -120,20 +121,56 @@ impl Network {
         })
     }
 
+    fn layer(
+        &self,
+        layer: usize,
+        edges: (LayerEdges, Option<Focus>),
+        x: Rows,
+        values: &EdgeValues,
+    ) -> Result<Tensor<2>> {
+        let device = match &x {
+            Rows::Features(input) => input.features.device(),
+            Rows::Computed(x) => x.device(),
+        };
+        self.config.precision.around(&device, |is_half| {
+            self.layers[layer].forward(
+                edges,
+                &self.dropouts[layer],
+                (x, is_half),
+                (values, &self.config.preparation.edges),
+            )
+        })
+    }
+
+    /// For each layer, the nodes whose rows the outputs that are read depend on.
+    fn focuses(&self, depth: usize, input: &ModelInput) -> Result<Vec<Option<Focus>>> {
+        let is_last = depth == self.layers.len() && self.readout.is_none();
+        let last = if is_last && self.layers.iter().all(AnyLayer::reads_focus) { input.focus()? } else { None };
+        let all = std::iter::successors(Some(last), |focus| Some(focus.as_ref().map(|focus| focus.widened().clone())));
+        Ok(Vec::from_iter(all.take(depth)))
+    }
+
     /// The output of the first `depth` layers, propagated if the network does that apart from them.
     fn through(&self, depth: usize, input: &ModelInput) -> Result<Tensor<2>> {
-        let values = self.edge_values(input)?;
+        let (values, mut focuses) = (self.edge_values(input)?, self.focuses(depth, input)?);
         let mut x = self.embeddings.as_ref().map(Param::val);
-        for (dropout, layer) in self.dropouts.iter().zip(&self.layers).take(depth) {
+        for layer in 0..depth {
             let rows = x.map_or(Rows::Features(input), Rows::Computed);
-            x = Some(layer.forward(
-                LayerEdges::All(input),
-                dropout,
-                rows,
-                (&values, &self.config.preparation.edges),
-            )?);
+            x = Some(self.layer(layer, (LayerEdges::All(input), focuses.pop().flatten()), rows, &values)?);
         }
-        let x = x.unwrap_or_else(|| input.features.clone());
+        self.after_layers(depth, x.unwrap_or_else(|| input.features.clone()), input)
+    }
+
+    /// The first `depth` layers of a network that reads no edges in them, on any rows.
+    pub(crate) fn on_rows(&self, depth: usize, x: Tensor<2>, input: &ModelInput) -> Result<Tensor<2>> {
+        (0..depth).try_fold(x, |x, layer| {
+            self.layer(layer, (LayerEdges::All(input), None), Rows::Computed(x), &EdgeValues::default())
+        })
+    }
+
+    /// What [`Self::through`] does to the output of its layers.
+    pub(crate) fn after_layers(&self, depth: usize, x: Tensor<2>, input: &ModelInput) -> Result<Tensor<2>> {
+        let (x, values) = (widened(x)?, self.edge_values(input)?);
         let x = if let Some(next) = self.dropouts.get(depth) { next.forward(x)? } else { x };
         let x = match &self.propagation {
             Some(propagation) => propagation.apply(Inputs::new(input.all_edges()?, x)?.with_weights(values.weights))?,
@@ -155,7 +192,7 @@ impl Network {
         self.through(self.embedding_depth(), input)
     }
 
-    fn rescaled(&self, x: Tensor<2>) -> Tensor<2> {
+    pub(crate) fn rescaled(&self, x: Tensor<2>) -> Tensor<2> {
         self.config
             .sizes
             .scale
@@ -171,16 +208,11 @@ impl Network {
     pub(crate) fn on_hop(&self, [layer, depth]: [usize; 2], hop: &Hop, x: Tensor<2>) -> Result<Tensor<2>> {
         let are_counts = layer == 0 && self.config.preparation.bag_of_words && self.embeddings.is_none();
         let x = Rows::Computed(if are_counts { as_frequencies(x)? } else { x });
-        let x = self.layers[layer].forward(
-            LayerEdges::Sampled(hop),
-            &self.dropouts[layer],
-            x,
-            (&hop.values, &self.config.preparation.edges),
-        )?;
+        let x = self.layer(layer, (LayerEdges::Sampled(hop), None), x, &hop.values)?;
         Ok(match self.dropouts.get(depth) {
             _ if layer + 1 < depth => x,
-            Some(next) => next.forward(x)?,
-            None => self.rescaled(x),
+            Some(next) => next.forward(widened(x)?)?,
+            None => self.rescaled(widened(x)?),
         })
     }
 }

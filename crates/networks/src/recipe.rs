@@ -6,7 +6,7 @@ use burn::tensor::Device;
 use embergraph_data::Dataset;
 use embergraph_train::{Negatives, TrainConfig, setters};
 
-use crate::Architecture;
+use crate::{Architecture, Precision};
 
 /// A [`Network`](crate::Network) and how it is trained.
 ///
@@ -57,6 +57,8 @@ pub struct Recipe {
     pub fanouts: Option<Vec<usize>>,
     /// Where to train, if not on the device of the features. With fan-outs, only a batch's rows go there.
     pub device: Option<Device>,
+    /// What the layers compute in. The default is f32.
+    pub precision: Precision,
 }
 
 /// From this many nodes on, a graph has the labels to fill a wider network.
@@ -75,6 +77,7 @@ impl Recipe {
             resume: false,
             fanouts: None,
             device: None,
+            precision: Precision::F32,
         }
     }
 
@@ -118,7 +121,8 @@ impl Recipe {
 
     setters!(
         with_hidden hidden: usize, with_layers layers: usize, with_heads heads: usize, with_dropout dropout: f64,
-        with_training training: TrainConfig, with_checkpoint checkpoint: Option<PathBuf>, with_resume resume: bool
+        with_training training: TrainConfig, with_checkpoint checkpoint: Option<PathBuf>, with_resume resume: bool,
+        with_precision precision: Precision
     );
 
     /// Sets [`Self::device`].

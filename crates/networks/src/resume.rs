@@ -63,7 +63,7 @@ impl Recipe {
     /// All that decides a run, apart from how long it goes on.
     fn settings(&self, data_checksum: u32, has_first_rules: bool) -> Settings {
         let TrainConfig { learning_rate, weight_decay, patience, batch_size, negatives, metric, .. } = &self.training;
-        let settings: [(&str, &dyn std::fmt::Debug); 14] = [
+        let settings: [(&str, &dyn std::fmt::Debug); 15] = [
             (RULES, &(!has_first_rules).then_some(2)),
             ("data's checksum", &data_checksum),
             ("model", &self.architecture),
@@ -78,6 +78,7 @@ impl Recipe {
             ("choice of negatives", negatives),
             ("metric", metric),
             ("fan-out", &self.fanouts),
+            ("precision", &Some(self.precision).filter(|precision| !precision.is_full())),
         ];
         settings.map(|(name, value)| (name.into(), format!("{value:?}"))).into()
     }

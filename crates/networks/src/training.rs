@@ -76,8 +76,10 @@ impl Recipe {
         (mut sizes, training): (Sizes, Option<&Targets>),
         mut preparation: Preparation,
         has_first_rules: bool,
+        device: &Device,
     ) -> Result<NetworkConfig> {
-        let Self { architecture, hidden, layers, heads, dropout, .. } = *self;
+        self.precision.check(device)?;
+        let Self { architecture, hidden, layers, heads, dropout, precision, .. } = *self;
         let (seed, sampled) = (self.training.seed, self.fanouts.is_some());
         if has_first_rules {
             (preparation.weighted, preparation.edges) =
@@ -90,7 +92,18 @@ impl Recipe {
             }
             sizes.moments = Some(moments(training, &sizes.scale.squashes));
         }
-        let config = NetworkConfig { architecture, hidden, layers, heads, dropout, seed, sampled, sizes, preparation };
+        let config = NetworkConfig {
+            architecture,
+            hidden,
+            layers,
+            heads,
+            dropout,
+            seed,
+            sampled,
+            precision,
+            sizes,
+            preparation,
+        };
         config.check()?;
         if sampled {
             Spill::check_folder([config.sizes.nodes, hidden.max(config.sizes.outputs)])?;
@@ -122,7 +135,7 @@ impl Recipe {
         let (sizes, device) = self.sizes(&data)?;
         let device = self.device.clone().unwrap_or(device);
         let preparation = Preparation::of(&given, encoding, self.edge_stats(&data)?);
-        let config = self.network_config((sizes, known.as_ref()), preparation, has_first_rules)?;
+        let config = self.network_config((sizes, known.as_ref()), preparation, has_first_rules, &device)?;
         let data =
             if fanouts.is_some() { data } else { for_full_batch(data, &config, &device.clone().without_autodiff())? };
         let (squashes, mut network) = (config.sizes.scale.squashes.clone(), Network::new(config, &device.autodiff()));

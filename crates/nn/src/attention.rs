@@ -123,10 +123,16 @@ impl Additive<'_> {
     pub fn output(&self) -> Result<Tensor<2>> {
         match self.features() {
             Some(features) if self.adds_loops => self.beside_loops(features),
-            features => {
-                let scores = self.scores(src(&self.ends[0]), features.map(edge));
-                self.heads.attend(&*self.input.looped(self.adds_loops)?, scores, src(&self.values))
-            }
+            Some(features) => self.heads.attend(
+                &self.input.hop,
+                self.scores(src(&self.ends[0]), Some(edge(features))),
+                src(&self.values),
+            ),
+            None => self.heads.attend(
+                &self.input.focused(self.adds_loops)?,
+                self.scores(src(&self.ends[0]), None),
+                src(&self.values),
+            ),
         }
     }
 

@@ -81,7 +81,8 @@ impl<L: Module + Layer> Layer for Block<L> {
     }
 
     fn reads(&self, extra: Extra) -> bool {
-        self.layer.reads(extra)
+        // A batch norm's statistics are those of all rows.
+        self.layer.reads(extra) && !(extra == Extra::Focus && matches!(self.norm, Some(RowNorm::Batch(_))))
     }
 }
 

@@ -6,12 +6,12 @@ use burn::{
     tensor::{Device, Tensor},
 };
 use embergraph_error::Result;
-use embergraph_kernels::{Activation, DropoutMask, ops};
+use embergraph_kernels::{Activation, DropoutMask, Gate, ops};
 use embergraph_message::message::{Expr, RowMap};
 use embergraph_sparse::SparseMatrix;
 
 use crate::{
-    nodes::{LayerInput, NodeInput, Rows},
+    nodes::{LayerInput, NodeInput},
     random::{Masks, Source},
 };
 
@@ -68,11 +68,12 @@ impl FusedDropout {
         x.with_values(self.forward(x.values())?)
     }
 
-    /// [`Self::forward`] or [`Self::forward_sparse`], whichever fits a layer's input.
+    /// [`Self::forward`] or [`Self::forward_sparse`] for a layer's input. On the processor it costs no pass of its own
+    /// where the layer starts with a product, which applies it as it reads the rows, forward and backward.
     pub fn forward_input(&self, x: impl LayerInput) -> Result<NodeInput> {
-        x.into().map(|rows| match rows {
-            Rows::Dense(x) => self.forward(x).map(Rows::Dense),
-            Rows::Sparse(x) => self.forward_sparse(&x).map(Rows::Sparse),
+        x.into().map(|rows| {
+            let mask = self.next_mask(&rows.stored()?.device())?;
+            rows.after(Gate::new(self.activation, mask))
         })
     }
 

@@ -2,7 +2,7 @@
 
 use embergraph_graph_core::Graph;
 
-use crate::{kit::*, nodes::Rows, rowwise::without_part};
+use crate::{kit::*, rows::Rows, rowwise::without_part};
 
 /// The settings of a [`GraphNorm`].
 #[derive(Config, Debug)]

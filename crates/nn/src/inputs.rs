@@ -3,12 +3,13 @@
 use burn::tensor::Tensor;
 use embergraph_error::{Error, Result};
 use embergraph_graph_core::{Graph, TypedEdges};
-use embergraph_kernels::{Edges, Origin, Reduce, Target, Topology, ops};
+use embergraph_kernels::{Edges, Focus, Focusing, Origin, Reduce, Target, Topology, ops};
 use embergraph_message::message::{Expr, dst};
 
 use crate::{
     hop::Hop,
-    nodes::{LayerInput, NodeInput, Rows},
+    nodes::{LayerInput, NodeInput},
+    rows::Rows,
     sampled::{first_rows, shares, squared, standing_for_all},
 };
 
@@ -28,6 +29,8 @@ pub enum Extra {
     Initial,
     /// The graph of a batch that each node is in.
     Batch,
+    /// The destinations whose rows will be read.
+    Focus,
 }
 
 /// What a [`Layer`](crate::Layer) is called with: edges, the nodes' rows, and any [`Extra`]. A layer reads them through
@@ -49,6 +52,7 @@ pub struct Inputs {
     positions: Option<NodeInput>,
     initial: Option<Tensor<2>>,
     batch: Option<Topology>,
+    focus: Option<Focus>,
 }
 
 impl Edges for Inputs {
@@ -65,9 +69,9 @@ impl Edges for Inputs {
 impl Inputs {
     /// The edges of a graph, a relation or a sampled block, and the nodes' rows.
     pub fn new(graph: &impl Edges, x: impl LayerInput) -> Result<Self> {
-        let (weights, features, types, positions, initial, batch) = Default::default();
+        let (weights, features, types, positions, initial, batch, focus) = Default::default();
         let (layer, hop, nodes) = ("a layer", Hop::of(graph)?, x.into());
-        Ok(Self { layer, hop, nodes, keeps_own_row: true, weights, features, types, positions, initial, batch })
+        Ok(Self { layer, hop, nodes, keeps_own_row: true, weights, features, types, positions, initial, batch, focus })
     }
 
     /// [`Self::new`] with the edges' types.
@@ -102,6 +106,12 @@ impl Inputs {
     /// With the graphs of `batch`, which may be a single one.
     pub fn with_batch(self, batch: &Graph) -> Result<Self> {
         Ok(Self { batch: Some(batch.readout_nodes()?.topology()?.clone()), ..self })
+    }
+
+    /// With one that was made for these edges, or none.
+    #[must_use]
+    pub fn with_focus(self, focus: impl Into<Option<Focus>>) -> Self {
+        Self { focus: focus.into(), ..self }
     }
 
     /// With other rows for the nodes, as for the next layer.
@@ -142,6 +152,7 @@ impl Inputs {
             Extra::Positions => self.positions.is_some(),
             Extra::Initial => self.initial.is_some(),
             Extra::Batch => self.batch.is_some(),
+            Extra::Focus => self.focus.is_some(),
         }
     }
 
@@ -205,6 +216,11 @@ impl Inputs {
         self.nodes.clone().ends((self.layer, ["the input", "the destinations' input"]), &self.hop, widths)
     }
 
+    /// Whether the sources' rows are the destinations' too.
+    pub(crate) fn has_one_set(&self) -> bool {
+        !self.nodes.is_pair() && self.hop.num_src() == self.hop.num_dst()
+    }
+
     /// For a layer that does not read the destinations.
     pub(crate) fn sources(&self, width: usize) -> Result<Rows> {
         self.nodes.clone().sources(self.layer, &self.hop, width)
@@ -241,6 +257,16 @@ impl Inputs {
             self.needed(self.features.as_ref(), "no edge features", "some, since d_edge is set")?;
         }
         self.any_features(d_edge)
+    }
+
+    pub(crate) fn focus(&self) -> Result<Option<Focus>> {
+        self.focus.iter().try_for_each(|focus| focus.check(&self.hop)).map(|()| self.focus.clone())
+    }
+
+    /// Those of [`Self::looped`] that lead into the focus, if there is one.
+    pub(crate) fn focused(&self, adds_loops: bool) -> Result<Topology> {
+        let edges = self.looped(adds_loops)?.topology;
+        Ok(self.focus()?.map_or_else(|| edges.clone(), |focus| focus.part_of(&edges, adds_loops)))
     }
 
     /// An edge from each node to its graph.
@@ -286,8 +312,9 @@ impl Inputs {
 
     pub(crate) fn refuse_unread(&self, reads: impl Fn(Extra) -> bool) -> Result<()> {
         use Extra::*;
-        let names = ["edge weights", "edge features", "edge types", "positions", "initial rows", "a batch's graphs"];
-        let mut extras = [Weights, Features, Types, Positions, Initial, Batch].into_iter().zip(names);
+        let names =
+            ["edge weights", "edge features", "edge types", "positions", "initial rows", "a batch's graphs", "a focus"];
+        let mut extras = [Weights, Features, Types, Positions, Initial, Batch, Focus].into_iter().zip(names);
         match extras.find(|&(extra, _)| self.has(extra) && !reads(extra)) {
             Some((_, name)) => Err(Error::layer_input(self.layer, name, "none, since it has no use for them")),
             None => Ok(()),

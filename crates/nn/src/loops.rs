@@ -9,14 +9,19 @@ use embergraph_tensor::{DynTensor, Unchecked};
 use crate::hop::Hop;
 
 impl Hop {
+    /// The loops that [`Self::with_one_loop_each`] has, if it can.
+    pub fn count_loops(&self) -> Result<usize> {
+        let nodes = if self.is_block() { self.num_dst() } else { self.check_square("self-loops")? };
+        checked_count("edges", self.num_edges() + nodes).map(|_| nodes)
+    }
+
     /// The edges that are no loops, then one loop for each node, or in a block for each destination.
     pub fn with_one_loop_each(&self) -> Result<Self> {
         struct Looped(Result<Topology>);
-        let nodes = if self.is_block() { self.num_dst() } else { self.check_square("self-loops")? };
+        let nodes = self.count_loops()?;
         let looped = || {
-            let length = checked_count("edges", self.num_edges() + nodes)?;
             let [src, dst] = [self.src(), self.dst()].map(|ends| {
-                let mut looped = with_capacity(length);
+                let mut looped = with_capacity(self.num_edges() + nodes);
                 looped.extend(self.non_loops().map(|edge| ends[edge as usize]).chain(0..nodes as u32));
                 looped
             });
@@ -44,6 +49,20 @@ fn given_edges(given: &Topology) -> Result<Selection> {
 pub(crate) fn with_loop_rows(given: &Topology, rows: DynTensor, fill: f64) -> Result<DynTensor> {
     let added = rows.full_like(&rows.shape_with_rows(1), fill);
     ops::rows::gather(DynTensor::cat(vec![rows, added]), &given_edges(given)?)
+}
+
+/// The edges that are no loops, and their `rows`.
+pub(crate) fn without_loops(given: &Topology, rows: Option<DynTensor>) -> Result<(Topology, Option<DynTensor>)> {
+    /// Nothing, if those are all.
+    struct Others(Result<Option<(Topology, Selection)>>);
+    let found = || {
+        let others = Selection::new("edge", given.non_loops(), given.num_edges())?;
+        Ok((others.ids().len() < given.num_edges()).then(|| (given.select_edges(&others), others)))
+    };
+    match given.derived(|| Others(found())).0.clone()? {
+        Some((edges, others)) => Ok((edges, rows.map(|rows| ops::rows::gather(rows, &others)).transpose()?)),
+        None => Ok((given.clone(), rows)),
+    }
 }
 
 /// What makes a softmax pass over the loops of `given`, if it has any: minus infinity for each, and else 0.

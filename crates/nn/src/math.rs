@@ -82,9 +82,13 @@ pub(crate) fn column_parts<const N: usize>(x: Tensor<2>) -> [Tensor<2>; N] {
     std::array::from_fn(|part| columns(x.clone(), part * width..(part + 1) * width))
 }
 
-/// The `[heads * width, heads]` matrix that takes each head's dot product with its row of `vectors`.
-pub(crate) fn head_dots(vectors: &Param<Tensor<2>>) -> Result<Tensor<2>> {
-    block_diagonal(vectors.val().unsqueeze_dim(2))
+/// For each of `vectors`, `[heads, width]`, the dot product of each head of `x` with its row: `[rows, heads]`.
+pub(crate) fn head_dots<const N: usize>(x: Tensor<2>, vectors: [&Param<Tensor<2>>; N]) -> Result<[Tensor<2>; N]> {
+    let ([rows, _], [heads, width]) = (x.dims(), vectors[0].dims());
+    let stacked =
+        side_by_side(vectors.map(|vectors| DynTensor::from(vectors.val()).reshape(&[heads * width, 1]).matrix()))?;
+    let dots = reshape(ops::matmul_by_head(x, reshape(stacked, [heads, width, N])?)?, [rows * heads, N])?;
+    Ok(column_parts(dots).map(|dots| DynTensor::from(dots).reshape(&[rows, heads]).matrix()))
 }
 
 /// The matrices of a stack.
@@ -92,15 +96,6 @@ pub(crate) fn matrices(stack: Tensor<3>) -> Result<Vec<Tensor<2>>> {
     let [count, rows, columns] = stack.dims();
     let parts = ops::rows::split(stack.into(), &vec![1; count])?;
     parts.into_iter().map(|part| part.reshape(&[rows, columns]).typed()).collect()
-}
-
-/// The matrix with `blocks`, `[count, rows, columns]`, along its diagonal.
-pub(crate) fn block_diagonal(blocks: Tensor<3>) -> Result<Tensor<2>> {
-    let [count, rows, columns] = blocks.dims();
-    let (shape, options) = ([count * rows, count * columns], (&blocks.device(), blocks.dtype()));
-    let on_diagonal = |at: usize| f32::from(at / shape[1] / rows == at % shape[1] / columns);
-    let mask = Tensor::<1>::from_data(&Vec::from_iter((0..shape[0] * shape[1]).map(on_diagonal))[..], options);
-    mul(reshape(mask, shape)?, side_by_side(vec![reshape(blocks, [count * rows, columns])?; count])?)
 }
 
 /// Reduces at least one tensor, element by element.

@@ -12,9 +12,9 @@ use embergraph_message::message::{Expr, RowMap, edge};
 
 use crate::{
     dropout::FusedDropout,
-    nodes::Rows,
     norm::{Norm, RowNorm, normed, normed_rows},
     random::Source,
+    rows::Rows,
     rowwise::per_row,
 };
 

@@ -1,12 +1,12 @@
 //! Node features: dense or sparse, for one set of nodes or for two.
 
-use burn::{nn::Linear, tensor::Tensor};
+use burn::tensor::{DType, FloatDType, Tensor};
 use embergraph_error::{Error, Result};
 use embergraph_kernels::{Selection, Topology, ops};
 use embergraph_sparse::SparseMatrix;
 use embergraph_tensor::{DynTensor, Unchecked};
 
-use crate::{hop::Hop, math::with_bias};
+use crate::{hop::Hop, rows::Rows};
 
 /// A layer's input of `[nodes, features]`: a `Tensor<2>` or a [`SparseMatrix`]. Where sources and
 /// destinations are different nodes, it is a pair of tensors in that order. A sampled block takes the
@@ -20,12 +20,6 @@ impl<T: Into<NodeInput>> LayerInput for T {}
 pub struct NodeInput {
     src: Rows,
     dst: Option<Rows>,
-}
-
-#[derive(Debug, Clone)]
-pub(crate) enum Rows {
-    Dense(Tensor<2>),
-    Sparse(SparseMatrix),
 }
 
 impl From<Tensor<2>> for NodeInput {
@@ -48,7 +42,8 @@ impl From<(Tensor<2>, Tensor<2>)> for NodeInput {
 
 impl NodeInput {
     /// Prepares features that stay the same over many calls: as a sparse matrix if a sample of their rows
-    /// is more than nine tenths zeros, as word counts are, and else as they are.
+    /// is more than nine tenths zeros, as word counts are. Dense ones keep what a first layer sums of them over the
+    /// edges, if they are at most twice as wide as its output and no dropout comes between. A clone shares that.
     pub fn compact(features: Tensor<2>) -> Result<Self> {
         const SAMPLED_ROWS: usize = 256;
         let ([rows, width], table) = (features.dims(), DynTensor::from(features.clone()));
@@ -61,8 +56,18 @@ impl NodeInput {
         Ok(if 10 * stored < sample.num_elements() {
             SparseMatrix::from_dense(features)?.into()
         } else {
-            features.into()
+            Self { src: Rows::constant(features), dst: None }
         })
+    }
+
+    /// With dense rows in `dtype`. [Compact](Self::compact) ones are converted only once, and a sparse matrix not at all.
+    pub fn cast(self, dtype: FloatDType) -> Result<Self> {
+        self.map(|rows| rows.cast(dtype.into()))
+    }
+
+    /// That of the sources' rows.
+    pub fn dtype(&self) -> DType {
+        self.src.dtype()
     }
 
     /// Applies `function` to the sources' rows, and then to those of the destinations.
@@ -118,46 +123,5 @@ impl NodeInput {
             None => ops::rows::with_first(src.dense()?.into(), num_dst)?.map(|rows| Rows::Dense(rows.matrix())),
         };
         Ok([src, dst.checked(layer, what[1], [num_dst, widths[1]])?])
-    }
-}
-
-impl Rows {
-    pub fn shape(&self) -> [usize; 2] {
-        match self {
-            Self::Dense(x) => x.dims(),
-            Self::Sparse(x) => x.shape(),
-        }
-    }
-
-    pub fn checked(self, layer: &'static str, what: &'static str, expected: [usize; 2]) -> Result<Self> {
-        match self.shape() {
-            found if found == expected => Ok(self),
-            found => Err(Error::shape(layer, what, &expected, &found)),
-        }
-    }
-
-    pub fn dense(self) -> Result<Tensor<2>> {
-        match self {
-            Self::Dense(x) => Ok(x),
-            Self::Sparse(x) => x.to_dense(),
-        }
-    }
-
-    pub fn times(&self, weight: Tensor<2>) -> Result<Tensor<2>> {
-        match self {
-            Self::Dense(x) => ops::matmul(x.clone(), weight),
-            Self::Sparse(x) => x.spmm(weight),
-        }
-    }
-
-    pub fn through(&self, linear: &Linear) -> Result<Tensor<2>> {
-        with_bias(self.times(linear.weight.val())?, &linear.bias)
-    }
-
-    pub fn through_any(self, linear: &Option<Linear>) -> Result<Tensor<2>> {
-        match linear {
-            Some(linear) => self.through(linear),
-            None => self.dense(),
-        }
     }
 }

@@ -4,29 +4,30 @@ use burn::tensor::Tensor;
 use embergraph_error::Result;
 use embergraph_graph_core::{BlockEdges, Sampling};
 use embergraph_kernels::{
-    Binary, Degree, DegreeScale, Endpoint, Loops, RawIndex, Reduce, Target, Topology, degree_scale, ops,
+    Binary, Degree, DegreeScale, Endpoint, Loops, Reduce, Spread, Target, Topology, degree_scale, ops,
 };
 use embergraph_message::message::{Expr, dst, edge, src};
 use embergraph_tensor::{DynTensor, Unchecked};
 
 use crate::{
     inputs::{Extra, Inputs},
-    loops::with_loop_rows,
-    nodes::Rows,
-    sampled::factors,
+    loops::{with_loop_rows, without_loops},
+    rows::Rows,
+    sampled::{factors, standing_for_all},
 };
 
 pub(crate) struct Propagation {
-    pub topology: Topology,
+    /// Without the loops that a spread adds.
+    topology: Topology,
     step: Step,
 }
 
 #[allow(clippy::large_enum_variant, reason = "a layer holds one, for one call")]
 enum Step {
+    Spread(Spread),
+    /// Any other reduction of the sources' rows.
     Plain(Reduce),
     Weighted(Reduce, DynTensor),
-    ByInDegree,
-    Scaled([DegreeScale; 2]),
     /// A sum with a constant factor for each edge, and perhaps a weight.
     Sampled(Vec<f32>, Option<DynTensor>),
 }
@@ -70,8 +71,22 @@ impl Propagation {
 
     /// [`Self::new`] where the same edges point to other destinations.
     pub fn along(topology: &Topology, input: &Inputs, reduce: Reduce) -> Result<Self> {
-        let step = input.weights()?.map_or(Step::Plain(reduce), |weights| Step::Weighted(reduce, weights.into()));
+        let step = match (input.weights()?, Spread::of(topology, reduce)) {
+            (Some(weights), _) => Step::Weighted(reduce, weights.into()),
+            (None, Some(spread)) => return Self::of_spread(input, spread, false),
+            (None, None) => Step::Plain(reduce),
+        };
         Ok(Self { topology: topology.clone(), step })
+    }
+
+    fn of_spread(input: &Inputs, spread: Spread, adds_loops: bool) -> Result<Self> {
+        if adds_loops {
+            input.hop.count_loops()?;
+        }
+        Ok(Self {
+            topology: spread.topology.clone(),
+            step: Step::Spread(Spread { adds_loops, focus: input.focus()?, ..spread }),
+        })
     }
 
     /// Kipf and Welling's normalisation, by the in-degrees. Weights count towards them, and an
@@ -84,9 +99,12 @@ impl Propagation {
             return Self::sampled(input, &block, [(DegreeScale::InverseRoot, degree); 2]);
         }
         given.check_square(input.layer)?;
-        let (topology, weights) = Self::looped(input, add_self_loops)?;
-        let step = weights.map_or(Ok(Step::ByInDegree), |weights| symmetric(&topology, [Endpoint::Dst; 2], weights))?;
-        Ok(Self { topology, step })
+        match Self::weighted(input, add_self_loops)? {
+            Some((topology, weights)) => {
+                Ok(Self { step: symmetric(&topology, [Endpoint::Dst; 2], weights)?, topology })
+            }
+            None => Self::of_spread(input, Spread::normalized(given), add_self_loops),
+        }
     }
 
     /// DGL's normalisation. A source's degree counts the edges that have it as their end `by`, and
@@ -94,24 +112,19 @@ impl Propagation {
     pub fn as_in_dgl(input: &Inputs, by: Endpoint, add_self_loops: bool) -> Result<Self> {
         let (given, add_self_loops) = (&input.hop, add_self_loops && input.keeps_own_row);
         let by = [if input.has(Extra::Weights) { Endpoint::Src } else { by }, Endpoint::Dst];
-        let (topology, weights) = Self::looped(input, add_self_loops)?;
         if let Some(block) = BlockEdges::of(given)? {
+            let (topology, weights) = Self::looped(input, add_self_loops)?;
             let degree = |end: Endpoint| Degree { end, loops: loops(add_self_loops), weighted: weights.is_some() };
             let scales = by.map(|end| (DegreeScale::InverseRoot, degree(end)));
             let factors = factors(&block, scales, f32::from(weights.is_none()))?;
             return Ok(Self { topology, step: Step::Sampled(factors, weights) });
         }
         given.check_square(input.layer)?;
-        let step = match weights {
-            Some(weights) => symmetric(&topology, by, weights)?,
-            None if by[0] == Endpoint::Src => Step::Scaled([DegreeScale::InverseRoot; 2]),
-            None => {
-                let offsets = topology.incoming().offsets;
-                let scale = |node: usize| ((offsets[node + 1] - offsets[node]).max(1) as f32).sqrt().recip();
-                Step::Sampled(topology.edges().map(|(src, dst)| scale(src) * scale(dst)).collect(), None)
-            }
-        };
-        Ok(Self { topology, step })
+        let scales = by.map(|end| (DegreeScale::InverseRootOrOne, end));
+        match Self::weighted(input, add_self_loops)? {
+            Some((topology, weights)) => Ok(Self { step: symmetric(&topology, by, weights)?, topology }),
+            None => Self::of_spread(input, Spread { scales, ..Spread::normalized(given) }, add_self_loops),
+        }
     }
 
     /// A sum, scaled at each end by the node's number of edges there, whatever their weights.
@@ -122,8 +135,9 @@ impl Propagation {
                 |end: Endpoint| (scales[end as usize], Degree { end, loops: loops(add_self_loops), weighted: false });
             return Self::sampled(input, &block, [Endpoint::Src, Endpoint::Dst].map(at));
         }
-        let (topology, weights) = Self::looped(input, add_self_loops)?;
-        let Some(mut weights) = weights else { return Ok(Self { topology, step: Step::Scaled(scales) }) };
+        let Some((topology, mut weights)) = Self::weighted(input, add_self_loops)? else {
+            return Self::of_spread(input, Spread::scaled(&input.hop, scales), add_self_loops);
+        };
         for (scale, end) in scales.into_iter().zip([Endpoint::Src, Endpoint::Dst]) {
             let factors = degree_scale(&topology, (scale, end), &weights)?.reshape(&[topology.count(end)]);
             let factors = factors.cast(weights.dtype())?;
@@ -133,16 +147,19 @@ impl Propagation {
     }
 
     /// The identity minus the normalised Laplacian: self-loops do not count, and degrees are
-    /// out-degrees. `like` gives the device and dtype.
-    pub fn without_loops(input: &Inputs, like: &Tensor<2>) -> Result<Self> {
+    /// out-degrees.
+    pub fn without_loops(input: &Inputs) -> Result<Self> {
         let (hop, weights) = (&input.hop, input.weights()?.map(DynTensor::from));
         if let Some(block) = BlockEdges::of(hop)? {
             let degree = Degree { end: Endpoint::Src, loops: Loops::None, weighted: weights.is_some() };
             return Self::sampled(input, &block, [(DegreeScale::InverseRoot, degree); 2]);
         }
-        let counts: Vec<f32> = hop.edges().map(|(src, dst)| f32::from(src != dst)).collect();
-        let counts = products(hop, counts, weights, like)?;
-        Ok(Self { topology: hop.topology.clone(), step: symmetric(hop, [Endpoint::Src; 2], counts)? })
+        let (topology, weights) = without_loops(hop, weights)?;
+        let scales = [(DegreeScale::InverseRoot, Endpoint::Src); 2];
+        match weights {
+            Some(weights) => Ok(Self { step: symmetric(&topology, [Endpoint::Src; 2], weights)?, topology }),
+            None => Self::of_spread(input, Spread { scales, ..Spread::normalized(&topology) }, false),
+        }
     }
 
     /// [`Self::normalized`] if `normalize`, and else the plain sum, which adds no loops.
@@ -167,12 +184,17 @@ impl Propagation {
         Ok((topology, weights.map(|weights| with_loop_rows(given, weights, 1.0)).transpose()?))
     }
 
+    /// [`Self::looped`], if there are weights.
+    fn weighted(input: &Inputs, add_self_loops: bool) -> Result<Option<(Topology, DynTensor)>> {
+        let looped = input.has(Extra::Weights).then(|| Self::looped(input, add_self_loops)).transpose()?;
+        Ok(looped.and_then(|(topology, weights)| Some((topology, weights?))))
+    }
+
     pub fn apply(&self, x: Tensor<2>) -> Result<Tensor<2>> {
         match &self.step {
             Step::Plain(reduce) => ops::aggregate(&self.topology, *reduce, x),
             Step::Weighted(reduce, weights) => ops::spmm(&self.topology, Binary::Mul, *reduce, x, weights.clone()),
-            Step::ByInDegree => ops::aggregate_normalized(&self.topology, x),
-            Step::Scaled(scales) => ops::aggregate_scaled(&self.topology, *scales, x.into())?.typed(),
+            Step::Spread(spread) => ops::spread(spread, x, None),
             Step::Sampled(factors, weights) => {
                 let weights = products(&self.topology, factors.clone(), weights.clone(), &x)?;
                 ops::spmm(&self.topology, Binary::Mul, Reduce::Sum, x, weights)
@@ -180,43 +202,77 @@ impl Propagation {
         }
     }
 
-    /// What each edge multiplies its row by. `like` gives the device and dtype.
-    pub fn factor(&self, like: &Tensor<2>) -> Result<Expr> {
-        let of_degrees = |scales: [DegreeScale; 2], by: Endpoint| {
-            let at = |scale| degree_scale(&self.topology, scale, &like.clone().into())?.cast(like.dtype());
-            Ok(src(at((scales[0], by))?) * dst(at((scales[1], Endpoint::Dst))?))
-        };
-        match &self.step {
-            Step::Plain(_) => Ok(1.0.into()),
-            Step::Weighted(_, weights) => Ok(edge(weights)),
-            Step::ByInDegree => of_degrees([DegreeScale::InverseRoot; 2], Endpoint::Dst),
-            Step::Scaled(scales) => of_degrees(*scales, Endpoint::Src),
-            Step::Sampled(factors, weights) => {
-                products(&self.topology, factors.clone(), weights.clone(), like).map(edge)
+    /// The edges, and what each multiplies its row by in a sum. `like` gives the device and dtype.
+    pub fn factors(&self, input: &Inputs, like: &Tensor<2>) -> Result<(Topology, Expr)> {
+        let factors = match &self.step {
+            Step::Plain(_) => 1.0.into(),
+            Step::Weighted(_, weights) => edge(weights),
+            Step::Spread(Spread { scales, adds_loops, .. }) => {
+                let topology =
+                    if *adds_loops { input.hop.with_one_loop_each()?.topology } else { self.topology.clone() };
+                let at = |scale| degree_scale(&topology, scale, &like.clone().into())?.cast(like.dtype());
+                let factors = src(at(scales[0])?) * dst(at(scales[1])?);
+                return Ok((topology, factors));
             }
-        }
+            Step::Sampled(factors, weights) => edge(products(&self.topology, factors.clone(), weights.clone(), like)?),
+        };
+        Ok((self.topology.clone(), factors))
     }
 
-    /// `steps` steps and then the product with `weight`. A linear step runs on the narrower side.
-    pub fn around(&self, steps: usize, x: Rows, weight: Tensor<2>) -> Result<Tensor<2>> {
-        let propagate = |x: Tensor<2>| (0..steps).try_fold(x, |x, _| self.apply(x));
-        if let Step::Plain(reduce) | Step::Weighted(reduce, _) = self.step
-            && !matches!(reduce, Reduce::Sum | Reduce::Mean)
-        {
-            return ops::matmul(propagate(x.dense()?)?, weight);
-        }
+    /// Whether `x` is best sent before its product with `weight`. A linear step runs on the narrower side.
+    fn sends_first(&self, x: &Rows, weight: &Tensor<2>) -> Result<bool> {
         let [d_input, d_output] = weight.dims();
-        // Propagating a constant input first also saves the SpMM of the backward pass.
-        let saves_backward = |x: &Tensor<2>| weight.is_require_grad() && !DynTensor::from(x.clone()).is_tracked();
-        // In a block it also leaves fewer rows to multiply. A gathered element costs about eight multiply-adds.
+        // In a block it leaves fewer rows to multiply. A gathered element costs about eight multiply-adds.
         let spared =
             self.topology.num_src().saturating_sub(self.topology.num_dst()) as f64 * (d_input * d_output) as f64;
         let is_cheaper = spared > 8.0 * self.topology.num_edges() as f64 * d_input.saturating_sub(d_output) as f64;
-        match x {
-            Rows::Dense(x) if is_cheaper || d_input < d_output * if saves_backward(&x) { 2 } else { 1 } => {
-                ops::matmul(propagate(x)?, weight)
+        // Sending an input without a gradient first also saves the SpMM of the backward pass.
+        let saves_backward = weight.is_require_grad() && !x.stored()?.is_tracked();
+        Ok(match (&self.step, x) {
+            (Step::Plain(reduce) | Step::Weighted(reduce, _), _) if !matches!(reduce, Reduce::Sum | Reduce::Mean) => {
+                true
             }
-            x => propagate(x.times(weight)?),
+            (_, Rows::Sparse(_)) => false,
+            (Step::Spread(_), Rows::Constant(..)) => is_cheaper || d_input <= 2 * d_output,
+            _ => is_cheaper || d_input < d_output * if saves_backward { 2 } else { 1 },
+        })
+    }
+
+    fn sent(&self, x: Rows) -> Result<Tensor<2>> {
+        if let Step::Spread(spread) = &self.step { x.spread(spread) } else { self.apply(x.dense()?) }
+    }
+
+    /// `steps` steps, the product with `weight` and then the bias, which takes no pass of its own.
+    pub fn around(&self, steps: usize, x: Rows, weight: Tensor<2>, bias: Option<Tensor<1>>) -> Result<Tensor<2>> {
+        let all_but_one = |x: Tensor<2>| (1..steps).try_fold(x, |x, _| self.apply(x));
+        match &self.step {
+            _ if steps == 0 => x.affine(weight, bias, None),
+            _ if self.sends_first(&x, &weight)? => ops::linear(all_but_one(self.sent(x)?)?.into(), weight, bias, None),
+            Step::Spread(spread) => ops::spread(spread, all_but_one(x.times(weight)?)?, bias),
+            _ => bias.into_iter().try_fold(self.apply(all_but_one(x.times(weight)?)?)?, ops::add_bias),
         }
     }
+}
+
+/// `reduce(x[u]) * weight + bias`, and with `own` its rows times its weight besides. `is_same` if those rows are `x`.
+pub(crate) fn with_root(
+    (input, reduce): (&Inputs, Reduce),
+    (x, weight, bias): (Rows, Tensor<2>, Option<Tensor<1>>),
+    own: Option<(Rows, Tensor<2>)>,
+    is_same: bool,
+) -> Result<Tensor<2>> {
+    let step = Propagation::new(input, reduce)?;
+    let sent = match (&step.step, &own) {
+        _ if reduce == Reduce::Sum && input.hop.origin.is_some() => {
+            let sums = standing_for_all(&input.hop, reduce, step.around(1, x, weight, None)?)?;
+            bias.into_iter().try_fold(sums, ops::add_bias)?
+        }
+        (Step::Spread(spread), Some((_, root)))
+            if is_same && !matches!(x, Rows::Sparse(_)) && !step.sends_first(&x, &weight)? =>
+        {
+            return ops::spread_with_root(x.gated()?, spread, [weight, root.clone()], bias);
+        }
+        _ => step.around(1, x, weight, bias)?,
+    };
+    own.into_iter().try_fold(sent, |sent, (rows, root)| rows.affine(root, None, Some(sent)))
 }

@@ -141,6 +141,14 @@ pub impl DynTensor {
         unrecorded_on(self, |own| by_kind!(own.dtype(), [float_permute, int_permute, bool_permute](own.0, axes)))
     }
 
+    /// [`DynTensor::check_compatible`], where the weights for rows in a half type may also be f32.
+    fn check_weight(&self, op: &'static str, weight: &DynTensor) -> Result<()> {
+        match self.dtype().is_float() && weight.dtype() == self.accumulator() {
+            true => self.check_same_device(op, weight),
+            false => self.check_compatible(op, weight),
+        }
+    }
+
     /// Burn's own form of it.
     fn primitive(&self) -> &DispatchTensor {
         &self.0

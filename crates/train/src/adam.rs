@@ -1,13 +1,13 @@
-//! Burn's Adam, with its state kept by each parameter's position so that it can be stored.
+//! Adam, with its state kept by each parameter's position so that it can be stored.
 
 use burn::{
     module::{Module, ModuleMapper, Param},
-    optim::{AdamConfig, AdamState, AdaptiveMomentumState, GradientsParams, Optimizer, decay::WeightDecayConfig},
+    optim::{AdamState, AdaptiveMomentumState, GradientsParams, Optimizer},
     tensor::Tensor,
 };
 use embergraph_tensor::DynTensor;
 
-use crate::TrainConfig;
+use crate::{FusedAdam, TrainConfig};
 
 #[derive(Clone)]
 pub(crate) struct Moments {
@@ -17,7 +17,7 @@ pub(crate) struct Moments {
 }
 
 pub(crate) struct Adam {
-    rule: burn::optim::Adam,
+    rule: FusedAdam,
     learning_rate: f64,
     /// For each parameter that has had a gradient.
     pub moments: Vec<Option<Moments>>,
@@ -56,8 +56,7 @@ impl ModuleMapper for Step<'_> {
 
 impl Adam {
     pub fn new(config: &TrainConfig) -> Self {
-        let decay = (config.weight_decay > 0.0).then(|| WeightDecayConfig::new(config.weight_decay as f32));
-        let rule = AdamConfig::new().with_epsilon(1e-8).with_weight_decay(decay).build();
+        let rule = FusedAdam::new().with_weight_decay(config.weight_decay);
         Self { rule, learning_rate: config.learning_rate, moments: Vec::new() }
     }
 

@@ -8,13 +8,13 @@ use embergraph_kernels::{Labels, Selection, ops};
 use crate::{
     Baseline, Metric, Metrics,
     baseline::{known_values, usual_output},
-    tensors::{check_outputs, row_sums},
+    tensors::check_outputs,
 };
 
 /// The mean of all elements, summed in a fixed order.
 fn mean(x: Tensor<2>) -> Result<Tensor<1>> {
     let [rows, width] = x.dims();
-    Ok(row_sums(row_sums(x)?.reshape([1, rows]))?.reshape([1]) / (rows * width) as f64)
+    Ok(ops::column_sums(ops::row_sums(x)?)?.reshape([1]) / (rows * width) as f64)
 }
 
 fn beside(outputs: &Tensor<2>, values: Vec<f32>) -> Tensor<2> {

@@ -1,6 +1,6 @@
 //! What a task asks of a model, and what it gives it.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use burn::{
     module::Module,
@@ -9,11 +9,9 @@ use burn::{
 use embergraph_data::{Columns, GraphDataset, LinkDataset, LinkLists, NodeDataset, Split};
 use embergraph_error::{Error, Result};
 use embergraph_graph_core::{Graph, Relation, TypedEdges};
-use embergraph_kernels::{Edges, Topology, checked_ids};
+use embergraph_kernels::{Edges, Focus, Topology, cached, checked_ids, ops};
 use embergraph_nn::NodeInput;
 use embergraph_tensor::{DynTensor, Unchecked};
-
-use crate::tensors::row_sums;
 
 /// A module that a task can train.
 pub trait Model: Module {
@@ -40,22 +38,27 @@ pub struct ModelInput {
     /// For nodes, the edge field [`NodeDataset::DIRECTION`] likewise, as floats.
     pub edge_directions: Option<Tensor<1>>,
     typed_edges: OnceLock<TypedEdges>,
-    compact: Compact,
+    reused: Reused,
 }
 
-/// A clone starts empty, because its owner can replace the features.
-#[derive(Debug)]
-struct Compact(Option<OnceLock<NodeInput>>);
+/// What is kept for a model that gets the same input many times. A clone starts empty, because its owner can replace
+/// the graph and the features.
+#[derive(Debug, Default)]
+struct Reused {
+    features: Option<Arc<OnceLock<Result<NodeInput>>>>,
+    /// The nodes whose outputs the task reads.
+    read: Option<(Vec<usize>, OnceLock<Result<Focus>>)>,
+}
 
-impl Clone for Compact {
+impl Clone for Reused {
     fn clone(&self) -> Self {
-        Self(None)
+        Self::default()
     }
 }
 
 /// Divides each row that is not all 0 by its sum.
 pub fn as_frequencies(counts: Tensor<2>) -> Result<Tensor<2>> {
-    let sums = row_sums(counts.clone())?;
+    let sums = ops::row_sums(counts.clone())?;
     Ok(counts / sums.clone().mask_fill(sums.equal_scalar(0.0), 1.0))
 }
 
@@ -75,7 +78,7 @@ impl ModelInput {
             edge_weights: None,
             edge_directions: None,
             typed_edges: OnceLock::new(),
-            compact: Compact(None),
+            reused: Reused::default(),
         }
     }
 
@@ -136,11 +139,15 @@ impl ModelInput {
     /// The features for a first layer. In [`train_nodes`](crate::train_nodes), which gives a model the same
     /// ones in every epoch, they are [compact](NodeInput::compact).
     pub fn node_input(&self) -> Result<NodeInput> {
-        let Some(kept) = &self.compact.0 else { return Ok(self.features.clone().into()) };
-        match kept.get() {
-            Some(input) => Ok(input.clone()),
-            None => Ok(NodeInput::compact(self.features.clone()).map(|input| kept.get_or_init(|| input).clone())?),
-        }
+        let Some(kept) = &self.reused.features else { return Ok(self.features.clone().into()) };
+        cached(kept, || NodeInput::compact(self.features.clone())).clone()
+    }
+
+    /// For a last layer on [`Self::all_edges`]: the nodes whose outputs will be read, if those are not all.
+    /// [`train_nodes`](crate::train_nodes) reads those of one part of the split.
+    pub fn focus(&self) -> Result<Option<Focus>> {
+        let focus = |(nodes, kept): &(Vec<usize>, _)| cached(kept, || Focus::new(self.all_edges()?, nodes)).clone();
+        self.reused.read.as_ref().map(focus).transpose()
     }
 
     /// All edges between all nodes, whatever their types.
@@ -159,7 +166,15 @@ impl ModelInput {
 
     /// For a task that lends the same input to a model many times.
     pub fn reused(self) -> Self {
-        Self { compact: Compact(Some(OnceLock::new())), ..self }
+        Self { reused: Reused { features: Some(Arc::default()), read: None }, ..self }
+    }
+
+    /// The same input, with what it keeps of its features, for a task that reads the outputs of `nodes`.
+    pub(crate) fn reading(&self, nodes: Vec<usize>) -> Self {
+        Self {
+            reused: Reused { features: self.reused.features.clone(), read: Some((nodes, OnceLock::new())) },
+            ..self.clone()
+        }
     }
 
     /// The same input on the autodiff device, where dropout is on.

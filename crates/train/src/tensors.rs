@@ -5,12 +5,6 @@ use embergraph_error::Result;
 use embergraph_kernels::{Selection, ops};
 use embergraph_tensor::DynTensor;
 
-/// A column with each row's sum, taken in a fixed order.
-pub(crate) fn row_sums(x: Tensor<2>) -> Result<Tensor<2>> {
-    let ones = Tensor::ones([x.dims()[1], 1], (&x.device(), x.dtype()));
-    ops::matmul(x, ones)
-}
-
 /// The elements as f32, row after row.
 pub fn to_host(tensor: impl Into<DynTensor>) -> Vec<f32> {
     tensor.into().into_data().convert::<f32>().try_into_vec().expect("the data was converted to this type")

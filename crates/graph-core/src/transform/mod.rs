@@ -1,6 +1,5 @@
 //! New graphs derived from a graph. Each keeps the gradients of the fields that it carries along.
 
-mod communities;
 mod edges;
 mod kept;
 mod reorder;

@@ -1,9 +1,9 @@
 //! The same graph with its nodes numbered for locality.
 
 use embergraph_error::Result;
-use embergraph_kernels::{Endpoint, RawIndex, Selection, checked_count};
+use embergraph_kernels::{Endpoint, Links, RawIndex, Selection, checked_count};
 
-use super::{Kept, communities::Links};
+use super::Kept;
 use crate::Graph;
 
 impl Graph {
@@ -18,7 +18,7 @@ impl Graph {
         for set in &self.nodes {
             starts.push(checked_count("nodes of all types", starts[starts.len() - 1] + set.count())?);
         }
-        let mut links = Links::new();
+        let mut links = Links::default();
         for (node_type, set) in self.nodes.iter().enumerate() {
             let ends = self.edges.iter().flat_map(|set| [Endpoint::Src, Endpoint::Dst].map(|end| (set, end)));
             let ends = Vec::from_iter(ends.filter(|&(set, end)| set.types[end as usize] == node_type));

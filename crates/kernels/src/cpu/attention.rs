@@ -2,29 +2,24 @@
 //!
 //! With weights `a`, mask `m`, the leaky ReLU's slope `d` and `c = m <grad, value>`, an edge adds
 //! `a d (c - delta)` to the gradients of both its scores, where `delta` is its destination's sum of `a c`.
-//! One walk from the sources gathers the gradient's rows, for the values' gradient and for `c` at once.
-
-use std::{
-    collections::BTreeMap,
-    ops::Range,
-    sync::{Mutex, PoisonError},
-};
+//! The backward pass walks the edges from each end, so that every sum has one owner.
 
 use pulp::Simd;
 
 use super::{
+    gather::Gathered,
     matrix::Matrix,
-    row_sum::{Gathered, PIECE},
-    scaled_sum::Scaled,
+    outlet::{Buffer, Outlet},
     simd::{Real, Vector},
-    softmax::{inverse_of, shift_of},
-    tasks::{Task, by_edges, by_rows, fill, fill_with, revise, zeros},
+    softmax::{inverse_of, merged, shift_of},
+    sums::{DOTS, SCALED, SUMS, Terms},
+    table::Table,
+    tasks::{by_rows, fill_with},
+    visit::{Batch, Part, Trip, Visit},
 };
 use crate::{
     index::Adjacency,
-    kernel::Attention,
-    memory::{FAR, ahead},
-    prefetch,
+    kernel::{Attention, Lookup},
 };
 
 /// A destination's statistics are these four runs of one number per head.
@@ -32,302 +27,285 @@ const SCORE: usize = 0;
 const SHIFT: usize = 1;
 /// What the exponentials are multiplied by.
 const FACTOR: usize = 2;
-/// The sum of `a d`.
-const SLOPE: usize = 3;
+/// It is filled in by the backward pass.
+const DELTA: usize = 3;
 
-/// One walk over the edges grouped by either end.
+/// The weights of a task, which then stay in the cache.
+const TASK_WEIGHTS: usize = 1 << 13;
+
 #[derive(Clone, Copy)]
-struct Walk<'a, T> {
+struct Scores<'a, T> {
     attention: &'a Attention,
-    rows: &'a Adjacency,
     heads: usize,
-    src_scores: Matrix<'a, T>,
+    of_sources: Matrix<'a, T>,
 }
 
-/// `a` and `a d`, or their products with something, for each head of the edges at `span`.
+/// For each edge and head of a part.
 struct Weights<T> {
-    span: Range<usize>,
-    both: [Vec<T>; 2],
+    /// `a m`
+    kept: Vec<T>,
+    /// `a d`
+    sloped: Vec<T>,
+    /// `a d m`, unless nothing is dropped.
+    both: Option<Vec<T>>,
+    deltas: Vec<T>,
 }
 
-impl<T: Real> Weights<T> {
+impl<T: Real> Scores<'_, T> {
+    fn trip<'r>(&self, rows: &'r Adjacency, table: Table<T>) -> Trip<'r> {
+        let mut trip = Trip::new(rows, Lookup::Neighbor, table);
+        (trip.budget, trip.reads_edge_ids) =
+            (trip.budget.min(TASK_WEIGHTS.div_ceil(self.heads)), self.attention.mask.drops_any());
+        trip
+    }
+
+    /// A number for each head of `count` things, and room for a vector to spill into.
     #[inline(always)]
-    fn multiply(&mut self, factors: &[T]) {
-        for weights in &mut self.both {
-            weights.iter_mut().zip(factors).for_each(|(weight, &factor)| *weight = *weight * factor);
+    fn scratch<S: Simd>(&self, count: usize) -> Vec<T> {
+        vec![T::zero(); count * self.heads + Vector::<T, S>::LANES]
+    }
+
+    /// The first head of each vector, from the last: its spare lanes spill into what the earlier ones then overwrite.
+    #[inline(always)]
+    fn vectors<S: Simd>(&self) -> impl Iterator<Item = usize> + use<T, S> {
+        (0..self.heads.div_ceil(Vector::<T, S>::LANES)).rev().map(|vector| vector * Vector::<T, S>::LANES)
+    }
+
+    #[inline(always)]
+    fn slope<S: Simd>(&self, sum: Vector<T, S>) -> Vector<T, S> {
+        sum.leaky_slope(T::of(self.attention.negative_slope))
+    }
+
+    #[inline(always)]
+    fn drop_from(&self, part: &Part, weights: &mut [T]) {
+        let (mask, mut positions) = (self.attention.mask, vec![0; part.edges * self.heads]);
+        for (&edge, positions) in part.edge_ids.iter().zip(positions.chunks_exact_mut(self.heads)) {
+            positions.iter_mut().zip(edge as usize * self.heads..).for_each(|(position, own)| *position = own as u32);
+        }
+        for (weight, &position) in weights.iter_mut().zip(&positions) {
+            *weight = *weight * if mask.keeps(position) { T::of(mask.scale) } else { T::zero() };
         }
     }
 
-    /// `rows` times the first of both.
+    /// For the backward pass, whose runs are sources if `OUTGOING`.
     #[inline(always)]
-    fn scale<'a, S: Simd>(&'a self, rows: Gathered<'a, T>, heads: usize) -> Scaled<'a, T> {
-        Scaled::new::<S>(rows, Matrix { data: &self.both[0], width: heads }, self.span.start)
-    }
-
-    /// Both sums over the edges at `span`, for the heads from `first` on.
-    #[inline(always)]
-    fn sums<S: Simd>(&self, simd: S, span: Range<usize>, first: usize, heads: usize) -> [Vector<T, S>; 2] {
-        let mut totals = [Vector::zero(simd); 2];
-        for start in span.clone().step_by(PIECE) {
-            let mut sums = [Vector::zero(simd); 2];
-            for position in start..span.end.min(start + PIECE) {
-                for (sum, weights) in sums.iter_mut().zip(&self.both) {
-                    *sum = *sum + Vector::load(simd, weights, (position - self.span.start) * heads + first);
-                }
-            }
-            totals = [totals[0] + sums[0], totals[1] + sums[1]];
-        }
-        totals
-    }
-}
-
-impl<T: Real> Walk<'_, T> {
-    /// A number for each head of `edges`, and room for a vector to spill into.
-    #[inline(always)]
-    fn scratch<S: Simd>(&self, edges: usize) -> Vec<T> {
-        vec![T::zero(); edges * self.heads + Vector::<T, S>::LANES]
-    }
-
-    /// `starts` gives, from a row and a position, where the edge's source score and statistics are.
-    #[inline(always)]
-    fn weights<S: Simd>(
-        &self,
-        simd: S,
-        rows: Range<usize>,
-        statistics: &[T],
-        starts: impl Fn(usize, usize) -> [usize; 2],
-    ) -> Weights<T> {
+    fn weights<S: Simd, const OUTGOING: bool>(&self, simd: S, part: &Part, statistics: Matrix<T>) -> Weights<T> {
         let (heads, lanes) = (self.heads, Vector::<T, S>::LANES);
-        let span = self.rows.spans(&rows);
-        let [mut sums, mut shifts, mut factors] = [span.len(); 3].map(|edges| self.scratch::<S>(edges));
-        for row in rows {
-            for position in self.rows.span(row) {
-                let [src, dst] = starts(row, position);
-                // Lanes past the last head are overwritten by the next edge.
-                for first in (0..heads).step_by(lanes) {
-                    let (at, dst) = ((position - span.start) * heads + first, dst + first);
-                    let own = Vector::load(simd, statistics, dst + SCORE * heads);
-                    (own + Vector::load(simd, self.src_scores.data, src + first)).store(&mut sums[at..at + lanes]);
-                    Vector::load(simd, statistics, dst + SHIFT * heads).store(&mut shifts[at..at + lanes]);
-                    Vector::load(simd, statistics, dst + FACTOR * heads).store(&mut factors[at..at + lanes]);
+        let [own, far] = if OUTGOING { [self.of_sources, statistics] } else { [statistics, self.of_sources] };
+        let far = Gathered::new(far.into(), part.neighbors);
+        let [mut sums, mut shifts, mut factors] = [part.edges; 3].map(|edges| self.scratch::<S>(edges));
+        let mut deltas = self.scratch::<S>(if OUTGOING { part.edges } else { 0 });
+        for (index, (run, span)) in part.spans().enumerate() {
+            part.prefetch_own(index, &own.into());
+            for first in self.vectors::<S>() {
+                for position in span.clone() {
+                    let (own, far, at) =
+                        (run.row as usize * own.width + first, far.start(position) + first, position * heads + first);
+                    let [src, dst] = if OUTGOING { [own, far] } else { [far, own] };
+                    let score = Vector::load(simd, statistics.data, dst + SCORE * heads);
+                    (score + Vector::load(simd, self.of_sources.data, src)).store(&mut sums[at..at + lanes]);
+                    Vector::load(simd, statistics.data, dst + SHIFT * heads).store(&mut shifts[at..at + lanes]);
+                    Vector::load(simd, statistics.data, dst + FACTOR * heads).store(&mut factors[at..at + lanes]);
+                    if OUTGOING {
+                        Vector::load(simd, statistics.data, dst + DELTA * heads).store(&mut deltas[at..at + lanes]);
+                    }
                 }
             }
         }
-        for at in (0..span.len() * heads).step_by(lanes) {
-            let sum = Vector::load(simd, &sums, at);
-            let slope = sum.leaky_slope(T::of(self.attention.negative_slope));
-            let exponential = (sum * slope - Vector::load(simd, &shifts, at)).exp_nonpositive();
-            let weight = exponential * Vector::load(simd, &factors, at);
+        for at in (0..part.edges * heads).step_by(lanes) {
+            let (sum, shift) = (Vector::load(simd, &sums, at), Vector::load(simd, &shifts, at));
+            let weight = (sum * self.slope(sum) - shift).exp_nonpositive() * Vector::load(simd, &factors, at);
             weight.store(&mut sums[at..at + lanes]);
-            (weight * slope).store(&mut shifts[at..at + lanes]);
+            (weight * self.slope(sum)).store(&mut shifts[at..at + lanes]);
         }
-        Weights { span, both: [sums, shifts] }
-    }
-
-    /// [`Self::weights`] where the rows are sources.
-    #[inline(always)]
-    fn outgoing_weights<S: Simd>(&self, simd: S, rows: Range<usize>, statistics: Matrix<T>) -> Weights<T> {
-        let gathered = Gathered::new(statistics, self.rows.neighbors());
-        self.weights(
-            simd,
-            rows,
-            statistics.data,
-            #[inline(always)]
-            |row, position| [row * self.heads, gathered.start(position)],
-        )
-    }
-
-    #[inline(always)]
-    fn apply_dropout<S: Simd>(&self, weights: &mut Weights<T>) {
-        let mask = self.attention.mask;
-        if !mask.drops_any() {
-            return;
-        }
-        let mut positions = vec![0; weights.span.len() * self.heads];
-        for (&edge, positions) in
-            self.rows.edge_ids()[weights.span.clone()].iter().zip(positions.chunks_mut(self.heads))
-        {
-            for (head, position) in positions.iter_mut().enumerate() {
-                *position = (edge as usize * self.heads + head) as u32;
+        let mut both = self.attention.mask.drops_any().then(|| shifts.clone());
+        if let Some(both) = &mut both {
+            factors.fill(T::one());
+            self.drop_from(part, &mut factors);
+            for ((kept, both), &factor) in sums.iter_mut().zip(both).zip(&factors) {
+                (*kept, *both) = (*kept * factor, *both * factor);
             }
         }
-        let mut factors = self.scratch::<S>(weights.span.len());
-        for (factor, &position) in factors.iter_mut().zip(&positions) {
-            *factor = if mask.keeps(position) { T::of(mask.scale) } else { T::zero() };
-        }
-        weights.multiply(&factors);
+        Weights { kept: sums, sloped: shifts, both, deltas }
     }
 }
 
 struct Forward<'a, T> {
-    walk: Walk<'a, T>,
-    values: Matrix<'a, T>,
+    scores: Scores<'a, T>,
+    values: Table<'a, T>,
     dst_scores: Matrix<'a, T>,
 }
 
-impl<T: Real> Task<T, 2> for Forward<'_, T> {
+impl<T: Real> Visit<T, 2> for Forward<'_, T> {
     #[inline(always)]
-    fn run<S: Simd>(&self, simd: S, rows: Range<usize>, [out, statistics]: [&mut [T]; 2]) {
-        let (walk, lanes, top) = (self.walk, Vector::<T, S>::LANES, rows.start);
-        let (heads, ids, length) = (walk.heads, &walk.rows.neighbors()[..], self.values.width / walk.heads);
-        let (values, src_scores) = (Gathered::new(self.values, ids), Gathered::new(walk.src_scores, ids));
-        let run = |part: usize, first: usize| part * heads + first..(part + 1) * heads;
-        for (row, statistics) in rows.clone().zip(statistics.chunks_exact_mut(4 * heads)) {
-            for first in (0..heads).step_by(lanes) {
-                let own = Vector::load(simd, self.dst_scores.data, row * heads + first);
+    fn run<S: Simd>(&self, simd: S, part: &Part, [out, statistics]: &mut [Batch<T>; 2]) {
+        let (scores, heads, lanes) = (self.scores, self.scores.heads, Vector::<T, S>::LANES);
+        let sources = Gathered::new(scores.of_sources.into(), part.neighbors);
+        let (mut weights, [mut shifts, mut inverses]) =
+            (scores.scratch::<S>(part.edges), [part.runs.len(); 2].map(|runs| scores.scratch::<S>(runs)));
+        let mut own_scores = Vec::new();
+        for (index, (run, span)) in part.spans().enumerate() {
+            part.prefetch_own(index, &self.dst_scores.into());
+            for first in scores.vectors::<S>() {
+                let own = Vector::load(simd, self.dst_scores.data, run.row as usize * heads + first);
                 let mut largest = Vector::splat(simd, T::neg_infinity());
-                for position in walk.rows.span(row) {
-                    let sum = own + src_scores.load::<S, 1>(simd, position, first)[0];
-                    largest = largest.max(sum * sum.leaky_slope(T::of(walk.attention.negative_slope)));
+                own_scores.clear();
+                for position in span.clone() {
+                    let sum = own + Vector::load(simd, scores.of_sources.data, sources.start(position) + first);
+                    largest = largest.max(sum * scores.slope(sum));
+                    own_scores.push(sum * scores.slope(sum));
                 }
-                own.store(&mut statistics[run(SCORE, first)]);
-                shift_of(simd, largest).store(&mut statistics[run(SHIFT, first)]);
-                Vector::splat(simd, T::one()).store(&mut statistics[run(FACTOR, first)]);
-            }
-        }
-        let mut weights = walk.weights(
-            simd,
-            rows.clone(),
-            statistics,
-            #[inline(always)]
-            |row, position| [ids[position] as usize * heads, (row - top) * 4 * heads],
-        );
-        for (row, statistics) in rows.clone().zip(statistics.chunks_exact_mut(4 * heads)) {
-            for first in (0..heads).step_by(lanes) {
-                let [total, sloped] = weights.sums(simd, walk.rows.span(row), first, heads);
-                let inverse = inverse_of(simd, total);
-                inverse.store(&mut statistics[run(FACTOR, first)]);
-                (sloped * inverse).store(&mut statistics[run(SLOPE, first)]);
-            }
-        }
-        walk.apply_dropout::<S>(&mut weights);
-        let scaled = weights.scale::<S>(values, heads);
-        for (row, out) in rows.zip(out.chunks_exact_mut(self.values.width)) {
-            scaled.sum_into(simd, walk.rows.span(row), out);
-            let inverses = &statistics[((row - top) * 4 + FACTOR) * heads..];
-            for (out, &inverse) in out.chunks_exact_mut(length).zip(inverses) {
-                for column in (0..length).step_by(lanes) {
-                    (Vector::load(simd, out, column) * Vector::splat(simd, inverse)).store(&mut out[column..]);
+                let shift = shift_of(simd, largest);
+                shift.store(&mut shifts[index * heads + first..][..lanes]);
+                for (position, &score) in span.clone().zip(&own_scores) {
+                    (score - shift).store(&mut weights[position * heads + first..][..lanes]);
                 }
             }
         }
+        for at in (0..part.edges * heads).step_by(lanes) {
+            Vector::load(simd, &weights, at).exp_nonpositive().store(&mut weights[at..at + lanes]);
+        }
+        for (index, (run, span)) in part.spans().enumerate() {
+            let statistics = statistics.next();
+            for first in scores.vectors::<S>() {
+                let mut total = Vector::zero(simd);
+                for position in span.clone() {
+                    total = total + Vector::load(simd, &weights, position * heads + first);
+                }
+                let (inverse, shift) = (inverse_of(simd, total), Vector::load(simd, &shifts, index * heads + first));
+                inverse.store(&mut inverses[index * heads + first..][..lanes]);
+                let score = Vector::load(simd, self.dst_scores.data, run.row as usize * heads + first);
+                for (kind, values) in [(SCORE, score), (SHIFT, shift), (FACTOR, inverse), (DELTA, Vector::zero(simd))] {
+                    values.store(&mut statistics[kind * heads + first..(kind + 1) * heads]);
+                }
+            }
+        }
+        if scores.attention.mask.drops_any() {
+            scores.drop_from(part, &mut weights);
+        }
+        let terms = Terms { factors: &weights, scales: &inverses, ..Terms::of(self.values, part.neighbors, heads) };
+        terms.pass::<S, { SUMS | SCALED }>(simd, part, Some(out), &mut []);
+    }
+
+    fn merge(&self, [rows, statistics]: [Matrix<T>; 2]) -> [Vec<T>; 2] {
+        let (heads, mut out, mut whole) = (self.scores.heads, Vec::new(), statistics.row(0).to_vec());
+        for head in 0..heads {
+            let (places, length) = ([SHIFT, FACTOR].map(|kind| kind * heads + head), rows.width / heads);
+            let shares;
+            ([whole[places[0]], whole[places[1]]], shares) =
+                merged(statistics.data.chunks_exact(4 * heads).map(|row| places.map(|at| row[at])));
+            let sum = |column: usize| {
+                shares
+                    .iter()
+                    .zip(rows.data.chunks_exact(rows.width))
+                    .map(|(share, row)| share.widened() * row[column].widened())
+                    .sum()
+            };
+            out.extend((head * length..(head + 1) * length).map(|column| T::of(sum(column))));
+        }
+        [out, whole]
     }
 }
 
 pub(super) fn forward<T: Real>(
     attention: &Attention,
-    values: Matrix<T>,
-    src_scores: Matrix<T>,
-    dst_scores: Matrix<T>,
-) -> [Vec<T>; 2] {
-    let walk = Walk { attention, rows: &attention.incoming, heads: src_scores.width, src_scores };
-    fill(walk.tasks(values.width), [values.width, 4 * walk.heads], &Forward { walk, values, dst_scores })
+    values: Table<T>,
+    [of_sources, dst_scores]: [Matrix<T>; 2],
+    mut outlets: [Outlet<T>; 2],
+) -> [Buffer<T>; 2] {
+    let scores = Scores { attention, heads: of_sources.width, of_sources };
+    scores.trip(&attention.incoming, values).along(&mut outlets, &Forward { scores, values, dst_scores });
+    outlets.map(Outlet::into_buffer)
 }
 
-impl<T> Walk<'_, T> {
-    /// Short enough for their weights to stay in the second cache.
-    fn tasks(&self, width: usize) -> Vec<Range<usize>> {
-        by_edges(self.rows, width.max(32 * self.heads))
-    }
+#[derive(Clone, Copy)]
+struct Backward<'a, T> {
+    scores: Scores<'a, T>,
+    grad: Table<'a, T>,
+    values: Table<'a, T>,
+    statistics: Matrix<'a, T>,
 }
 
-/// Each destination's sums of `a c` and of `a d c`. Tasks finish in any order, but their terms are
-/// added in the order of the edges.
-struct AtDestinations<T> {
-    /// In f64, since a hub's terms are added one by one.
-    sums: Vec<f64>,
-    next: usize,
-    waiting: BTreeMap<usize, Weights<T>>,
-}
-
-impl<T: Real> AtDestinations<T> {
+/// At the destinations, the sums of `a c`, `a d c` and `a d`.
+impl<T: Real> Visit<T, 1> for Backward<'_, T> {
     #[inline(always)]
-    fn add(&mut self, walk: Walk<T>, terms: Weights<T>) {
-        let (ids, heads) = (&walk.rows.neighbors()[..], walk.heads);
-        self.waiting.insert(terms.span.start, terms);
-        while let Some(Weights { span, both: [plain, sloped] }) = self.waiting.remove(&self.next) {
-            self.next = span.end;
-            for (position, (plain, sloped)) in span.zip(plain.chunks_exact(heads).zip(sloped.chunks_exact(heads))) {
-                prefetch(&self.sums, ahead(ids, position, FAR) * 2 * heads);
-                let sums = self.sums[ids[position] as usize * 2 * heads..][..2 * heads].as_chunks_mut::<2>().0;
-                for (sums, (plain, sloped)) in sums.iter_mut().zip(plain.iter().zip(sloped)) {
-                    *sums = [sums[0] + plain.widened(), sums[1] + sloped.widened()];
+    fn run<S: Simd>(&self, simd: S, part: &Part, [out]: &mut [Batch<T>; 1]) {
+        let (scores, heads) = (self.scores, self.scores.heads);
+        let (weights, mut dots) =
+            (scores.weights::<S, false>(simd, part, self.statistics), scores.scratch::<S>(part.edges));
+        Terms { own: self.grad, ..Terms::of(self.values, part.neighbors, heads) }
+            .pass::<S, DOTS>(simd, part, None, &mut dots);
+        let both = weights.both.as_ref().unwrap_or(&weights.sloped);
+        for (_, span) in part.spans() {
+            let out = out.next();
+            for first in scores.vectors::<S>() {
+                let mut sums = [Vector::zero(simd); 3];
+                for position in span.clone() {
+                    let (at, dot) = (position * heads + first, Vector::load(simd, &dots, position * heads + first));
+                    sums[0] = Vector::load(simd, &weights.kept, at).mul_add(dot, sums[0]);
+                    sums[1] = Vector::load(simd, both, at).mul_add(dot, sums[1]);
+                    sums[2] = sums[2] + Vector::load(simd, &weights.sloped, at);
+                }
+                for (kind, sum) in sums.into_iter().enumerate() {
+                    sum.store(&mut out[kind * heads + first..(kind + 1) * heads]);
                 }
             }
         }
     }
 }
 
-/// The values' gradient, and each source's sum of `a d c`.
-struct Backward<'a, T> {
-    walk: Walk<'a, T>,
-    grad: Matrix<'a, T>,
-    values: Matrix<'a, T>,
-    statistics: Matrix<'a, T>,
-    at_destinations: Mutex<AtDestinations<T>>,
-}
-
-impl<T: Real> Task<T, 2> for Backward<'_, T> {
+/// At the sources, the gradients of the values and of the scores.
+impl<T: Real> Visit<T, 2> for Backward<'_, T> {
     #[inline(always)]
-    fn run<S: Simd>(&self, simd: S, rows: Range<usize>, [values_grad, scores_grad]: [&mut [T]; 2]) {
-        let (walk, width) = (self.walk, self.values.width);
-        let (heads, grad) = (walk.heads, Gathered::new(self.grad, walk.rows.neighbors()));
-        let mut weights = walk.outgoing_weights(simd, rows.clone(), self.statistics);
-        walk.apply_dropout::<S>(&mut weights);
-        let mut products = walk.scratch::<S>(weights.span.len());
-        let scaled = weights.scale::<S>(grad, heads);
-        for (row, out) in rows.clone().zip(values_grad.chunks_exact_mut(width)) {
-            scaled.sum_with_dots(simd, walk.rows.span(row), out, &self.values.data[row * width..], &mut products);
+    fn run<S: Simd>(&self, simd: S, part: &Part, [values_grad, scores_grad]: &mut [Batch<T>; 2]) {
+        let (scores, heads) = (self.scores, self.scores.heads);
+        let (weights, mut dots) =
+            (scores.weights::<S, true>(simd, part, self.statistics), scores.scratch::<S>(part.edges));
+        let terms = Terms { factors: &weights.kept, own: self.values, ..Terms::of(self.grad, part.neighbors, heads) };
+        terms.pass::<S, { SUMS | SCALED | DOTS }>(simd, part, Some(values_grad), &mut dots);
+        let both = weights.both.as_ref().unwrap_or(&weights.sloped);
+        for (((term, &both), &sloped), &delta) in dots.iter_mut().zip(both).zip(&weights.sloped).zip(&weights.deltas) {
+            *term = both * *term - sloped * delta;
         }
-        weights.multiply(&products);
-        for (row, out) in rows.zip(scores_grad.chunks_exact_mut(heads)) {
-            for first in (0..heads).step_by(Vector::<T, S>::LANES) {
-                weights.sums(simd, walk.rows.span(row), first, heads)[1].store(&mut out[first..]);
-            }
-        }
-        if !weights.span.is_empty() {
-            self.at_destinations.lock().unwrap_or_else(PoisonError::into_inner).add(walk, weights);
-        }
-    }
-}
-
-/// Subtracts each source's sum of `a d delta`, given statistics whose factors include `delta`.
-struct Deltas<'a, T>(Walk<'a, T>, Matrix<'a, T>);
-
-impl<T: Real> Task<T, 1> for Deltas<'_, T> {
-    #[inline(always)]
-    fn run<S: Simd>(&self, simd: S, rows: Range<usize>, [scores_grad]: [&mut [T]; 1]) {
-        let Self(walk, statistics) = *self;
-        let weights = walk.outgoing_weights(simd, rows.clone(), statistics);
-        for (row, out) in rows.zip(scores_grad.chunks_exact_mut(walk.heads)) {
-            for first in (0..walk.heads).step_by(Vector::<T, S>::LANES) {
-                let [_, sloped] = weights.sums(simd, walk.rows.span(row), first, walk.heads);
-                (Vector::load(simd, out, first) - sloped).store(&mut out[first..]);
+        for (_, span) in part.spans() {
+            let out = scores_grad.next();
+            for first in scores.vectors::<S>() {
+                let mut sum = Vector::zero(simd);
+                for position in span.clone() {
+                    sum = sum + Vector::load(simd, &dots, position * heads + first);
+                }
+                sum.store(&mut out[first..]);
             }
         }
     }
 }
 
-pub(super) fn backward<T: Real>(attention: &Attention, outgoing: &Adjacency, inputs: &[Matrix<T>]) -> [Vec<T>; 3] {
-    let &[grad, values, src_scores, statistics] = inputs else { unreachable!("the output is not kept") };
-    let (heads, width) = (src_scores.width, values.width);
-    let walk = Walk { attention, rows: outgoing, heads, src_scores };
-    let sums = zeros(2 * heads * grad.rows());
-    let at_destinations = Mutex::new(AtDestinations { sums, next: 0, waiting: BTreeMap::new() });
-    let task = Backward { walk, grad, values, statistics, at_destinations };
-    let [values_grad, mut src_grad] = fill(walk.tasks(width), [width, heads], &task);
+/// `outlets` take the gradients of the values and of the sources' scores.
+pub(super) fn backward<T: Real>(
+    (attention, outgoing): (&Attention, &Adjacency),
+    [grad, values]: [Table<T>; 2],
+    [of_sources, statistics]: [Matrix<T>; 2],
+    mut outlets: [Outlet<T>; 2],
+) -> [Buffer<T>; 3] {
+    let (heads, nodes) = (of_sources.width, grad.rows());
+    let scores = Scores { attention, heads, of_sources };
+    let (kernel, mut sums) = (Backward { scores, grad, values, statistics }, [Outlet::new([nodes, 3 * heads], None)]);
+    scores.trip(&attention.incoming, values).along(&mut sums, &kernel);
 
-    let sums = task.at_destinations.into_inner().unwrap_or_else(PoisonError::into_inner).sums;
-    let ranges = by_rows(grad.rows(), 4 * heads);
-    let [with_deltas, dst_grad] = fill_with(ranges, [4 * heads, heads], &|rows, [changed, out]| {
+    let [sums] = sums.map(|outlet| outlet.into_buffer().full());
+    let [with_deltas, dst_grad] = fill_with(by_rows(nodes, 4 * heads), [4 * heads, heads], &|rows, [changed, out]| {
+        changed.copy_from_slice(&statistics.data[rows.start * 4 * heads..rows.end * 4 * heads]);
         for (row, (changed, out)) in rows.zip(changed.chunks_exact_mut(4 * heads).zip(out.chunks_exact_mut(heads))) {
-            changed.copy_from_slice(statistics.row(row));
-            for (head, &[delta, sloped]) in sums[row * 2 * heads..][..2 * heads].as_chunks().0.iter().enumerate() {
-                out[head] = T::of(sloped - delta * changed[SLOPE * heads + head].widened());
-                changed[FACTOR * heads + head] = changed[FACTOR * heads + head] * T::of(delta);
+            for (head, out) in out.iter_mut().enumerate() {
+                let [delta, weighted, sloped] = [0, 1, 2].map(|kind| sums[(3 * row + kind) * heads + head]);
+                (changed[DELTA * heads + head], *out) = (delta, weighted - delta * sloped);
             }
         }
     });
-    revise(walk.tasks(0), heads, &mut src_grad, &Deltas(walk, Matrix { data: &with_deltas, ..statistics }));
-    [values_grad, src_grad, dst_grad]
+    drop(sums);
+    scores
+        .trip(outgoing, grad)
+        .along(&mut outlets, &Backward { statistics: Matrix { data: &with_deltas, ..statistics }, ..kernel });
+    let [values_grad, src_grad] = outlets.map(Outlet::into_buffer);
+    [values_grad, src_grad, dst_grad.into()]
 }

@@ -2,8 +2,7 @@
 
 use std::ops::Range;
 
-use super::matrix::Matrix;
-use crate::memory::{LINE, prefetch_run};
+use crate::memory::{LINE, prefetch_address};
 
 /// Prefetches, to be spread over some work.
 pub(super) trait Advance {
@@ -11,33 +10,39 @@ pub(super) trait Advance {
     fn advance(&mut self, units: usize);
 }
 
-/// Asks for some rows of one or two matrices bit by bit, while the rows before them are worked on.
-pub(super) struct Lookahead<'a, T> {
-    rest: [&'a [T]; 2],
-    /// The elements to ask for with each unit of work.
+/// Asks for some rows of a few matrices bit by bit, while others are worked on.
+pub(super) struct Lookahead {
+    /// Addresses.
+    rest: [Range<usize>; 3],
+    /// The bytes to ask for with each unit of work.
     pace: usize,
 }
 
-impl<'a, T> Lookahead<'a, T> {
-    /// Spreads `rows`, which may pass the end, over `units` of work.
+/// The addresses of `rows`, which may pass the end, from that of a matrix and the bytes of a row.
+#[inline(always)]
+pub(super) fn addresses([start, row_bytes]: [usize; 2], rows: Range<usize>) -> Range<usize> {
+    start + rows.start * row_bytes..start + rows.end * row_bytes
+}
+
+impl Lookahead {
+    /// Spreads `addresses` over `units` of work.
     #[inline(always)]
-    pub fn new<const N: usize>(matrices: [Matrix<'a, T>; N], rows: Range<usize>, units: usize) -> Self {
-        let mut rest: [&[T]; 2] = [&[]; 2];
-        for (rest, Matrix { data, width }) in rest.iter_mut().zip(matrices) {
-            *rest = &data[data.len().min(rows.start * width)..data.len().min(rows.end * width)];
-        }
-        Self { rest, pace: (rest[0].len() + rest[1].len()).div_ceil(units).next_multiple_of(LINE / size_of::<T>()) }
+    pub fn new(addresses: [Range<usize>; 3], units: usize) -> Self {
+        let pace = addresses.iter().map(Range::len).sum::<usize>().div_ceil(units).next_multiple_of(LINE);
+        Self { rest: addresses, pace }
     }
 }
 
-impl<T> Advance for Lookahead<'_, T> {
+impl Advance for Lookahead {
     #[inline(always)]
     fn advance(&mut self, units: usize) {
         if self.rest[0].is_empty() {
-            self.rest = [self.rest[1], &[]];
+            self.rest = [self.rest[1].clone(), self.rest[2].clone(), 0..0];
         }
-        let (now, later) = self.rest[0].split_at(self.rest[0].len().min(units * self.pace));
-        prefetch_run(now, 0, now.len());
-        self.rest[0] = later;
+        let end = self.rest[0].end.min(self.rest[0].start + units * self.pace);
+        while self.rest[0].start < end {
+            prefetch_address(std::ptr::without_provenance::<u8>(self.rest[0].start));
+            self.rest[0].start += LINE;
+        }
     }
 }

@@ -10,15 +10,13 @@ use pulp::Simd;
 use super::{
     lookahead::Advance,
     matrix::Matrix,
-    simd::{Real, Vector},
+    simd::{Real, Vector, WIDEST},
     tile::{Left, multiply_add},
 };
 use crate::memory::aligned;
 
 /// The most rows and columns of a panel. One bit of a `u64` stands for each row.
 pub(super) const SIDE: usize = 64;
-/// The elements of the widest vector.
-const WIDEST: usize = 16;
 
 /// A copy of some rows of a matrix, cut into panels that are each contiguous.
 pub(super) struct Panels<T> {
@@ -49,7 +47,13 @@ impl<T: Real> Panels<T> {
     /// Its rows from `row` on.
     #[inline(always)]
     pub fn below(&self, row: usize) -> Factor<'_, T> {
-        Factor { data: self.at(row, 0), stride: self.stride, between: self.height * self.stride, columns: self.columns }
+        Factor {
+            data: self.at(row, 0),
+            stride: self.stride,
+            between: self.height * self.stride,
+            columns: self.columns,
+            out_width: self.columns,
+        }
     }
 
     /// Copies `rows` of `source`, from the column `first` on.
@@ -106,6 +110,8 @@ pub(super) struct Factor<'a, T> {
     pub stride: usize,
     pub between: usize,
     pub columns: usize,
+    /// Of the rows that its product is added to.
+    pub out_width: usize,
 }
 
 /// A panel, and the width of the rows that its product is added to.
@@ -118,7 +124,7 @@ struct Right<'a, T> {
 }
 
 impl<T: Real> Block<'_, T> {
-    /// Adds its product with the first rows of `rhs` to `out`, which is as wide as `rhs`.
+    /// Adds its product with the first rows of `rhs` to `out`.
     #[inline(always)]
     pub fn add_product<S: Simd>(
         self,
@@ -131,9 +137,9 @@ impl<T: Real> Block<'_, T> {
         let masks = if skip_zeros { self.nonzero_steps() } else { [0; SIDE] };
         for first in (0..rhs.columns).step_by(SIDE) {
             let (data, columns) = (&rhs.data[first / SIDE * rhs.between..], SIDE.min(rhs.columns - first));
-            let (panel, mut row) = (Right { data, stride: rhs.stride, columns, out_width: rhs.columns }, 0);
+            let (panel, mut row) = (Right { data, stride: rhs.stride, columns, out_width: rhs.out_width }, 0);
             while row < self.rows {
-                let (below, out) = (Self { lhs: self.lhs.below(row), ..self }, &mut out[row * rhs.columns + first..]);
+                let (below, out) = (Self { lhs: self.lhs.below(row), ..self }, &mut out[row * rhs.out_width + first..]);
                 row += match self.rows - row {
                     _ if skip_zeros => below.sparse_row(simd, masks[row], panel, out, next),
                     6 | 7 | 9.. => below.dense_rows::<S, 6>(simd, panel, out, next),

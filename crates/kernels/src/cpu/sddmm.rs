@@ -5,61 +5,59 @@ use std::ops::Range;
 use pulp::Simd;
 
 use super::{
-    matrix::Matrix,
-    row_sum::Gathered,
-    simd::{Real, Vector, dot as dot_product},
-    tasks::{Task, by_edges, by_rows, fill, zeros},
+    gather::{Gathered, unpack},
+    outlet::{Buffer, Outlet, SCRATCH},
+    simd::{Real, Vector},
+    sums::{DOTS, Terms},
+    table::Table,
+    tasks::{Task, zeros},
+    visit::{Batch, Part, Trip, Visit},
 };
 use crate::{
     Binary,
     index::Adjacency,
-    kernel::RowIds,
-    memory::{FAR, Scattered, ahead},
+    kernel::{Lookup, RowIds},
+    memory::Scattered,
 };
 
 /// The rows of a table, all in order or the listed ones.
 #[derive(Clone, Copy)]
-struct Operand<'a, T> {
-    table: Matrix<'a, T>,
+pub(super) struct Operand<'a, T> {
+    table: Table<'a, T>,
     listed: Option<Gathered<'a, T>>,
 }
 
 impl<'a, T: Real> Operand<'a, T> {
-    fn new((ids, table): (&'a RowIds, Matrix<'a, T>)) -> Self {
+    pub fn new(ids: &'a RowIds, table: Table<'a, T>) -> Self {
         Self { table, listed: ids.as_ref().map(|ids| Gathered::new(table, ids)) }
     }
 
     #[inline(always)]
     fn start(&self, position: usize) -> usize {
-        match self.listed {
+        match &self.listed {
             Some(rows) => rows.start(position),
             None => position * self.table.width,
         }
     }
 }
 
-pub(super) fn gather<T: Real>(table: Matrix<T>, ids: &[u32]) -> Vec<T> {
-    struct Gather<'a, T>(Gathered<'a, T>);
+pub(super) struct Gather<'a, T>(pub Gathered<'a, T>);
 
-    impl<T: Real> Task<T, 1> for Gather<'_, T> {
-        #[inline(always)]
-        fn run<S: Simd>(&self, simd: S, rows: Range<usize>, [out]: [&mut [T]; 1]) {
-            let Matrix { data, width } = self.0.table;
-            for (index, position) in rows.enumerate() {
-                let start = self.0.start(position);
-                for column in (0..width).step_by(Vector::<T, S>::LANES) {
-                    // Lanes past the row's end are overwritten by the next row.
-                    Vector::load(simd, data, start + column).store(&mut out[index * width + column..]);
-                }
+impl<T: Real> Task<T, 1> for Gather<'_, T> {
+    #[inline(always)]
+    fn run<S: Simd>(&self, simd: S, rows: Range<usize>, [out]: [&mut [T]; 1]) {
+        let (gathered, width) = (self.0, self.0.table.width);
+        for (index, position) in rows.enumerate() {
+            let start = gathered.start(position);
+            for column in (0..width).step_by(Vector::<T, S>::LANES) {
+                // Lanes past the row's end are overwritten by the next row.
+                gathered.table.load(simd, start + column).store(&mut out[index * width + column..]);
             }
         }
     }
-
-    let [out] = fill(by_rows(ids.len(), table.width), [table.width], &Gather(Gathered::new(table, ids)));
-    out
 }
 
-struct Combine<'a, T>(Binary, Operand<'a, T>, Operand<'a, T>);
+pub(super) struct Combine<'a, T>(pub Binary, pub Operand<'a, T>, pub Operand<'a, T>);
 
 impl<T: Real> Task<T, 1> for Combine<'_, T> {
     #[inline(always)]
@@ -73,118 +71,76 @@ impl<T: Real> Task<T, 1> for Combine<'_, T> {
             for run in 0..runs {
                 for column in (run * length..(run + 1) * length).step_by(Vector::<T, S>::LANES) {
                     let right = match full {
-                        true => Vector::load(simd, rhs.table.data, right + column),
-                        false => Vector::splat(simd, rhs.table.data[right + run]),
+                        true => rhs.table.load(simd, right + column),
+                        false => Vector::splat(simd, rhs.table.get(right + run)),
                     };
                     // Lanes past the run's end are overwritten by the next run.
-                    Vector::load(simd, lhs.table.data, left + column)
-                        .apply(op, right)
-                        .store(&mut out[index * width + column..]);
+                    lhs.table.load(simd, left + column).apply(op, right).store(&mut out[index * width + column..]);
                 }
             }
         }
     }
 }
 
-pub(super) fn combine<T: Real>(
-    op: Binary,
-    rows: usize,
-    lhs: (&RowIds, Matrix<T>),
-    rhs: (&RowIds, Matrix<T>),
-) -> Vec<T> {
-    let width = lhs.1.width;
-    let [out] = fill(by_rows(rows, width), [width], &Combine(op, Operand::new(lhs), Operand::new(rhs)));
-    out
-}
-
-struct Dot<'a, T>(usize, Operand<'a, T>, Operand<'a, T>);
+#[derive(Clone, Copy)]
+struct Dot<'a, T>(usize, Operand<'a, T>, Option<Operand<'a, T>>);
 
 impl<T: Real> Task<T, 1> for Dot<'_, T> {
     #[inline(always)]
     fn run<S: Simd>(&self, simd: S, rows: Range<usize>, [out]: [&mut [T]; 1]) {
-        let Self(groups, lhs, rhs) = *self;
+        let (Self(groups, lhs, rhs), lanes) = (*self, Vector::<T, S>::LANES);
         let length = lhs.table.width / groups;
         for (position, out) in rows.zip(out.chunks_exact_mut(groups)) {
-            let (left, right) = (lhs.start(position), rhs.start(position));
-            for (group, out) in out.iter_mut().enumerate() {
-                let skipped = group * length;
-                *out = dot_product(simd, length, (lhs.table.data, left + skipped), (rhs.table.data, right + skipped));
+            let (left, right) = (
+                lhs.start(position),
+                rhs.map(
+                    #[inline(always)]
+                    |rhs| (rhs.table, rhs.start(position)),
+                ),
+            );
+            for (first, out) in (0..).step_by(length).zip(out) {
+                let mut totals = [Vector::zero(simd); 2];
+                for done in (0..length).step_by(lanes) {
+                    let mut term = lhs.table.load(simd, left + first + done);
+                    if let Some((table, right)) = right {
+                        term = term * table.load(simd, right + first + done);
+                    }
+                    totals =
+                        [totals[1], totals[0] + if done + lanes > length { term.first(length - done) } else { term }];
+                }
+                *out = (totals[0] + totals[1]).sum();
             }
         }
     }
 }
 
-pub(super) fn dot<T: Real>(rows: usize, groups: usize, lhs: (&RowIds, Matrix<T>), rhs: (&RowIds, Matrix<T>)) -> Vec<T> {
-    let [out] = fill(by_rows(rows, lhs.1.width), [groups], &Dot(groups, Operand::new(lhs), Operand::new(rhs)));
-    out
+/// The narrow sums of `lhs`, times `rhs` if there is one.
+pub(super) fn dot<T: Real>(lhs: Operand<T>, rhs: Option<Operand<T>>, outlet: Outlet<T>) -> Buffer<T> {
+    let groups = outlet.columns().len();
+    outlet.filled_in([(8 * SCRATCH).div_ceil(lhs.table.width), 4], &Dot(groups, lhs, rhs))
 }
 
 struct EdgeDot<'a, T> {
-    rows: &'a Adjacency,
     groups: usize,
-    neighbors: Gathered<'a, T>,
-    own: Matrix<'a, T>,
+    table: Table<'a, T>,
+    own: Table<'a, T>,
     out: Scattered<'a, T>,
 }
 
-impl<T: Real> Task<T, 0> for EdgeDot<'_, T> {
+impl<T: Real> Visit<T, 0> for EdgeDot<'_, T> {
     #[inline(always)]
-    fn run<S: Simd>(&self, simd: S, rows: Range<usize>, _: [&mut [T]; 0]) {
-        let (width, lanes) = (self.own.width, Vector::<T, S>::LANES);
-        match (self.groups, width / lanes, width % lanes) {
-            (1, 1, 0) => self.in_registers::<S, 1>(simd, rows),
-            (1, 2, 0) => self.in_registers::<S, 2>(simd, rows),
-            (1, 4, 0) => self.in_registers::<S, 4>(simd, rows),
-            (1, 8, 0) => self.in_registers::<S, 8>(simd, rows),
-            _ => self.of_any_width(simd, rows),
-        }
+    fn run<S: Simd>(&self, simd: S, part: &Part, _: &mut [Batch<T>; 0]) {
+        let mut dots = vec![T::zero(); part.edges * self.groups];
+        Terms { own: self.own, ..Terms::of(self.table, part.neighbors, self.groups) }
+            .pass::<S, DOTS>(simd, part, None, &mut dots);
+        // SAFETY: the edge ids are a permutation, and each run is visited by one task.
+        unsafe { unpack(&dots, self.groups, &part.edge_ids[..part.edges], &self.out) };
     }
 }
 
-impl<T: Real> EdgeDot<'_, T> {
-    /// One group of exactly `K` vectors, so that a row is loaded once for all its edges.
-    #[inline(always)]
-    fn in_registers<S: Simd, const K: usize>(&self, simd: S, rows: Range<usize>) {
-        let (gathered, edge_ids, out) = (self.neighbors, &self.rows.edge_ids()[..], &self.out);
-        for row in rows {
-            let own: [_; K] = Vector::load_many(simd, self.own.data, row * self.own.width);
-            for position in self.rows.span(row) {
-                let values = gathered.load::<S, K>(simd, position, 0);
-                out.prefetch(ahead(edge_ids, position, FAR));
-                let mut totals = [Vector::zero(simd); 2];
-                for k in 0..K {
-                    totals[k % 2] = values[k].mul_add(own[k], totals[k % 2]);
-                }
-                // SAFETY: the edge ids are a permutation, and each row is visited by one task.
-                unsafe { *out.at(edge_ids[position] as usize) = (totals[0] + totals[1]).sum() };
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn of_any_width<S: Simd>(&self, simd: S, rows: Range<usize>) {
-        let Self { groups, neighbors, own, .. } = *self;
-        let (edge_ids, length) = (&self.rows.edge_ids()[..], own.width / groups);
-        for row in rows {
-            for position in self.rows.span(row) {
-                let (left, right) = (neighbors.start(position), row * own.width);
-                self.out.prefetch(ahead(edge_ids, position, FAR) * groups);
-                for group in 0..groups {
-                    let skipped = group * length;
-                    let sum =
-                        dot_product(simd, length, (neighbors.table.data, left + skipped), (own.data, right + skipped));
-                    // SAFETY: the edge ids are a permutation, and each row is visited by one task.
-                    unsafe { *self.out.at(edge_ids[position] as usize * groups + group) = sum };
-                }
-            }
-        }
-    }
-}
-
-pub(super) fn edge_dot<T: Real>(rows: &Adjacency, groups: usize, table: Matrix<T>, own: Matrix<T>) -> Vec<T> {
-    let mut out = zeros(rows.num_edges() * groups);
-    let neighbors = Gathered::new(table, rows.neighbors());
-    let [] =
-        fill(by_edges(rows, own.width), [], &EdgeDot { rows, groups, neighbors, own, out: Scattered::new(&mut out) });
+pub(super) fn edge_dot<T: Real>(rows: &Adjacency, groups: usize, table: Table<T>, own: Table<T>) -> Vec<T> {
+    let (mut out, mut trip) = (zeros(rows.num_edges() * groups), Trip::new(rows, Lookup::Neighbor, table));
+    trip.reads_edge_ids = true;
+    trip.along(&mut [], &EdgeDot { groups, table, own, out: Scattered::new(&mut out) });
     out
 }

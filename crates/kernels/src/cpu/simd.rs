@@ -12,6 +12,9 @@ use crate::Binary;
 /// The most vectors of one row that are summed in registers at once.
 pub(super) const TILE: usize = 8;
 
+/// The elements of the widest vector.
+pub(super) const WIDEST: usize = 16;
+
 /// Evaluates `$body` with the constant `$k` as the vectors to take next, of `$left` that remain in a row.
 macro_rules! with_vectors {
     ($left:expr, $k:ident => $body:expr) => {
@@ -25,6 +28,13 @@ macro_rules! with_vectors {
             })*
         }
     };
+}
+
+/// Runs `work`, which must be `#[inline(always)]`, with the instructions of `simd`, from a function that is not inlined.
+/// Given to pulp directly, a closure is taken for `FnMut` and called through a shim that lacks them.
+#[inline(always)]
+pub(super) fn vectorized<S: Simd>(simd: S, work: impl FnOnce()) {
+    simd.vectorize(work)
 }
 
 /// The types that the kernels compute in.
@@ -272,27 +282,3 @@ macro_rules! operators {
     )*};
 }
 operators!(Add add, Sub sub, Mul mul, Div div);
-
-/// The dot product of `length` elements of each slice, from its given start.
-#[inline(always)]
-pub(super) fn dot<T: Real, S: Simd>(
-    simd: S,
-    length: usize,
-    (lhs, left): (&[T], usize),
-    (rhs, right): (&[T], usize),
-) -> T {
-    let lanes = Vector::<T, S>::LANES;
-    let (mut total, mut done) = (Vector::zero(simd), 0);
-    while done + 4 * lanes <= length {
-        let a: [_; 4] = Vector::load_many(simd, lhs, left + done);
-        let b: [_; 4] = Vector::load_many(simd, rhs, right + done);
-        total = a[0].mul_add(b[0], a[1].mul_add(b[1], total)) + a[2].mul_add(b[2], a[3] * b[3]);
-        done += 4 * lanes;
-    }
-    while done < length {
-        let product = Vector::load(simd, lhs, left + done) * Vector::load(simd, rhs, right + done);
-        total = total + product.first(length - done);
-        done += lanes;
-    }
-    total.sum()
-}

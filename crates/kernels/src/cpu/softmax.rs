@@ -5,12 +5,15 @@ use std::ops::Range;
 use pulp::Simd;
 
 use super::{
+    gather::{Gathered, Tile},
     matrix::Matrix,
-    row_sum::{Gathered, PIECE},
+    outlet::{Buffer, Outlet},
     simd::{Real, Vector},
-    tasks::{Task, by_edges, by_rows, fill},
+    table::Table,
+    tasks::Task,
+    visit::{Batch, Part, Trip, Visit},
 };
-use crate::index::Adjacency;
+use crate::{index::Adjacency, kernel::Lookup};
 
 /// What a node's scores are lowered by. Where all are minus infinity, their weights are 0 and not NaN.
 #[inline(always)]
@@ -23,57 +26,80 @@ pub(super) fn inverse_of<T: Real, S: Simd>(simd: S, total: Vector<T, S>) -> Vect
     total.if_at_most(Vector::zero(simd), Vector::zero(simd), Vector::splat(simd, T::one()) / total)
 }
 
-/// For each node the shifts of all columns, then their inverse sums.
-struct Statistics<'a, T>(&'a Adjacency, Gathered<'a, T>);
+/// From the shift and the inverse sum of each of a hub's pieces to those of the hub, and each piece's share of its weights.
+pub(super) fn merged<T: Real>(pieces: impl Iterator<Item = [T; 2]> + Clone) -> ([T; 2], Vec<T>) {
+    let counted = pieces.clone().filter(|[_, inverse]| !inverse.is_zero());
+    let shift = counted.map(|[shift, _]| shift).reduce(T::max).unwrap_or_else(T::zero);
+    let total_of = |[own, inverse]: [T; 2]| {
+        if inverse.is_zero() { 0.0 } else { (own - shift).widened().exp() / inverse.widened() }
+    };
+    let total: f64 = pieces.clone().map(total_of).sum();
+    let inverse = if total == 0.0 { 0.0 } else { total.recip() };
+    ([shift, T::of(inverse)], pieces.map(|piece| T::of(total_of(piece) * inverse)).collect())
+}
 
-impl<T: Real> Task<T, 1> for Statistics<'_, T> {
+/// For each node the shifts of all columns, then their inverse sums.
+struct Statistics<'a, T>(Table<'a, T>);
+
+impl<T: Real> Visit<T, 1> for Statistics<'_, T> {
     #[inline(always)]
-    fn run<S: Simd>(&self, simd: S, rows: Range<usize>, [out]: [&mut [T]; 1]) {
-        let width = self.1.table.width;
-        let mut scores = Vec::new();
-        for (row, out) in rows.zip(out.chunks_exact_mut(2 * width)) {
-            for column in (0..width).step_by(Vector::<T, S>::LANES) {
+    fn run<S: Simd>(&self, simd: S, part: &Part, [out]: &mut [Batch<T>; 1]) {
+        let (rows, width, mut scores) = (Gathered::new(self.0, part.edge_ids), self.0.width, Vec::new());
+        let tiles = Tile::cover::<S>(width, 1, 1, false);
+        for (_, span) in part.spans() {
+            let (shifts, inverses) = out.next().split_at_mut(width);
+            for tile in &tiles {
                 let (mut largest, mut total) = (Vector::splat(simd, T::neg_infinity()), Vector::zero(simd));
                 scores.clear();
-                for position in self.0.span(row) {
-                    let [score] = self.1.load(simd, position, column);
-                    largest = largest.max(score);
-                    scores.push(score);
-                }
+                rows.for_each::<S, 1, false>(
+                    simd,
+                    span.clone(),
+                    tile,
+                    #[inline(always)]
+                    |_, [score]| {
+                        largest = largest.max(score);
+                        scores.push(score);
+                    },
+                );
                 let shift = shift_of(simd, largest);
-                for piece in scores.chunks(PIECE) {
-                    let mut sum = Vector::zero(simd);
-                    for &score in piece {
-                        sum = sum + (score - shift).exp_nonpositive();
-                    }
-                    total = total + sum;
+                for &score in &scores {
+                    total = total + (score - shift).exp_nonpositive();
                 }
-                shift.store(&mut out[column..width]);
-                inverse_of(simd, total).store(&mut out[width + column..]);
+                tile.store([shift], shifts);
+                tile.store([inverse_of(simd, total)], inverses);
             }
         }
+    }
+
+    fn merge(&self, [pieces]: [Matrix<T>; 1]) -> [Vec<T>; 1] {
+        let (width, mut out) = (self.0.width, vec![T::zero(); pieces.width]);
+        for column in 0..width {
+            ([out[column], out[width + column]], _) =
+                merged(pieces.data.chunks_exact(2 * width).map(|row| [row[column], row[width + column]]));
+        }
+        [out]
     }
 }
 
 /// The weights from the scores and statistics or, given `grad`, the gradient from the weights and totals.
-struct PerEdge<'a, T> {
-    edges: Matrix<'a, T>,
-    grad: Option<Matrix<'a, T>>,
-    nodes: Gathered<'a, T>,
+#[derive(Clone, Copy)]
+pub(super) struct PerEdge<'a, T> {
+    pub edges: Table<'a, T>,
+    pub grad: Option<Table<'a, T>>,
+    pub nodes: Gathered<'a, T>,
 }
 
 impl<T: Real> Task<T, 1> for PerEdge<'_, T> {
     #[inline(always)]
     fn run<S: Simd>(&self, simd: S, rows: Range<usize>, [out]: [&mut [T]; 1]) {
-        let (width, nodes) = (self.edges.width, self.nodes.table.data);
+        let (Self { edges, grad, nodes }, width) = (*self, self.edges.width);
         for (index, edge) in rows.enumerate() {
-            let node = self.nodes.start(edge);
+            let node = nodes.start(edge);
             for column in (0..width).step_by(Vector::<T, S>::LANES) {
-                let own = Vector::load(simd, self.edges.data, edge * width + column);
-                let shared = Vector::load(simd, nodes, node + column);
-                let result = match self.grad {
-                    None => (own - shared).exp_nonpositive() * Vector::load(simd, nodes, node + width + column),
-                    Some(grad) => own * (Vector::load(simd, grad.data, edge * width + column) - shared),
+                let (own, shared) = (edges.load(simd, edge * width + column), nodes.table.load(simd, node + column));
+                let result = match grad {
+                    None => (own - shared).exp_nonpositive() * nodes.table.load(simd, node + width + column),
+                    Some(grad) => own * (grad.load(simd, edge * width + column) - shared),
                 };
                 // Lanes past the row's end are overwritten by the next row.
                 result.store(&mut out[index * width + column..]);
@@ -82,18 +108,9 @@ impl<T: Real> Task<T, 1> for PerEdge<'_, T> {
     }
 }
 
-fn per_edge<T: Real>(ends: &[u32], edges: Matrix<T>, grad: Option<Matrix<T>>, table: Matrix<T>) -> Vec<T> {
-    let task = PerEdge { edges, grad, nodes: Gathered::new(table, ends) };
-    let [out] = fill(by_rows(ends.len(), edges.width), [edges.width], &task);
-    out
-}
-
-pub(super) fn forward<T: Real>(rows: &Adjacency, ends: &[u32], scores: Matrix<T>) -> Vec<T> {
-    let width = 2 * scores.width;
-    let [statistics] = fill(by_edges(rows, width), [width], &Statistics(rows, Gathered::new(scores, rows.edge_ids())));
-    per_edge(ends, scores, None, Matrix { data: &statistics, width })
-}
-
-pub(super) fn backward<T: Real>(ends: &[u32], weights: Matrix<T>, grad: Matrix<T>, totals: Matrix<T>) -> Vec<T> {
-    per_edge(ends, weights, Some(grad), totals)
+pub(super) fn forward<T: Real>(rows: &Adjacency, ends: &[u32], scores: Table<T>, outlet: Outlet<T>) -> Buffer<T> {
+    let (width, mut statistics) = (2 * scores.width, [Outlet::new([rows.num_rows(), 2 * scores.width], None)]);
+    Trip::new(rows, Lookup::Edge, scores).along(&mut statistics, &Statistics(scores));
+    let [data] = &statistics.map(|outlet| outlet.into_buffer().full());
+    outlet.filled(&PerEdge { edges: scores, grad: None, nodes: Gathered::new(Matrix { data, width }.into(), ends) })
 }

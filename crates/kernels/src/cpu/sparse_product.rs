@@ -49,7 +49,11 @@ fn collect_marked(marks: &mut [u8], found: &mut Vec<u32>) {
 fn collect_union(factors: &[u32], rhs: &Adjacency, marks: &mut [u8], found: &mut Vec<u32>) {
     let rows = factors.iter().map(|&factor| row_of(rhs, factor as usize));
     if rows.clone().map(<[u32]>::len).sum::<usize>() * COLUMNS_PER_TERM >= marks.len() {
-        rows.flatten().for_each(|&column| marks[column as usize] = 1);
+        for row in rows {
+            let (eights, rest) = row.as_chunks::<8>();
+            eights.iter().for_each(|columns| columns.iter().for_each(|&column| marks[column as usize] = 1));
+            rest.iter().for_each(|&column| marks[column as usize] = 1);
+        }
         return collect_marked(marks, found);
     }
     let start = found.len();
@@ -58,8 +62,8 @@ fn collect_union(factors: &[u32], rhs: &Adjacency, marks: &mut [u8], found: &mut
     found[start..].iter().for_each(|&column| marks[column as usize] = 0);
 }
 
-/// The row and the column of each entry of the product, in row-major order.
-pub(crate) fn product_pattern(lhs: &Adjacency, rhs: &Adjacency, columns: usize) -> Result<[Vec<u32>; 2]> {
+/// The entries of the product, in row-major order.
+pub(crate) fn product_pattern(lhs: &Adjacency, rhs: &Adjacency, columns: usize) -> Result<Topology> {
     let total = AtomicUsize::new(0);
     let part = |marks: &mut Vec<u8>, rows: Range<usize>| {
         let mut found = Vec::new();
@@ -75,13 +79,12 @@ pub(crate) fn product_pattern(lhs: &Adjacency, rhs: &Adjacency, columns: usize) 
         .map_init(|| vec![0; columns.next_multiple_of(64)], part)
         .collect::<Result<_>>()?;
 
-    let [mut rows, mut cols] = [total.into_inner(); 2].map(with_capacity::<u32>);
-    let lengths = parts.iter().flat_map(|(lengths, _)| lengths).enumerate();
-    rayon::join(
-        || lengths.for_each(|(row, &length)| rows.extend(std::iter::repeat_n(row as u32, length))),
-        || parts.iter().for_each(|(_, found)| cols.extend_from_slice(found)),
-    );
-    Ok([rows, cols])
+    let mut cols = with_capacity(total.into_inner());
+    let lengths = Vec::from_iter(parts.into_iter().flat_map(|(lengths, found)| {
+        cols.extend_from_slice(&found);
+        lengths
+    }));
+    Topology::of_rows(lengths.into_iter(), Some((cols, columns)))
 }
 
 /// A value for each edge of `wanted`. A row is `load`ed into a scratch row of `columns`, and then
@@ -112,9 +115,14 @@ pub(super) fn values<T: Real>(patterns: &[Topology; 3], lhs_values: &[T], rhs_va
     // In row-major order, a position in the adjacency is also that of the value.
     let accumulate = |row: usize, sums: &mut [T]| {
         for (&inner, &factor) in row_of(lhs, row).iter().zip(&lhs_values[lhs.span(row)]) {
-            for (&column, &value) in row_of(rhs, inner as usize).iter().zip(&rhs_values[rhs.span(inner as usize)]) {
-                sums[column as usize] += factor * value;
+            let (columns, values) =
+                (row_of(rhs, inner as usize).as_chunks::<4>(), rhs_values[rhs.span(inner as usize)].as_chunks::<4>());
+            // A row has no repeats, so four sums can be read before any is written.
+            for (columns, values) in columns.0.iter().zip(values.0) {
+                let new: [T; 4] = std::array::from_fn(|at| sums[columns[at] as usize] + factor * values[at]);
+                columns.iter().zip(new).for_each(|(&column, sum)| sums[column as usize] = sum);
             }
+            columns.1.iter().zip(values.1).for_each(|(&column, &value)| sums[column as usize] += factor * value);
         }
     };
     per_edge(product, patterns[2].num_src(), accumulate, |column, sums| std::mem::replace(&mut sums[column], T::zero()))

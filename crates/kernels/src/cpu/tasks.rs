@@ -4,19 +4,18 @@ use std::{mem::MaybeUninit, ops::Range, sync::LazyLock};
 
 use pulp::{Arch, Simd, WithSimd};
 
-use super::{host::Host, matrix::Matrix, simd::Real};
-use crate::{
-    index::Adjacency,
-    memory::{share_out, with_capacity},
-};
+use super::simd::Real;
+use crate::{index::Adjacency, memory::with_capacity, threads::share_out};
 
 /// The elements that a task touches: enough to pay for waking a thread, few enough to stay cached.
 const TASK_ELEMENTS: usize = 1 << 16;
 
 /// The processor's best instructions, or at most those that `EMBERGRAPH_SIMD` names.
-static ARCH: LazyLock<Arch> =
+pub(super) static ARCH: LazyLock<Arch> =
     LazyLock::new(|| match std::env::var("EMBERGRAPH_SIMD").map(|name| name.to_lowercase()).as_deref() {
         Ok("scalar") => Arch::Scalar,
+        #[cfg(target_arch = "x86_64")]
+        _ if !is_x86_feature_detected!("f16c") => Arch::Scalar,
         #[cfg(target_arch = "x86_64")]
         Ok("avx2") => pulp::x86::V3::try_new().map_or(Arch::Scalar, Arch::V3),
         _ => Arch::new(),
@@ -35,11 +34,6 @@ pub(super) fn ranges_of(rows: usize, length: usize) -> Vec<Range<usize>> {
 
 pub(super) fn by_rows(rows: usize, width: usize) -> Vec<Range<usize>> {
     ranges_of(rows, TASK_ELEMENTS.div_ceil(width))
-}
-
-/// Ranges with about the same number of edges each, since degrees are far from equal.
-pub(super) fn by_edges(rows: &Adjacency, width: usize) -> Vec<Range<usize>> {
-    of_edges(rows, (8 * TASK_ELEMENTS / width.max(16)).max(1024))
 }
 
 /// Ranges that end with the row in which they reach `budget` edges, which is at least 4.
@@ -63,7 +57,7 @@ pub(super) trait Task<T, const N: usize>: Sync {
 }
 
 /// A task that the compiler vectorises by itself. The closure must be `#[inline(always)]`.
-struct Plain<F>(F);
+pub(super) struct Plain<F>(pub F);
 
 impl<T, const N: usize, F: Fn(Range<usize>, [&mut [T]; N]) + Sync> Task<T, N> for Plain<F> {
     #[inline(always)]
@@ -83,19 +77,23 @@ impl<K: Task<T, N>, T, const N: usize> WithSimd for Call<'_, K, T, N> {
     }
 }
 
+pub(super) fn run_task<T, const N: usize>(task: &impl Task<T, N>, rows: Range<usize>, out: [&mut [T]; N]) {
+    ARCH.dispatch(Call(task, rows, out))
+}
+
 /// Runs `task` on `ranges`, which cover the rows from 0 in order, into fresh outputs of `widths`.
 pub(super) fn fill<T: Real, const N: usize>(
     ranges: Vec<Range<usize>>,
     widths: [usize; N],
     task: &impl Task<T, N>,
 ) -> [Vec<T>; N] {
-    fill_with(ranges, widths, &|rows, out| ARCH.dispatch(Call(task, rows, out)))
+    fill_with(ranges, widths, &|rows, out| run_task(task, rows, out))
 }
 
 /// Runs `task` on `ranges`, which cover the rows from 0 in order, of an output that exists already.
 pub(super) fn revise<T: Real>(ranges: Vec<Range<usize>>, width: usize, mut out: &mut [T], task: &impl Task<T, 1>) {
     let part = |rows: Range<usize>| (out.split_off_mut(..rows.len() * width).expect("the buffer holds all rows"), rows);
-    share_out(ranges.into_iter().map(part).collect(), &|(out, rows)| ARCH.dispatch(Call(task, rows, [out])));
+    share_out(ranges.into_iter().map(part).collect(), &|(out, rows)| run_task(task, rows, [out]));
 }
 
 pub(super) fn fill_plain<T: Real, const N: usize>(
@@ -114,16 +112,6 @@ pub(super) fn fill_with<T: Real, const N: usize>(
     widths: [usize; N],
     work: &Work<T, N>,
 ) -> [Vec<T>; N] {
-    fill_from(None, ranges, widths, work)
-}
-
-/// The outputs start as a copy of `start` if there is one, and else as zeros.
-fn fill_from<T: Real, const N: usize>(
-    start: Option<Matrix<T>>,
-    ranges: Vec<Range<usize>>,
-    widths: [usize; N],
-    work: &Work<T, N>,
-) -> [Vec<T>; N] {
     let rows: usize = ranges.iter().map(Range::len).sum();
     let mut buffers = widths.map(|width| with_capacity::<T>(rows * width));
     let mut rest = buffers.each_mut().map(Vec::spare_capacity_mut);
@@ -134,9 +122,6 @@ fn fill_from<T: Real, const N: usize>(
         ranges.into_iter().map(|range| (std::array::from_fn(|output| cut(output, range.len())), range)).collect();
     share_out(parts, &|(out, range): ([&mut [MaybeUninit<T>]; N], _)| {
         let ready = out.map(|part| {
-            if let Some(Matrix { data, width }) = start {
-                return part.write_copy_of_slice(&data[range.start * width..range.end * width]);
-            }
             part.fill(MaybeUninit::new(T::zero()));
             // SAFETY: every element was written on the line above.
             unsafe { part.assume_init_mut() }
@@ -153,25 +138,4 @@ fn fill_from<T: Real, const N: usize>(
 pub(super) fn zeros<T: Real>(length: usize) -> Vec<T> {
     let [zeros] = fill_with(by_rows(length, 1), [1], &|_, _| {});
     zeros
-}
-
-/// Changes `input`, seen as rows of `width`, in its own buffer or else in a copy. The closure must
-/// be `#[inline(always)]`.
-pub(super) fn update<T: Real>(
-    input: Host<T>,
-    width: usize,
-    change: impl Fn(Range<usize>, [&mut [T]; 1]) + Sync,
-) -> Vec<T> {
-    let (change, ranges) = (Plain(change), by_rows(input.matrix().data.len() / width, width));
-    match input.into_vec() {
-        Ok(mut values) => {
-            revise(ranges, width, &mut values, &change);
-            values
-        }
-        Err(shared) => {
-            let start = Some(Matrix { data: shared.matrix().data, width });
-            let [copy] = fill_from(start, ranges, [width], &|rows, out| ARCH.dispatch(Call(&change, rows, out)));
-            copy
-        }
-    }
 }

@@ -4,7 +4,7 @@ use embergraph_error::Result;
 use embergraph_tensor::{DynTensor, Tape};
 
 use crate::{
-    Binary, DropoutMask, Endpoint, Reduce, Topology,
+    Binary, DropoutMask, Endpoint, Topology,
     backend::{is_on_gpu, launch, run},
     kernel::{Attention, Kernel, Lookup, Output, Spmm},
 };
@@ -16,7 +16,7 @@ pub(crate) fn edge_softmax(topology: &Topology, by: Endpoint, scores: DynTensor)
     tape.close(weights.clone(), move |grad, _| {
         let totals = Output::new(&[rows.num_rows(), grad.width()], grad.accumulator());
         let product = Some((Binary::Mul, Lookup::Edge));
-        let sum = Spmm { rows: rows.clone(), values: Lookup::Edge, weights: product, reduce: Reduce::Sum };
+        let sum = Spmm { weights: product, ..Spmm::sum(rows.clone(), Lookup::Edge) };
         let [totals] = launch(Kernel::Spmm(sum), vec![grad.clone(), weights.clone()], [totals])?;
         Ok([Some(run(Kernel::SoftmaxGrad { ends: ends.clone() }, vec![weights.clone(), grad, totals], &shape)?)])
     })

@@ -4,7 +4,7 @@ use embergraph_error::Result;
 use embergraph_tensor::{DynTensor, Tape, Unchecked, saved, when};
 
 use crate::{
-    BlockTerms, Reduce,
+    BlockTerms,
     backend::{launch, run},
     kernel::{BlockProducts, Kernel, Lookup, Output, Spmm},
 };
@@ -56,7 +56,7 @@ fn sums(terms: &BlockTerms, (left, lhs): Side, (right, rhs): Side) -> Result<Dyn
     let Some(merge) = sums.merge.clone() else { return run(kernel, vec![lhs, rhs], &shape) };
     let (pieces, whole) =
         (Output::new(&[sums.pieces, rows, columns], lhs.accumulator()), Output::new(&shape, lhs.dtype()));
-    let add = Kernel::Spmm(Spmm { rows: merge, values: Lookup::Edge, weights: None, reduce: Reduce::Sum });
+    let add = Kernel::Spmm(Spmm::sum(merge, Lookup::Edge));
     launch(add, launch(kernel, vec![lhs, rhs], [pieces])?.into(), [whole]).map(|[whole]| whole)
 }
 

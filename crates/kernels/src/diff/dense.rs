@@ -2,48 +2,47 @@
 
 use burn::tensor::Tensor;
 use embergraph_error::Result;
-use embergraph_tensor::{DynTensor, Tape, Unchecked, saved, when};
+use embergraph_tensor::{DynTensor, Tape, Unchecked};
 
+use super::steps::{bias_grad, finished};
 use crate::{
-    Activation, DropoutMask, Labels,
+    Activation, Gate, Labels,
     backend::{launch, run},
-    kernel::{Kernel, Output},
+    kernel::{Finish, Kernel, Output},
 };
-
-/// `[rows, inner]` times `[inner, columns]`.
-pub(crate) fn matmul(lhs: DynTensor, rhs: DynTensor) -> Result<DynTensor> {
-    let product = |transpose_lhs, transpose_rhs| Kernel::Matmul { transpose_lhs, transpose_rhs };
-    let (tape, [lhs, rhs]) = Tape::open([lhs, rhs])?;
-    let (lhs_shape, rhs_shape) = (lhs.shape(), rhs.shape());
-    let (kept_lhs, kept_rhs) = (tape.tracks(1).then(|| lhs.clone()), tape.tracks(0).then(|| rhs.clone()));
-    let out = run(product(false, false), vec![lhs, rhs], &[lhs_shape[0], rhs_shape[1]])?;
-    tape.close(out, move |grad, [of_lhs, of_rhs]| {
-        Ok([
-            when(of_lhs, || run(product(false, true), vec![grad.clone(), saved(&kept_rhs)], &lhs_shape))?,
-            when(of_rhs, || run(product(true, false), vec![saved(&kept_lhs), grad], &rhs_shape))?,
-        ])
-    })
-}
 
 pub(crate) fn add_bias(x: DynTensor, bias: DynTensor) -> Result<DynTensor> {
     let (tape, [x, bias]) = Tape::open([x, bias])?;
-    let (shape, bias_shape) = (x.shape(), bias.shape());
-    tape.close(run(Kernel::AddBias, vec![x, bias], &shape)?, move |grad, [_, of_bias]| {
-        let bias_grad = when(of_bias, || run(Kernel::ColumnSum, vec![grad.clone()], &bias_shape))?;
-        Ok([Some(grad), bias_grad])
+    let (output, bias_like) = (Output::like(&x), Some(Output::like(&bias)));
+    let out = finished(&Kernel::Finish, vec![x], Finish { bias: Some(bias), ..Finish::NONE }, output)?;
+    tape.close(out, move |grad, [_, of_bias]| Ok([Some(grad.clone()), bias_grad(of_bias, &grad, &bias_like)?]))
+}
+
+pub(crate) fn activate(x: DynTensor, gate: Gate) -> Result<DynTensor> {
+    let (tape, [x]) = Tape::open([x])?;
+    let shape = x.shape();
+    let out = run(Kernel::Activate(gate), vec![x], &shape)?;
+    // The next layer keeps the output anyway, so the input need not be kept.
+    let kept = (gate.activation != Activation::Identity).then(|| out.clone());
+    tape.close(out, move |grad, _| {
+        let inputs = [grad].into_iter().chain(kept.clone()).collect();
+        Ok([Some(run(Kernel::ActivateGrad(gate), inputs, &shape)?)])
     })
 }
 
-pub(crate) fn activate(x: DynTensor, activation: Activation, mask: DropoutMask) -> Result<DynTensor> {
+/// From `[rows, width]` to `[rows, 1]`.
+pub(crate) fn row_sums(x: DynTensor) -> Result<DynTensor> {
     let (tape, [x]) = Tape::open([x])?;
     let shape = x.shape();
-    let out = run(Kernel::Activate(activation, mask), vec![x], &shape)?;
-    // The next layer keeps the output anyway, so the input need not be kept.
-    let kept = (activation != Activation::Identity).then(|| out.clone());
-    tape.close(out, move |grad, _| {
-        let inputs = [grad].into_iter().chain(kept.clone()).collect();
-        Ok([Some(run(Kernel::ActivateGrad(activation, mask), inputs, &shape)?)])
-    })
+    let out = run(Kernel::Dot { lhs: None, rhs: None }, vec![x], &[shape[0], 1])?;
+    tape.close(out, move |grad, _| Ok([Some(grad.expand(&shape))]))
+}
+
+/// From `[rows, width]` to `[1, width]`.
+pub(crate) fn column_sums(x: DynTensor) -> Result<DynTensor> {
+    let (tape, [x]) = Tape::open([x])?;
+    let shape = x.shape();
+    tape.close(run(Kernel::ColumnSum, vec![x], &[1, shape[1]])?, move |grad, _| Ok([Some(grad.expand(&shape))]))
 }
 
 pub(crate) fn with_slope(
@@ -60,12 +59,15 @@ pub(crate) fn with_slope(
 
 pub(crate) fn cross_entropy(logits: DynTensor, labels: &Labels) -> Result<DynTensor> {
     let (tape, [logits]) = Tape::open([logits])?;
-    let kernel = Kernel::CrossEntropy { classes: labels.classes.clone(), scale: (labels.num_labelled as f64).recip() };
-    let outputs = [Output::new(&[logits.rows(), 1], logits.accumulator()), Output::like(&logits)];
-    let total = Output::new(&[1], logits.dtype());
-    let [losses, slopes] = launch(kernel, vec![logits], outputs)?;
-    let [total] = launch(Kernel::ColumnSum, vec![losses], [total])?;
-    tape.close(total, move |grad, _| Ok([Some(slopes.clone().map(|slopes| slopes * grad.flat()))]))
+    let (classes, scale) = (labels.classes.clone(), (labels.num_labelled as f64).recip());
+    let outputs = [1, 2].map(|width| Output::new(&[logits.rows(), width], logits.accumulator()));
+    let [losses, softmax] =
+        launch(Kernel::CrossEntropy { classes: classes.clone(), scale }, vec![logits.clone()], outputs)?;
+    let [total] = launch(Kernel::ColumnSum, vec![losses], [Output::new(&[1], logits.dtype())])?;
+    tape.close(total, move |grad, _| {
+        let kernel = Kernel::CrossEntropyGrad { classes: classes.clone(), scale };
+        Ok([Some(run(kernel, vec![logits.clone(), softmax.clone(), grad], &logits.shape())?)])
+    })
 }
 
 /// A scalar whose backward pass gives `output` the gradient `upstream`.

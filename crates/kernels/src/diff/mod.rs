@@ -6,6 +6,7 @@ pub(crate) mod attention;
 pub(crate) mod block_attention;
 pub(crate) mod blocks;
 pub(crate) mod dense;
+pub(crate) mod linear;
 pub(crate) mod program;
 pub(crate) mod rows;
 pub(crate) mod sddmm;

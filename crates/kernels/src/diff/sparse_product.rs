@@ -13,8 +13,7 @@ use crate::{
 /// The pattern and the values of the product of two patterns in row-major order without repeats.
 pub(crate) fn product([lhs, rhs]: [Topology; 2], values: [DynTensor; 2]) -> Result<(Topology, DynTensor)> {
     let (tape, [lhs_values, rhs_values]) = Tape::open(values)?;
-    let [rows, cols] = product_pattern(lhs.adjacency(Endpoint::Dst), rhs.adjacency(Endpoint::Dst), rhs.num_src())?;
-    let pattern = Topology::of_entries([lhs.num_dst(), rhs.num_src()], rows, cols)?;
+    let pattern = product_pattern(lhs.adjacency(Endpoint::Dst), rhs.adjacency(Endpoint::Dst), rhs.num_src())?;
     let kernel = Kernel::SparseProduct([lhs.clone(), rhs.clone(), pattern.clone()]);
     let out = run(kernel, vec![lhs_values.clone(), rhs_values.clone()], &[pattern.num_edges()])?;
     let product = pattern.clone();

@@ -3,19 +3,13 @@
 use embergraph_error::Result;
 use embergraph_tensor::{DynTensor, Tape, Unchecked, saved, when};
 
-use super::steps::{combine, quotient_rule, sum_over};
+use super::steps::{bias_grad, combine, finished, open_some, quotient_rule, sum_over};
 use crate::{
-    Binary, DegreeScale, Endpoint, Reduce, Topology,
+    Binary, DegreeScale, Endpoint, Reduce, Spread, Topology,
     backend::{launch, run},
     degree_scale,
-    kernel::{Kernel, Lookup, Output, Spmm},
+    kernel::{Finish, Kernel, Lookup, Output, Spmm},
 };
-
-/// Sums at `end` the neighbours' rows, each times its neighbour's scale.
-fn scaled_at(topology: &Topology, end: Endpoint) -> Kernel {
-    let (rows, weights) = (topology.adjacency(end).clone(), Some((Binary::Mul, Lookup::Neighbor)));
-    Kernel::Spmm(Spmm { rows, values: Lookup::Neighbor, weights, reduce: Reduce::Sum })
-}
 
 /// What the backward pass of a reduction at the destinations needs.
 struct Reduction {
@@ -35,7 +29,7 @@ impl Reduction {
         let (out, winners) = (Output::new(&shape, values.dtype()), Output::new(&shape, values.accumulator()));
         let (op, weights) = weights.unzip();
         let rows = topology.adjacency(Endpoint::Dst).clone();
-        let kernel = Kernel::Spmm(Spmm { rows, values: lookup, weights: op.map(|op| (op, Lookup::Edge)), reduce });
+        let kernel = Kernel::Spmm(Spmm { weights: op.map(|op| (op, Lookup::Edge)), reduce, ..Spmm::sum(rows, lookup) });
         let inputs = [values].into_iter().chain(weights).collect();
         let (out, winners) = match reduce.picks_a_winner() {
             true => launch(kernel, inputs, [out, winners]).map(|[out, winners]| (out, Some(winners)))?,
@@ -75,8 +69,8 @@ impl Reduction {
                 run(Kernel::Combine { op: Binary::Mul, lhs: Some(src), rhs: Some(dst) }, vec![values, grad], shape)
             }
             (None, None) if groups < grad.width() => {
-                let (ones, narrow) = (grad.full_like(&grad.shape(), 1.0), [grad.rows(), groups]);
-                let sums = run(Kernel::Dot { lhs: None, rhs: None }, vec![grad, ones], &narrow)?;
+                let narrow = [grad.rows(), groups];
+                let sums = run(Kernel::Dot { lhs: None, rhs: None }, vec![grad], &narrow)?;
                 run(Kernel::Gather(dst), vec![sums], shape)
             }
             (None, None) => run(Kernel::Gather(dst), vec![grad], shape),
@@ -101,12 +95,9 @@ pub(crate) fn aggregate_with_winners(
     let (reduction, out) = Reduction::forward(topology, reduce, (lookup, values), None)?;
     let winners = reduction.winners.clone();
     let out = tape.close(out, move |grad, _| {
-        Ok([Some(match (lookup, reduce) {
-            (Lookup::Neighbor, Reduce::Mean) => {
-                let scales = degree_scale(&reduction.topology, (DegreeScale::Inverse, Endpoint::Dst), &grad)?;
-                run(scaled_at(&reduction.topology, Endpoint::Src), vec![grad, scales], &shape)?
-            }
-            (Lookup::Neighbor, _) => reduction.source_grad(grad, None)?,
+        Ok([Some(match (lookup, Spread::of(&reduction.topology, reduce)) {
+            (Lookup::Neighbor, Some(spread)) => spread_at(&spread, Endpoint::Src, grad, None)?,
+            (Lookup::Neighbor, None) => reduction.source_grad(grad, None)?,
             (Lookup::Edge, _) => reduction.edge_grad(reduction.message_grad(grad)?, None, &shape)?,
         })])
     })?;
@@ -150,19 +141,32 @@ pub(crate) fn weighted(
     })
 }
 
-/// The sum at each destination, with a scale for the sources and one for the destinations.
-pub(crate) fn scaled_sum(
-    topology: &Topology,
-    [of_src, of_dst]: [(DegreeScale, Endpoint); 2],
+/// The forward pass of `spread` at the destinations, or its backward pass at the sources.
+pub(super) fn spread_at(
+    spread: &Spread,
+    end: Endpoint,
     values: DynTensor,
+    bias: Option<DynTensor>,
 ) -> Result<DynTensor> {
-    let (tape, [values]) = Tape::open([values])?;
-    let scales = [degree_scale(topology, of_src, &values)?, degree_scale(topology, of_dst, &values)?];
-    let topology = topology.clone();
-    let sum_at = move |end: Endpoint, values: DynTensor| {
-        let shape = values.shape_with_rows(topology.count(end));
-        let [of_neighbors, of_rows] = [end.opposite(), end].map(|end| scales[end as usize].clone());
-        run(scaled_at(&topology, end), vec![values, of_neighbors, of_rows], &shape)
-    };
-    tape.close(sum_at(Endpoint::Dst, values)?, move |grad, _| Ok([Some(sum_at(Endpoint::Src, grad)?)]))
+    let (of_neighbors, scales) = (spread.factors(end.opposite(), &values)?, spread.factors(end, &values)?);
+    let weights = of_neighbors.is_some().then_some((Binary::Mul, Lookup::Neighbor));
+    let spmm = Spmm { weights, ..Spmm::sum(spread.lists(end), Lookup::Neighbor) };
+    let output = Output::new(&values.shape_with_rows(spread.topology.count(end)), values.dtype());
+    let inputs = [values].into_iter().chain(of_neighbors).collect();
+    finished(
+        &|finish| Kernel::Spmm(Spmm { finish, ..spmm.clone() }),
+        inputs,
+        Finish { scales, bias, ..Finish::NONE },
+        output,
+    )
+}
+
+pub(crate) fn spread(spread: &Spread, values: DynTensor, bias: Option<DynTensor>) -> Result<DynTensor> {
+    let (tape, [values, bias]) = open_some([Some(values), bias])?;
+    let values = values.expect("it was given");
+    let (spread, bias_like) = (spread.clone(), bias.as_ref().map(Output::like));
+    tape.close(spread_at(&spread, Endpoint::Dst, values, bias)?, move |grad, [of_values, of_bias]| {
+        let bias_grad = bias_grad(of_bias, &grad, &bias_like)?;
+        Ok([when(of_values, || spread_at(&spread, Endpoint::Src, grad, None))?, bias_grad])
+    })
 }

@@ -6,7 +6,7 @@ use cubecl::prelude::*;
 use super::{
     buffer::{Buffer, Gpu, group, groups_for, vector_size},
     layout::{Index, Stage, UNROLL, Walk},
-    math::{Mask, horizontal_sum, mask_arg, zeros},
+    math::{Mask, horizontal_sum, mask_arg, sum_over_lanes, zeros},
     softmax,
     softmax::{DELTA, SCORE, Statistics, slope_at, weight_of},
     spmm::{Sum, merge},
@@ -43,6 +43,7 @@ fn attend<F: Float, A: Float, N: Size>(
     mask: &Mask,
     #[comptime] pass: Pass,
     #[comptime] drops: bool,
+    #[comptime] together: usize,
     #[define(F, A)] _types: [ElemType; 2],
 ) {
     if walk.is_past_the_end() {
@@ -96,7 +97,11 @@ fn attend<F: Float, A: Float, N: Size>(
     if comptime!(pass != Pass::Forward) {
         let share = horizontal_sum::<A, N>(sloped * Vector::cast_from(own[piece.in_output]));
         let once = select(piece.column == head * run, deltas, A::from_int(0));
-        score_shares[piece.in_scratch] = select(piece.degree == 0, A::from_int(0), share - once);
+        let sum = sum_over_lanes::<A>(select(piece.degree == 0, A::from_int(0), share - once), together);
+        let shares = piece.in_scratch / together;
+        if piece.in_scratch == shares * together {
+            score_shares[shares] = sum;
+        }
     }
 }
 
@@ -174,8 +179,10 @@ impl Passes<'_> {
         let size = vector_size(table.width / heads);
         let (run, types) = (table.width / heads / size, [table.element(), table.wide()]);
         let scratch = gpu.empty(out.map_or(0, |_| index.partial), table.width, wide);
-        let shares = gpu.empty(scores_grad.map_or(0, |_| index.partial + index.whole), heads * run, wide);
-        let (groups, walk) = index.walk(Stage::Edges, heads * run, table);
+        // The threads of a head that add up their shares within a plane.
+        let together = scores_grad.and(gpu.plane_width()).map_or(1, |width| width.min(1 << run.trailing_zeros()));
+        let shares = gpu.empty(scores_grad.map_or(0, |_| index.partial + index.whole), heads * run / together, wide);
+        let (groups, walk) = index.walk_in(together, Stage::Edges, heads * run, table);
         let written = out.cloned().unwrap_or_else(|| gpu.empty(0, 0, table.dtype));
         // SAFETY: the ids in the index are below the inputs' row counts, and a pass writes only to
         // the buffers that were given rows for it.
@@ -200,6 +207,7 @@ impl Passes<'_> {
                 mask_arg(&attention.mask, table.wide()),
                 pass,
                 attention.mask.drops_any(),
+                together,
                 types,
             )
         }
@@ -220,7 +228,7 @@ impl Passes<'_> {
                     index.whole,
                     grad.rows,
                     heads,
-                    run,
+                    run / together,
                     types,
                 )
             }

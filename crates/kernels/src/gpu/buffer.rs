@@ -1,11 +1,13 @@
 //! Device memory as row-major matrices, and the size of a launch.
 
+use std::ops::Range;
+
 use burn::{
     backend::{TensorMetadata, cubecl::dtype_to_storage_type},
     tensor::{DType, Shape},
 };
 use burn_cubecl::{CubeDevice, kernel::into_contiguous, tensor::CubeTensor};
-use cubecl::{prelude::*, server::Handle};
+use cubecl::{ir::features::Plane, prelude::*, server::Handle};
 
 use crate::index::Ids;
 
@@ -44,6 +46,13 @@ impl Buffer {
         Self { rows, width, ..self.clone() }
     }
 
+    /// Some of its rows, which must start on a multiple of 256 bytes.
+    pub fn slice(&self, rows: Range<usize>) -> Self {
+        let bytes = rows.start * self.width * self.dtype.size();
+        assert!(rows.end <= self.rows && bytes.is_multiple_of(256));
+        Self { handle: self.handle.clone().offset_start(bytes as u64), rows: rows.len(), ..self.clone() }
+    }
+
     /// The vector sizes with which to read this buffer and a narrow operand beside it.
     pub fn vector_sizes(&self, narrow: Option<&Self>) -> [usize; 2] {
         match narrow {
@@ -78,6 +87,17 @@ pub(super) struct Gpu {
 impl Gpu {
     pub fn of(tensor: &CubeTensor) -> Self {
         Self { client: tensor.client.clone(), device: tensor.device.clone() }
+    }
+
+    /// How many neighbouring threads are sure to share a plane, if the device has operations on one.
+    pub fn plane_width(&self) -> Option<usize> {
+        let properties = self.client.properties();
+        properties
+            .features
+            .plane
+            .contains(Plane::Ops)
+            .then_some(properties.hardware.plane_size_min as usize)
+            .filter(|width| width.is_power_of_two())
     }
 
     /// Uninitialised memory. It has a buffer even without rows, so that it can always be bound.

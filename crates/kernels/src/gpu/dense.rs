@@ -3,52 +3,68 @@
 use cubecl::prelude::*;
 
 use super::{
-    buffer::{Buffer, Gpu, group, groups_for, vector_size},
+    buffer::{Buffer, GROUP, Gpu, group, groups_for, vector_size},
     math::{Mask, mask_arg},
 };
-use crate::{Activation, DropoutMask, index::UNLABELLED};
+use crate::{Activation, AdamStep, Gate, kernel::Finish};
 
-/// The rows that one thread adds up in one level of a column sum.
-const FAN_IN: usize = 32;
+/// The rows that a thread adds up in one level of a column sum, and the most where that makes it the last.
+const FAN_IN: [usize; 2] = [32, 256];
 
+/// A workgroup sums `length` rows of `across` columns.
 #[cube(launch_unchecked)]
-fn sum_strided_rows<F: Float, O: Float, A: Float>(
+fn sum_columns<F: Float, O: Float, A: Float>(
     x: &[F],
     out: &mut [O],
-    count: usize,
-    stride: usize,
+    rows: usize,
+    width: usize,
+    length: usize,
+    #[comptime] across: usize,
     #[define(F, O, A)] _types: [ElemType; 3],
 ) {
-    if ABSOLUTE_POS >= stride {
-        terminate!();
-    }
+    let mut sums = Shared::<[A]>::new_slice(GROUP);
+    let (unit, bands, down) = (UNIT_POS as usize, width.div_ceil(across), comptime!(GROUP / across));
+    let (piece, column) = (CUBE_POS / bands, CUBE_POS % bands * across + unit % across);
+    let end = select(column < width, min(rows, (piece + 1) * length), 0usize);
+    let mut row = piece * length + unit / across;
     let mut total = A::from_int(0);
-    #[unroll]
-    for step in 0..FAN_IN {
-        let at = ABSOLUTE_POS + step * stride;
-        total += select(at < count, A::cast_from(x[select(at < count, at, ABSOLUTE_POS)]), A::from_int(0));
+    while row < end {
+        total += A::cast_from(x[row * width + column]);
+        row += down;
     }
-    out[ABSOLUTE_POS] = O::cast_from(total);
+    sums[unit] = total;
+    sync_cube();
+    if unit < across && piece * length < end {
+        for other in 1..down {
+            total += sums[unit + other * across];
+        }
+        out[piece * width + column] = O::cast_from(total);
+    }
 }
 
-/// A tree of sums whose shape depends on the number of rows alone.
+/// A tree of sums whose shape depends on that of `x` alone.
 pub(super) fn column_sum(gpu: &Gpu, x: &Buffer, out: &Buffer) {
-    let rows = x.rows.div_ceil(FAN_IN);
-    let sums = if rows == 1 { out.clone() } else { gpu.empty(rows, x.width, x.wide_dtype()) };
-    // SAFETY: reads stay below the length of `x`, and `sums` has `rows` rows of its width.
+    let across = x.width.next_power_of_two().clamp(4, 32);
+    let [usual, most] = FAN_IN.map(|rows| rows * GROUP / across);
+    let length = if x.rows <= most { most } else { usual };
+    let pieces = x.rows.div_ceil(length);
+    let sums = if pieces == 1 { out.clone() } else { gpu.empty(pieces, x.width, x.wide_dtype()) };
+    // SAFETY: the kernel stays inside the rows and columns of `x`, and `sums` has a row for each piece.
     unsafe {
-        sum_strided_rows::launch_unchecked(
+        sum_columns::launch_unchecked(
             &gpu.client,
-            groups_for(rows * x.width),
+            groups_for(pieces * x.width.div_ceil(across) * GROUP),
             group(),
             x.arg(),
             sums.arg(),
-            x.rows * x.width,
-            rows * x.width,
+            x.rows,
+            x.width,
+            length,
+            across,
             [x.element(), sums.element(), x.wide()],
         )
     }
-    if rows > 1 {
+    if pieces > 1 {
         column_sum(gpu, &sums, out);
     }
 }
@@ -95,8 +111,7 @@ pub(super) fn activate(
     gpu: &Gpu,
     x: &Buffer,
     forward: Option<&Buffer>,
-    activation: Activation,
-    mask: &DropoutMask,
+    Gate { activation, mask }: &Gate,
     out: &Buffer,
 ) {
     let size = vector_size(x.rows * x.width);
@@ -113,7 +128,7 @@ pub(super) fn activate(
             out.arg(),
             count,
             mask_arg(mask, x.wide()),
-            activation,
+            *activation,
             forward.is_some(),
             [x.element(), x.wide()],
         )
@@ -121,91 +136,109 @@ pub(super) fn activate(
 }
 
 #[cube(launch_unchecked)]
-fn row_losses<F: Float, A: Float>(
-    logits: &[F],
-    classes: &[u32],
-    losses: &mut [A],
-    normalizers: &mut [A],
-    rows: usize,
-    width: usize,
-    scale: InputScalar,
-    #[define(F, A)] _types: [ElemType; 2],
+fn add_rows<F: Float, B: Float, A: Float, N: Size>(
+    x: &[Vector<F, N>],
+    addend: &[Vector<F, N>],
+    bias: &[Vector<B, N>],
+    out: &mut [Vector<F, N>],
+    count: usize,
+    vectors: usize,
+    #[comptime] has_addend: bool,
+    #[comptime] has_bias: bool,
+    #[define(F, B, A)] _types: [ElemType; 3],
 ) {
-    if ABSOLUTE_POS >= rows {
+    if ABSOLUTE_POS >= count {
         terminate!();
     }
-    let (start, class) = (ABSOLUTE_POS * width, classes[ABSOLUTE_POS]);
-    let mut loss = A::from_int(0);
-    if class != UNLABELLED {
-        let mut top = A::min_value();
-        for column in 0..width {
-            top = max(top, A::cast_from(logits[start + column]));
-        }
-        let mut total = A::from_int(0);
-        for column in 0..width {
-            total += (A::cast_from(logits[start + column]) - top).exp();
-        }
-        loss = (total.ln() - (A::cast_from(logits[start + class as usize]) - top)) * scale.get::<A>();
-        normalizers[2 * ABSOLUTE_POS] = top;
-        normalizers[2 * ABSOLUTE_POS + 1] = total;
+    let mut total = Vector::<A, N>::cast_from(x[ABSOLUTE_POS]);
+    if has_addend {
+        total += Vector::cast_from(addend[ABSOLUTE_POS]);
     }
-    losses[ABSOLUTE_POS] = loss;
+    if has_bias {
+        total += Vector::cast_from(bias[ABSOLUTE_POS % vectors]);
+    }
+    out[ABSOLUTE_POS] = Vector::cast_from(total);
+}
+
+/// `x + addend + bias`
+pub(super) fn finish(gpu: &Gpu, x: &Buffer, Finish { addend, bias, .. }: Finish<&Buffer>, out: &Buffer) {
+    let size = vector_size(x.width);
+    // SAFETY: the bias is one row of the others, which have one shape.
+    unsafe {
+        add_rows::launch_unchecked(
+            &gpu.client,
+            groups_for(x.rows * x.width / size),
+            group(),
+            size,
+            x.arg(),
+            addend.unwrap_or(x).arg(),
+            bias.unwrap_or(x).arg(),
+            out.arg(),
+            x.rows * x.width / size,
+            x.width / size,
+            addend.is_some(),
+            bias.is_some(),
+            [x.element(), bias.unwrap_or(x).element(), x.wide()],
+        )
+    }
+}
+
+/// An [`AdamStep`] on the device.
+#[derive(CubeLaunch, CubeType)]
+struct Rule {
+    first_share: InputScalar,
+    second_share: InputScalar,
+    rate: InputScalar,
+    epsilon: InputScalar,
+    decay: InputScalar,
 }
 
 #[cube(launch_unchecked)]
-fn loss_slopes<F: Float, A: Float>(
-    logits: &[F],
-    classes: &[u32],
-    normalizers: &[A],
-    slopes: &mut [F],
-    rows: usize,
-    width: usize,
-    scale: InputScalar,
+fn step_adam<F: Float, A: Float>(
+    weights: &[F],
+    grads: &[F],
+    firsts: &[F],
+    seconds: &[F],
+    new_weights: &mut [F],
+    new_firsts: &mut [F],
+    new_seconds: &mut [F],
+    count: usize,
+    rule: &Rule,
     #[define(F, A)] _types: [ElemType; 2],
 ) {
-    let row = ABSOLUTE_POS / width;
-    if row >= rows {
+    if ABSOLUTE_POS >= count {
         terminate!();
     }
-    let mut slope = A::from_int(0);
-    if classes[row] != UNLABELLED {
-        let chance = (A::cast_from(logits[ABSOLUTE_POS]) - normalizers[2 * row]).exp() / normalizers[2 * row + 1];
-        slope =
-            select(ABSOLUTE_POS % width == classes[row] as usize, chance - A::from_int(1), chance) * scale.get::<A>();
-    }
-    slopes[ABSOLUTE_POS] = F::cast_from(slope);
+    let (weight, one) = (A::cast_from(weights[ABSOLUTE_POS]), A::from_int(1));
+    let grad = weight * rule.decay.get::<A>() + A::cast_from(grads[ABSOLUTE_POS]);
+    let (first_share, second_share) = (rule.first_share.get::<A>(), rule.second_share.get::<A>());
+    let first = A::cast_from(firsts[ABSOLUTE_POS]) * (one - first_share) + grad * first_share;
+    let second = A::cast_from(seconds[ABSOLUTE_POS]) * (one - second_share) + grad * grad * second_share;
+    new_firsts[ABSOLUTE_POS] = F::cast_from(first);
+    new_seconds[ABSOLUTE_POS] = F::cast_from(second);
+    new_weights[ABSOLUTE_POS] =
+        F::cast_from(weight - rule.rate.get::<A>() * (first / (second.sqrt() + rule.epsilon.get::<A>())));
 }
 
-pub(super) fn cross_entropy(gpu: &Gpu, logits: &Buffer, classes: &Buffer, scale: f64, outputs: &[Buffer]) {
-    let (&Buffer { rows, width, .. }, types) = (logits, [logits.element(), logits.wide()]);
-    let (normalizers, scale) = (gpu.empty(rows, 2, logits.wide_dtype()), || InputScalar::new(scale, logits.wide()));
-    // SAFETY: every buffer has a row for each row of the logits, and a class is below their width.
+pub(super) fn adam(gpu: &Gpu, step: &AdamStep, inputs: &[Buffer], outputs: &[Buffer]) {
+    let (like, number) = (&inputs[0], |value: f64| InputScalar::new(value, inputs[0].wide()));
+    let [first_share, second_share] = step.betas.map(|beta| number(1.0 - beta));
+    // SAFETY: all seven buffers have equally many elements.
     unsafe {
-        row_losses::launch_unchecked(
+        step_adam::launch_unchecked(
             &gpu.client,
-            groups_for(rows),
+            groups_for(like.rows),
             group(),
-            logits.arg(),
-            classes.arg(),
+            inputs[0].arg(),
+            inputs[1].arg(),
+            inputs[2].arg(),
+            inputs[3].arg(),
             outputs[0].arg(),
-            normalizers.arg(),
-            rows,
-            width,
-            scale(),
-            types,
-        );
-        loss_slopes::launch_unchecked(
-            &gpu.client,
-            groups_for(rows * width),
-            group(),
-            logits.arg(),
-            classes.arg(),
-            normalizers.arg(),
             outputs[1].arg(),
-            rows,
-            width,
-            scale(),
-            types,
+            outputs[2].arg(),
+            like.rows,
+            RuleLaunch::new(first_share, second_share, number(step.rate), number(step.epsilon), number(step.decay)),
+            [like.element(), like.wide()],
         )
     }
 }

@@ -78,7 +78,7 @@ impl Gpu {
     pub fn index(&self, rows: &Adjacency) -> Index {
         rows.derived(Uploads::default).indices.get_or_make(self.device.clone(), || {
             let &Pieces { ref records, partial, whole } = pieces_of(rows);
-            let words = self.upload(&[records.as_flattened(), rows.neighbors(), rows.edge_ids()].concat());
+            let words = self.upload(&[records.as_flattened(), rows.neighbors(), rows.any_edge_ids()].concat());
             Index { words, partial, whole, hubs: records.len() - partial - whole, edges: rows.num_edges() }
         })
     }
@@ -118,12 +118,19 @@ impl Index {
     /// The threads for rows of `vectors`. Where `table` is larger than the cache and a band of its
     /// columns is not, all pieces finish one band before the next begins.
     pub fn walk(&self, stage: Stage, vectors: usize, table: &Buffer) -> (CubeCount, WalkLaunch) {
+        self.walk_in(1, stage, vectors, table)
+    }
+
+    /// [`Self::walk`] where each `together` vectors of a row stay with neighbouring threads.
+    pub fn walk_in(&self, together: usize, stage: Stage, vectors: usize, table: &Buffer) -> (CubeCount, WalkLaunch) {
         let (first, pieces, partial) = match stage {
             Stage::Edges => (0, self.partial + self.whole, self.partial),
             Stage::Merge => (self.partial + self.whole, self.hubs, 0),
         };
         let bytes_per_lane = table.rows * table.width * table.dtype.size() / vectors;
-        let fits = |&lanes: &usize| vectors.is_multiple_of(lanes) && lanes * bytes_per_lane <= CACHED_BYTES;
+        let fits = |&lanes: &usize| {
+            vectors.is_multiple_of(lanes) && lanes.is_multiple_of(together) && lanes * bytes_per_lane <= CACHED_BYTES
+        };
         let lanes = (FEWEST_LANES..=vectors).rev().find(fits).unwrap_or(vectors);
         let [neighbors, edge_ids] = [Lookup::Neighbor, Lookup::Edge].map(|lookup| self.start_of(lookup));
         (groups_for(pieces * vectors), WalkLaunch::new(first, pieces, partial, lanes, vectors, neighbors, edge_ids))

@@ -32,6 +32,17 @@ pub(super) fn horizontal_sum<A: Float, N: Size>(vector: Vector<A, N>) -> A {
     sum
 }
 
+/// The sum over each `lanes` neighbouring threads, which share a plane and are a power of two.
+#[cube]
+pub(super) fn sum_over_lanes<A: Float>(value: A, #[comptime] lanes: usize) -> A {
+    let mut sum = value;
+    #[unroll]
+    for level in 0..comptime!(lanes.ilog2()) {
+        sum += plane_shuffle_xor(sum, comptime!(1u32 << level));
+    }
+    sum
+}
+
 /// `values` where `winners` is `edge`, and 0 elsewhere.
 #[cube]
 pub(super) fn where_won<A: Float, N: Size>(values: Vector<A, N>, winners: Vector<u32, N>, edge: u32) -> Vector<A, N> {

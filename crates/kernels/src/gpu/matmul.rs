@@ -4,9 +4,11 @@
 use cubecl::prelude::*;
 
 use super::{
-    buffer::{Buffer, GROUP, Gpu, group, groups_for},
+    buffer::{Buffer, GROUP, Gpu, group, groups_for, vector_size},
     dense::column_sum,
+    tensor_cores,
 };
+use crate::kernel::{Form, Product};
 
 type Quad<A> = Vector<A, Const<4>>;
 
@@ -23,6 +25,13 @@ const SHORTEST_PART: usize = 128;
 struct Factor {
     bands: usize,
     inner_is_contiguous: bool,
+}
+
+/// Where a head's part of a matrix lies.
+#[derive(CubeLaunch, CubeType)]
+struct Strides {
+    rows: usize,
+    heads: usize,
 }
 
 /// The quad and the inner step of the `load`-th part of a tile that this thread copies.
@@ -43,7 +52,8 @@ fn fetch<F: Float, A: Float>(
     outer: usize,
     start: usize,
     end: usize,
-    inner: usize,
+    strides: &Strides,
+    head: usize,
     #[comptime] factor: Factor,
 ) {
     #[unroll]
@@ -53,7 +63,9 @@ fn fetch<F: Float, A: Float>(
         #[unroll]
         for lane in 0..4usize {
             let (line, depth) = (first + 4 * quad + lane, start + step);
-            let at = if factor.inner_is_contiguous { line * inner + depth } else { depth * outer + line };
+            let within =
+                if factor.inner_is_contiguous { line * strides.rows + depth } else { depth * strides.rows + line };
+            let at = head * strides.heads + within;
             let inside = select(line < outer, depth < end, false);
             values.insert(lane, select(inside, A::cast_from(matrix[select(inside, at, 0usize)]), A::from_int(0)));
         }
@@ -80,14 +92,18 @@ fn multiply_tiles<F: Float, O: Float, A: Float, N: Size>(
     inner: usize,
     columns: usize,
     part_length: usize,
+    heads: usize,
+    of_lhs: &Strides,
+    of_rhs: &Strides,
+    of_out: &Strides,
     #[comptime] left: Factor,
     #[comptime] right: Factor,
     #[define(F, O, A)] _types: [ElemType; 3],
 ) {
     let (height, width) = comptime!((left.bands * BAND, right.bands * BAND));
     let (across, down) = (columns.div_ceil(width), rows.div_ceil(height));
-    let (first_column, first_row, part) =
-        (CUBE_POS % across * width, CUBE_POS / across % down * height, CUBE_POS / across / down);
+    let (first_column, first_row) = (CUBE_POS % across * width, CUBE_POS / across % down * height);
+    let (head, part) = (CUBE_POS / across / down % heads, CUBE_POS / across / down / heads);
     let (x, y) = (UNIT_POS as usize % SIDE, UNIT_POS as usize / SIDE);
     let (left_stride, right_stride) = comptime!((left.bands * SIDE + 1, right.bands * SIDE + 1));
     let mut left_tile = Shared::<[Quad<A>]>::new_slice(comptime!(SIDE * left_stride));
@@ -103,16 +119,16 @@ fn multiply_tiles<F: Float, O: Float, A: Float, N: Size>(
     let size = N::value().comptime();
     let mut start = part * part_length;
     let end = min(start + part_length, inner);
-    fetch::<F, A>(lhs, &mut left_held, first_row, rows, start, end, inner, left);
-    fetch::<F, A>(rhs, &mut right_held, first_column, columns, start, end, inner, right);
+    fetch::<F, A>(lhs, &mut left_held, first_row, rows, start, end, of_lhs, head, left);
+    fetch::<F, A>(rhs, &mut right_held, first_column, columns, start, end, of_rhs, head, right);
     while start < end {
         stash::<A>(&left_held, &mut left_tile, left);
         stash::<A>(&right_held, &mut right_tile, right);
         sync_cube();
         // The next tiles travel while these are multiplied.
         start += SIDE;
-        fetch::<F, A>(lhs, &mut left_held, first_row, rows, start, end, inner, left);
-        fetch::<F, A>(rhs, &mut right_held, first_column, columns, start, end, inner, right);
+        fetch::<F, A>(lhs, &mut left_held, first_row, rows, start, end, of_lhs, head, left);
+        fetch::<F, A>(rhs, &mut right_held, first_column, columns, start, end, of_rhs, head, right);
         for step in 0..SIDE {
             #[unroll]
             for row_band in 0..left.bands {
@@ -143,33 +159,40 @@ fn multiply_tiles<F: Float, O: Float, A: Float, N: Size>(
                 for lane in 0..size {
                     values.insert(lane, O::cast_from(totals[at].extract(comptime!(store * size + lane))));
                 }
-                out[((part * rows + row) * columns + column) / size] = values;
+                out[(part * heads * rows * columns + head * of_out.heads + row * of_out.rows + column) / size] = values;
             }
         }
     }
 }
 
-pub(super) fn product(
-    gpu: &Gpu,
-    (lhs, transpose_lhs): (&Buffer, bool),
-    (rhs, transpose_rhs): (&Buffer, bool),
-    out: &Buffer,
-) {
-    let (rows, columns, inner) = (out.rows, out.width, if transpose_lhs { lhs.rows } else { lhs.width });
+pub(super) fn product(gpu: &Gpu, product: &Product, lhs: &Buffer, rhs: &Buffer, out: &Buffer) {
+    if tensor_cores::product(gpu, product, lhs, rhs, out) {
+        return;
+    }
+    let (heads, transpose_lhs, transpose_rhs) =
+        (product.heads, product.form == Form::OfTransposed, product.form == Form::ByTransposed);
+    let [rows, inner, columns] = if transpose_lhs {
+        [out.rows / heads, lhs.rows, out.width]
+    } else {
+        [out.rows, lhs.width / heads, out.width / heads]
+    };
+    let strides = |matrix: &Buffer, is_tall: bool| {
+        StridesLaunch::new(matrix.width, if is_tall { 1 } else { matrix.rows } * matrix.width / heads)
+    };
     let factor =
         |outer: usize, inner_is_contiguous| Factor { bands: if outer > BAND { 2 } else { 1 }, inner_is_contiguous };
     let (left, right) = (factor(rows, !transpose_lhs), factor(columns, transpose_rhs));
-    let tiles = rows.div_ceil(left.bands * BAND) * columns.div_ceil(right.bands * BAND);
+    let tiles = heads * rows.div_ceil(left.bands * BAND) * columns.div_ceil(right.bands * BAND);
     let part_length = inner.div_ceil((BUSY_GROUPS / tiles).max(1)).max(SHORTEST_PART).next_multiple_of(SIDE);
     let parts = inner.div_ceil(part_length);
-    let target = if parts == 1 { out.clone() } else { gpu.empty(parts, rows * columns, out.wide_dtype()) };
+    let target = if parts == 1 { out.clone() } else { gpu.empty(parts, out.rows * out.width, out.wide_dtype()) };
     // SAFETY: the kernel keeps every access inside these shapes, and `target` has room for each part.
     unsafe {
         multiply_tiles::launch_unchecked(
             &gpu.client,
             groups_for(tiles * parts * GROUP),
             group(),
-            out.vector_sizes(None)[0],
+            vector_size(columns),
             lhs.arg(),
             rhs.arg(),
             target.arg(),
@@ -177,6 +200,10 @@ pub(super) fn product(
             inner,
             columns,
             part_length,
+            heads,
+            strides(lhs, true),
+            strides(rhs, transpose_lhs),
+            strides(out, !transpose_lhs),
             left,
             right,
             [lhs.element(), target.element(), lhs.wide()],

@@ -1,7 +1,7 @@
 //! The kernels in CubeCL, for CUDA and wgpu.
 //!
 //! One thread computes each sum, in an order that the shapes and degrees alone decide. There are no
-//! atomics and no plane operations, so runs repeat exactly and any plane width works.
+//! atomics, and the threads of a plane add in a fixed tree, so runs repeat exactly.
 //!
 //! Launches skip CubeCL's bounds checks: `ops` has checked the shapes, and the index structures
 //! their ids.
@@ -16,6 +16,7 @@ mod dense;
 mod device;
 mod fusion;
 mod layout;
+mod loss;
 mod math;
 mod matmul;
 mod run;
@@ -23,6 +24,7 @@ mod sddmm;
 mod softmax;
 mod sparse_product;
 mod spmm;
+mod tensor_cores;
 mod walk;
 mod winners;
 
@@ -31,4 +33,5 @@ pub(crate) use device::check_launch;
 pub use device::open_cuda;
 #[cfg(feature = "wgpu")]
 pub use device::{open_wgpu, software_adapter};
+pub(crate) use tensor_cores::has_tensor_cores;
 pub(crate) use winners::winning_edges;

@@ -5,7 +5,7 @@ use burn_cubecl::{CubeBackend, tensor::CubeTensor};
 use super::{
     attention, block_attention, blocks,
     buffer::{Buffer, Gpu},
-    dense, matmul, sddmm,
+    dense, loss, matmul, sddmm,
     sddmm::Rows,
     softmax, sparse_product, spmm,
     spmm::Sum,
@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     Binary, Endpoint,
-    kernel::{Kernel, Kernels, Lookup, Output, RowIds},
+    kernel::{Finish, Kernel, Kernels, Lookup, Output, RowIds},
 };
 
 impl Kernels for CubeBackend {
@@ -33,8 +33,9 @@ fn run(gpu: &Gpu, kernel: &Kernel, inputs: &[Buffer], outputs: &[Buffer]) {
     match kernel {
         Kernel::Walk(topology, pass) => walk::run(gpu, topology, pass, inputs, outputs),
         Kernel::Spmm(spmm) => {
-            let weights = spmm.weights.zip(inputs.get(1));
-            let sum = Sum { weights, scales: inputs.get(2), reduce: spmm.reduce, ..Sum::of(spmm.values, x) };
+            let (weights, Finish { scales, bias, .. }) =
+                (spmm.weights.zip(inputs.get(1)), spmm.finish.map(|at| &inputs[at]));
+            let sum = Sum { weights, scales, bias, reduce: spmm.reduce, ..Sum::of(spmm.values, x) };
             match outputs.get(1) {
                 Some(winners) => winners::reduce(gpu, &gpu.index(&spmm.rows), sum, out, winners),
                 None => spmm::sum(gpu, &gpu.index(&spmm.rows), sum, out),
@@ -61,9 +62,13 @@ fn run(gpu: &Gpu, kernel: &Kernel, inputs: &[Buffer], outputs: &[Buffer]) {
         Kernel::Combine { op, lhs, rhs } => {
             sddmm::combine(gpu, out.rows, (rows_of(lhs), x), Some((*op, rows_of(rhs), &inputs[1])), (Rows::Same, out))
         }
-        Kernel::Dot { lhs, rhs } => {
-            sddmm::dot(gpu, (rows_of(lhs), x), Some((rows_of(rhs), &inputs[1])), None, (Rows::Same, out))
-        }
+        Kernel::Dot { lhs, rhs } => sddmm::dot(
+            gpu,
+            (rows_of(lhs), x),
+            inputs.get(1).map(|other| (rows_of(rhs), other)),
+            None,
+            (Rows::Same, out),
+        ),
         Kernel::EdgeDot(rows) => {
             let [neighbors, own, edges] = Rows::of_edges(gpu, rows);
             sddmm::dot(gpu, (own, &inputs[1]), Some((neighbors, x)), None, (edges, out))
@@ -82,16 +87,13 @@ fn run(gpu: &Gpu, kernel: &Kernel, inputs: &[Buffer], outputs: &[Buffer]) {
         Kernel::BlockProducts(products) => blocks::products(gpu, products, x, &inputs[1], out),
         Kernel::BlockAttention(attention) => block_attention::forward(gpu, attention, inputs, outputs),
         Kernel::BlockAttentionGrad(attention, by) => block_attention::backward(gpu, attention, *by, inputs, outputs),
-        Kernel::Matmul { transpose_lhs, transpose_rhs } => {
-            matmul::product(gpu, (x, *transpose_lhs), (&inputs[1], *transpose_rhs), out)
-        }
-        Kernel::AddBias => {
-            let bias = inputs[1].reshaped(1, x.width);
-            sddmm::combine(gpu, out.rows, (Rows::Same, x), Some((Binary::Add, Rows::First, &bias)), (Rows::Same, out))
-        }
+        Kernel::Matmul(product) => matmul::product(gpu, product, x, &inputs[1], out),
+        Kernel::Finish(finish) => dense::finish(gpu, x, finish.map(|at| &inputs[at]), out),
         Kernel::ColumnSum => dense::column_sum(gpu, x, out),
-        Kernel::Activate(activation, mask) => dense::activate(gpu, x, None, *activation, mask, out),
-        Kernel::ActivateGrad(activation, mask) => dense::activate(gpu, x, inputs.get(1), *activation, mask, out),
-        Kernel::CrossEntropy { classes, scale } => dense::cross_entropy(gpu, x, &gpu.ids(classes), *scale, outputs),
+        Kernel::Activate(gate) => dense::activate(gpu, x, None, gate, out),
+        Kernel::ActivateGrad(gate) => dense::activate(gpu, x, inputs.get(1), gate, out),
+        Kernel::CrossEntropy { classes, scale } => loss::forward(gpu, x, &gpu.ids(classes), *scale, outputs),
+        Kernel::CrossEntropyGrad { classes, scale } => loss::backward(gpu, inputs, &gpu.ids(classes), *scale, out),
+        Kernel::Adam(step) => dense::adam(gpu, step, inputs, outputs),
     }
 }

@@ -4,7 +4,7 @@ use cubecl::prelude::*;
 
 use super::{
     buffer::{Buffer, GROUP, Gpu, group, groups_for, vector_size},
-    math::{apply, horizontal_sum, where_won, zeros},
+    math::{apply, horizontal_sum, sum_over_lanes, where_won, zeros},
 };
 use crate::{
     Binary,
@@ -12,14 +12,13 @@ use crate::{
     kernel::Lookup,
 };
 
-/// The most threads that share one dot product.
+/// The most threads that share one dot product through a workgroup's memory, where they cannot through a plane.
 const DOT_LANES: usize = 8;
 
 /// Which row of a buffer goes with each position.
 #[derive(Clone)]
 pub(super) enum Rows {
     Same,
-    First,
     /// The ids in a buffer, from a start.
     Listed(Buffer, usize),
 }
@@ -27,7 +26,6 @@ pub(super) enum Rows {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 enum Access {
     Same,
-    First,
     Listed,
 }
 
@@ -47,7 +45,6 @@ impl Rows {
     fn arg(&self, unused: &Buffer) -> RowListLaunch {
         match self {
             Self::Same => RowListLaunch::new(unused.arg(), 0, Access::Same),
-            Self::First => RowListLaunch::new(unused.arg(), 0, Access::First),
             Self::Listed(ids, start) => RowListLaunch::new(ids.arg(), *start, Access::Listed),
         }
     }
@@ -64,13 +61,7 @@ struct RowList {
 #[cube]
 impl RowList {
     fn row(&self, position: usize) -> usize {
-        if comptime!(self.access == Access::Listed) {
-            self.ids[self.start + position] as usize
-        } else if comptime!(self.access == Access::First) {
-            0usize.runtime()
-        } else {
-            position
-        }
+        if comptime!(self.access == Access::Listed) { self.ids[self.start + position] as usize } else { position }
     }
 }
 
@@ -149,11 +140,11 @@ fn dot_rows<F: Float, A: Float, N: Size>(
     groups: usize,
     run: usize,
     #[comptime] lanes: usize,
+    #[comptime] in_plane: bool,
     #[comptime] multiplied: bool,
     #[comptime] masked: bool,
     #[define(F, A)] _types: [ElemType; 2],
 ) {
-    let mut sums = Shared::<[A]>::new_slice(GROUP);
     let unit = UNIT_POS as usize;
     let (wanted, lane) = (CUBE_POS * comptime!(GROUP / lanes) + unit / lanes, unit % lanes);
     // Spare threads repeat the last result, because every thread has to reach the barrier.
@@ -176,14 +167,19 @@ fn dot_rows<F: Float, A: Float, N: Size>(
         total += term;
         column += lanes;
     }
-    sums[unit] = horizontal_sum::<A, N>(total);
-    sync_cube();
-    if lane == 0 && wanted < results {
-        let mut sum = A::from_int(0);
+    let mut sum = horizontal_sum::<A, N>(total);
+    if in_plane {
+        sum = sum_over_lanes::<A>(sum, lanes);
+    } else {
+        let mut sums = Shared::<[A]>::new_slice(GROUP);
+        sums[unit] = sum;
+        sync_cube();
         #[unroll]
-        for other in 0..lanes {
-            sum += sums[unit + other];
+        for other in 1..lanes {
+            sum += sums[unit - lane + other];
         }
+    }
+    if lane == 0 && wanted < results {
         out[edge * groups + part] = F::cast_from(sum);
     }
 }
@@ -200,7 +196,7 @@ pub(super) fn dot(
     let (multiplied, (rhs_rows, rhs)) = (factor.is_some(), factor.unwrap_or((Rows::Same, lhs)));
     let (size, results) = (vector_size(lhs.width / out.width), out.rows * out.width);
     let run = lhs.width / out.width / size;
-    let lanes = (1 << run.div_ceil(2).ilog2()).min(DOT_LANES);
+    let lanes = (1 << run.div_ceil(2).ilog2()).min(gpu.plane_width().unwrap_or(DOT_LANES));
     // SAFETY: each list has an id for every row of `out`, below its buffer's row count.
     unsafe {
         dot_rows::launch_unchecked(
@@ -219,6 +215,7 @@ pub(super) fn dot(
             out.width,
             run,
             lanes,
+            gpu.plane_width().is_some(),
             multiplied,
             winners.is_some(),
             [lhs.element(), lhs.wide()],

@@ -15,6 +15,8 @@ pub(super) struct Sum<'a> {
     pub weights: Option<((Binary, Lookup), &'a Buffer)>,
     /// A factor for each row of the result.
     pub scales: Option<&'a Buffer>,
+    /// It is added last.
+    pub bias: Option<&'a Buffer>,
     /// Beside the values: an element counts only for the edge that this names.
     pub winners: Option<&'a Buffer>,
     pub reduce: Reduce,
@@ -22,12 +24,12 @@ pub(super) struct Sum<'a> {
 
 impl<'a> Sum<'a> {
     pub fn of(lookup: Lookup, values: &'a Buffer) -> Self {
-        Self { values: (lookup, values), weights: None, scales: None, winners: None, reduce: Reduce::Sum }
+        Self { values: (lookup, values), weights: None, scales: None, bias: None, winners: None, reduce: Reduce::Sum }
     }
 
     /// The same reduction over the results of the hubs' pieces.
     pub fn merging(self, scratch: &'a Buffer) -> Self {
-        Self { scales: self.scales, reduce: self.reduce, ..Self::of(Lookup::Edge, scratch) }
+        Self { scales: self.scales, bias: self.bias, reduce: self.reduce, ..Self::of(Lookup::Edge, scratch) }
     }
 
     /// A kernel needs a buffer for an absent operand too, and never reads it.
@@ -92,21 +94,23 @@ struct Variant {
     masked: bool,
     scaled: bool,
     mean: bool,
+    biased: bool,
 }
 
 #[cube(launch_unchecked)]
-fn sum_rows<F: Float, W: Float, O: Float, A: Float, N: Size, M: Size>(
+fn sum_rows<F: Float, W: Float, B: Float, O: Float, A: Float, N: Size, M: Size>(
     index: &[u32],
     values: &[Vector<F, N>],
     weights: &[Vector<W, M>],
     winners: &[Vector<u32, N>],
     scales: &[A],
+    bias: &[Vector<B, N>],
     scratch: &mut [Vector<A, N>],
     out: &mut [Vector<O, N>],
     walk: &Walk,
     operands: &Operands,
     #[comptime] variant: Variant,
-    #[define(F, W, O, A)] _types: [ElemType; 4],
+    #[define(F, W, B, O, A)] _types: [ElemType; 5],
 ) {
     if walk.is_past_the_end() {
         terminate!();
@@ -138,6 +142,9 @@ fn sum_rows<F: Float, W: Float, O: Float, A: Float, N: Size, M: Size>(
         if variant.mean {
             total /= Vector::new(A::cast_from(max(piece.degree, 1usize)));
         }
+        if variant.biased {
+            total += Vector::cast_from(bias[piece.column]);
+        }
         out[piece.in_output] = Vector::cast_from(total);
     }
 }
@@ -160,12 +167,13 @@ fn launch(gpu: &Gpu, index: &Index, stage: Stage, sum: Sum, scratch: &Buffer, ou
             weights.arg(),
             sum.winners.unwrap_or(values).arg(),
             sum.scales.unwrap_or(values).arg(),
+            sum.bias.unwrap_or(values).arg(),
             scratch.arg(),
             out.arg(),
             walk,
             sum.operands(index),
-            Variant { stage, op: sum.op(), masked, scaled, mean },
-            [values.element(), weights.element(), out.element(), values.wide()],
+            Variant { stage, op: sum.op(), masked, scaled, mean, biased: sum.bias.is_some() },
+            [values.element(), weights.element(), sum.bias.unwrap_or(values).element(), out.element(), values.wide()],
         )
     }
 }

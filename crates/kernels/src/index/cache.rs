@@ -16,6 +16,12 @@ impl<K: PartialEq, V: Clone> Cache<K, V> {
         entries().push((key, value.clone()));
         value
     }
+
+    /// The same, but it forgets the values for other keys.
+    pub fn only(&self, key: K, make: impl FnOnce() -> V) -> V {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).retain(|(known, _)| *known == key);
+        self.get_or_make(key, make)
+    }
 }
 
 impl<K, V> Default for Cache<K, V> {

@@ -47,13 +47,25 @@ pub fn checked_id(what: &'static str, id: impl Id, position: usize, count: usize
 
 /// Checks that each id is below `count`, which fits in a `u32`.
 pub fn checked_ids(what: &'static str, ids: impl IntoIterator<Item: Id>, count: usize) -> Result<Vec<u32>> {
-    let ids = ids.into_iter();
+    let mut ids = ids.into_iter();
     // An endless range reports a huge length and fails at its first bad id, so the hint is capped.
     let mut checked = crate::memory::with_capacity(ids.size_hint().0.min(1 << 27));
-    for (position, id) in ids.enumerate() {
-        checked.push(checked_id(what, id, position, count)?);
+    loop {
+        // A chunk has no early exit, so that its loop is short.
+        let (start, mut refused) = (checked.len(), None);
+        checked.extend(ids.by_ref().take(1 << 12).enumerate().map(|(at, id)| {
+            if !(0..count as i128).contains(&id.widen()) {
+                std::hint::cold_path();
+                refused.get_or_insert((start + at, id.widen()));
+            }
+            id.widen() as u32
+        }));
+        match refused {
+            Some((position, id)) => return Err(Error::IdOutOfRange { what, id, position, count }),
+            None if checked.len() - start < 1 << 12 => return Ok(checked),
+            None => {}
+        }
     }
-    Ok(checked)
 }
 
 /// An index array, with its copies on the GPUs that have used it.

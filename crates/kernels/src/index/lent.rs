@@ -1,7 +1,5 @@
 //! Topologies over arrays that are checked where they lie, without a copy.
 
-use std::sync::Arc;
-
 use easy_ext::ext;
 use embergraph_error::{Error, Result};
 use rayon::prelude::*;
@@ -81,13 +79,16 @@ where
         if !self.is_grouped_by(Incoming { offsets: &offsets, sources: &sources, edge_ids: &edge_ids }) {
             return Err(Error::mismatch("the edges", "those of the graph", "those of its index of incoming edges"));
         }
-        self.adjacency_cell(Endpoint::Dst).get_or_init(|| Arc::new(Adjacency::of_valid(offsets, sources, edge_ids)));
+        self.adjacency_cell(Endpoint::Dst)
+            .get_or_init(|| self.own(Adjacency::of_valid(offsets, sources, Some(edge_ids))));
         Ok(self)
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use std::sync::Arc;
+
     use super::*;
 
     #[test]

@@ -2,7 +2,7 @@
 
 use embergraph_error::{Error, Result};
 
-use super::{Ids, Topology, checked_count, checked_ids};
+use super::{Adjacency, Ids, Topology, checked_count, checked_ids};
 use crate::Endpoint;
 
 pub(super) fn in_range(what: &'static str, ids: Vec<u32>, count: usize) -> Result<std::sync::Arc<Ids>> {
@@ -30,6 +30,35 @@ impl Topology {
         let keys = in_range("index", keys, checked_count("groups", groups)?)?;
         let elements = keys.len();
         Ok(Self::of_valid([Ids::positions(elements), keys], [elements, groups]))
+    }
+
+    /// The pattern whose rows have these `lengths`, with its index. Without `cols`, each entry has a column of its own.
+    pub(crate) fn of_rows(lengths: impl Iterator<Item = usize>, cols: Option<(Vec<u32>, usize)>) -> Result<Self> {
+        let offsets = Vec::from_iter(std::iter::once(0).chain(lengths.scan(0usize, |end, length| {
+            *end = end.saturating_add(length);
+            Some(*end)
+        })));
+        let (num_rows, entries) =
+            (checked_count("rows", offsets.len() - 1)?, checked_count("entries", offsets[offsets.len() - 1])?);
+        let rows = || {
+            let mut rows = crate::with_capacity(entries);
+            (0..num_rows).for_each(|row| rows.resize(offsets[row + 1], row as u32));
+            Ids::shared(rows)
+        };
+        let (rows, positions) = if entries < 1 << 16 {
+            (rows(), Ids::positions(entries))
+        } else {
+            rayon::join(rows, || Ids::positions(entries))
+        };
+        let (cols, num_cols) = match cols {
+            Some((cols, count)) => (in_range("column", cols, checked_count("columns", count)?)?, count),
+            None => (positions.clone(), entries),
+        };
+        let pattern = Self::of_ends([cols.clone(), rows], [num_cols, num_rows])?;
+        pattern
+            .adjacency_cell(Endpoint::Dst)
+            .get_or_init(|| pattern.own(Adjacency::of_valid(offsets, cols, Some(positions))));
+        Ok(pattern)
     }
 
     /// An edge from each edge's id to its `end`.

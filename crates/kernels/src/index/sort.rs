@@ -5,10 +5,13 @@
 
 use rayon::prelude::*;
 
-use crate::memory::{Scattered, share_out, with_capacity};
+use crate::{
+    memory::{Scattered, with_capacity},
+    threads::share_out,
+};
 
 /// There are about two to the power of this many bands.
-const BAND_BITS: u32 = 7;
+const BAND_BITS: u32 = 8;
 /// The keys are read in parts of this many. A key's place in its part and its row in its band then
 /// share one word between the passes.
 const PART: usize = 1 << 16;
@@ -105,13 +108,19 @@ pub(crate) fn sort_by_key(keys: &[u32], rows: usize, others: Option<&[u32]>) -> 
 
 /// The offsets of [`sort_by_key`] for keys that are in order already.
 pub(crate) fn offsets_of_sorted(keys: &[u32], rows: usize) -> Vec<usize> {
-    let mut offsets = vec![0; rows + 1];
-    for (end, &key) in (1..).zip(keys) {
-        offsets[key as usize + 1] = end;
-    }
-    for row in 0..rows {
-        offsets[row + 1] = offsets[row + 1].max(offsets[row]);
-    }
+    let mut start = 0;
+    let end_of = |row: u32| {
+        // Eight at a time, which needs no branch for most rows.
+        loop {
+            let own = keys[start..].iter().take(8).filter(|&&key| key == row).count();
+            start += own;
+            if own < 8 {
+                return start;
+            }
+        }
+    };
+    let mut offsets = Vec::with_capacity(rows + 1);
+    offsets.extend(std::iter::once(0).chain((0..rows as u32).map(end_of)));
     offsets
 }
 

@@ -1,13 +1,13 @@
 use std::{
     fmt,
-    sync::{Arc, OnceLock},
+    sync::{Arc, OnceLock, Weak},
 };
 
 use easy_ext::ext;
 use embergraph_error::{Error, Result};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use super::{Adjacency, Derived, Id, Ids, Selection, checked_count, checked_ids, derived::Value};
+use super::{Adjacency, Derived, Id, Ids, Locality, Selection, checked_count, checked_ids, derived::Value};
 use crate::{cached, kind::Endpoint};
 
 /// The edges of one relation, without features. An edge's id is its position in the list.
@@ -27,6 +27,9 @@ struct Inner {
     counts: [usize; 2],
     /// Shared with the reversed topology, so that an index built for either serves both.
     adjacency: [Arc<OnceLock<Arc<Adjacency>>>; 2],
+    locality: Arc<Locality>,
+    /// Whether the locality is that of a topology with more edges.
+    is_partial: bool,
     derived: Derived,
 }
 
@@ -55,17 +58,30 @@ impl Topology {
     }
 
     pub(super) fn of_valid(ends: [Arc<Ids>; 2], counts: [usize; 2]) -> Self {
-        Self::sharing(ends, counts, Default::default())
+        let (adjacency, locality, derived) = Default::default();
+        Self(Arc::new(Inner { ends, counts, adjacency, locality, is_partial: false, derived }))
     }
 
-    fn sharing(ends: [Arc<Ids>; 2], counts: [usize; 2], adjacency: [Arc<OnceLock<Arc<Adjacency>>>; 2]) -> Self {
-        Self(Arc::new(Inner { ends, counts, adjacency, derived: Derived::default() }))
+    /// Other arrays for the same nodes, which are visited in the same order.
+    fn beside(&self, ends: [Arc<Ids>; 2], counts: [usize; 2]) -> Inner {
+        let (locality, (adjacency, derived)) = (self.0.locality.clone(), Default::default());
+        Inner { ends, counts, adjacency, locality, is_partial: self.0.is_partial, derived }
+    }
+
+    /// The edges whose destination is `chosen`.
+    pub(super) fn edges_into(&self, chosen: &[bool]) -> Self {
+        let pick = |ends: &Arc<Ids>| {
+            Ids::shared(
+                ends.iter().zip(self.dst()).filter(|&(_, &dst)| chosen[dst as usize]).map(|(&end, _)| end).collect(),
+            )
+        };
+        Self(Arc::new(Inner { is_partial: true, ..self.beside(self.0.ends.each_ref().map(pick), self.0.counts) }))
     }
 
     /// The same edges and groupings, without what other code keeps with them.
     #[cfg(feature = "gpu")]
     pub(crate) fn bare(&self) -> Self {
-        Self::sharing(self.0.ends.clone(), self.0.counts, self.0.adjacency.clone())
+        Self(Arc::new(Inner { adjacency: self.0.adjacency.clone(), ..self.beside(self.0.ends.clone(), self.0.counts) }))
     }
 
     /// The number of source nodes.
@@ -97,7 +113,10 @@ impl Topology {
     /// The same edges pointing the other way. O(1): the arrays and indices are shared.
     pub fn reversed(&self) -> Self {
         let ([src, dst], [outgoing, incoming]) = (self.0.ends.clone(), self.0.adjacency.clone());
-        Self::sharing([dst, src], [self.num_dst(), self.num_src()], [incoming, outgoing])
+        Self(Arc::new(Inner {
+            adjacency: [incoming, outgoing],
+            ..self.beside([dst, src], [self.num_dst(), self.num_src()])
+        }))
     }
 
     /// Each edge's source.
@@ -157,8 +176,17 @@ impl Topology {
     /// The edges grouped by `end`.
     pub(crate) fn adjacency(&self, end: Endpoint) -> &Arc<Adjacency> {
         cached(self.adjacency_cell(end), || {
-            Arc::new(Adjacency::group(self.ends(end), self.count(end), Some(self.shared_ends(end.opposite()))))
+            self.own(Adjacency::group(self.ends(end), self.count(end), Some(self.shared_ends(end.opposite()))))
         })
+    }
+
+    /// Gives a grouping of these edges the order of their nodes.
+    pub(super) fn own(&self, rows: Adjacency) -> Arc<Adjacency> {
+        rows.sharing(self.locality(), self.0.is_partial)
+    }
+
+    pub(super) fn locality(&self) -> Option<Arc<Locality>> {
+        (self.num_src() == self.num_dst()).then(|| self.0.locality.clone())
     }
 }
 
@@ -216,9 +244,29 @@ pub impl Topology {
         Self::of_valid(ends.map(|end| self.shared_ends(end)), counts)
     }
 
+    /// [`Topology::of_groups`] where the groups follow each other, and have these `lengths`.
+    fn of_segments(lengths: impl Iterator<Item = usize>) -> Result<Topology> {
+        Topology::of_rows(lengths, None)
+    }
+
+    /// What tells it and its clones from any other, without keeping them alive.
+    fn identity(&self) -> Identity {
+        Identity(Arc::downgrade(&self.0))
+    }
+
     /// The value of that type which is kept with these edges. It must not hold them, or neither is ever freed.
     fn derived<T: Value>(&self, make: impl FnOnce() -> T) -> &T {
         self.0.derived.get_or_make(make)
+    }
+}
+
+/// See [`RawIndex::identity`].
+#[derive(Debug)]
+pub struct Identity(Weak<Inner>);
+
+impl PartialEq for Identity {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.ptr_eq(&other.0)
     }
 }
 

@@ -26,6 +26,19 @@ pub fn shape(op: &'static str, what: &'static str, tensor: &DynTensor, expected:
     }
 }
 
+/// A weight of that shape for `rows`: in their dtype, or in f32 if they are in a half type.
+pub(super) fn parameter(
+    op: &'static str,
+    what: &'static str,
+    tensor: impl Into<DynTensor>,
+    rows: &DynTensor,
+    expected: &[usize],
+) -> Result<DynTensor> {
+    let tensor = float(op, tensor)?;
+    shape(op, what, &tensor, expected)?;
+    rows.check_weight(op, &tensor).map(|()| tensor)
+}
+
 /// A float tensor with one row for each of `target`.
 pub fn operand(
     op: &'static str,

@@ -1,36 +1,52 @@
 use burn::tensor::{Gradients, Tensor};
 use embergraph_error::{Error, Result};
-use embergraph_tensor::{Features, Unchecked};
+use embergraph_tensor::{DynTensor, Features, Unchecked};
 
 use super::check;
-use crate::{Activation, DropoutMask, Labels, diff};
-
-/// `x` times `weight`, tuned for a row per node and a small weight, and summed in a fixed order.
-///
-/// From `[rows, inner]` and `[inner, columns]` to `[rows, columns]`.
-pub fn matmul(x: Tensor<2>, weight: Tensor<2>) -> Result<Tensor<2>> {
-    let (x, weight) = (check::float("matmul", x)?, check::float("matmul", weight)?);
-    check::shape("matmul", "the input", &x, &[x.rows(), weight.rows()])?;
-    x.check_compatible("matmul", &weight)?;
-    diff::dense::matmul(x, weight)?.typed()
-}
+use crate::{
+    Activation, AdamStep, DropoutMask, Gate, Labels,
+    backend::launch,
+    diff,
+    kernel::{Kernel, Output},
+};
 
 /// Adds `bias` to each row of `x`, in place where nothing else holds `x`.
 ///
-/// From `[rows, width]` and `[width]` to `[rows, width]`.
+/// From `[rows, width]` and `[width]` to `[rows, width]`. The bias of rows in a half type may be f32.
 pub fn add_bias(x: Tensor<2>, bias: Tensor<1>) -> Result<Tensor<2>> {
-    let (x, bias) = (check::float("add_bias", x)?, check::float("add_bias", bias)?);
-    check::shape("add_bias", "the bias", &bias, &[x.width()])?;
-    x.check_compatible("add_bias", &bias)?;
+    let x = check::float("add_bias", x)?;
+    let bias = check::parameter("add_bias", "the bias", bias, &x, &[x.width()])?;
     diff::dense::add_bias(x, bias)?.typed()
 }
 
 /// An activation and then dropout, in one pass that stores no mask.
 pub fn activate<T: Features>(x: T, activation: Activation, mask: DropoutMask) -> Result<T> {
-    if activation == Activation::Identity && !mask.drops_any() {
-        return Ok(x);
+    match Gate::new(activation, mask) {
+        Some(gate) => T::from_dyn(diff::dense::activate(check::float("activate", x)?, gate)?),
+        None => Ok(x),
     }
-    T::from_dyn(diff::dense::activate(check::float("activate", x)?, activation, mask)?)
+}
+
+/// A column with each row's sum, taken in a fixed order.
+pub fn row_sums(x: Tensor<2>) -> Result<Tensor<2>> {
+    diff::dense::row_sums(x.into())?.typed()
+}
+
+/// A row with each column's sum, taken in a fixed order.
+pub fn column_sums(x: Tensor<2>) -> Result<Tensor<2>> {
+    diff::dense::column_sums(x.into())?.typed()
+}
+
+/// One step of Adam on a parameter, its gradient and its two moments, which are outside the autodiff graph. It gives the
+/// parameter and the moments.
+pub fn adam(step: AdamStep, tensors: [DynTensor; 4]) -> Result<[DynTensor; 3]> {
+    let (shape, column) = (tensors[0].shape(), [tensors[0].elements(), 1]);
+    for tensor in &tensors {
+        check::shape("Adam", "a gradient or a moment", tensor, &shape)?;
+        tensor.check_compatible("Adam", &tensors[0])?;
+    }
+    let outputs = [(); 3].map(|()| Output::new(&shape, tensors[0].dtype()));
+    launch(Kernel::Adam(step), tensors.map(|tensor| tensor.reshape(&column)).into(), outputs)
 }
 
 /// An elementwise `function` that Burn lacks. `slope` gives its derivative from its argument and value.

@@ -2,7 +2,7 @@ use embergraph_error::{Error, Result};
 use embergraph_tensor::{DynTensor, Features};
 
 use super::{check, program::walked};
-use crate::{Binary, DegreeScale, Edges, Endpoint, Reduce, Target, Topology, backend, diff, kernel::Lookup};
+use crate::{Binary, Edges, Endpoint, Reduce, Spread, Target, Topology, backend, diff, kernel::Lookup};
 
 /// Reduces the rows of each destination's sources. O(edges × width).
 ///
@@ -46,13 +46,7 @@ pub fn aggregate_normalized<G: Edges, T: Features>(graph: &G, x: T) -> Result<T>
     let topology = graph.topology()?;
     topology.check_square(OP)?;
     let x = check::operand(OP, topology, Target::Src, x)?;
-    T::from_dyn(diff::spmm::scaled_sum(topology, [(DegreeScale::InverseRoot, Endpoint::Dst); 2], x)?)
-}
-
-/// Sums `x` at each destination, scaled at both ends by a function of the node's own degree there.
-pub fn aggregate_scaled(topology: &Topology, [of_src, of_dst]: [DegreeScale; 2], x: DynTensor) -> Result<DynTensor> {
-    let x = check::operand("aggregate_scaled", topology, Target::Src, x)?;
-    diff::spmm::scaled_sum(topology, [(of_src, Endpoint::Src), (of_dst, Endpoint::Dst)], x)
+    T::from_dyn(diff::spmm::spread(&Spread::normalized(topology), x, None)?)
 }
 
 /// Reduces `src[u] op edges[e]` over the edges `e` from `u` into each destination, without storing

@@ -8,7 +8,7 @@ use embergraph_kernels::{
     Destinations, Edges, Target, Topology, ops,
     program::{Op, Place, Program},
 };
-use embergraph_tensor::{DynTensor, are_clones, check_storage};
+use embergraph_tensor::{DynTensor, Unchecked, are_clones, check_storage};
 
 use super::steps::{Step, Steps};
 use crate::expression::{Builder, Expr, Kind, Leaf, Operand, Shaped};
@@ -103,7 +103,9 @@ pub(super) fn bind(
             _ => {}
         }
     }
-    let Some((_, first, like)) = leaves.iter().find(|(leaf, ..)| leaf.types.is_none()).cloned() else {
+    // Rows decide the dtype, since the parameters for a half type may be f32.
+    let floats = leaves.iter().filter(|(leaf, ..)| leaf.types.is_none());
+    let Some((_, first, like)) = floats.min_by_key(|(leaf, ..)| leaf.place == Place::Shared).cloned() else {
         return Err(Error::Empty { op: "an expression", what: "field or tensor" });
     };
     // Rows that are only copied may be of any kind.
@@ -114,7 +116,12 @@ pub(super) fn bind(
     for (leaf, part, tensor) in leaves {
         if leaf.types.is_none() {
             let in_both = |cause: Error| Error::InField { fields: format!("{first} and {part}"), cause: cause.into() };
-            like.check_compatible(OP, &tensor).map_err(in_both)?;
+            if leaf.place == Place::Shared {
+                like.check_weight(OP, &tensor)
+            } else {
+                like.check_compatible(OP, &tensor)
+            }
+            .map_err(in_both)?;
         }
         let tensor = match leaf.types {
             Some(count) => as_floats(tensor, count, leaf.place, &like),

@@ -78,7 +78,8 @@ fn attention(steps: &mut Steps, message: Term) -> Option<Step> {
     let (src, dst, negative_slope) =
         (loaded_at(program, Target::Src, src)?, program.unspread(dst), program.number(slope)?);
     // The kernel is tuned for a few heads of wide rows.
-    if program[dst].per_edge || heads == program[message].width {
+    let is_computed_half = steps.dtype != steps.accumulator && loaded_at(program, Target::Dst, dst).is_none();
+    if program[dst].per_edge || heads == program[message].width || is_computed_half {
         return None;
     }
     let dst =
@@ -105,7 +106,7 @@ pub(super) fn use_kernels(steps: &mut Steps, root: Term) -> Term {
     let Node { op, operands, width, .. } = steps.program[whole].clone();
     let (step, place) = match op {
         Op::Reduce(reduce) => {
-            let attends = reduce == Reduce::Sum && !is_half;
+            let attends = reduce == Reduce::Sum;
             let step = spmm(&steps.program, reduce, operands[0]);
             (step.or_else(|| attends.then(|| attention(steps, operands[0]))?), Place::Dst)
         }

@@ -59,10 +59,9 @@ impl Part<'_> {
             moments: None,
             scale: Scale::default(),
         };
-        let network = Network::new(
-            recipe.network_config((sizes, Some(&training)), preparation, has_first_rules)?,
-            &recipe.device.clone().unwrap_or_else(Device::flex).autodiff(),
-        );
+        let device = recipe.device.clone().unwrap_or_else(Device::flex);
+        let config = recipe.network_config((sizes, Some(&training)), preparation, has_first_rules, &device)?;
+        let network = Network::new(config, &device.autodiff());
         let (checkpoint, _copy) = self.checkpoint(recipe, data_crc32, &network, has_first_rules)?;
         let source = Remote::new(self, &network, fanouts)?;
         train_sampled(network, (&source, &self.labelled), &recipe.training, Watch { on_event, checkpoint })

@@ -28,7 +28,8 @@ use crate::{
 const BATCH_SIZE: usize = 256;
 
 /// Where nodes times the widest row pass this, a network runs layer by layer.
-const VALUES_AT_ONCE: usize = 1 << 27;
+const VALUES_AT_ONCE: usize = 1 << 26;
+const VALUES_IN_BATCH: usize = 1 << 22;
 
 /// Past this many probabilities, of more classes than are written, only that of each row's likeliest is kept.
 const PROBABILITIES_KEPT: usize = 1 << 26;
@@ -85,8 +86,7 @@ impl Network {
                 return Err(Error::unsuited("a node", format!("{:?}", new[0]), expected));
             }
             let table = embeddings.val();
-            let mean =
-                ops::matmul(Tensor::ones([1, known.len()], &table.device()), table.clone())? / known.len() as f64;
+            let mean = ops::column_sums(table.clone())? / known.len() as f64;
             let table =
                 rows_of(&Tensor::cat(vec![table, mean], 0), chosen.into_iter().map(|row| row.unwrap_or(known.len())))?;
             *embeddings = Param::initialized(embeddings.id, table);
@@ -102,6 +102,19 @@ impl Network {
         }
     }
 
+    /// The linear layers of `appnp`, a batch of rows at a time.
+    fn row_by_row(&self, depth: usize, input: &ModelInput) -> Result<Tensor<2>> {
+        let all = self.embeddings.as_ref().map_or_else(|| input.features.clone(), Param::val);
+        let ([rows, width], are_counts) =
+            (all.dims(), self.config.preparation.bag_of_words && self.embeddings.is_none());
+        let length = (VALUES_IN_BATCH / width.max(self.config.hidden)).max(1);
+        let batch = |first: usize| {
+            let x = fetched(rows_of(&all, first..rows.min(first + length))?.into(), &self.device())?.typed()?;
+            self.on_rows(depth, if are_counts { as_frequencies(x)? } else { x }, input)
+        };
+        Ok(Tensor::cat((0..rows).step_by(length).map(batch).collect::<Result<_>>()?, 0))
+    }
+
     /// On one graph, whose word counts are yet to be divided by their sums.
     fn on_graph(&self, mut input: ModelInput, wanted: Wanted) -> Result<Tensor<2>> {
         let (config, device) = (&self.config, self.device());
@@ -114,9 +127,10 @@ impl Network {
         let (nodes, outputs) =
             (input.graph.num_nodes(), if wanted == Wanted::Embeddings { 0 } else { config.sizes.outputs });
         let values = nodes.saturating_mul(config.hidden.max(config.sizes.features).max(outputs));
-        if (config.sampled || values > VALUES_AT_ONCE) && config.architecture != Architecture::Appnp {
-            let depth = if wanted == Wanted::Embeddings { self.embedding_depth() } else { config.layers };
-            let last = if wanted == Wanted::Likeliest { likeliest } else { Ok };
+        let depth = if wanted == Wanted::Embeddings { self.embedding_depth() } else { config.layers };
+        let (is_large, last) =
+            (config.sampled || values > VALUES_AT_ONCE, if wanted == Wanted::Likeliest { likeliest } else { Ok });
+        if is_large && config.architecture != Architecture::Appnp {
             return Local::new(&input, self, &[usize::MAX])?.through_to(self, depth, last);
         }
         if device.memory_pool_usage().is_none() {
@@ -126,10 +140,14 @@ impl Network {
                 "train another model than appnp",
             )?;
         }
-        input.features = fetched(input.features.into(), &device)?.typed()?;
         for values in [&mut input.edge_weights, &mut input.edge_directions] {
             *values = values.take().map(|values| fetched(values.into(), &device)?.typed()).transpose()?;
         }
+        if is_large {
+            let x = self.after_layers(depth, self.row_by_row(depth, &input)?, &input)?;
+            return last(if wanted == Wanted::Embeddings { x } else { self.rescaled(x) });
+        }
+        input.features = fetched(input.features.into(), &device)?.typed()?;
         if config.preparation.bag_of_words {
             input.features = as_frequencies(input.features)?;
         }

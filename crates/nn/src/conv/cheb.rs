@@ -70,7 +70,7 @@ impl ChebConv {
         let mut sum = terms.next_back().ok_or(Error::setting("ChebConv's terms", 0, "at least 1"))??;
         let step = match self.degrees.is_dgl {
             true => Propagation::as_in_dgl(input, Endpoint::Dst, false)?,
-            false => Propagation::without_loops(input, &sum)?,
+            false => Propagation::without_loops(input)?,
         };
 
         // Clenshaw's recurrence, which propagates rows of the output's width.

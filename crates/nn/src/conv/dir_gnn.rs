@@ -66,7 +66,7 @@ impl<L: Module + Layer> Layer for DirGnnConv<L> {
     }
 
     fn reads(&self, extra: Extra) -> bool {
-        extra != Extra::Types && self.incoming.reads(extra)
+        !matches!(extra, Extra::Types | Extra::Focus) && self.incoming.reads(extra)
     }
 }
 

@@ -66,7 +66,8 @@ impl Layer for FaConv {
         let ([u, v], step) =
             (input.ends([width; 2])?, Propagation::as_set(input, self.normalize, self.add_self_loops)?);
         let gate = (src(&u).through(&self.gate_src) + dst(v).through(&self.gate_dst)).tanh().through(&self.dropout);
-        let out: Tensor<2> = (src(&u) * (gate * step.factor(&u)?)).reduce(&step.topology, Reduce::Sum)?;
+        let (edges, factors) = step.factors(input, &u)?;
+        let out: Tensor<2> = (src(&u) * (gate * factors)).reduce(&edges, Reduce::Sum)?;
         per_row(input.hop.num_dst(), edge(out) + edge(input.initial(width)?) * self.eps)
     }
 

@@ -3,7 +3,7 @@
 use crate::{
     attention::{Additive, AttentionWeights, Heads},
     kit::*,
-    math::{column_parts, head_dots, side_by_side},
+    math::head_dots,
 };
 
 /// The settings of a [`GatConv`].
@@ -126,16 +126,18 @@ impl GatConv {
         let dst_weight = self.dst_weight.as_ref().unwrap_or(&self.weight);
         let [u, v] = input.rows([self.weight.dims()[0], dst_weight.dims()[0]])?;
         let values = u.times(self.weight.val())?;
-        let (of_src, of_dst) = (head_dots(&self.attention_src)?, head_dots(&self.attention_dst)?);
+        // The product with a weight and then with the vectors, as one narrow weight.
+        let scoring = |weight: &Param<Tensor<2>>, vectors| head_dots(weight.val(), [vectors]).map(|[narrow]| narrow);
         let ends = match !input.nodes.is_pair() && !input.hop.is_block() && self.dst_weight.is_none() {
-            true => column_parts(ops::matmul(values.clone(), side_by_side([of_src, of_dst])?)?),
-            false => [ops::matmul(values.clone(), of_src)?, v.times(ops::matmul(dst_weight.val(), of_dst)?)?],
+            true => head_dots(values.clone(), [&self.attention_src, &self.attention_dst])?,
+            false => {
+                let [of_src] = head_dots(values.clone(), [&self.attention_src])?;
+                [of_src, v.times(scoring(dst_weight, &self.attention_dst)?)?]
+            }
         };
         let features = input.any_features(self.edge_weight.as_ref().map(|weight| weight.dims()[0]))?;
         let features_and_weight = match (features, &self.edge_weight, &self.attention_edge) {
-            (Some(features), Some(weight), Some(vectors)) => {
-                Some((features, ops::matmul(weight.val(), head_dots(vectors)?)?))
-            }
+            (Some(features), Some(weight), Some(vectors)) => Some((features, scoring(weight, vectors)?)),
             _ => None,
         };
         Ok(Additive { input, heads, adds_loops, negative_slope, ends, features_and_weight, vectors: None, values })
@@ -148,7 +150,7 @@ impl Layer for GatConv {
     }
 
     fn reads(&self, extra: Extra) -> bool {
-        extra == Extra::Features
+        matches!(extra, Extra::Features | Extra::Focus)
     }
 }
 

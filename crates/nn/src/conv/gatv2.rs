@@ -119,7 +119,7 @@ impl Layer for Gatv2Conv {
     }
 
     fn reads(&self, extra: Extra) -> bool {
-        extra == Extra::Features
+        matches!(extra, Extra::Features | Extra::Focus)
     }
 }
 

@@ -98,11 +98,11 @@ impl Layer for GcnConv {
             None => (Propagation::normalized(input, self.add_self_loops)?, input.single(d_input)?),
             Some(scales) => (Propagation::scaled(input, scales, self.add_self_loops)?, input.sources(d_input)?),
         };
-        with_bias(step.around(1, x, self.weight.val())?, &self.bias)
+        step.around(1, x, self.weight.val(), self.bias.as_ref().map(Param::val))
     }
 
     fn reads(&self, extra: Extra) -> bool {
-        extra == Extra::Weights
+        matches!(extra, Extra::Weights | Extra::Focus)
     }
 }
 

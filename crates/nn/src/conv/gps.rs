@@ -105,6 +105,6 @@ impl<L: Module + Layer> Layer for GpsConv<L> {
     }
 
     fn reads(&self, extra: Extra) -> bool {
-        extra == Extra::Batch || self.local.as_ref().is_some_and(|local| local.reads(extra))
+        extra == Extra::Batch || extra != Extra::Focus && self.local.as_ref().is_some_and(|local| local.reads(extra))
     }
 }

@@ -1,7 +1,7 @@
 //! The convolution of Morris et al., "Weisfeiler and Leman Go Neural: Higher-order Graph Neural
 //! Networks", 2019.
 
-use crate::{kit::*, propagate::Propagation, sampled::standing_for_all};
+use crate::{kit::*, propagate::with_root};
 
 /// The settings of a [`GraphConv`].
 #[derive(Config, Debug)]
@@ -53,13 +53,17 @@ pub struct GraphConv {
 impl Layer for GraphConv {
     fn compute(&self, input: &Inputs) -> Result<Tensor<2>> {
         let [u, v] = input.rows([&self.neighbors, &self.root].map(d_input))?;
-        let out = Propagation::new(input, self.reduce)?.around(1, u, self.neighbors.weight.val())?;
-        let out = with_bias(standing_for_all(&input.hop, self.reduce, out)?, &self.neighbors.bias)?;
-        add(out, v.through(&self.root)?)
+        let Linear { weight, bias } = &self.neighbors;
+        with_root(
+            (input, self.reduce),
+            (u, weight.val(), bias.as_ref().map(Param::val)),
+            Some((v, self.root.weight.val())),
+            input.has_one_set(),
+        )
     }
 
     fn reads(&self, extra: Extra) -> bool {
-        extra == Extra::Weights
+        matches!(extra, Extra::Weights | Extra::Focus)
     }
 }
 

@@ -3,17 +3,11 @@
 use std::collections::BTreeMap;
 
 use embergraph_graph_core::{Graph, Relation, Relations};
-use embergraph_kernels::{Selection, Topology, checked_count};
+use embergraph_kernels::{Cache, Identity, RawIndex, Selection, Topology, checked_count};
 use embergraph_tensor::{DynTensor, Unchecked};
 
 use super::node_types::{incoming, input_of, of_destinations, projected};
-use crate::{
-    attention::Heads,
-    keyed::Keyed,
-    kit::*,
-    math::{block_diagonal, column_parts},
-    rowwise::blend,
-};
+use crate::{attention::Heads, keyed::Keyed, kit::*, math::column_parts, rowwise::blend};
 
 /// The settings of an [`HgtConv`].
 #[derive(Config, Debug)]
@@ -77,13 +71,23 @@ pub struct HgtConv {
 
 /// The edges of relations into one node type, with the sources of each after those of the one before.
 fn joined(relations: &[Relation]) -> Result<Topology> {
-    let mut all = relations[0].topology()?.clone();
-    for relation in &relations[1..] {
-        let (before, more) = (all.num_src(), relation.topology()?);
+    /// It is kept with the first, for as long as the others stay the same.
+    #[derive(Default)]
+    struct Joined(Cache<Vec<Identity>, Result<Topology>>);
+
+    let (first, others) =
+        (relations[0].topology()?, relations[1..].iter().map(Edges::topology).collect::<Result<Vec<_>>>()?);
+    let append = |mut all: Topology, more: &&Topology| {
+        let before = all.num_src();
         let sources = checked_count("nodes", before + more.num_src())?;
         all.append(&Topology::new(sources, all.num_dst(), more.edges().map(|(src, _)| before + src), more.dst())?)?;
+        Ok(all)
+    };
+    if others.is_empty() {
+        return Ok(first.clone());
     }
-    Ok(all)
+    let key = others.iter().map(|edges| edges.identity()).collect();
+    first.derived(Joined::default).0.only(key, || others.iter().try_fold(first.clone(), append))
 }
 
 impl HgtConv {
@@ -120,8 +124,8 @@ impl HgtConv {
             let maps = |all: &Param<Tensor<3>>| ops::rows::gather(all.val().into(), &own)?.typed::<3, _>();
             let scales = prior.val().reshape([heads, 1, 1]) / (self.heads.width as f64).sqrt();
             let [key, _, value] = projected[relation.name().0].clone();
-            keys.push(ops::matmul(key, block_diagonal(maps(&self.key_maps)? * scales)?)?.into());
-            values.push(ops::matmul(value, block_diagonal(maps(&self.value_maps)?)?)?.into());
+            keys.push(ops::matmul_by_head(key, maps(&self.key_maps)? * scales)?.into());
+            values.push(ops::matmul_by_head(value, maps(&self.value_maps)?)?.into());
         }
         let queries = of_destinations(&relations[0], projected[relations[0].name().2][1].clone())?;
         let scores = self.heads.dots(src(DynTensor::cat(keys)), dst(queries));

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use embergraph_graph_core::{Relation, Relations};
 
-use crate::{keyed::Keyed, kit::*, nodes::Rows, sampled::first_rows};
+use crate::{keyed::Keyed, kit::*, rows::Rows, sampled::first_rows};
 
 pub(super) type ByType = BTreeMap<String, Tensor<2>>;
 

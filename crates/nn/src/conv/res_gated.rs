@@ -1,6 +1,6 @@
 //! Bresson and Laurent, "Residual Gated Graph ConvNets", 2017.
 
-use crate::{kit::*, nodes::Rows};
+use crate::{kit::*, rows::Rows};
 
 /// The settings of a [`ResGatedConv`].
 #[derive(Config, Debug)]

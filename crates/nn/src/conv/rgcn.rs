@@ -1,8 +1,9 @@
 //! Relational graph convolution: Schlichtkrull et al., "Modeling Relational Data with Graph
 //! Convolutional Networks", 2018.
 
+use burn::tensor::DType;
 use embergraph_kernels::ops::Factor;
-use embergraph_tensor::Unchecked;
+use embergraph_tensor::{DynTensor, Unchecked};
 
 use crate::{kit::*, math::reshape, propagate::Propagation, sampled::standing_for_all, types::Slots};
 
@@ -90,8 +91,10 @@ impl Layer for RgcnConv {
             None => (input.sources(d_input)?, None),
         };
         let (rows, step) = (slots.incoming.num_dst(), Propagation::along(&slots.incoming, input, self.reduce)?);
+        let dtype = if u.dtype().size() == 2 && weights.dtype() == DType::F32 { u.dtype() } else { weights.dtype() };
         let blocks = reshape(step.apply(u.dense()?)?, [rows / slots.height, slots.height, d_input])?;
-        let (blocks, weights) = ((Factor::of(0), blocks.into()), (Factor::of(1), weights.into()));
+        let (blocks, weights) =
+            ((Factor::of(0), blocks.into()), (Factor::of(1), DynTensor::from(weights).cast(dtype)?));
         let products = ops::block_products(input.layer, &slots.blocks, blocks, weights)?;
         let out = ops::aggregate(&slots.outgoing, Reduce::Sum, products.reshape(&[rows, d_output]).typed()?)?;
         with_bias(own.into_iter().try_fold(standing_for_all(&input.hop, self.reduce, out)?, add)?, &self.bias)

@@ -3,10 +3,9 @@
 use crate::{
     kit::*,
     math::{filled, map, relu},
-    nodes::Rows,
-    propagate::Propagation,
+    propagate::with_root,
+    rows::Rows,
     rowwise::length,
-    sampled::standing_for_all,
 };
 
 /// How a [`SageConv`] combines a node's neighbours.
@@ -88,14 +87,16 @@ pub struct SageConv {
 }
 
 impl SageConv {
-    fn of_neighbors(&self, input: &Inputs, x: Rows) -> Result<Tensor<2>> {
+    /// With the bias, unless the mean of `Gcn` is yet to be taken.
+    fn with_own(&self, input: &Inputs, x: Rows, own: Option<(Rows, Tensor<2>)>) -> Result<Tensor<2>> {
         let reduce = match self.aggregator {
             SageAggregator::Mean => Reduce::Mean,
             SageAggregator::Sum | SageAggregator::Gcn => Reduce::Sum,
             SageAggregator::Max => Reduce::Max,
         };
         let x = self.projection.iter().try_fold(x, |x, projection| relu(x.through(projection)?).map(Rows::Dense))?;
-        standing_for_all(&input.hop, reduce, Propagation::new(input, reduce)?.around(1, x, self.weight.val())?)
+        let bias = self.bias.as_ref().filter(|_| self.aggregator != SageAggregator::Gcn).map(Param::val);
+        with_root((input, reduce), (x, self.weight.val(), bias), own, input.has_one_set() && self.projection.is_none())
     }
 }
 
@@ -106,20 +107,19 @@ impl Layer for SageConv {
         let mut out = match own_weight {
             Some(own_weight) => {
                 let [u, v] = input.rows([d_input, own_weight.dims()[0]])?;
-                add(self.of_neighbors(input, u)?, v.times(own_weight.val())?)?
+                self.with_own(input, u, Some((v, own_weight.val())))?
             }
-            None => self.of_neighbors(input, input.sources(d_input)?)?,
+            None => self.with_own(input, input.sources(d_input)?, None)?,
         };
         if is_gcn {
             let degrees = input.reduce(src(filled(&out, [hop.num_src(), 1], 1.0)?), Reduce::Sum)?;
-            out = map(out, |out| out / (degrees + 1.0));
+            out = with_bias(map(out, |out| out / (degrees + 1.0)), &self.bias)?;
         }
-        let out = with_bias(out, &self.bias)?;
         if self.normalize { per_row(hop.num_dst(), edge(&out) / length(&edge(&out), out.dtype())) } else { Ok(out) }
     }
 
     fn reads(&self, extra: Extra) -> bool {
-        extra == Extra::Weights
+        matches!(extra, Extra::Weights | Extra::Focus)
     }
 }
 

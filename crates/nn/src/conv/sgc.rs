@@ -59,7 +59,7 @@ impl Layer for SgcConv {
         input.over_hops(self.hops, |input| {
             let x = input.single(d_input(&self.linear))?;
             let step = self.degrees.propagation(input, Endpoint::Dst, self.add_self_loops)?;
-            with_bias(step.around(self.hops, x, self.linear.weight.val())?, &self.linear.bias)
+            step.around(self.hops, x, self.linear.weight.val(), self.linear.bias.as_ref().map(Param::val))
         })
     }
 

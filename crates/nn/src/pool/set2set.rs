@@ -5,8 +5,8 @@ use embergraph_graph_core::Graph;
 use crate::{
     kit::*,
     math::{filled, side_by_side},
-    nodes::Rows,
     recurrent::Cell,
+    rows::Rows,
 };
 
 /// The settings of a [`Set2Set`].

@@ -7,7 +7,7 @@ use embergraph_tensor::DynTensor;
 use crate::{
     kit::*,
     math::reshape,
-    nodes::Rows,
+    rows::Rows,
     rowwise::{length, without_part},
 };
 

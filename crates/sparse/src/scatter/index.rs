@@ -1,12 +1,12 @@
 //! Preparing an index: every form becomes one key for each row of a matrix.
 
 use embergraph_error::{Error, Result};
-use embergraph_kernels::{Selection, Topology, checked_count};
+use embergraph_kernels::{RawIndex, Selection, Topology, checked_count};
 
 use crate::{
     Indices,
     groups::Groups,
-    indices::{check_sorted, expand_offsets, read},
+    indices::{check_sorted, read},
 };
 
 /// An index that is checked and sorted once, for any number of calls on any device. A clone shares it.
@@ -82,16 +82,19 @@ impl ScatterIndex {
         }
         shape[dim] = length;
         let (rows, size) = (count("elements", shape.iter().copied())?, run.saturating_sub(1));
-        let groups = count("groups", shape[..dim].iter().copied().chain([size]))?;
+        count("groups", shape[..dim].iter().copied().chain([size]))?;
 
-        let batches = offsets.chunks(run.max(1)).enumerate();
+        let batches = offsets.chunks(run.max(1));
         let spans = batches
             .clone()
+            .enumerate()
             .map(|(batch, offsets)| batch * length + offsets[0] as usize..batch * length + offsets[size] as usize);
-        let mut keys = Vec::with_capacity(spans.clone().map(|span| span.len()).sum());
-        batches.for_each(|(batch, offsets)| expand_offsets(offsets, batch * size, &mut keys));
-        let covered = (keys.len() < rows).then(|| Selection::new("row", spans.flatten(), rows)).transpose()?;
-        Ok(Self { covered, stretches: false, ..Self::of_keys(&shape, dim, size, Topology::of_groups(keys, groups)?) })
+        let lengths =
+            batches.flat_map(|offsets| offsets.windows(2).map(|bounds| (bounds[1] - bounds[0]) as usize));
+        let segments = Topology::of_segments(lengths)?;
+        let covered =
+            (segments.num_edges() < rows).then(|| Selection::new("row", spans.flatten(), rows)).transpose()?;
+        Ok(Self { covered, stretches: false, ..Self::of_keys(&shape, dim, size, segments) })
     }
 
     /// The number of groups along the axis.

@@ -12,11 +12,9 @@ use crate::{
 };
 
 struct Nodes {
-    input: ModelInput,
-    training_input: ModelInput,
     objective: Objective,
-    training: Truth,
-    held_out: [Truth; 2],
+    training: (ModelInput, Truth),
+    held_out: [(ModelInput, Truth); 2],
 }
 
 impl<M: Model> Task<M> for Nodes {
@@ -25,11 +23,12 @@ impl<M: Model> Task<M> for Nodes {
     }
 
     fn train<'p>(&self, pass: Pass<'p, M>) -> Result<Pass<'p, M>> {
-        pass.over_batches(1, |model, _, _| self.objective.loss(model.forward(&self.training_input)?, &self.training))
+        pass.over_batches(1, |model, _, _| self.objective.loss(model.forward(&self.training.0)?, &self.training.1))
     }
 
     fn evaluate(&self, model: &M, part: HeldOut) -> Result<(f64, Metrics)> {
-        self.objective.evaluate(model.forward(&self.input)?, &self.held_out[part as usize])
+        let (input, truth) = &self.held_out[part as usize];
+        self.objective.evaluate(model.forward(input)?, truth)
     }
 
     fn default_metric(&self) -> Metric {
@@ -37,7 +36,7 @@ impl<M: Model> Task<M> for Nodes {
     }
 
     fn baseline(&self) -> Result<Baseline> {
-        Ok(self.objective.baseline(&self.held_out[1].targets))
+        Ok(self.objective.baseline(&self.held_out[1].1.targets))
     }
 }
 
@@ -73,11 +72,12 @@ pub fn train_nodes_watched<M: Model>(
     }
     let (split, input) = (data.split(config.seed), ModelInput::of_nodes(data)?);
     check_split("node", &split, data.targets.num_rows())?;
-    let [training, validation, test] =
-        [split.train, split.val, split.test].map(|nodes| Truth::of_rows(&data.targets, &nodes));
-    let (training, held_out) = (training?, [validation?, test?]);
-    let objective = Objective::new(&training.targets, &held_out[0].targets, squashes, data.metric);
-    let (training_input, input) = (input.clone().for_training().reused(), input.reused());
-    let task = Nodes { training_input, input, objective, training, held_out };
+    let part = |input: &ModelInput, nodes: Vec<usize>| {
+        Truth::of_rows(&data.targets, &nodes).map(|truth| (input.reading(nodes), truth))
+    };
+    let (training, input) = (part(&input.clone().for_training().reused(), split.train)?, input.reused());
+    let held_out = [part(&input, split.val)?, part(&input, split.test)?];
+    let objective = Objective::new(&training.1.targets, &held_out[0].1.targets, squashes, data.metric);
+    let task = Nodes { objective, training, held_out };
     train_task(model, &task, config, watch)
 }

@@ -36,8 +36,9 @@ use super::{
 };
 use crate::{
     Endpoint, Topology,
-    memory::{Scattered, share_out},
+    memory::Scattered,
     program::{Op, Pass, Place},
+    threads::share_out,
 };
 
 fn requested<'a, T: Real>(code: &Code<'a, T>, outputs: &[Vec<T>]) -> Vec<Table<'a>> {

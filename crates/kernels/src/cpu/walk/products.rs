@@ -77,7 +77,13 @@ impl<T: Real> Typed<'_, T> {
             touched[matrix] = true;
             let length = runs.len().div_ceil(runs.len().div_ceil(SIDE));
             for top in runs.clone().step_by(length) {
-                let rhs = Factor { data: &right[top * columns..], stride: columns, between: SIDE, columns };
+                let rhs = Factor {
+                    data: &right[top * columns..],
+                    stride: columns,
+                    between: SIDE,
+                    columns,
+                    out_width: columns,
+                };
                 for first in (0..height).step_by(SIDE) {
                     let lhs = Left { data: &left[top * height + first..], down: 1, along: height };
                     let block = Block { lhs, rows: SIDE.min(height - first), steps: length.min(runs.end - top) };

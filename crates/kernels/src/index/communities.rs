@@ -5,7 +5,8 @@
 const MOST_SWEEPS: usize = 6;
 
 /// Undirected edges with weights. Each stands at both its ends.
-pub(super) struct Links {
+#[derive(Debug)]
+pub struct Links {
     offsets: Vec<usize>,
     /// Neighbours and weights, without loops.
     entries: Vec<(u32, f32)>,
@@ -45,11 +46,14 @@ fn sorted_by_key<K: Ord>(nodes: usize, key: impl Fn(usize) -> K) -> Vec<u32> {
     order
 }
 
-impl Links {
-    pub fn new() -> Self {
+impl Default for Links {
+    fn default() -> Self {
         Self { offsets: vec![0], entries: Vec::new(), volumes: Vec::new() }
     }
+}
 
+impl Links {
+    /// Adds the next node, with its neighbours and their weights.
     pub fn add_node(&mut self, entries: impl Iterator<Item = (u32, f32)>) {
         let (node, mut volume) = (self.volumes.len() as u32, 0.0);
         let entries = entries.inspect(|&(_, weight)| volume += f64::from(weight));
@@ -96,7 +100,7 @@ impl Links {
         for (number, members) in (0..).zip(communities()) {
             members.iter().for_each(|&node| community_of[node as usize] = number);
         }
-        let (mut coarse, mut tally) = (Self::new(), Tally::new(old.len()));
+        let (mut coarse, mut tally) = (Self::default(), Tally::new(old.len()));
         for (number, members) in communities().enumerate() {
             members.iter().for_each(|&node| tally.add(self.at(node as usize), community_of));
             coarse.add_node(tally.drain());
