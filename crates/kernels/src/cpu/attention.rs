@@ -10,7 +10,7 @@ use super::{
     gather::Gathered,
     matrix::Matrix,
     outlet::{Buffer, Outlet},
-    simd::{Real, Vector},
+    simd::{Real, Vector, WIDEST},
     softmax::{inverse_of, merged, shift_of},
     sums::{DOTS, SCALED, SUMS, Terms},
     table::Table,
@@ -20,6 +20,7 @@ use super::{
 use crate::{
     index::Adjacency,
     kernel::{Attention, Lookup},
+    memory::{FAR, prefetch},
 };
 
 /// A destination's statistics are these four runs of one number per head.
@@ -49,6 +50,23 @@ struct Weights<T> {
     /// `a d m`, unless nothing is dropped.
     both: Option<Vec<T>>,
     deltas: Vec<T>,
+}
+
+/// The statistics of each edge's neighbour.
+#[inline(always)]
+fn in_fours<T: Real>(statistics: Matrix<T>, part: &Part) -> Vec<T> {
+    let (heads, fours, rows) =
+        (statistics.width / 4, statistics.data.as_chunks::<4>().0, Gathered::new(statistics.into(), part.neighbors));
+    let mut packed = vec![[T::zero(); 4]; part.edges * heads + WIDEST];
+    for (position, row) in packed.chunks_exact_mut(heads).take(part.edges).enumerate() {
+        let start = rows.start(position) / 4;
+        match heads {
+            1 => row[0] = fours[start],
+            4 => row[..4].copy_from_slice(&fours[start..start + 4]),
+            _ => row.copy_from_slice(&fours[start..start + heads]),
+        }
+    }
+    packed.into_flattened()
 }
 
 impl<T: Real> Scores<'_, T> {
@@ -87,31 +105,66 @@ impl<T: Real> Scores<'_, T> {
         }
     }
 
+    /// Packs what `visit`, which must be `#[inline(always)]`, gives for each vector of each edge's heads, from where that is
+    /// in both `tables`. One loop over all edges hides the most misses.
+    #[inline(always)]
+    fn per_edge<S: Simd, const N: usize>(
+        &self,
+        tables: [(Matrix<T>, &[u32]); 2],
+        edges: usize,
+        visit: impl Fn([usize; 2]) -> [Vector<T, S>; N],
+    ) -> [Vec<T>; N] {
+        let ([(own, owners), (far, neighbors)], heads) = (tables, self.heads);
+        let later = neighbors.get(FAR..FAR + edges).unwrap_or(neighbors);
+        let mut outs = [edges; N].map(|edges| self.scratch::<S>(edges));
+        let starts = outs.each_mut().map(|out| out.as_mut_ptr());
+        for first in self.vectors::<S>() {
+            for (position, ((&row, &neighbor), &later)) in owners[..edges].iter().zip(neighbors).zip(later).enumerate()
+            {
+                prefetch(far.data, later as usize * far.width + first);
+                let vectors = visit([row as usize * own.width + first, neighbor as usize * far.width + first]);
+                for output in 0..N {
+                    // SAFETY: a scratch has room for a whole vector from each head of each edge.
+                    unsafe {
+                        starts[output]
+                            .add(position * heads + first)
+                            .cast::<T::Register<S>>()
+                            .write_unaligned(vectors[output].0)
+                    };
+                }
+            }
+        }
+        outs
+    }
+
     /// For the backward pass, whose runs are sources if `OUTGOING`.
     #[inline(always)]
     fn weights<S: Simd, const OUTGOING: bool>(&self, simd: S, part: &Part, statistics: Matrix<T>) -> Weights<T> {
         let (heads, lanes) = (self.heads, Vector::<T, S>::LANES);
-        let [own, far] = if OUTGOING { [self.of_sources, statistics] } else { [statistics, self.of_sources] };
-        let far = Gathered::new(far.into(), part.neighbors);
-        let [mut sums, mut shifts, mut factors] = [part.edges; 3].map(|edges| self.scratch::<S>(edges));
-        let mut deltas = self.scratch::<S>(if OUTGOING { part.edges } else { 0 });
-        for (index, (run, span)) in part.spans().enumerate() {
-            part.prefetch_own(index, &own.into());
-            for first in self.vectors::<S>() {
-                for position in span.clone() {
-                    let (own, far, at) =
-                        (run.row as usize * own.width + first, far.start(position) + first, position * heads + first);
-                    let [src, dst] = if OUTGOING { [own, far] } else { [far, own] };
-                    let score = Vector::load(simd, statistics.data, dst + SCORE * heads);
-                    (score + Vector::load(simd, self.of_sources.data, src)).store(&mut sums[at..at + lanes]);
-                    Vector::load(simd, statistics.data, dst + SHIFT * heads).store(&mut shifts[at..at + lanes]);
-                    Vector::load(simd, statistics.data, dst + FACTOR * heads).store(&mut factors[at..at + lanes]);
-                    if OUTGOING {
-                        Vector::load(simd, statistics.data, dst + DELTA * heads).store(&mut deltas[at..at + lanes]);
-                    }
-                }
-            }
-        }
+        let (owners, of_sources) = (part.for_edges(|_, run| run.row), self.of_sources);
+        let own = if OUTGOING { of_sources } else { statistics };
+        part.runs.iter().for_each(|run| prefetch(own.data, run.row as usize * own.width));
+        // Where they lie, a vector from the last of a row's statistics would fetch the next row's line too.
+        let packed = OUTGOING.then(|| (in_fours(statistics, part), Vec::from_iter(0..part.edges as u32)));
+        let (statistics, far) = match &packed {
+            Some((data, positions)) => (&data[..], (Matrix { data, ..statistics }, &positions[..])),
+            None => (statistics.data, (of_sources, part.neighbors)),
+        };
+        let of_sources = of_sources.data;
+        let [mut sums, mut shifts, mut factors, deltas] = self.per_edge(
+            [(own, &owners), far],
+            part.edges,
+            #[inline(always)]
+            |[own, far]| {
+                let [src, dst] = if OUTGOING { [own, far] } else { [far, own] };
+                [
+                    Vector::load(simd, statistics, dst + SCORE * heads) + Vector::load(simd, of_sources, src),
+                    Vector::load(simd, statistics, dst + SHIFT * heads),
+                    Vector::load(simd, statistics, dst + FACTOR * heads),
+                    Vector::load(simd, statistics, dst + DELTA * heads),
+                ]
+            },
+        );
         for at in (0..part.edges * heads).step_by(lanes) {
             let (sum, shift) = (Vector::load(simd, &sums, at), Vector::load(simd, &shifts, at));
             let weight = (sum * self.slope(sum) - shift).exp_nonpositive() * Vector::load(simd, &factors, at);
@@ -140,30 +193,38 @@ impl<T: Real> Visit<T, 2> for Forward<'_, T> {
     #[inline(always)]
     fn run<S: Simd>(&self, simd: S, part: &Part, [out, statistics]: &mut [Batch<T>; 2]) {
         let (scores, heads, lanes) = (self.scores, self.scores.heads, Vector::<T, S>::LANES);
-        let sources = Gathered::new(scores.of_sources.into(), part.neighbors);
-        let (mut weights, [mut shifts, mut inverses]) =
-            (scores.scratch::<S>(part.edges), [part.runs.len(); 2].map(|runs| scores.scratch::<S>(runs)));
-        let mut own_scores = Vec::new();
-        for (index, (run, span)) in part.spans().enumerate() {
-            part.prefetch_own(index, &self.dst_scores.into());
-            for first in scores.vectors::<S>() {
-                let own = Vector::load(simd, self.dst_scores.data, run.row as usize * heads + first);
+        let (of_dst, of_src, owners) = (self.dst_scores, scores.of_sources, part.for_edges(|_, run| run.row));
+        part.runs.iter().for_each(|run| prefetch(of_dst.data, run.row as usize * heads));
+        let [own_scores] = scores.per_edge(
+            [(of_dst, &owners), (of_src, part.neighbors)],
+            part.edges,
+            #[inline(always)]
+            |[dst, src]| {
+                let sum = Vector::load(simd, of_dst.data, dst) + Vector::load(simd, of_src.data, src);
+                [sum * scores.slope(sum)]
+            },
+        );
+        let [mut shifts, mut inverses] = [part.runs.len(); 2].map(|runs| scores.scratch::<S>(runs));
+        for first in scores.vectors::<S>() {
+            for (index, (_, span)) in part.spans().enumerate() {
                 let mut largest = Vector::splat(simd, T::neg_infinity());
-                own_scores.clear();
-                for position in span.clone() {
-                    let sum = own + Vector::load(simd, scores.of_sources.data, sources.start(position) + first);
-                    largest = largest.max(sum * scores.slope(sum));
-                    own_scores.push(sum * scores.slope(sum));
+                for position in span {
+                    largest = largest.max(Vector::load(simd, &own_scores, position * heads + first));
                 }
-                let shift = shift_of(simd, largest);
-                shift.store(&mut shifts[index * heads + first..][..lanes]);
-                for (position, &score) in span.clone().zip(&own_scores) {
-                    (score - shift).store(&mut weights[position * heads + first..][..lanes]);
-                }
+                shift_of(simd, largest).store(&mut shifts[index * heads + first..][..lanes]);
             }
         }
+        let (places, of_runs) = (part.for_edges(|index, _| index as u32), Matrix { data: &shifts, width: heads });
+        let [mut weights] = scores.per_edge(
+            [(of_runs, &places); 2],
+            part.edges,
+            #[inline(always)]
+            |[run, _]| [Vector::load(simd, of_runs.data, run)],
+        );
         for at in (0..part.edges * heads).step_by(lanes) {
-            Vector::load(simd, &weights, at).exp_nonpositive().store(&mut weights[at..at + lanes]);
+            (Vector::load(simd, &own_scores, at) - Vector::load(simd, &weights, at))
+                .exp_nonpositive()
+                .store(&mut weights[at..at + lanes]);
         }
         for (index, (run, span)) in part.spans().enumerate() {
             let statistics = statistics.next();
@@ -183,7 +244,7 @@ impl<T: Real> Visit<T, 2> for Forward<'_, T> {
         if scores.attention.mask.drops_any() {
             scores.drop_from(part, &mut weights);
         }
-        let terms = Terms { factors: &weights, scales: &inverses, ..Terms::of(self.values, part.neighbors, heads) };
+        let terms = Terms { factors: &weights, scales: &inverses, ..Terms::of(self.values, Lookup::Neighbor, heads) };
         terms.pass::<S, { SUMS | SCALED }>(simd, part, Some(out), &mut []);
     }
 
@@ -233,7 +294,7 @@ impl<T: Real> Visit<T, 1> for Backward<'_, T> {
         let (scores, heads) = (self.scores, self.scores.heads);
         let (weights, mut dots) =
             (scores.weights::<S, false>(simd, part, self.statistics), scores.scratch::<S>(part.edges));
-        Terms { own: self.grad, ..Terms::of(self.values, part.neighbors, heads) }
+        Terms { own: self.grad, ..Terms::of(self.values, Lookup::Neighbor, heads) }
             .pass::<S, DOTS>(simd, part, None, &mut dots);
         let both = weights.both.as_ref().unwrap_or(&weights.sloped);
         for (_, span) in part.spans() {
@@ -261,7 +322,7 @@ impl<T: Real> Visit<T, 2> for Backward<'_, T> {
         let (scores, heads) = (self.scores, self.scores.heads);
         let (weights, mut dots) =
             (scores.weights::<S, true>(simd, part, self.statistics), scores.scratch::<S>(part.edges));
-        let terms = Terms { factors: &weights.kept, own: self.values, ..Terms::of(self.grad, part.neighbors, heads) };
+        let terms = Terms { factors: &weights.kept, own: self.values, ..Terms::of(self.grad, Lookup::Neighbor, heads) };
         terms.pass::<S, { SUMS | SCALED | DOTS }>(simd, part, Some(values_grad), &mut dots);
         let both = weights.both.as_ref().unwrap_or(&weights.sloped);
         for (((term, &both), &sloped), &delta) in dots.iter_mut().zip(both).zip(&weights.sloped).zip(&weights.deltas) {

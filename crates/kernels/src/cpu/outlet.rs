@@ -143,13 +143,20 @@ impl<'a, T: Real> Outlet<'a, T> {
             .map(Option::unwrap_or_default)
     }
 
-    /// Finishes and writes the present band of the rows from `top` on, which are several only if it has all columns.
+    /// Finishes and writes some `columns` of the rows from `top` on, which are several only if those are all.
     ///
     /// # Safety
-    /// No other thread may put the same rows. This one must call [`settle`] before it lets another see them.
+    /// No other thread may put the same elements. This one must call [`settle`] before it lets another see them.
     #[inline(always)]
-    pub unsafe fn put<S: Simd>(&self, simd: S, top: usize, values: &mut [T], scratch: &mut Vec<T>) {
-        let (columns, Finish { scales, gate, addend, bias }) = (self.columns(), &self.finish);
+    pub unsafe fn put<S: Simd>(
+        &self,
+        simd: S,
+        top: usize,
+        columns: Range<usize>,
+        values: &mut [T],
+        scratch: &mut Vec<T>,
+    ) {
+        let Finish { scales, gate, addend, bias } = &self.finish;
         let span = top * self.width + columns.start..top * self.width + columns.start + values.len();
         assert!(span.end <= self.rows * self.width && (values.len() == columns.len() || columns.len() == self.width));
         if let Some(scales) = scales {
@@ -213,19 +220,27 @@ impl<'a, T: Real> Outlet<'a, T> {
     #[inline(always)]
     unsafe fn write(&self, bytes: &[u8], offset: usize) {
         let target = self.start.wrapping_add(offset);
-        let is_large = self.rows * self.width * size_of::<T>() >= STREAMED_BYTES && !self.holds_addend;
-        // SAFETY: see above. SSE2 is part of x86-64, and the target of its stores is aligned.
+        // SAFETY: see above.
         unsafe {
-            if cfg!(target_arch = "x86_64") && is_large && (target.addr() | bytes.len()).is_multiple_of(LINE) {
-                #[cfg(target_arch = "x86_64")]
-                for at in (0..bytes.len()).step_by(16) {
-                    use std::arch::x86_64::{_mm_loadu_si128, _mm_stream_si128};
-                    _mm_stream_si128(target.add(at).cast(), _mm_loadu_si128(bytes.as_ptr().add(at).cast()));
-                }
-            } else {
-                target.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
+            match self.streams() && (target.addr() | bytes.len()).is_multiple_of(LINE) {
+                true => stream(bytes, target),
+                false => target.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()),
             }
         }
+    }
+
+    pub fn streams(&self) -> bool {
+        self.rows * self.width * size_of::<T>() >= STREAMED_BYTES && !self.holds_addend
+    }
+
+    /// Where its present band starts, its width, and the scales and the band's bias or else nothing: if that is all that
+    /// finishing takes, and all is in full precision.
+    pub fn plain(&self) -> Option<(*mut T, usize, [&[T]; 2])> {
+        let Finish { scales, gate: None, addend: None, bias } = self.finish else { return None };
+        let scales = scales.map_or(Some(&[][..]), |scales| scales.as_slice())?;
+        let bias = bias.map_or(Some(&[][..]), |bias| bias.as_slice()?.get(self.columns()))?;
+        let is_plain = self.half().is_none() && !self.holds_addend && self.divisors.is_none();
+        is_plain.then(|| (self.start.cast::<T>().wrapping_add(self.done), self.width, [scales, bias]))
     }
 
     /// # Safety
@@ -271,7 +286,7 @@ impl<'a, T: Real> Outlet<'a, T> {
             #[inline(always)]
             fn with_simd<S: Simd>(self, simd: S) {
                 // SAFETY: each range goes to one thread, which settles below.
-                unsafe { self.0.put(simd, self.1, self.2, self.3) }
+                unsafe { self.0.put(simd, self.1, self.0.columns(), self.2, self.3) }
             }
         }
 
@@ -289,6 +304,23 @@ impl<'a, T: Real> Outlet<'a, T> {
         // SAFETY: the ranges cover all rows.
         unsafe { self.end_band() };
         self.into_buffer()
+    }
+}
+
+/// Copies past the cache, where the processor can.
+///
+/// # Safety
+/// `target` must have room, and it and the length must be multiples of 16. [`settle`] must follow.
+#[inline(always)]
+pub(super) unsafe fn stream(bytes: &[u8], target: *mut u8) {
+    // SAFETY: see above. SSE2 is part of x86-64.
+    unsafe {
+        #[cfg(target_arch = "x86_64")]
+        for (at, bytes) in bytes.as_chunks::<16>().0.iter().enumerate() {
+            std::arch::x86_64::_mm_stream_si128(target.add(16 * at).cast(), pulp::cast(*bytes));
+        }
+        #[cfg(not(target_arch = "x86_64"))]
+        target.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
     }
 }
 

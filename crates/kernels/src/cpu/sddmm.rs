@@ -131,7 +131,7 @@ impl<T: Real> Visit<T, 0> for EdgeDot<'_, T> {
     #[inline(always)]
     fn run<S: Simd>(&self, simd: S, part: &Part, _: &mut [Batch<T>; 0]) {
         let mut dots = vec![T::zero(); part.edges * self.groups];
-        Terms { own: self.own, ..Terms::of(self.table, part.neighbors, self.groups) }
+        Terms { own: self.own, ..Terms::of(self.table, Lookup::Neighbor, self.groups) }
             .pass::<S, DOTS>(simd, part, None, &mut dots);
         // SAFETY: the edge ids are a permutation, and each run is visited by one task.
         unsafe { unpack(&dots, self.groups, &part.edge_ids[..part.edges], &self.out) };

@@ -173,11 +173,12 @@ impl<T: Real, S: Simd> Vector<T, S> {
     /// Writes as many lanes as `out` has room for.
     #[inline(always)]
     pub fn store(self, out: &mut [T]) {
+        if out.len() >= Self::LANES {
+            // SAFETY: there is room. Through a slice of the lanes, the register would first go to the stack.
+            return unsafe { out.as_mut_ptr().cast::<T::Register<S>>().write_unaligned(self.0) };
+        }
         let register = [self.0];
         let lanes: &[T] = bytemuck::cast_slice(&register);
-        if let Some(out) = out.get_mut(..Self::LANES) {
-            return out.copy_from_slice(lanes);
-        }
         // In pieces of fixed lengths, because AVX2's masked store is slow on AMD's processors.
         let mut done = 0;
         for length in [8, 4, 2, 1] {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use pulp::Simd;
 
 use super::{
-    gather::{Gathered, Tile},
+    gather::Gathered,
     matrix::Matrix,
     outlet::{Buffer, Outlet},
     simd::{Real, Vector},
@@ -44,29 +44,23 @@ struct Statistics<'a, T>(Table<'a, T>);
 impl<T: Real> Visit<T, 1> for Statistics<'_, T> {
     #[inline(always)]
     fn run<S: Simd>(&self, simd: S, part: &Part, [out]: &mut [Batch<T>; 1]) {
-        let (rows, width, mut scores) = (Gathered::new(self.0, part.edge_ids), self.0.width, Vec::new());
-        let tiles = Tile::cover::<S>(width, 1, 1, false);
+        let (table, width, lanes) = (self.0, self.0.width, Vector::<T, S>::LANES);
+        let (rows, mut scores) = (Gathered::new(table, part.edge_ids), Vec::new());
         for (_, span) in part.spans() {
             let (shifts, inverses) = out.next().split_at_mut(width);
-            for tile in &tiles {
+            scores.resize(scores.len().max(span.len()), Vector::zero(simd));
+            for column in (0..width).step_by(lanes) {
                 let (mut largest, mut total) = (Vector::splat(simd, T::neg_infinity()), Vector::zero(simd));
-                scores.clear();
-                rows.for_each::<S, 1, false>(
-                    simd,
-                    span.clone(),
-                    tile,
-                    #[inline(always)]
-                    |_, [score]| {
-                        largest = largest.max(score);
-                        scores.push(score);
-                    },
-                );
+                for (score, position) in scores.iter_mut().zip(span.clone()) {
+                    *score = table.load(simd, rows.start(position) + column);
+                    largest = largest.max(*score);
+                }
                 let shift = shift_of(simd, largest);
-                for &score in &scores {
+                for &score in &scores[..span.len()] {
                     total = total + (score - shift).exp_nonpositive();
                 }
-                tile.store([shift], shifts);
-                tile.store([inverse_of(simd, total)], inverses);
+                shift.store(&mut shifts[column..]);
+                inverse_of(simd, total).store(&mut inverses[column..]);
             }
         }
     }
@@ -93,17 +87,28 @@ impl<T: Real> Task<T, 1> for PerEdge<'_, T> {
     #[inline(always)]
     fn run<S: Simd>(&self, simd: S, rows: Range<usize>, [out]: [&mut [T]; 1]) {
         let (Self { edges, grad, nodes }, width) = (*self, self.edges.width);
+        let (lanes, span) = (Vector::<T, S>::LANES, rows.start * width..rows.end * width);
+        // The nodes' rows are spread out first, so that the rest takes whole vectors whatever the width.
+        let (mut inverses, [own, other]) =
+            (vec![T::zero(); if grad.is_none() { out.len() } else { 0 }], &mut [Vec::new(), Vec::new()]);
         for (index, edge) in rows.enumerate() {
             let node = nodes.start(edge);
-            for column in (0..width).step_by(Vector::<T, S>::LANES) {
-                let (own, shared) = (edges.load(simd, edge * width + column), nodes.table.load(simd, node + column));
-                let result = match grad {
-                    None => (own - shared).exp_nonpositive() * nodes.table.load(simd, node + width + column),
-                    Some(grad) => own * (grad.load(simd, edge * width + column) - shared),
-                };
+            for column in (0..width).step_by(lanes) {
                 // Lanes past the row's end are overwritten by the next row.
-                result.store(&mut out[index * width + column..]);
+                nodes.table.load(simd, node + column).store(&mut out[index * width + column..]);
+                if grad.is_none() {
+                    nodes.table.load(simd, node + width + column).store(&mut inverses[index * width + column..]);
+                }
             }
+        }
+        let own = edges.span(simd, span.clone(), own);
+        if let Some(grad) = grad {
+            let terms = own.iter().zip(grad.span(simd, span, other));
+            return out.iter_mut().zip(terms).for_each(|(out, (&weight, &grad))| *out = weight * (grad - *out));
+        }
+        for at in (0..out.len()).step_by(lanes) {
+            let lowered = Vector::load(simd, own, at) - Vector::load(simd, out, at);
+            (lowered.exp_nonpositive() * Vector::load(simd, &inverses, at)).store(&mut out[at..]);
         }
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use pulp::Simd;
 
 use super::{
-    gather::{Gathered, pack, unpack},
+    gather::{pack, unpack},
     matrix::Matrix,
     outlet::{Buffer, Outlet},
     simd::{Real, Vector},
@@ -24,20 +24,17 @@ use crate::{
 struct Sum<'a, T> {
     values: (Lookup, Table<'a, T>),
     weights: Option<((Binary, Lookup), Table<'a, T>)>,
-    /// The first so many of `values` count.
-    columns: usize,
 }
 
 impl<T: Real> Visit<T, 1> for Sum<'_, T> {
     #[inline(always)]
     fn run<S: Simd>(&self, simd: S, part: &Part, [out]: &mut [Batch<T>; 1]) {
-        let (terms, out) =
-            (Terms { columns: self.columns, ..Terms::of(self.values.1, part.ids(self.values.0), 1) }, Some(out));
+        let (terms, out) = (Terms::of(self.values.1, self.values.0, 1), Some(out));
         let Some(((op, lookup), weights)) = self.weights else {
             return terms.pass::<S, SUMS>(simd, part, out, &mut []);
         };
-        if weights.width == self.columns && self.columns > 1 {
-            let other = Some(Gathered::new(weights, part.ids(lookup)));
+        if weights.width == self.values.1.width && weights.width > 1 {
+            let other = Some((weights, lookup));
             return Terms { op, other, ..terms }.pass::<S, { SUMS | COMBINED }>(simd, part, out, &mut []);
         }
         let terms =
@@ -94,8 +91,7 @@ fn in_bands<T: Real>(rows: &Adjacency, table: Table<T>, scales: Option<Table<T>>
         let band = &mut buffer[start..][..table.rows() * stride];
         revise(by_rows(table.rows(), stride), stride, band, &Band { table, scales, columns: columns.clone(), stride });
         let band = Matrix { data: band, width: stride }.into();
-        Trip::new(rows, Lookup::Neighbor, band)
-            .along(outlet, &Sum { values: (Lookup::Neighbor, band), weights: None, columns: columns.len() });
+        Trip::new(rows, Lookup::Neighbor, band).along(outlet, &Sum { values: (Lookup::Neighbor, band), weights: None });
     }
 }
 
@@ -117,10 +113,7 @@ pub(super) fn sum<'a, T: Real>(
     } else {
         let mut trip = Trip::new(&spmm.rows, spmm.values, table);
         trip.reads_edge_ids |= spmm.weights.is_some_and(|(_, lookup)| lookup == Lookup::Edge);
-        trip.along(
-            &mut outlet,
-            &Sum { values: (spmm.values, table), weights: spmm.weights.zip(weights), columns: table.width },
-        );
+        trip.along(&mut outlet, &Sum { values: (spmm.values, table), weights: spmm.weights.zip(weights) });
     }
     let [outlet] = outlet;
     outlet.into_buffer()
@@ -138,7 +131,7 @@ impl<T: Real> Visit<T, 1> for BothGradients<'_, T> {
     fn run<S: Simd>(&self, simd: S, part: &Part, [out]: &mut [Batch<T>; 1]) {
         let (edge_ids, heads) = (&part.edge_ids[..part.edges], self.weights.width);
         let (factors, mut dots) = (pack(self.weights, edge_ids), vec![T::zero(); part.edges * heads]);
-        let terms = Terms { factors: &factors, own: self.values, ..Terms::of(self.grad, part.neighbors, heads) };
+        let terms = Terms { factors: &factors, own: self.values, ..Terms::of(self.grad, Lookup::Neighbor, heads) };
         terms.pass::<S, { SUMS | SCALED | DOTS }>(simd, part, Some(out), &mut dots);
         // SAFETY: the edge ids are a permutation, and each run is visited by one task.
         unsafe { unpack(&dots, heads, edge_ids, &self.weights_grad) };

@@ -39,6 +39,11 @@ impl<'a, T: Real> Table<'a, T> {
         if size_of::<T>() == 4 { self.half } else { None }
     }
 
+    /// Its elements, if they are in full precision.
+    pub fn as_slice(&self) -> Option<&'a [T]> {
+        self.half().is_none().then(|| bytemuck::cast_slice(self.bytes))
+    }
+
     pub fn len(&self) -> usize {
         self.length
     }

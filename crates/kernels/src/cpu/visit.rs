@@ -6,6 +6,7 @@ use pulp::{Simd, WithSimd};
 
 use super::{
     dense::column_sum,
+    direct::Direct,
     matrix::Matrix,
     outlet::{Outlet, SCRATCH, settle},
     simd::Real,
@@ -13,16 +14,14 @@ use super::{
     tasks::{dispatch, zeros},
 };
 use crate::{
-    index::{Adjacency, Ids, Run, STAGE},
+    index::{Adjacency, Run, STAGE},
     kernel::Lookup,
-    memory::{Scattered, prefetch_run},
+    memory::Scattered,
     threads::{share_out, take_turns},
 };
 
 /// How many runs ahead their own data is asked for.
 pub(super) const RUNS_AHEAD: usize = 8;
-/// More ids than a kernel looks ahead.
-const PADDING: usize = 128;
 /// The elements that a task gathers: enough to pay for waking a thread, and then enough that its start costs nothing.
 const TASK_ELEMENTS: [usize; 2] = [1 << 15, 1 << 19];
 
@@ -33,6 +32,8 @@ pub(super) struct Part<'a> {
     pub neighbors: &'a [u32],
     /// Empty unless they were asked for.
     pub edge_ids: &'a [u32],
+    /// What the neighbours and the edge ids are below.
+    pub bounds: [usize; 2],
 }
 
 impl<'a> Part<'a> {
@@ -54,6 +55,20 @@ impl<'a> Part<'a> {
         )
     }
 
+    /// For each edge, `of` its run's place here and its run.
+    #[inline(always)]
+    pub fn for_edges(&self, of: impl Fn(usize, &Run) -> u32) -> Vec<u32> {
+        // Most runs are one store, whose spare lanes the next ones overwrite.
+        const AT_ONCE: usize = 16;
+        let mut values = vec![0; self.edges + AT_ONCE];
+        for (index, (run, span)) in self.spans().enumerate() {
+            let value = of(index, run);
+            span.step_by(AT_ONCE).for_each(|start| values[start..start + AT_ONCE].fill(value));
+        }
+        values.truncate(self.edges);
+        values
+    }
+
     /// Asks for the row of `table` that a run after the one at `index` will read.
     #[inline(always)]
     pub fn prefetch_own<T: Real>(&self, index: usize, table: &Table<T>) {
@@ -61,22 +76,6 @@ impl<'a> Part<'a> {
             table.prefetch(later.row as usize * table.width, table.width);
         }
     }
-}
-
-/// The ids of `runs`: where they lie if the runs follow each other, and else copied into `packed`.
-fn ids_of<'a>(ids: &'a Ids, runs: &[Run], are_in_order: bool, packed: &'a mut Vec<u32>) -> &'a [u32] {
-    if are_in_order {
-        return &ids[runs[0].span().start..];
-    }
-    packed.clear();
-    for (index, run) in runs.iter().enumerate() {
-        if let Some(later) = runs.get(index + RUNS_AHEAD) {
-            prefetch_run(ids, later.span().start, later.span().len().min(256) + 15);
-        }
-        packed.extend_from_slice(&ids[run.span()]);
-    }
-    packed.extend([0; PADDING]);
-    packed
 }
 
 /// Takes a row for each run of a part, in turn.
@@ -102,6 +101,16 @@ impl<T: Real> Batch<'_, T> {
         &mut self.rows[self.filled - self.width..self.filled]
     }
 
+    /// For a kernel that has the rows in registers.
+    ///
+    /// # Safety
+    /// It must store every column of each of the part's runs, and take no row by [`Self::next`].
+    #[inline(always)]
+    pub unsafe fn direct(&mut self) -> Direct<'_, T> {
+        self.runs = &[];
+        Direct::new(self.outlet, self.pieces)
+    }
+
     #[inline(never)]
     fn flush(&mut self) {
         dispatch(self)
@@ -123,7 +132,7 @@ impl<T: Real> WithSimd for &mut Batch<'_, T> {
             // SAFETY: a route has each row and each piece once, and `along` settles.
             unsafe {
                 match run.piece() {
-                    None => self.outlet.put(simd, run.row as usize, values, &mut self.scratch),
+                    None => self.outlet.put(simd, run.row as usize, self.outlet.columns(), values, &mut self.scratch),
                     Some(piece) => self.pieces.run(piece * width, width).copy_from_slice(values),
                 }
             }
@@ -198,18 +207,18 @@ impl<'a> Trip<'a> {
             batch.flush();
             assert!(batch.runs.is_empty(), "a kernel gives a row for each run");
         };
-        let task = |first: usize| &route.runs[stages[first]..stages[(first + together).min(stages.len() - 1)]];
-        take_turns((0..stages.len() - 1).step_by(together).map(task).collect(), &|tasks| {
-            let (mut batches, [neighbors, edge_ids]) = (batches(), &mut [Vec::new(), Vec::new()]);
-            for runs in tasks {
-                let neighbors = ids_of(self.rows.neighbors(), runs, route.is_in_row_order, neighbors);
-                let edge_ids = match self.reads_edge_ids {
-                    true => ids_of(self.rows.edge_ids(), runs, route.is_in_row_order, edge_ids),
-                    false => &[],
-                };
+        let (neighbors, bounds) =
+            (route.ids(self.rows, Lookup::Neighbor), [route.neighbors_below, self.rows.num_edges()]);
+        let edge_ids = self.reads_edge_ids.then(|| route.ids(self.rows, Lookup::Edge));
+        take_turns((0..stages.len() - 1).step_by(together).collect(), &|tasks| {
+            let mut batches = batches();
+            for first in tasks {
+                let [[first_run, start], [end_run, end]] =
+                    [stages[first], stages[(first + together).min(stages.len() - 1)]];
+                let (runs, edge_ids) = (&route.runs[first_run..end_run], edge_ids.map_or(&[][..], |ids| &ids[start..]));
                 batches.iter_mut().for_each(|batch| batch.runs = runs);
                 work(
-                    &Part { runs, edges: runs.iter().map(|run| run.span().len()).sum(), neighbors, edge_ids },
+                    &Part { runs, edges: end - start, neighbors: &neighbors[start..], edge_ids, bounds },
                     &mut batches,
                 );
                 batches.iter_mut().for_each(close);
@@ -225,7 +234,7 @@ impl<'a> Trip<'a> {
                 };
                 for (outlet, mut values) in outlets.iter().zip(merge(std::array::from_fn(of_output))) {
                     // SAFETY: a hub is listed once, and has no run of its own.
-                    unsafe { outlet.put(pulp::Scalar::new(), *row, &mut values, &mut Vec::new()) };
+                    unsafe { outlet.put(pulp::Scalar::new(), *row, outlet.columns(), &mut values, &mut Vec::new()) };
                 }
             }
             settle();

@@ -7,12 +7,14 @@ use pulp::Simd;
 use rayon::prelude::*;
 
 use super::{
-    gather::{Gathered, Tile, has_few_tiles},
+    direct::Direct,
     matrix::Matrix,
     outlet::{Buffer, Outlet},
-    simd::{Real, Vector},
+    reader::{Reader, with_way},
+    simd::{Real, Vector, WIDEST, vectorized},
     table::Table,
     tasks::{of_edges, ranges_of, zeros},
+    tiles::{Tiles, cover, has_few_tiles},
     visit::{Batch, Part, Trip, Visit},
 };
 use crate::{
@@ -22,91 +24,110 @@ use crate::{
     memory::{Scattered, prefetch_run},
 };
 
-struct Extreme<'a, T> {
+/// The most in a tile, which has as many for its winners.
+const VECTORS: usize = 4;
+
+struct Extreme<'a, T, const MIN: bool> {
     lookup: Lookup,
     table: Table<'a, T>,
-    /// -1 for min, which is the negated max of the negated messages.
-    sign: T,
 }
 
-impl<T: Real> Extreme<'_, T> {
+impl<T: Real, const MIN: bool> Extreme<'_, T, MIN> {
     /// Whether `value` takes the place of `best`. A tie keeps the earlier edge, and so does a best that is already NaN.
     fn beats(&self, value: T, best: T) -> bool {
-        !best.is_nan() && (value.is_nan() || value * self.sign > best * self.sign)
+        !best.is_nan() && (value.is_nan() || if MIN { value < best } else { value > best })
     }
 
-    /// One number at a time, for a tile that may have a NaN.
+    /// The best values of some `columns` and their places, one number at a time, for a tile that may have a NaN.
     #[cold]
-    fn with_nan(&self, ids: &[u32], first: usize, columns: Range<usize>, [out, winners]: [&mut [T]; 2]) {
-        for column in columns {
+    fn with_nan(&self, ids: &[u32], first: usize, columns: Range<usize>) -> [[T; VECTORS * WIDEST]; 2] {
+        let mut found = [[T::zero(); VECTORS * WIDEST]; 2];
+        for (at, column) in columns.enumerate() {
             let values = ids.iter().map(|&id| self.table.get(id as usize * self.table.width + column)).zip(first..);
-            let best = values.reduce(|best, next| if self.beats(next.0, best.0) { next } else { best });
-            (out[column], winners[column]) =
-                best.map_or((T::zero(), T::zero()), |(value, at)| (value, T::from_index(at)));
+            if let Some((value, place)) =
+                values.reduce(|best, next| if self.beats(next.0, best.0) { next } else { best })
+            {
+                (found[0][at], found[1][at]) = (value, T::from_index(place));
+            }
         }
+        found
     }
 
-    /// `first` is where the edges at `span` start in the adjacency.
-    #[inline(always)]
-    fn tile<S: Simd, const K: usize>(
-        &self,
-        simd: S,
-        rows: &Gathered<T>,
-        (span, first): (Range<usize>, usize),
-        tile: &Tile<T>,
-        [out, winners]: [&mut [T]; 2],
-    ) {
-        let (sign, offset) = (Vector::splat(simd, self.sign), first.wrapping_sub(span.start));
-        let mut best = [Vector::splat(simd, T::neg_infinity()); K];
-        let (mut winner, mut total) = ([Vector::splat(simd, T::from_index(first)); K], Vector::zero(simd));
-        rows.for_each::<S, K, false>(
+    #[inline(never)]
+    fn tiles<S: Simd, const K: usize, const WAY: u8>(&self, simd: S, part: &Part, tiles: &Tiles, outs: [Direct<T>; 2]) {
+        vectorized(
             simd,
-            span.clone(),
-            tile,
             #[inline(always)]
-            |position, values| {
-                let (here, mut sum) = (Vector::splat(simd, T::from_index(position.wrapping_add(offset))), values[0]);
-                for k in 0..K {
-                    let message = sign * values[k];
-                    winner[k] = message.if_at_most(best[k], winner[k], here);
-                    best[k] = message.if_at_most(best[k], best[k], message);
-                    sum = if k == 0 { sum } else { sum + values[k] };
+            move || {
+                let (reader, zero) =
+                    (Reader::<T, K, WAY>::new::<S>(self.table, (part, self.lookup), tiles), Vector::zero(simd));
+                for (run, span) in part.spans() {
+                    let (first, worst) = (run.span().start, if MIN { T::infinity() } else { T::neg_infinity() });
+                    let start = if span.is_empty() { [T::zero(); 2] } else { [worst, T::from_index(first)] };
+                    for &tile in &tiles.list {
+                        let (mut best, mut winner) =
+                            ([Vector::splat(simd, start[0]); K], [Vector::splat(simd, start[1]); K]);
+                        let (mut total, offset) = (zero, first.wrapping_sub(span.start));
+                        // SAFETY: the tile is one of the reader's.
+                        unsafe {
+                            reader.for_each(
+                                simd,
+                                span.clone(),
+                                tile,
+                                #[inline(always)]
+                                |position, values| {
+                                    let (here, mut sum) =
+                                        (Vector::splat(simd, T::from_index(position.wrapping_add(offset))), values[0]);
+                                    for k in 0..K {
+                                        let [lower, upper] =
+                                            if MIN { [best[k], values[k]] } else { [values[k], best[k]] };
+                                        winner[k] = lower.if_at_most(upper, winner[k], here);
+                                        best[k] = lower.if_at_most(upper, best[k], values[k]);
+                                        sum = if k == 0 { sum } else { sum + values[k] };
+                                    }
+                                    // Adding finds a NaN in fewer steps than comparing does.
+                                    total = total + sum;
+                                },
+                            )
+                        };
+                        if total.sum().is_nan() {
+                            let found =
+                                self.with_nan(&part.ids(self.lookup)[span.clone()], first, tile.first..tile.end);
+                            for k in 0..K {
+                                let at = tile.column::<T, S, K>(k) - tile.first;
+                                (best[k], winner[k]) =
+                                    (Vector::load(simd, &found[0], at), Vector::load(simd, &found[1], at));
+                            }
+                        }
+                        // SAFETY: the tiles were made for their columns.
+                        unsafe {
+                            outs[0].store(simd, run, tile, best);
+                            outs[1].store(simd, run, tile, winner);
+                        }
+                    }
                 }
-                // Adding finds a NaN in fewer steps than comparing does.
-                total = total + sum;
             },
-        );
-        if total.sum().is_nan() {
-            return self.with_nan(&rows.ids[span], first, tile.first..tile.end, [out, winners]);
-        }
-        for best in &mut best {
-            *best = *best * sign;
-        }
-        tile.store(best, out);
-        tile.store(winner, winners);
+        )
     }
 }
 
-impl<T: Real> Visit<T, 2> for Extreme<'_, T> {
+impl<T: Real, const MIN: bool> Visit<T, 2> for Extreme<'_, T, MIN> {
     #[inline(always)]
-    fn run<S: Simd>(&self, simd: S, part: &Part, [out, winners]: &mut [Batch<T>; 2]) {
-        let (rows, tiles) =
-            (Gathered::new(self.table, part.ids(self.lookup)), Tile::cover::<S>(self.table.width, 1, 4, false));
-        for (run, span) in part.spans() {
-            let (out, winners) = (out.next(), winners.next());
-            if span.is_empty() {
-                out.fill(T::zero());
-                winners.fill(T::zero());
-                continue;
+    fn run<S: Simd>(&self, simd: S, part: &Part, outs: &mut [Batch<T>; 2]) {
+        // SAFETY: the tiles cover their columns, and each is stored for every run.
+        let outs = outs.each_mut().map(|out| unsafe { out.direct() });
+        assert!(outs.iter().all(|out| out.columns() == self.table.width));
+        for tiles in &cover::<T, S>(self.table.width, 1, VECTORS, false) {
+            macro_rules! tiles {
+                ($vectors:expr) => {
+                    with_way!(self.table, VECTORS, WAY => self.tiles::<S, $vectors, WAY>(simd, part, tiles, outs))
+                };
             }
-            for tile in &tiles {
-                let (edges, both) = ((span.clone(), run.span().start), [&mut *out, &mut *winners]);
-                match tile.vectors {
-                    1 => self.tile::<S, 1>(simd, &rows, edges, tile, both),
-                    2 if const { !has_few_tiles::<T, S>() } => self.tile::<S, 2>(simd, &rows, edges, tile, both),
-                    3 if const { !has_few_tiles::<T, S>() } => self.tile::<S, 3>(simd, &rows, edges, tile, both),
-                    _ => self.tile::<S, 4>(simd, &rows, edges, tile, both),
-                }
+            match tiles.vectors {
+                1 => tiles!(1),
+                2 if const { !has_few_tiles::<T, S>() } => tiles!(2),
+                3 if const { !has_few_tiles::<T, S>() } => tiles!(3),
+                _ => tiles!(4),
             }
         }
     }
@@ -123,8 +144,11 @@ impl<T: Real> Visit<T, 2> for Extreme<'_, T> {
 }
 
 pub(super) fn reduce<T: Real>(spmm: &Spmm, table: Table<T>, mut outlets: [Outlet<T>; 2]) -> [Buffer<T>; 2] {
-    let sign = if spmm.reduce == Reduce::Min { -T::one() } else { T::one() };
-    Trip::new(&spmm.rows, spmm.values, table).along(&mut outlets, &Extreme { lookup: spmm.values, table, sign });
+    let (trip, lookup) = (Trip::new(&spmm.rows, spmm.values, table), spmm.values);
+    match spmm.reduce {
+        Reduce::Min => trip.along(&mut outlets, &Extreme::<T, true> { lookup, table }),
+        _ => trip.along(&mut outlets, &Extreme::<T, false> { lookup, table }),
+    }
     outlets.map(Outlet::into_buffer)
 }
 

@@ -9,7 +9,7 @@ use super::{
 };
 
 /// A gathered table up to this size stays in the cache in whatever order it is read.
-const SMALL_TABLE: usize = 4 << 20;
+const SMALL_TABLE: usize = 12 << 20;
 
 /// Edges grouped by one of their ends: CSR or CSC. Within a row they are in id order.
 #[derive(Debug)]

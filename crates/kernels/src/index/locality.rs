@@ -80,7 +80,8 @@ mod tests {
         for (source, is_reordered) in cases {
             let ends = ((0..8 * NODES).map(source), (0..8 * NODES).map(|edge| edge % NODES));
             let topology = Topology::new(NODES as usize, NODES as usize, ends.0, ends.1).unwrap();
-            let walk = |end| topology.adjacency(end).route(Some([NODES as usize, 1024])).is_in_row_order;
+            let walk =
+                |end| topology.adjacency(end).route(Some([NODES as usize, 1024])).runs.is_sorted_by_key(|run| run.row);
             assert!((0..4).all(|_| walk(Endpoint::Dst)));
             assert_eq!([walk(Endpoint::Dst), walk(Endpoint::Src)], [!is_reordered; 2]);
         }

@@ -1,8 +1,9 @@
 //! An adjacency as work for the processor: its rows in some order, with hubs cut into pieces by their size alone.
 
-use std::ops::Range;
+use std::{ops::Range, sync::OnceLock};
 
-use super::Adjacency;
+use super::{Adjacency, cached};
+use crate::{kernel::Lookup, with_capacity};
 
 /// The most edges of a run. It bounds both the work of a task and the rounding error of a sum.
 const LONGEST_RUN: usize = 1024;
@@ -38,25 +39,30 @@ impl Run {
 #[derive(Debug)]
 pub(crate) struct Route {
     pub runs: Vec<Run>,
-    /// Where each stage starts among the runs, and then the end.
-    pub stages: Vec<usize>,
+    /// Where each stage starts among the runs and among their edges, and then the ends.
+    pub stages: Vec<[usize; 2]>,
     /// Each hub's row, and its pieces.
     pub hubs: Vec<(usize, Range<usize>)>,
-    pub is_in_row_order: bool,
+    /// Every neighbour is below this.
+    pub neighbors_below: usize,
+    /// The neighbours and the edge ids in its order, unless that is the order of the rows.
+    copies: Option<[OnceLock<Vec<u32>>; 2]>,
 }
 
 impl Route {
     /// `order` is a permutation of the rows.
     pub(super) fn of(rows: &Adjacency, order: Option<&[u32]>) -> Self {
-        let runs = crate::with_capacity(rows.num_rows() + 2 * rows.num_edges() / LONGEST_RUN);
-        let (mut route, mut cost) =
-            (Self { runs, stages: vec![0], hubs: Vec::new(), is_in_row_order: order.is_none() }, 0);
+        let runs = with_capacity(rows.num_rows() + 2 * rows.num_edges() / LONGEST_RUN);
+        let neighbors_below = rows.neighbors().iter().fold(0, |highest, &id| id.max(highest)) as usize + 1;
+        let copies = order.map(|_| Default::default());
+        let mut route = Self { runs, stages: vec![[0, 0]], hubs: Vec::new(), neighbors_below, copies };
+        let (mut cost, mut edges) = (0, 0);
         let mut push = |route: &mut Self, row: usize, piece: u32, span: Range<usize>| {
             if cost >= STAGE {
-                route.stages.push(route.runs.len());
+                route.stages.push([route.runs.len(), edges]);
                 cost = 0;
             }
-            cost += span.len() + RUN_COST;
+            (cost, edges) = (cost + span.len() + RUN_COST, edges + span.len());
             route.runs.push(Run { row: row as u32, piece, start: span.start as u32, end: span.end as u32 });
         };
         for place in 0..rows.num_rows() {
@@ -72,8 +78,20 @@ impl Route {
             }
             route.hubs.push((row, pieces));
         }
-        route.stages.push(route.runs.len());
+        route.stages.push([route.runs.len(), rows.num_edges()]);
         route
+    }
+
+    /// Those of all its edges in turn. `rows` is what it was made from.
+    pub fn ids<'a>(&'a self, rows: &'a Adjacency, lookup: Lookup) -> &'a [u32] {
+        let given: &[u32] = if lookup == Lookup::Edge { rows.edge_ids() } else { rows.neighbors() };
+        let Some(copies) = &self.copies else { return given };
+        cached(&copies[lookup as usize], || {
+            let mut copy = with_capacity(given.len());
+            self.runs.iter().for_each(|run| copy.extend_from_slice(&given[run.span()]));
+            copy
+        })
+        .as_slice()
     }
 
     pub fn num_pieces(&self) -> usize {

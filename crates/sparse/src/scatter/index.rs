@@ -89,8 +89,7 @@ impl ScatterIndex {
             .clone()
             .enumerate()
             .map(|(batch, offsets)| batch * length + offsets[0] as usize..batch * length + offsets[size] as usize);
-        let lengths =
-            batches.flat_map(|offsets| offsets.windows(2).map(|bounds| (bounds[1] - bounds[0]) as usize));
+        let lengths = batches.flat_map(|offsets| offsets.windows(2).map(|bounds| (bounds[1] - bounds[0]) as usize));
         let segments = Topology::of_segments(lengths)?;
         let covered =
             (segments.num_edges() < rows).then(|| Selection::new("row", spans.flatten(), rows)).transpose()?;

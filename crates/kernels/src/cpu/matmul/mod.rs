@@ -60,7 +60,7 @@ pub(super) fn tall<T: Real>(
         );
     }
     let task = panelled::Tall::new(lhs, (rhs.matrix(), transposed), heads, outlet.operands());
-    outlet.filled_in(steps_in_task(rows, task.chunk, work), &task)
+    outlet.filled_in(steps_in_task(rows, CHUNK, work), &task)
 }
 
 /// The sum of what `task` gives for each of `pieces`.

@@ -13,7 +13,7 @@ use super::{
         tasks::Task,
         tile::Left,
     },
-    CHUNK, Source,
+    Source,
 };
 
 pub(super) struct Tall<'a, T> {
@@ -23,8 +23,6 @@ pub(super) struct Tall<'a, T> {
     skip_zeros: bool,
     /// Where the rows are that finishing will read.
     operands: [[usize; 2]; 2],
-    /// The most rows of a call.
-    pub chunk: usize,
 }
 
 impl<'a, T: Real> Tall<'a, T> {
@@ -37,7 +35,7 @@ impl<'a, T: Real> Tall<'a, T> {
         let of_head = |data| Panels::of(Matrix { data, ..rhs }, transposed);
         let rhs = Vec::from_iter(rhs.data.chunks_exact(rhs.data.len() / heads).map(of_head));
         let skip_zeros = lhs.skipping_cost(rhs[0].columns) < 1.0 && rhs.iter().all(Panels::is_finite);
-        Self { lhs, rhs, skip_zeros, operands, chunk: CHUNK }
+        Self { lhs, rhs, skip_zeros, operands }
     }
 }
 

@@ -11,7 +11,7 @@ use super::{
         simd::{Real, Vector},
         tasks::Task,
     },
-    Source,
+    CHUNK, Source,
 };
 
 const MOST_DENSITY: f64 = 0.04;
@@ -22,39 +22,49 @@ pub(super) fn other_factor<'a, T: Real>(lhs: Source<T>, rhs: &'a Host<T>) -> Opt
     is_rare.then(|| rhs.matrix()).filter(|rhs| rhs.data.iter().fold(true, |finite, value| finite & value.is_finite()))
 }
 
-/// Calls `visit`, which must be `#[inline(always)]`, with the row, the column and the value of what passes the gate.
+/// The row, the column and the value of all that passes the gate. No step branches on where the zeros are, which cannot
+/// be predicted.
 #[inline(always)]
-fn for_each<T: Real, S: Simd>(simd: S, lhs: Source<T>, rows: Range<usize>, mut visit: impl FnMut(usize, usize, T)) {
-    let (width, mut scratch, mut marked) =
-        (lhs.table.width, Vec::new(), vec![(0, 0); lhs.table.width.div_ceil(32) + 1]);
-    for row in rows {
-        let (values, mut count) = (lhs.table.span(simd, row * width..(row + 1) * width, &mut scratch), 0);
-        let mark = |mask: u32, (step, value): (usize, &T)| mask | u32::from(!value.is_zero()) << step;
-        let (whole, rest) = values.as_chunks::<32>();
-        // Without a branch, since where the others are cannot be predicted.
-        for (number, values) in whole.iter().enumerate() {
-            marked[count] = (32 * number, values.iter().enumerate().fold(0, mark));
+fn entries<T: Real, S: Simd>(simd: S, lhs: Source<T>, rows: Range<usize>) -> Vec<(usize, usize, T)> {
+    let (width, first, mut scratch) = (lhs.table.width, rows.start * lhs.table.width, Vec::new());
+    let values = lhs.table.span(simd, first..rows.end * width, &mut scratch);
+    let mark = |mask: u32, (step, value): (usize, &T)| mask | u32::from(!value.is_zero()) << step;
+    let ((whole, rest), mut count) = (values.as_chunks::<32>(), 0);
+    let mut marked = vec![(0, 0); whole.len() + 1];
+    for (number, values) in whole.iter().enumerate() {
+        let mask = values.iter().enumerate().fold(0, mark);
+        marked[count] = (32 * number, mask);
+        count += usize::from(mask != 0);
+    }
+    marked[count] = (32 * whole.len(), rest.iter().enumerate().fold(0, mark));
+    count += usize::from(marked[count].1 != 0);
+
+    // Each round takes one element from every group that has any left.
+    let mut entries = Vec::with_capacity(2 * count);
+    while count > 0 {
+        let (groups, mut kept) = (std::mem::take(&mut count), entries.len());
+        entries.resize(kept + groups, (0, 0, T::zero()));
+        for group in 0..groups {
+            let (start, mask) = marked[group];
+            let at = start + mask.trailing_zeros() as usize;
+            entries[kept] = (rows.start + at / width, at % width, lhs.passed(values[at], first + at));
+            kept += usize::from(!entries[kept].2.is_zero());
+            marked[count] = (start, mask & (mask - 1));
             count += usize::from(marked[count].1 != 0);
         }
-        marked[count] = (32 * whole.len(), rest.iter().enumerate().fold(0, mark));
-        for &(first, mut mask) in &marked[..=count] {
-            while mask != 0 {
-                let column = first + mask.trailing_zeros() as usize;
-                visit(row, column, lhs.passed(values[column], row * width + column));
-                mask &= mask - 1;
-            }
-        }
+        entries.truncate(kept);
     }
+    entries
 }
 
 #[inline(always)]
-fn add_scaled<T: Real, S: Simd>(simd: S, out: &mut [T], factor: T, (rows, row): (Matrix<T>, usize)) {
-    let lanes = Vector::<T, S>::LANES;
-    for column in (0..rows.width).step_by(lanes) {
-        let total = Vector::load(simd, rows.data, row * rows.width + column)
-            .mul_add(Vector::splat(simd, factor), Vector::load(simd, out, column));
-        total.store(&mut out[column..rows.width]);
+fn add_scaled<T: Real, S: Simd>(simd: S, out: &mut [T], factor: T, row: &[T]) {
+    let (mut outs, mut terms) =
+        (out[..row.len()].chunks_exact_mut(Vector::<T, S>::LANES), row.chunks_exact(Vector::<T, S>::LANES));
+    for (out, terms) in (&mut outs).zip(&mut terms) {
+        Vector::load(simd, terms, 0).mul_add(Vector::splat(simd, factor), Vector::load(simd, out, 0)).store(out);
     }
+    outs.into_remainder().iter_mut().zip(terms.remainder()).for_each(|(out, &term)| *out += term * factor);
 }
 
 #[derive(Clone, Copy)]
@@ -70,13 +80,9 @@ impl<T: Real> Task<T, 1> for Tall<'_, T> {
     #[inline(always)]
     fn run<S: Simd>(&self, simd: S, rows: Range<usize>, [out]: [&mut [T]; 1]) {
         let (Self(lhs, rhs), top) = (*self, rows.start);
-        for_each(
-            simd,
-            lhs,
-            rows,
-            #[inline(always)]
-            |row, column, value| add_scaled(simd, &mut out[(row - top) * rhs.width..], value, (rhs, column)),
-        );
+        for (row, column, value) in entries(simd, lhs, rows) {
+            add_scaled(simd, &mut out[(row - top) * rhs.width..], value, rhs.row(column));
+        }
     }
 }
 
@@ -91,12 +97,11 @@ impl<T: Real> Task<T, 1> for Transposed<'_, T> {
     #[inline(always)]
     fn run<S: Simd>(&self, simd: S, piece: Range<usize>, [out]: [&mut [T]; 1]) {
         let Self { lhs, rhs, pieces } = *self;
-        for_each(
-            simd,
-            lhs,
-            pieces[piece.start].clone(),
-            #[inline(always)]
-            |row, column, value| add_scaled(simd, &mut out[column * rhs.width..], value, (rhs, row)),
-        );
+        let piece = &pieces[piece.start];
+        for top in piece.clone().step_by(CHUNK) {
+            for (row, column, value) in entries(simd, lhs, top..piece.end.min(top + CHUNK)) {
+                add_scaled(simd, &mut out[column * rhs.width..], value, rhs.row(row));
+            }
+        }
     }
 }
