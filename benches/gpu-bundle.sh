@@ -7,7 +7,7 @@ stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
 mkdir "$stage/bin"
 
-cargo build --release --features cuda --test conformance --bench peers --bin embergraph --message-format json-render-diagnostics |
+cargo build --release --features cuda,solvers --test conformance --bench peers --bin embergraph --message-format json-render-diagnostics |
     sed -n 's/.*"executable":"\([^"]*\)".*/\1/p' |
     while read -r binary; do
         name=$(basename "$binary")

@@ -1,27 +1,46 @@
 #!/usr/bin/env bash
-# On a CUDA machine without Rust: runs the conformance cases, trains on a generated graph, and times
-# Embergraph beside PyTorch Geometric.
+# On a CUDA machine without Rust: runs every conformance family, trains in each precision, and times the benchmark
+# beside PyTorch Geometric. It ends within ten minutes, and fails if a part has failed or was cut short.
 #   gpu.sh BUNDLE [DATA]    BUNDLE comes from gpu-bundle.sh; DATA holds planetoid/cora
 # Needs the CUDA toolkit, and a python3 with torch, torch_geometric and scipy.
 set -euo pipefail
 bundle=${1:?usage: gpu.sh BUNDLE [DATA]}
+device=${DEVICE:-cuda}
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 tar -C "$work" -xf "$bundle"
-nvidia-smi --query-gpu=name,driver_version --format=csv,noheader
+[ "$device" != cuda ] || nvidia-smi --query-gpu=name,driver_version --format=csv,noheader
 
-export work
-python3 "$work/peers/make_graphs.py" "$work/graphs" &
+# until_second LIMIT NAME COMMAND...: a failure is noted, and the other parts go on.
+until_second() {
+    local left=$(($1 - SECONDS)) name=$2
+    timeout --kill-after 5 $((left > 0 ? left : 1)) "${@:3}" || echo "$name: status $?" >>"$work/failed"
+    echo "== [${SECONDS}s] $name" >&2
+}
+
+train() {
+    until_second 270 "train $*" "$work/bin/embergraph" train --device "$device" --data "$work/graphs/arxiv_size" --epochs 50 "$@"
+}
+
 # Most of this time goes to compiling kernels, which a process does one at a time.
-printf '%s\n' "$work"/cases/*.jsonl.gz |
-    xargs -P 0 -I FAMILY sh -c 'own=$(mktemp -d -p "$work") && cp "$0" "$own" && EMBERGRAPH_CASES=$own "$work/bin/conformance"' FAMILY
-wait $!
-for model in gcn gat; do
-    "$work/bin/embergraph" train --device cuda --data "$work/graphs/arxiv_size" --model $model --epochs 100
+for cases in "$work"/cases/*.jsonl.gz; do
+    own=$(mktemp -d -p "$work")
+    cp "$cases" "$own"
+    EMBERGRAPH_CASES=$own until_second 270 "$(basename "$cases" .jsonl.gz)" "$work/bin/conformance" &
 done
+until_second 120 graphs python3 "$work/peers/make_graphs.py" "$work/graphs"
+train --model gat &
+for precision in f32 tf32 bf16; do
+    train --model sage --precision $precision &
+done
+wait
 
-graphs=$([ $# -ge 2 ] && echo '' || echo '(arxiv|reddit)')
-arguments=(--graphs "$work/graphs" --data "${2:-$work}" --device cuda --only "^(spmm|sddmm|edge_softmax|attention|epoch_g..)(_sum|_weighted|_max|_dot)?(_grad)?/$graphs")
-python3 -W ignore "$work/peers/peer_bench.py" "${arguments[@]}" | tee "$work/times.jsonl"
-"$work/bin/peers" "${arguments[@]}" | tee -a "$work/times.jsonl"
-python3 "$work/peers/compare.py" "$work/peers/gpu_targets.json" <"$work/times.jsonl"
+# Every workload that has a peer here.
+names=$(sed -n 's/^ *"\(.*\)":.*/\1/p' "$work"/peers/{gpu,layer}_targets.json | { [ $# -ge 2 ] && cat || grep -v /cora/; } | paste -sd '|')
+arguments=(--graphs "$work/graphs" --data "${2:-$work}" --device "$device" --only "^($names)$")
+until_second $((SECONDS + (580 - SECONDS) / 3)) "PyTorch Geometric" python3 -W ignore "$work/peers/peer_bench.py" "${arguments[@]}" | tee "$work/times.jsonl"
+until_second 580 Embergraph "$work/bin/peers" "${arguments[@]}" | tee -a "$work/times.jsonl"
+for targets in gpu layer; do
+    until_second 590 "$targets table" python3 "$work/peers/compare.py" "$work/peers/${targets}_targets.json" <"$work/times.jsonl"
+done
+! cat "$work/failed" 2>/dev/null
