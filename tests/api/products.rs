@@ -51,3 +51,31 @@ fn zero_times_infinity_is_nan_in_the_gradient_of_the_weight() {
     let by_row = gradient(infinite([400, 64]), zeros);
     assert!(by_row.iter().enumerate().all(|(at, value)| value.is_nan() == (at < 64)));
 }
+
+#[test]
+fn each_head_has_a_product_of_its_own() {
+    let mut random = Random::new(3);
+    for [rows, heads, inner, columns] in [[1, 1, 1, 1], [500, 4, 32, 2], [70, 3, 70, 9], [9, 2, 5, 68]] {
+        let inputs = [random.tensor([rows, heads, inner]), random.tensor([heads, inner, columns])];
+        let fused = |[x, w]: [Tensor<3>; 2]| ops::matmul_by_head(x.flatten(1, 2), w).unwrap();
+        check([rows, heads, inner, columns], inputs, fused, |[x, w]| {
+            x.swap_dims(0, 1).matmul(w).swap_dims(0, 1).flatten(1, 2)
+        });
+    }
+    assert_refused(ops::matmul_by_head(random.tensor([5, 7]), random.tensor([2, 3, 4])), &["[5, 7]", "[5, 6]"]);
+}
+
+#[test]
+fn tensor_cores_keep_three_digits() {
+    let mut random = Random::new(4);
+    let inputs = [random.tensor([700, 24]), random.tensor([24, 40])];
+    let run = |device: &Device| {
+        let [x, w] = inputs.each_ref().map(|input| leaf(input, device));
+        with_gradients(ops::matmul(x.clone(), w.clone()).unwrap(), &[x, w])
+    };
+    for device in devices() {
+        let (rounded, again) = ops::with_tf32(|| (run(&device), run(&device)));
+        assert_within(2e-3, &rounded, &run(&cpu()), &device);
+        assert!(rounded == again && (is_gpu(&device) || rounded == run(&device)), "{device:?}");
+    }
+}

@@ -128,11 +128,12 @@ impl Additive<'_> {
                 self.scores(src(&self.ends[0]), Some(edge(features))),
                 src(&self.values),
             ),
-            None => self.heads.attend(
-                &self.input.focused(self.adds_loops)?,
-                self.scores(src(&self.ends[0]), None),
-                src(&self.values),
-            ),
+            None => {
+                // Dropout draws by the edges' ids, which a part of them would number anew.
+                let needs_all = self.heads.dropout.drops_any(&self.values.device());
+                let edges = self.input.focused(self.adds_loops, needs_all)?;
+                self.heads.attend(&edges, self.scores(src(&self.ends[0]), None), src(&self.values))
+            }
         }
     }
 

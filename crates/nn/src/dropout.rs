@@ -90,7 +90,15 @@ impl FusedDropout {
     /// In training, the probability and a new seed.
     pub(crate) fn next_draw(&self, device: &Device) -> Result<Option<(f64, u64)>> {
         DropoutMask::new(self.probability, 0)?;
-        Ok((self.training.is_enabled() && device.is_autodiff()).then(|| (self.probability, self.masks.next_seed())))
+        Ok(self.is_training(device).then(|| (self.probability, self.masks.next_seed())))
+    }
+
+    pub(crate) fn drops_any(&self, device: &Device) -> bool {
+        self.probability > 0.0 && self.is_training(device)
+    }
+
+    fn is_training(&self, device: &Device) -> bool {
+        self.training.is_enabled() && device.is_autodiff()
     }
 }
 

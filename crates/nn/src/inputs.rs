@@ -263,10 +263,13 @@ impl Inputs {
         self.focus.iter().try_for_each(|focus| focus.check(&self.hop)).map(|()| self.focus.clone())
     }
 
-    /// Those of [`Self::looped`] that lead into the focus, if there is one.
-    pub(crate) fn focused(&self, adds_loops: bool) -> Result<Topology> {
+    /// Those of [`Self::looped`] that lead into the focus, unless there is none or the layer `needs_all`.
+    pub(crate) fn focused(&self, adds_loops: bool, needs_all: bool) -> Result<Topology> {
         let edges = self.looped(adds_loops)?.topology;
-        Ok(self.focus()?.map_or_else(|| edges.clone(), |focus| focus.part_of(&edges, adds_loops)))
+        Ok(self
+            .focus()?
+            .filter(|_| !needs_all)
+            .map_or_else(|| edges.clone(), |focus| focus.part_of(&edges, adds_loops)))
     }
 
     /// An edge from each node to its graph.

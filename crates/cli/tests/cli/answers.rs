@@ -79,3 +79,12 @@ fn a_resumed_run_keeps_its_model() {
         ["--checkpoint run --resume", "--model gcn"].map(|flags| project.json(&format!("{line} --epochs 4 {flags}")));
     assert_eq!(resumed["weights_sha256"], whole["weights_sha256"]);
 }
+
+#[test]
+fn the_precision_is_obeyed_or_refused() {
+    let (project, line) = (Project::new(), format!("train {TABLES} --label plan --model gcn --epochs 2"));
+    let [plain, full, half] = ["", " --precision f32", " --precision bf16"]
+        .map(|flag| project.json(&format!("{line}{flag}"))["weights_sha256"].clone());
+    assert!(plain == full && full != half);
+    project.assert_fails(&format!("{line} --precision tf32"), &["tf32", "cuda"]);
+}

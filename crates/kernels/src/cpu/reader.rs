@@ -28,7 +28,7 @@ pub(super) const HALVES: u8 = 2;
 macro_rules! with_way {
     ($table:expr, $vectors:expr, $way:ident => $body:expr) => {
         match $crate::cpu::reader::way_of($table) {
-            $crate::cpu::reader::NEAR if const { $vectors <= 2 } => {
+            $crate::cpu::reader::NEAR if const { $vectors < 3 } => {
                 const $way: u8 = $crate::cpu::reader::NEAR;
                 $body
             }
