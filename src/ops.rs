@@ -2,7 +2,8 @@
 //!
 //! The first axis of an operand is the node or the edge, with edges in id order. The other axes
 //! are features and broadcast from the right. Results have the same bits at every thread count,
-//! and on every run on one GPU. Half types are accumulated in f32.
+//! and on every run on one GPU. Half types are accumulated in f32, and rows in one may have their weight
+//! matrix and bias in f32.
 //!
 //! # Errors
 //! Each checks its operands first: [`Rows`](crate::Error::Rows) for a tensor that lacks one row for each node or
