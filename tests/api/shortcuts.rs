@@ -166,8 +166,8 @@ fn rows_in_a_half_type_take_weights_in_f32() {
         }
     }
     let ones = |dtype| Tensor::<2>::ones([2, 2], (&cpu(), dtype));
-    assert_refused(ops::matmul(ones(DType::F32), ones(DType::BF16)), &["bf16", "f32"]);
-    assert_refused(ops::matmul(ones(DType::F64), ones(DType::F32)), &["f64", "f32"]);
+    assert_refused(ops::matmul(ones(DType::F32), ones(DType::BF16)), &["BF16", "F32"]);
+    assert_refused(ops::matmul(ones(DType::F64), ones(DType::F32)), &["F64", "F32"]);
 }
 
 #[test]

@@ -33,7 +33,7 @@ fn every_page_is_indexed_has_its_rust_compiled_and_links_to_what_is_there() {
         for link in links.filter(|link| !link.starts_with("http")) {
             let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
             let linked = fs::read_to_string(if file.is_empty() { path.clone() } else { path.with_file_name(file) });
-            let headings = linked.expect(link).to_lowercase().replace(['`', ','], "").replace(' ', "-");
+            let headings = linked.expect(link).to_lowercase().replace(['`', ',', '\''], "").replace(' ', "-");
             assert!(anchor.is_empty() || headings.contains(&format!("#-{anchor}\n")), "{name}: {link}");
         }
     }
