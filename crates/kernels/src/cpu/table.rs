@@ -44,6 +44,12 @@ impl<'a, T: Real> Table<'a, T> {
         self.half().is_none().then(|| bytemuck::cast_slice(self.bytes))
     }
 
+    /// The bits of one that is in a half type.
+    #[inline(always)]
+    pub fn halves(&self) -> &'a [u16] {
+        bytemuck::cast_slice(self.bytes)
+    }
+
     pub fn len(&self) -> usize {
         self.length
     }
@@ -77,7 +83,7 @@ impl<'a, T: Real> Table<'a, T> {
     pub fn get(&self, at: usize) -> T {
         match self.half() {
             None => bytemuck::cast_slice(self.bytes)[at],
-            Some(half) => T::of(half.widen(bytemuck::cast_slice(self.bytes)[at]).into()),
+            Some(half) => T::of(half.widen(self.halves()[at]).into()),
         }
     }
 
@@ -117,6 +123,10 @@ impl<'a, T: Real> Table<'a, T> {
     pub fn read<S: Simd>(&self, simd: S, start: usize, out: &mut [T]) {
         if self.half().is_none() {
             return out.copy_from_slice(&bytemuck::cast_slice(self.bytes)[start..][..out.len()]);
+        }
+        if self.half() == Some(Half::Brain) {
+            let bits = &self.halves()[start..][..out.len()];
+            return out.iter_mut().zip(bits).for_each(|(out, &bits)| *out = T::of(Half::Brain.widen(bits).into()));
         }
         for (start, out) in (start..).step_by(Vector::<T, S>::LANES).zip(out.chunks_mut(Vector::<T, S>::LANES)) {
             self.load(simd, start).store(out);

@@ -2,6 +2,8 @@
 
 use std::sync::LazyLock;
 
+use super::super::lookahead::{Advance, Lookahead};
+
 /// The rows and columns of a result.
 pub(super) const SIDE: usize = 32;
 /// The pairs of the inner axis are a multiple of this.
@@ -30,7 +32,7 @@ mod x86 {
         mem::transmute,
     };
 
-    use super::{PAIRS, SIDE};
+    use super::{Advance, Lookahead, PAIRS, SIDE};
 
     /// Linux lends a process the tiles only once it has asked.
     pub fn has_tiles() -> bool {
@@ -118,29 +120,37 @@ mod x86 {
         }
     }
 
+    /// `lhs` has a row for each row of the result or, if `TURNED`, for each pair.
+    ///
+    /// # Safety
+    /// The slices must be as `Running::add_product` checks.
     #[target_feature(enable = "avx512f,avx512bf16")]
-    pub fn on_vectors(lhs: &[u32], rhs: &[u32], out: &mut [f32], stride: usize) {
+    pub unsafe fn on_vectors<const TURNED: bool>(
+        [lhs, rhs]: [&[u32]; 2],
+        (out, stride): (&mut [f32], usize),
+        next: &mut Lookahead,
+    ) {
         const ROWS: usize = 8;
-        let pairs = lhs.len() / SIDE;
-        for (top, lhs) in (0..SIDE).step_by(ROWS).zip(lhs.chunks_exact(ROWS * pairs)) {
-            let mut totals = [[_mm512_setzero_ps(); 2]; ROWS];
-            for (pair, &right) in rhs.as_chunks::<SIDE>().0.iter().enumerate() {
-                for (row, totals) in totals.iter_mut().enumerate() {
-                    // SAFETY: these are all plain bits.
-                    let (left, right) = unsafe {
-                        (
-                            transmute::<[u32; 16], __m512bh>([lhs[row * pairs + pair]; 16]),
-                            transmute::<[u32; SIDE], [__m512bh; 2]>(right),
-                        )
-                    };
-                    *totals =
-                        [_mm512_dpbf16_ps(totals[0], left, right[0]), _mm512_dpbf16_ps(totals[1], left, right[1])];
+        let (down, along) = if TURNED { (1, SIDE) } else { (lhs.len() / SIDE, 1) };
+        for top in (0..SIDE).step_by(ROWS) {
+            next.advance(ROWS);
+            // SAFETY: the rows are below `SIDE`, both factors have all pairs, and the vectors are plain bits.
+            unsafe {
+                let (mut totals, out) = ([[_mm512_setzero_ps(); 2]; ROWS], out.as_mut_ptr().add(top * stride));
+                for (pair, &right) in rhs.as_chunks::<SIDE>().0.iter().enumerate() {
+                    let right: [__m512bh; 2] = transmute(right);
+                    for (row, totals) in totals.iter_mut().enumerate() {
+                        let left: __m512bh = transmute([*lhs.get_unchecked((top + row) * down + pair * along); 16]);
+                        *totals =
+                            [_mm512_dpbf16_ps(totals[0], left, right[0]), _mm512_dpbf16_ps(totals[1], left, right[1])];
+                    }
                 }
-            }
-            for (row, totals) in (top..).zip(totals) {
-                // SAFETY: as above.
-                let totals: [f32; SIDE] = unsafe { transmute(totals) };
-                out[row * stride..][..SIDE].iter_mut().zip(totals).for_each(|(out, total)| *out += total);
+                for (row, totals) in totals.into_iter().enumerate() {
+                    for (half, total) in totals.into_iter().enumerate() {
+                        let out = out.add(row * stride + half * SIDE / 2);
+                        _mm512_storeu_ps(out, _mm512_add_ps(_mm512_loadu_ps(out), total));
+                    }
+                }
             }
         }
     }
@@ -183,18 +193,39 @@ impl Engine {
 pub(super) struct Running(Kind, std::marker::PhantomData<*const ()>);
 
 impl Running {
+    /// Whether it takes a left factor in the layout of the right one.
+    pub fn takes_turned(&self) -> bool {
+        #[cfg(target_arch = "x86_64")]
+        return self.0 == Kind::Vectors;
+        #[cfg(not(target_arch = "x86_64"))]
+        false
+    }
+
     /// Adds the product of [`SIDE`] rows of pairs and of a row of [`SIDE`] words for each pair to `out`, whose rows are
-    /// `stride` apart.
-    pub fn add_product(&self, lhs: &[u32], rhs: &[u32], out: &mut [f32], stride: usize) {
+    /// `stride` apart. It advances `next` by [`SIDE`].
+    pub fn add_product(
+        &self,
+        ([lhs, rhs], is_turned): ([&[u32]; 2], bool),
+        (out, stride): (&mut [f32], usize),
+        next: &mut Lookahead,
+    ) {
         assert!(lhs.len() == rhs.len() && !lhs.is_empty() && lhs.len().is_multiple_of(SIDE * PAIRS));
-        assert!(stride >= SIDE && out.len() >= (SIDE - 1) * stride + SIDE);
+        assert!(stride >= SIDE && out.len() >= (SIDE - 1) * stride + SIDE && (!is_turned || self.takes_turned()));
         match self.0 {
             #[cfg(target_arch = "x86_64")]
-            // SAFETY: the tiles were taken, and the slices checked.
-            Kind::Tiles => unsafe { x86::on_tiles(lhs, rhs, out, stride) },
+            Kind::Tiles => {
+                next.advance(SIDE);
+                // SAFETY: the tiles were taken, and the slices checked.
+                unsafe { x86::on_tiles(lhs, rhs, out, stride) }
+            }
             #[cfg(target_arch = "x86_64")]
-            // SAFETY: an engine is made only for what the processor has.
-            Kind::Vectors => unsafe { x86::on_vectors(lhs, rhs, out, stride) },
+            // SAFETY: an engine is made only for what the processor has, and the slices were checked.
+            Kind::Vectors => unsafe {
+                match is_turned {
+                    true => x86::on_vectors::<true>([lhs, rhs], (out, stride), next),
+                    false => x86::on_vectors::<false>([lhs, rhs], (out, stride), next),
+                }
+            },
             #[cfg(test)]
             Kind::Plain => {
                 let halves = |word: u32| [word << 16, word & 0xffff_0000].map(f32::from_bits);

@@ -53,13 +53,14 @@ pub(super) fn tall<T: Real>(
     {
         return outlet.filled_in(steps_in_task(rows, CHUNK, 4 * lhs.table.width), &task);
     }
+    let operands = outlet.operands();
     if let Some(engine) = engine_for([lhs.table, rhs.table()], heads) {
         return outlet.filled_in(
             steps_in_task(rows, engine::SIDE, work / 4),
-            &paired::Tall::new(engine, lhs, rhs.matrix(), transposed),
+            &paired::Tall::new(engine, lhs, rhs.matrix(), transposed, operands),
         );
     }
-    let task = panelled::Tall::new(lhs, (rhs.matrix(), transposed), heads, outlet.operands());
+    let task = panelled::Tall::new(lhs, (rhs.matrix(), transposed), heads, operands);
     outlet.filled_in(steps_in_task(rows, CHUNK, work), &task)
 }
 

@@ -1,55 +1,84 @@
-//! Products of bf16 on an [`Engine`]. Both factors are copied into its layout, with zeros up to its sizes.
+//! Products of bf16 on an [`Engine`]. A factor that lacks its layout is copied into it, with zeros up to its sizes.
 
 use std::ops::Range;
 
 use pulp::Simd;
 
 use super::{
-    super::{halves::brain_bits, matrix::Matrix, simd::Real, tasks::Task},
+    super::{
+        halves::brain_bits,
+        lookahead::{Lookahead, addresses},
+        matrix::Matrix,
+        simd::Real,
+        tasks::Task,
+    },
     Source,
-    engine::{Engine, PAIRS, SIDE},
+    engine::{Engine, PAIRS, Running, SIDE},
 };
+use crate::memory::{LINE, aligned};
 
 /// The rows of a transposed product that are multiplied at once.
 const DEPTH: usize = 256;
-
-#[inline(always)]
-fn bits<T: Real>(value: T) -> u16 {
-    brain_bits(value.widened() as f32)
-}
 
 fn pairs_in(length: usize) -> usize {
     length.div_ceil(2).next_multiple_of(PAIRS)
 }
 
-/// For each [`SIDE`] columns, a row of words for each pair of rows.
-#[inline(always)]
-fn in_panels<T: Real>(matrix: Matrix<T>, panels: &mut Vec<u32>) {
-    let pairs = pairs_in(matrix.rows());
-    panels.clear();
-    panels.resize(matrix.width.next_multiple_of(SIDE) * pairs, 0);
-    for (row, values) in matrix.data.chunks_exact(matrix.width).enumerate() {
-        for (panel, values) in values.chunks(SIDE).enumerate() {
-            let words = &mut panels[(panel * pairs + row / 2) * SIDE..];
-            words.iter_mut().zip(values).for_each(|(word, &value)| *word |= u32::from(bits(value)) << (16 * (row % 2)));
+/// For each [`SIDE`] columns of a matrix, a row of words for each pair of its rows.
+struct Panels {
+    buffer: Vec<u32>,
+    columns: usize,
+    pairs: usize,
+}
+
+impl Panels {
+    fn new(rows: usize, columns: usize) -> Self {
+        let pairs = pairs_in(rows);
+        Self { buffer: vec![0; columns.next_multiple_of(SIDE) * pairs + LINE], columns, pairs }
+    }
+
+    fn each(&self) -> impl Iterator<Item = &[u32]> {
+        self.buffer[aligned(&self.buffer)..].chunks_exact(SIDE * self.pairs)
+    }
+
+    /// Takes the rows from the even one `top` on.
+    #[inline(always)]
+    fn copy(&mut self, top: usize, bits: &[u16]) {
+        let start = aligned(&self.buffer);
+        for (pair, rows) in (top / 2..).zip(bits.chunks(2 * self.columns)) {
+            let (even, odd) = rows.split_at(self.columns);
+            for (panel, even) in even.chunks(SIDE).enumerate() {
+                let words = &mut self.buffer[start + (panel * self.pairs + pair) * SIDE..][..SIDE];
+                let odd = odd.get(panel * SIDE..).unwrap_or_default();
+                if let (Some(&even), Some(&odd)) = (even.first_chunk::<SIDE>(), odd.first_chunk::<SIDE>()) {
+                    (0..SIDE).for_each(|at| words[at] = u32::from(even[at]) | u32::from(odd[at]) << 16);
+                } else {
+                    words.iter_mut().zip(even).for_each(|(word, &even)| *word = even.into());
+                    words.iter_mut().zip(odd).for_each(|(word, &odd)| *word |= u32::from(odd) << 16);
+                }
+            }
+        }
+    }
+
+    /// Adds the product of [`SIDE`] rows and all panels to as many rows of `out`.
+    #[inline(always)]
+    fn add_product(&self, running: &Running, (lhs, is_turned): (&[u32], bool), out: &mut [f32], next: &mut Lookahead) {
+        let stride = out.len() / SIDE;
+        for (first, panel) in (0..).step_by(SIDE).zip(self.each()) {
+            running.add_product(([lhs, panel], is_turned), (&mut out[first..], stride), next);
         }
     }
 }
 
-/// Adds the product of [`SIDE`] rows and all `panels` to as many rows of `out`.
+/// Runs `add`, which must be `#[inline(always)]`, on `out` or on a copy that is padded to whole tiles.
 #[inline(always)]
-fn add_rows(running: &super::engine::Running, lhs: &[u32], panels: &[u32], out: &mut [f32]) {
-    let stride = out.len() / SIDE;
-    for (first, panel) in (0..).step_by(SIDE).zip(panels.chunks_exact(lhs.len())) {
-        running.add_product(lhs, panel, &mut out[first..], stride);
-    }
-}
-
-/// Takes the padding off the rows of `sums`.
-#[inline(always)]
-fn unpad<T: Real>(sums: &[f32], columns: usize, out: &mut [T]) {
-    for (out, sums) in out.chunks_exact_mut(columns).zip(sums.chunks_exact(columns.next_multiple_of(SIDE))) {
-        out.iter_mut().zip(sums).for_each(|(out, &sum)| *out = T::of(sum.into()));
+fn with_padding<T: Real>(out: &mut [T], columns: usize, add: impl FnOnce(&mut [f32])) {
+    let (out, stride): (&mut [f32], _) = (bytemuck::cast_slice_mut(out), columns.next_multiple_of(SIDE));
+    let length = (out.len() / columns).next_multiple_of(SIDE) * stride;
+    let mut padded = vec![0.0; if length == out.len() { 0 } else { length }];
+    add(if padded.is_empty() { out } else { &mut padded });
+    for (out, sums) in out.chunks_exact_mut(columns).zip(padded.chunks_exact(stride)) {
+        out.copy_from_slice(&sums[..columns]);
     }
 }
 
@@ -57,34 +86,51 @@ fn unpad<T: Real>(sums: &[f32], columns: usize, out: &mut [T]) {
 pub(super) struct Tall<'a, T> {
     engine: Engine,
     lhs: Source<'a, T>,
-    panels: Vec<u32>,
-    columns: usize,
+    rhs: Panels,
+    /// Where the rows are that finishing will read.
+    operands: [[usize; 2]; 2],
 }
 
 impl<'a, T: Real> Tall<'a, T> {
-    pub fn new(engine: Engine, lhs: Source<'a, T>, rhs: Matrix<T>, transposed: bool) -> Self {
-        let turned = transposed
-            .then(|| Vec::from_iter((0..rhs.width).flat_map(|row| rhs.data[row..].iter().step_by(rhs.width).copied())));
-        let (rhs, mut panels) = (turned.as_ref().map_or(rhs, |data| Matrix { data, width: rhs.rows() }), Vec::new());
-        in_panels(rhs, &mut panels);
-        Self { engine, lhs, panels, columns: rhs.width }
+    pub fn new(
+        engine: Engine,
+        lhs: Source<'a, T>,
+        rhs: Matrix<T>,
+        transposed: bool,
+        operands: [[usize; 2]; 2],
+    ) -> Self {
+        let (rounded, inner) = (|value: &T| brain_bits(value.widened() as f32), lhs.table.width);
+        let bits: Vec<u16> = match transposed {
+            true => (0..inner).flat_map(|row| rhs.data[row..].iter().step_by(inner)).map(rounded).collect(),
+            false => rhs.data.iter().map(rounded).collect(),
+        };
+        let mut rhs = Panels::new(inner, bits.len() / inner);
+        rhs.copy(0, &bits);
+        Self { engine, lhs, rhs, operands }
     }
 }
 
 impl<T: Real> Task<T, 1> for Tall<'_, T> {
     #[inline(always)]
     fn run<S: Simd>(&self, simd: S, rows: Range<usize>, [out]: [&mut [T]; 1]) {
-        let (mut scratch, pairs) = (Vec::new(), pairs_in(self.lhs.table.width));
-        let (lhs, mut words) = (self.lhs.rows(simd, rows, &mut scratch), vec![0u32; SIDE * pairs]);
-        for (words, values) in words.chunks_exact_mut(pairs).zip(lhs.data.chunks_exact(lhs.width)) {
-            bytemuck::cast_slice_mut::<_, u16>(words)
-                .iter_mut()
-                .zip(values)
-                .for_each(|(half, &value)| *half = bits(value));
-        }
-        let mut sums = vec![0.0; SIDE * self.columns.next_multiple_of(SIDE)];
-        self.engine.with(|running| add_rows(running, &words, &self.panels, &mut sums));
-        unpad(&sums, self.columns, out);
+        let (mut scratch, mut padded, &Panels { columns, pairs, .. }) = (Vec::new(), Vec::new(), &self.rhs);
+        let bits = self.lhs.brain_rows(simd, rows.clone(), &mut scratch);
+        let words = match bytemuck::try_cast_slice::<_, u32>(bits) {
+            Ok(words) if words.len() == SIDE * pairs => words,
+            _ => {
+                padded.resize(SIDE * pairs, 0);
+                for (words, bits) in padded.chunks_exact_mut(pairs).zip(bits.chunks_exact(self.lhs.table.width)) {
+                    bytemuck::cast_slice_mut(words)[..bits.len()].copy_from_slice(bits);
+                }
+                &padded
+            }
+        };
+        let [before, addend] = self.operands.map(|place| addresses(place, rows.clone()));
+        let later = addresses(self.lhs.place(), rows.end..rows.end + SIDE);
+        let mut next = Lookahead::new([before, addend, later], columns.next_multiple_of(SIDE));
+        with_padding(out, columns, |sums| {
+            self.engine.with(|running| self.rhs.add_product(running, (words, false), sums, &mut next))
+        });
     }
 }
 
@@ -95,28 +141,54 @@ pub(super) struct Transposed<'a, T> {
     pub pieces: &'a [Range<usize>],
 }
 
+impl<T: Real> Transposed<'_, T> {
+    fn add_product(&self, [left, right]: &[Panels; 2], sums: &mut [f32], next: &mut Lookahead) {
+        let (stride, mut turned) = (right.columns.next_multiple_of(SIDE), Vec::new());
+        self.engine.with(|running| {
+            for (panel, sums) in left.each().zip(sums.chunks_exact_mut(SIDE * stride)) {
+                if running.takes_turned() {
+                    right.add_product(running, (panel, true), sums, next);
+                    continue;
+                }
+                turned.clear();
+                for column in 0..SIDE {
+                    turned.extend(panel.as_chunks::<SIDE>().0.iter().map(|words| words[column]));
+                }
+                right.add_product(running, (&turned, false), sums, next);
+            }
+        });
+    }
+}
+
 impl<T: Real> Task<T, 1> for Transposed<'_, T> {
     #[inline(always)]
     fn run<S: Simd>(&self, simd: S, piece: Range<usize>, [out]: [&mut [T]; 1]) {
-        let (piece, [height, stride]) =
-            (&self.pieces[piece.start], self.factors.map(|factor| factor.table.width.next_multiple_of(SIDE)));
-        let (mut sums, mut scratch, [left, right]) =
-            (vec![0.0; height * stride], Vec::new(), &mut [Vec::new(), Vec::new()]);
-        for top in piece.clone().step_by(DEPTH) {
-            let rows = top..piece.end.min(top + DEPTH);
-            in_panels(self.factors[0].rows(simd, rows.clone(), &mut scratch), left);
-            in_panels(self.factors[1].rows(simd, rows.clone(), &mut scratch), right);
-            let (pairs, mut turned) = (pairs_in(rows.len()), vec![0; SIDE * pairs_in(rows.len())]);
-            self.engine.with(|running| {
-                for (panel, sums) in left.chunks_exact(SIDE * pairs).zip(sums.chunks_exact_mut(SIDE * stride)) {
-                    for (column, row) in turned.chunks_exact_mut(pairs).enumerate() {
-                        row.iter_mut().zip(panel.chunks_exact(SIDE)).for_each(|(word, words)| *word = words[column]);
+        /// The rows that pass their gate at once, and stay in the first cache meanwhile.
+        const GATED: usize = 8;
+        let (piece, widths @ [height, columns]) =
+            (&self.pieces[piece.start], self.factors.map(|factor| factor.table.width));
+        let (mut panels, mut scratch) = (widths.map(|width| Panels::new(DEPTH, width)), Vec::new());
+        with_padding(
+            out,
+            columns,
+            #[inline(always)]
+            |sums| {
+                for top in piece.clone().step_by(DEPTH) {
+                    let end = piece.end.min(top + DEPTH);
+                    if end - top < DEPTH {
+                        panels = widths.map(|width| Panels::new(end - top, width));
                     }
-                    add_rows(running, &turned, right, sums);
+                    for (panels, factor) in panels.iter_mut().zip(self.factors) {
+                        for row in (top..end).step_by(GATED) {
+                            panels.copy(row - top, factor.brain_rows(simd, row..end.min(row + GATED), &mut scratch));
+                        }
+                    }
+                    let [first, second] = self.factors.map(|factor| addresses(factor.place(), end..end + DEPTH));
+                    let units = height.next_multiple_of(SIDE) * columns.div_ceil(SIDE);
+                    self.add_product(&panels, sums, &mut Lookahead::new([first, second, 0..0], units));
                 }
-            });
-        }
-        unpad(&sums, self.factors[1].table.width, out);
+            },
+        );
     }
 }
 
@@ -124,7 +196,7 @@ impl<T: Real> Task<T, 1> for Transposed<'_, T> {
 mod tests {
     use super::{super::summed, *};
     use crate::{
-        cpu::{outlet::Outlet, tasks::ranges_of},
+        cpu::{halves::Half, outlet::Outlet, table::Table, tasks::ranges_of},
         mixed,
     };
 
@@ -146,20 +218,25 @@ mod tests {
     #[test]
     fn each_engine_gives_the_three_products_for_any_shape() {
         for engine in Engine::all_and_plain() {
-            for [rows, inner, columns] in [[1, 1, 1], [32, 32, 32], [70, 33, 65], [601, 100, 7]] {
+            for [rows, inner, columns] in [[1, 1, 1], [32, 32, 32], [70, 33, 65], [600, 64, 96], [601, 100, 7]] {
                 let (x, weight, grad) = (drawn(0, rows * inner), drawn(1, inner * columns), drawn(2, rows * columns));
-                let source = |data, width| Source { table: Matrix { data, width }.into(), gate: None };
+                let bits = [&x, &grad].map(|values| Vec::from_iter(values.iter().copied().map(brain_bits)));
+                let source = |at: usize, width| Source::<f32> {
+                    table: Table::of_halves(Half::Brain, &bits[at], width),
+                    gate: None,
+                };
                 let tall = |lhs, width: usize, transposed: bool| {
-                    let task = Tall::new(engine, lhs, Matrix { data: &weight, width: columns }, transposed);
+                    let task =
+                        Tall::new(engine, lhs, Matrix { data: &weight, width: columns }, transposed, [[0; 2]; 2]);
                     Outlet::new([rows, width], None).filled_in([SIDE, 2], &task).full()
                 };
                 let expected = product([rows, inner, columns], |i, k| x[i * inner + k], |k, j| weight[k * columns + j]);
-                assert_eq!(tall(source(&x, inner), columns, false), expected, "{engine:?}");
+                assert_eq!(tall(source(0, inner), columns, false), expected, "{engine:?}");
                 let expected =
                     product([rows, columns, inner], |i, k| grad[i * columns + k], |k, j| weight[j * columns + k]);
-                assert_eq!(tall(source(&grad, columns), inner, true), expected, "{engine:?}");
+                assert_eq!(tall(source(1, columns), inner, true), expected, "{engine:?}");
 
-                let (pieces, factors) = (&ranges_of(rows, 320), [source(&x, inner), source(&grad, columns)]);
+                let (pieces, factors) = (&ranges_of(rows, 320), [source(0, inner), source(1, columns)]);
                 let expected = product([inner, rows, columns], |i, k| x[k * inner + i], |k, j| grad[k * columns + j]);
                 assert_eq!(
                     summed(pieces, inner * columns, &Transposed { engine, factors, pieces }),

@@ -6,6 +6,7 @@ use pulp::Simd;
 
 use super::super::{
     gate,
+    halves::Half,
     matrix::Matrix,
     panel::SIDE,
     simd::{Real, vectorized},
@@ -31,6 +32,23 @@ impl<'a, T: Real> Source<'a, T> {
         scratch.resize(span.len(), T::zero());
         self.gated(simd, own, span.start, scratch);
         Matrix { data: scratch, width }
+    }
+
+    /// The same for a table in bf16, in which they stay.
+    #[inline(always)]
+    pub(super) fn brain_rows<'s, S: Simd>(&self, simd: S, rows: Range<usize>, scratch: &'s mut Vec<u16>) -> &'s [u16]
+    where
+        'a: 's,
+    {
+        let span = rows.start * self.table.width..rows.end * self.table.width;
+        let Some(own) = self.gate else { return &self.table.halves()[span] };
+        let mut values = [T::zero(); 512];
+        scratch.resize(span.len(), 0);
+        for (start, bits) in span.step_by(values.len()).zip(scratch.chunks_mut(values.len())) {
+            self.gated(simd, own, start, &mut values[..bits.len()]);
+            Half::Brain.narrow(&values[..bits.len()], bits);
+        }
+        scratch
     }
 
     #[inline(never)]
