@@ -8,8 +8,8 @@ pub(crate) const LINE: usize = 64;
 
 #[cfg(target_os = "linux")]
 pub(crate) const HUGE_PAGE: usize = 2 << 20;
-/// The gathered cache lines that go by in the wait for memory. Half and twice as many measure the same.
-const LINES_AHEAD: usize = 96;
+/// The gathered cache lines that go by in the wait for memory. Half as many are a tenth slower on Zen 5.
+const LINES_AHEAD: usize = 192;
 /// How many edges ahead a kernel asks for a single number.
 pub(crate) const FAR: usize = 64;
 

@@ -74,6 +74,7 @@ impl<T: Real> Scores<'_, T> {
         let mut trip = Trip::new(rows, Lookup::Neighbor, table);
         (trip.budget, trip.reads_edge_ids) =
             (trip.budget.min(TASK_WEIGHTS.div_ceil(self.heads)), self.attention.mask.drops_any());
+        trip.heads = self.heads;
         trip
     }
 

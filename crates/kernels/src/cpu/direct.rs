@@ -4,7 +4,9 @@
 use pulp::Simd;
 
 use super::{
+    halves::Half,
     outlet::{Outlet, stream},
+    reader::HALVES,
     simd::{Real, TILE, Vector, WIDEST, vectorized},
     tiles::Tile,
 };
@@ -18,7 +20,8 @@ pub(super) struct Direct<'d, T> {
     outlet: &'d Outlet<'d, T>,
     pieces: &'d Scattered<'d, T>,
     /// Of the band, or null where each tile must go through [`Outlet::put`].
-    start: *mut T,
+    start: *mut u8,
+    half: Option<Half>,
     width: usize,
     scales: &'d [T],
     bias: &'d [T],
@@ -29,14 +32,16 @@ pub(super) struct Direct<'d, T> {
 impl<'d, T: Real> Direct<'d, T> {
     pub fn new(outlet: &'d Outlet<'d, T>, pieces: &'d Scattered<'d, T>) -> Self {
         let (start, width, [scales, bias]) = outlet.plain().unwrap_or((std::ptr::null_mut(), 0, [&[]; 2]));
-        let streams = outlet.streams() && (start.addr() | (width * size_of::<T>())).is_multiple_of(LINE);
-        Self { outlet, pieces, start, width, scales, bias, streams }
+        let streams = outlet.streams() && (start.addr() | (width * outlet.element_bytes())).is_multiple_of(LINE);
+        Self { outlet, pieces, start, half: outlet.half(), width, scales, bias, streams }
     }
 
+    /// Only a kernel that reads a half type, as `WAY` says, has the code to round to bf16 here.
+    ///
     /// # Safety
     /// The run must be one of the part's, and the tile must lie inside the band.
     #[inline(always)]
-    pub unsafe fn store<S: Simd, const K: usize>(
+    pub unsafe fn store<S: Simd, const K: usize, const WAY: u8>(
         &self,
         simd: S,
         run: &Run,
@@ -44,7 +49,9 @@ impl<'d, T: Real> Direct<'d, T> {
         mut vectors: [Vector<T, S>; K],
     ) {
         let (lanes, row) = (Vector::<T, S>::LANES, run.row as usize);
-        if self.start.is_null() || run.piece().is_some() || K == 1 && tile.end - tile.last < lanes {
+        let rounds = WAY == HALVES && self.half == Some(Half::Brain);
+        let is_plain = !self.start.is_null() && (rounds || self.half.is_none());
+        if !is_plain || run.piece().is_some() || K == 1 && tile.end - tile.last < lanes {
             let mut values = [std::mem::MaybeUninit::<T>::uninit(); TILE * WIDEST];
             // SAFETY: no tile is longer than the array, and its vectors cover it.
             unsafe {
@@ -71,20 +78,29 @@ impl<'d, T: Real> Direct<'d, T> {
                     *vector + unsafe { Vector::load_unchecked::<1>(simd, self.bias, tile.column::<T, S, K>(k))[0] };
             }
         }
-        let streams = const { size_of::<T::Register<S>>() >= 16 }
-            && self.streams
-            && ((tile.first | tile.end) * size_of::<T>()).is_multiple_of(LINE);
-        // SAFETY: the row is this thread's, which settles, and the vectors lie inside its band.
-        unsafe {
-            let start = self.start.add(row * self.width);
-            if streams {
-                for (k, vector) in vectors.into_iter().enumerate() {
-                    stream(bytemuck::bytes_of(&vector.0), start.add(tile.column::<T, S, K>(k)).cast());
+        let element = if rounds { 2 } else { size_of::<T>() };
+        let streams = lanes * element >= 16 && self.streams && ((tile.first | tile.end) * element).is_multiple_of(LINE);
+        let target = |k: usize| self.start.wrapping_add((row * self.width + tile.column::<T, S, K>(k)) * element);
+        let write = {
+            #[inline(always)]
+            // SAFETY: the row is this thread's, which settles, and the vectors lie inside its band.
+            |bytes: &[u8], target: *mut u8| unsafe {
+                if streams {
+                    stream(bytes, target)
+                } else {
+                    target.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len())
                 }
-            } else {
-                for (k, vector) in vectors.into_iter().enumerate() {
-                    start.add(tile.column::<T, S, K>(k)).cast::<T::Register<S>>().write_unaligned(vector.0);
-                }
+            }
+        };
+        if rounds {
+            for (k, vector) in vectors.into_iter().enumerate() {
+                let mut bits = [0u16; WIDEST];
+                Half::Brain.narrow::<T>(bytemuck::cast_slice(&[vector.0]), &mut bits);
+                write(bytemuck::cast_slice(&bits[..lanes]), target(k));
+            }
+        } else {
+            for (k, vector) in vectors.into_iter().enumerate() {
+                write(bytemuck::bytes_of(&vector.0), target(k));
             }
         }
     }

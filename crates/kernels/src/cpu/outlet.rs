@@ -121,6 +121,10 @@ impl<'a, T: Real> Outlet<'a, T> {
         if let Buffer::Halves(half, _) = self.buffer { Some(half) } else { None }
     }
 
+    pub fn element_bytes(&self) -> usize {
+        self.half().map_or(size_of::<T>(), |_| 2)
+    }
+
     pub fn rows(&self) -> usize {
         self.rows
     }
@@ -137,8 +141,7 @@ impl<'a, T: Real> Outlet<'a, T> {
     /// The addresses of the operands that are read row by row beside the result, or 0, and the bytes of a row.
     pub fn operands(&self) -> [[usize; 2]; 2] {
         let place = |table: Table<T>| [table.address(0).addr(), table.row_bytes()];
-        let own =
-            self.holds_addend.then(|| [self.start.addr(), self.width * self.half().map_or(size_of::<T>(), |_| 2)]);
+        let own = self.holds_addend.then(|| [self.start.addr(), self.width * self.element_bytes()]);
         [self.finish.gate.map(|(_, before)| place(before)), own.or(self.finish.addend.map(place))]
             .map(Option::unwrap_or_default)
     }
@@ -234,13 +237,13 @@ impl<'a, T: Real> Outlet<'a, T> {
     }
 
     /// Where its present band starts, its width, and the scales and the band's bias or else nothing: if that is all that
-    /// finishing takes, and all is in full precision.
-    pub fn plain(&self) -> Option<(*mut T, usize, [&[T]; 2])> {
+    /// finishing takes, and those are in full precision.
+    pub fn plain(&self) -> Option<(*mut u8, usize, [&[T]; 2])> {
         let Finish { scales, gate: None, addend: None, bias } = self.finish else { return None };
         let scales = scales.map_or(Some(&[][..]), |scales| scales.as_slice())?;
         let bias = bias.map_or(Some(&[][..]), |bias| bias.as_slice()?.get(self.columns()))?;
-        let is_plain = self.half().is_none() && !self.holds_addend && self.divisors.is_none();
-        is_plain.then(|| (self.start.cast::<T>().wrapping_add(self.done), self.width, [scales, bias]))
+        let start = self.start.wrapping_add(self.done * self.element_bytes());
+        (!self.holds_addend && self.divisors.is_none()).then_some((start, self.width, [scales, bias]))
     }
 
     /// # Safety

@@ -10,7 +10,7 @@ use super::{
     simd::{Real, Vector},
     sums::{DOTS, Terms},
     table::Table,
-    tasks::{Task, zeros},
+    tasks::{Task, is_narrow, zeros},
     visit::{Batch, Part, Trip, Visit},
 };
 use crate::{
@@ -44,6 +44,10 @@ impl<'a, T: Real> Operand<'a, T> {
 pub(super) struct Gather<'a, T>(pub Gathered<'a, T>);
 
 impl<T: Real> Task<T, 1> for Gather<'_, T> {
+    fn is_narrow(&self) -> bool {
+        is_narrow::<T>(self.0.table.width)
+    }
+
     #[inline(always)]
     fn run<S: Simd>(&self, simd: S, rows: Range<usize>, [out]: [&mut [T]; 1]) {
         let (gathered, width) = (self.0, self.0.table.width);
@@ -60,6 +64,10 @@ impl<T: Real> Task<T, 1> for Gather<'_, T> {
 pub(super) struct Combine<'a, T>(pub Binary, pub Operand<'a, T>, pub Operand<'a, T>);
 
 impl<T: Real> Task<T, 1> for Combine<'_, T> {
+    fn is_narrow(&self) -> bool {
+        is_narrow::<T>(self.1.table.width)
+    }
+
     #[inline(always)]
     fn run<S: Simd>(&self, simd: S, rows: Range<usize>, [out]: [&mut [T]; 1]) {
         let Self(op, lhs, rhs) = *self;
@@ -86,6 +94,10 @@ impl<T: Real> Task<T, 1> for Combine<'_, T> {
 struct Dot<'a, T>(usize, Operand<'a, T>, Option<Operand<'a, T>>);
 
 impl<T: Real> Task<T, 1> for Dot<'_, T> {
+    fn is_narrow(&self) -> bool {
+        is_narrow::<T>(self.1.table.width / self.0)
+    }
+
     #[inline(always)]
     fn run<S: Simd>(&self, simd: S, rows: Range<usize>, [out]: [&mut [T]; 1]) {
         let (Self(groups, lhs, rhs), lanes) = (*self, Vector::<T, S>::LANES);
@@ -140,7 +152,7 @@ impl<T: Real> Visit<T, 0> for EdgeDot<'_, T> {
 
 pub(super) fn edge_dot<T: Real>(rows: &Adjacency, groups: usize, table: Table<T>, own: Table<T>) -> Vec<T> {
     let (mut out, mut trip) = (zeros(rows.num_edges() * groups), Trip::new(rows, Lookup::Neighbor, table));
-    trip.reads_edge_ids = true;
+    (trip.reads_edge_ids, trip.heads) = (true, groups);
     trip.along(&mut [], &EdgeDot { groups, table, own, out: Scattered::new(&mut out) });
     out
 }

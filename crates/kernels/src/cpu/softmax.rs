@@ -10,7 +10,7 @@ use super::{
     outlet::{Buffer, Outlet},
     simd::{Real, Vector},
     table::Table,
-    tasks::Task,
+    tasks::{Task, is_narrow},
     visit::{Batch, Part, Trip, Visit},
 };
 use crate::{index::Adjacency, kernel::Lookup};
@@ -84,6 +84,10 @@ pub(super) struct PerEdge<'a, T> {
 }
 
 impl<T: Real> Task<T, 1> for PerEdge<'_, T> {
+    fn is_narrow(&self) -> bool {
+        is_narrow::<T>(self.edges.width)
+    }
+
     #[inline(always)]
     fn run<S: Simd>(&self, simd: S, rows: Range<usize>, [out]: [&mut [T]; 1]) {
         let (Self { edges, grad, nodes }, width) = (*self, self.edges.width);

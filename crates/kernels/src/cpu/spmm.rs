@@ -113,6 +113,7 @@ pub(super) fn sum<'a, T: Real>(
     } else {
         let mut trip = Trip::new(&spmm.rows, spmm.values, table);
         trip.reads_edge_ids |= spmm.weights.is_some_and(|(_, lookup)| lookup == Lookup::Edge);
+        trip.heads = weights.map(|weights| weights.width).filter(|&width| width < table.width).unwrap_or(1);
         trip.along(&mut outlet, &Sum { values: (spmm.values, table), weights: spmm.weights.zip(weights) });
     }
     let [outlet] = outlet;
@@ -146,7 +147,7 @@ pub(super) fn both_gradients<T: Real>(
 ) -> [Buffer<T>; 2] {
     let (mut weights_grad, mut outlet, mut trip) =
         (zeros(weights.len()), [outlet], Trip::new(outgoing, Lookup::Neighbor, grad));
-    trip.reads_edge_ids = true;
+    (trip.reads_edge_ids, trip.heads) = (true, weights.width);
     trip.along(&mut outlet, &BothGradients { grad, weights, values, weights_grad: Scattered::new(&mut weights_grad) });
     let [values_grad] = outlet.map(Outlet::into_buffer);
     [values_grad, weights_grad.into()]

@@ -143,7 +143,7 @@ impl<'a, T: Real> Terms<'a, T> {
                             && let Some(out) = &out
                         {
                             // SAFETY: the tiles were made for the band.
-                            unsafe { out.store(simd, run, tile, totals) };
+                            unsafe { out.store::<S, K, WAY>(simd, run, tile, totals) };
                         }
                     }
                 }

@@ -5,7 +5,11 @@ use std::{mem::MaybeUninit, ops::Range, sync::LazyLock};
 use pulp::{Arch, Simd, WithSimd};
 
 use super::simd::Real;
-use crate::{index::Adjacency, memory::with_capacity, threads::share_out};
+use crate::{
+    index::Adjacency,
+    memory::{LINE, with_capacity},
+    threads::share_out,
+};
 
 /// The elements that a task touches: enough to pay for waking a thread, few enough to stay cached.
 const TASK_ELEMENTS: usize = 1 << 16;
@@ -25,6 +29,22 @@ pub(super) static ARCH: LazyLock<Arch> =
 #[inline(always)]
 pub(super) fn dispatch<W: WithSimd>(work: W) -> W::Output {
     ARCH.dispatch(work)
+}
+
+/// Whether rows of `width` fill at most half of an AVX-512 vector, whose other half would fetch a second cache line.
+pub(super) fn is_narrow<T>(width: usize) -> bool {
+    width * size_of::<T>() <= LINE / 2
+}
+
+/// [`dispatch`], but for narrow rows with at most AVX2.
+#[inline(always)]
+pub(super) fn dispatch_for<W: WithSimd>(is_narrow: bool, work: W) -> W::Output {
+    match *ARCH {
+        #[cfg(target_arch = "x86_64")]
+        Arch::V4(wide) if is_narrow => Arch::V3(*wide),
+        arch => arch,
+    }
+    .dispatch(work)
 }
 
 /// Ranges of `length` rows.
@@ -54,6 +74,11 @@ pub(super) fn of_edges(rows: &Adjacency, budget: usize) -> Vec<Range<usize>> {
 pub(super) trait Task<T, const N: usize>: Sync {
     /// Must be `#[inline(always)]`.
     fn run<S: Simd>(&self, simd: S, rows: Range<usize>, out: [&mut [T]; N]);
+
+    /// Whether the rows that it gathers are [narrow](is_narrow).
+    fn is_narrow(&self) -> bool {
+        false
+    }
 }
 
 /// A task that the compiler vectorises by itself. The closure must be `#[inline(always)]`.
@@ -78,7 +103,7 @@ impl<K: Task<T, N>, T, const N: usize> WithSimd for Call<'_, K, T, N> {
 }
 
 pub(super) fn run_task<T, const N: usize>(task: &impl Task<T, N>, rows: Range<usize>, out: [&mut [T]; N]) {
-    ARCH.dispatch(Call(task, rows, out))
+    dispatch_for(task.is_narrow(), Call(task, rows, out))
 }
 
 /// Runs `task` on `ranges`, which cover the rows from 0 in order, into fresh outputs of `widths`.

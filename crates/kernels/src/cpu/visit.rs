@@ -11,7 +11,7 @@ use super::{
     outlet::{Outlet, SCRATCH, settle},
     simd::Real,
     table::Table,
-    tasks::{dispatch, zeros},
+    tasks::{dispatch, dispatch_for, is_narrow, zeros},
 };
 use crate::{
     index::{Adjacency, Run, STAGE},
@@ -157,6 +157,9 @@ pub(super) struct Trip<'a> {
     pub rows: &'a Adjacency,
     /// As for [`Adjacency::route`].
     table: Option<[usize; 2]>,
+    /// Of the gathered rows, and the parts of one that a kernel takes one by one.
+    width: usize,
+    pub heads: usize,
     pub reads_edge_ids: bool,
     /// About the edges in a task.
     pub budget: usize,
@@ -169,6 +172,8 @@ impl<'a> Trip<'a> {
         Self {
             rows,
             table: (lookup == Lookup::Neighbor).then(|| [table.rows(), table.row_bytes()]),
+            width: table.width,
+            heads: 1,
             reads_edge_ids: lookup == Lookup::Edge,
             budget: (rows.num_edges() / 16).clamp(least, most),
         }
@@ -187,7 +192,9 @@ impl<'a> Trip<'a> {
             }
         }
 
-        self.along_with(outlets, &|part, out| dispatch(Call(kernel, part, out)), &|pieces| kernel.merge(pieces));
+        let is_narrow = is_narrow::<T>(self.width / self.heads);
+        let work: &Work<T, N> = &|part, out| dispatch_for(is_narrow, Call(kernel, part, out));
+        self.along_with(outlets, work, &|pieces| kernel.merge(pieces));
     }
 
     fn along_with<T: Real, const N: usize>(self, outlets: &mut [Outlet<T>; N], work: &Work<T, N>, merge: &Merge<T, N>) {

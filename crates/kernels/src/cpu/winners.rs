@@ -101,8 +101,8 @@ impl<T: Real, const MIN: bool> Extreme<'_, T, MIN> {
                         }
                         // SAFETY: the tiles were made for their columns.
                         unsafe {
-                            outs[0].store(simd, run, tile, best);
-                            outs[1].store(simd, run, tile, winner);
+                            outs[0].store::<S, K, WAY>(simd, run, tile, best);
+                            outs[1].store::<S, K, WAY>(simd, run, tile, winner);
                         }
                     }
                 }
