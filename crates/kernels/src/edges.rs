@@ -4,7 +4,7 @@ use std::{fmt, panic::RefUnwindSafe, sync::Arc};
 
 use embergraph_error::Result;
 
-use crate::{Endpoint, Topology};
+use crate::{Endpoint, Focus, Id, Topology};
 
 /// Anything that stands for the edges of one relation: a topology, a relation, a graph that has only one, or a
 /// sampled block.
@@ -80,5 +80,12 @@ pub struct Origin {
 impl fmt::Debug for Origin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Origin({:?})", self.destinations)
+    }
+}
+
+impl Focus {
+    /// On `nodes` of `graph`.
+    pub fn new(graph: &impl Edges, nodes: impl IntoIterator<Item: Id>) -> Result<Self> {
+        Self::on_nodes(graph.topology()?, nodes)
     }
 }

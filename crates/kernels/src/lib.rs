@@ -18,6 +18,7 @@ pub mod ops;
 pub mod program;
 mod scales;
 mod spread;
+mod tf32;
 mod threads;
 
 pub use backend::has_tf32;

@@ -10,12 +10,13 @@ use super::{
     gather::Gathered,
     matrix::Matrix,
     outlet::{Buffer, Outlet},
+    part::Part,
     simd::{Real, Vector, WIDEST},
     softmax::{inverse_of, merged, shift_of},
     sums::{DOTS, SCALED, SUMS, Terms},
     table::Table,
     tasks::{by_rows, fill_with},
-    visit::{Batch, Part, Trip, Visit},
+    visit::{Batch, Trip, Visit},
 };
 use crate::{
     index::Adjacency,

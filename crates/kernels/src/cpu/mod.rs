@@ -26,6 +26,7 @@ mod matmul;
 mod matrix;
 mod outlet;
 mod panel;
+mod part;
 mod reader;
 mod run;
 mod sddmm;

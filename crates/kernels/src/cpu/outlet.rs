@@ -9,7 +9,6 @@ use pulp::{Simd, WithSimd};
 use super::{
     gate,
     halves::Half,
-    host::Host,
     matrix::Matrix,
     simd::Real,
     table::Table,
@@ -98,23 +97,16 @@ impl<'a, T: Real> Outlet<'a, T> {
         Self::new([output.rows(), output.width()], Half::of(output.dtype))
     }
 
-    /// One that finishes its rows. The addend leaves `inputs` if its buffer can become the result.
-    pub fn finishing(
-        output: &Output,
-        finish: Finish,
-        inputs: &'a mut [Option<Host<T>>],
-    ) -> (Self, &'a [Option<Host<T>>]) {
-        let own = |at: usize| inputs[at].take()?.into_buffer().map_err(|shared| inputs[at] = Some(*shared)).ok();
-        let (own, shape) = (finish.addend.and_then(own), [output.rows(), output.width()]);
-        let (outlet, inputs) =
-            (own.map_or_else(|| Self::of(output), |buffer| Self::over(buffer, shape, true)), &*inputs);
+    /// One that finishes its rows. An `addend` that nothing else holds becomes the result.
+    pub fn finishing(output: &Output, finish: Finish<Table<'a, T>>, addend: Option<Buffer<T>>) -> Self {
+        let shape = [output.rows(), output.width()];
+        let outlet = addend.map_or_else(|| Self::of(output), |buffer| Self::over(buffer, shape, true));
         let held = match &outlet.buffer {
             Buffer::Full(values) => values.len(),
             Buffer::Halves(_, bits) => bits.len(),
         };
-        assert!(!outlet.holds_addend || held == shape[0] * shape[1]);
-        let finish = Finish { addend: finish.addend.filter(|_| !outlet.holds_addend), ..finish };
-        (Self { finish: finish.map(|at| inputs[at].as_ref().expect("it is an input").table()), ..outlet }, inputs)
+        assert!(!outlet.holds_addend || held == shape[0] * shape[1] && finish.addend.is_none());
+        Self { finish, ..outlet }
     }
 
     pub fn half(&self) -> Option<Half> {

@@ -6,10 +6,10 @@ use pulp::Simd;
 
 use super::{
     halves::Half,
+    part::Part,
     simd::{Real, Vector},
     table::Table,
     tiles::{Tile, Tiles},
-    visit::Part,
 };
 use crate::{
     kernel::Lookup,

@@ -34,7 +34,11 @@ fn in_place<T: Real>(kernel: &Kernel, mut inputs: Vec<Host<T>>) -> Buffer<T> {
 /// Those that finish their rows.
 fn finishing<T: Real>(kernel: &Kernel, finish: Finish, inputs: Vec<Host<T>>, output: &Output) -> Buffer<T> {
     let mut inputs = Vec::from_iter(inputs.into_iter().map(Some));
-    let (outlet, inputs) = Outlet::finishing(output, finish, &mut inputs);
+    let take = |at: usize| inputs[at].take()?.into_buffer().map_err(|shared| inputs[at] = Some(*shared)).ok();
+    let addend = finish.addend.and_then(take);
+    let finish = Finish { addend: finish.addend.filter(|_| addend.is_none()), ..finish };
+    let finish = finish.map(|at| inputs[at].as_ref().expect("it is an input").table());
+    let outlet = Outlet::finishing(output, finish, addend);
     let input = |at: usize| inputs[at].as_ref().expect("only the addend is taken");
     match kernel {
         Kernel::Spmm(spmm) => spmm::sum(spmm, input(0).table(), spmm.weights.map(|_| input(1).table()), outlet),

@@ -7,11 +7,12 @@ use pulp::Simd;
 use super::{
     gather::{Gathered, unpack},
     outlet::{Buffer, Outlet, SCRATCH},
+    part::Part,
     simd::{Real, Vector},
     sums::{DOTS, Terms},
     table::Table,
     tasks::{Task, is_narrow, zeros},
-    visit::{Batch, Part, Trip, Visit},
+    visit::{Batch, Trip, Visit},
 };
 use crate::{
     Binary,

@@ -8,10 +8,11 @@ use super::{
     gather::Gathered,
     matrix::Matrix,
     outlet::{Buffer, Outlet},
+    part::Part,
     simd::{Real, Vector},
     table::Table,
     tasks::{Task, is_narrow},
-    visit::{Batch, Part, Trip, Visit},
+    visit::{Batch, Trip, Visit},
 };
 use crate::{index::Adjacency, kernel::Lookup};
 

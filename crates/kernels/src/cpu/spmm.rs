@@ -8,11 +8,12 @@ use super::{
     gather::{pack, unpack},
     matrix::Matrix,
     outlet::{Buffer, Outlet},
+    part::Part,
     simd::{Real, Vector},
     sums::{COMBINED, DOTS, SCALED, SUMS, Terms},
     table::Table,
     tasks::{Task, by_rows, revise, zeros},
-    visit::{Batch, Part, Trip, Visit},
+    visit::{Batch, Trip, Visit},
 };
 use crate::{
     Binary, Reduce,

@@ -4,11 +4,12 @@ use pulp::Simd;
 
 use super::{
     direct::Direct,
+    part::Part,
     reader::{Reader, with_way},
     simd::{Real, TILE, Vector, vectorized},
     table::Table,
     tiles::{Tiles, cover, has_few_tiles},
-    visit::{Batch, Part},
+    visit::Batch,
 };
 use crate::{Binary, kernel::Lookup, memory::ahead};
 

@@ -10,12 +10,13 @@ use super::{
     direct::Direct,
     matrix::Matrix,
     outlet::{Buffer, Outlet},
+    part::Part,
     reader::{Reader, with_way},
     simd::{Real, Vector, WIDEST, vectorized},
     table::Table,
     tasks::{of_edges, ranges_of, zeros},
     tiles::{Tiles, cover, has_few_tiles},
-    visit::{Batch, Part, Trip, Visit},
+    visit::{Batch, Trip, Visit},
 };
 use crate::{
     Reduce,

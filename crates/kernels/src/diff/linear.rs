@@ -16,7 +16,7 @@ use crate::{
     Endpoint, Gate, Spread,
     backend::is_on_gpu,
     kernel::{Finish, Form, Kernel, Output, Product},
-    ops::tf32_is_allowed,
+    tf32::tf32_is_allowed,
 };
 
 /// The input of a product: float rows, and a gate that they have yet to pass.

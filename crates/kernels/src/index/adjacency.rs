@@ -5,6 +5,7 @@ use std::{
 
 use super::{
     Ids, Locality, Route, cached,
+    csr::Csr,
     sort::{Sorted, offsets_of_sorted, sort_by_key},
 };
 
@@ -72,14 +73,15 @@ impl Adjacency {
 
     /// For a walk that reads its neighbours' rows, `table` has the number of those and the bytes of one.
     pub fn route(&self, table: Option<[usize; 2]>) -> &Route {
+        let rows = Csr { offsets: &self.offsets, neighbors: &self.neighbors };
         let misses = |&[rows, bytes]: &[usize; 2]| bytes > crate::memory::LINE && rows * bytes > SMALL_TABLE;
         let order = self.locality.as_deref().zip(table.filter(misses)).and_then(|(locality, [_, bytes])| {
             if !self.is_partial {
-                locality.count(self, bytes);
+                locality.count(rows, bytes);
             }
             locality.order()
         });
-        cached(&self.routes[usize::from(order.is_some())], || Route::of(self, order))
+        cached(&self.routes[usize::from(order.is_some())], || Route::of(rows, order))
     }
 
     /// What a GPU keeps for these edges.

@@ -6,7 +6,7 @@ use easy_ext::ext;
 use embergraph_error::{Error, Result};
 
 use super::{Adjacency, Cache, Id, Topology, cached, checked_ids, lists::rewritten};
-use crate::{Edges, Endpoint};
+use crate::Endpoint;
 
 /// With a larger share of the edges, leaving out the others is not worth an index.
 const MOST_EDGES: f64 = 0.75;
@@ -34,9 +34,7 @@ struct Inner {
 }
 
 impl Focus {
-    /// On `nodes` of `graph`.
-    pub fn new(graph: &impl Edges, nodes: impl IntoIterator<Item: Id>) -> Result<Self> {
-        let edges = graph.topology()?;
+    pub(crate) fn on_nodes(edges: &Topology, nodes: impl IntoIterator<Item: Id>) -> Result<Self> {
         let mut chosen = vec![false; edges.check_square("a focus")?];
         checked_ids("node", nodes, chosen.len())?.into_iter().for_each(|node| chosen[node as usize] = true);
         Ok(Self::on(edges, chosen))

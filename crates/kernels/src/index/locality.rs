@@ -5,7 +5,7 @@ use std::sync::{
     atomic::{AtomicU64, Ordering::Relaxed},
 };
 
-use super::{Adjacency, Links, cached};
+use super::{Links, cached, csr::Csr};
 
 /// The neighbours of each node that decide its community.
 const SAMPLED: usize = 16;
@@ -23,12 +23,12 @@ pub(crate) struct Locality {
     order: OnceLock<Option<Vec<u32>>>,
 }
 
-fn sampled(rows: &Adjacency, row: usize) -> impl Iterator<Item = u32> {
-    let all = &rows.neighbors()[rows.span(row)];
+fn sampled(rows: Csr, row: usize) -> impl Iterator<Item = u32> {
+    let all = &rows.neighbors[rows.span(row)];
     all.iter().copied().step_by(all.len().div_ceil(SAMPLED).max(1))
 }
 
-fn near_share(rows: &Adjacency, place: impl Fn(u32) -> u32) -> f64 {
+fn near_share(rows: Csr, place: impl Fn(u32) -> u32) -> f64 {
     let pairs =
         (0..rows.num_rows()).step_by(7).flat_map(|row| sampled(rows, row).map(move |other| (row as u32, other)));
     let (near, all) =
@@ -37,7 +37,7 @@ fn near_share(rows: &Adjacency, place: impl Fn(u32) -> u32) -> f64 {
 }
 
 /// The nodes by communities, unless their own order is about as good.
-fn better_order(rows: &Adjacency) -> Option<Vec<u32>> {
+fn better_order(rows: Csr) -> Option<Vec<u32>> {
     let needed = near_share(rows, |node| node) + LEAST_GAIN;
     if needed > 0.75 {
         return None;
@@ -51,7 +51,7 @@ fn better_order(rows: &Adjacency) -> Option<Vec<u32>> {
 
 impl Locality {
     /// Counts a walk over all edges, and finds the order once such walks have cost as much as that does.
-    pub fn count(&self, rows: &Adjacency, row_bytes: usize) {
+    pub(super) fn count(&self, rows: Csr, row_bytes: usize) {
         let price = PRICE * rows.num_edges().min(SAMPLED * rows.num_rows()) as u64;
         if self.order.get().is_none()
             && self.gathered_bytes.fetch_add((rows.num_edges() * row_bytes) as u64, Relaxed) >= price

@@ -3,6 +3,7 @@
 mod adjacency;
 mod cache;
 mod communities;
+mod csr;
 mod derived;
 mod focus;
 mod ids;

@@ -2,8 +2,8 @@
 
 use std::{ops::Range, sync::OnceLock};
 
-use super::{Adjacency, cached};
-use crate::{kernel::Lookup, with_capacity};
+use super::{cached, csr::Csr};
+use crate::with_capacity;
 
 /// The most edges of a run. It bounds both the work of a task and the rounding error of a sum.
 const LONGEST_RUN: usize = 1024;
@@ -51,9 +51,9 @@ pub(crate) struct Route {
 
 impl Route {
     /// `order` is a permutation of the rows.
-    pub(super) fn of(rows: &Adjacency, order: Option<&[u32]>) -> Self {
+    pub(super) fn of(rows: Csr, order: Option<&[u32]>) -> Self {
         let runs = with_capacity(rows.num_rows() + 2 * rows.num_edges() / LONGEST_RUN);
-        let neighbors_below = rows.neighbors().iter().fold(0, |highest, &id| id.max(highest)) as usize + 1;
+        let neighbors_below = rows.neighbors.iter().fold(0, |highest, &id| id.max(highest)) as usize + 1;
         let copies = order.map(|_| Default::default());
         let mut route = Self { runs, stages: vec![[0, 0]], hubs: Vec::new(), neighbors_below, copies };
         let (mut cost, mut edges) = (0, 0);
@@ -82,11 +82,18 @@ impl Route {
         route
     }
 
-    /// Those of all its edges in turn. `rows` is what it was made from.
-    pub fn ids<'a>(&'a self, rows: &'a Adjacency, lookup: Lookup) -> &'a [u32] {
-        let given: &[u32] = if lookup == Lookup::Edge { rows.edge_ids() } else { rows.neighbors() };
-        let Some(copies) = &self.copies else { return given };
-        cached(&copies[lookup as usize], || {
+    /// Its edges' neighbours in turn, from those of the adjacency that it was made from.
+    pub fn neighbors<'a>(&'a self, given: &'a [u32]) -> &'a [u32] {
+        self.copies.as_ref().map_or(given, |[copy, _]| self.in_turn(given, copy))
+    }
+
+    /// The same for the edge ids.
+    pub fn edge_ids<'a>(&'a self, given: &'a [u32]) -> &'a [u32] {
+        self.copies.as_ref().map_or(given, |[_, copy]| self.in_turn(given, copy))
+    }
+
+    fn in_turn<'a>(&self, given: &[u32], kept: &'a OnceLock<Vec<u32>>) -> &'a [u32] {
+        cached(kept, || {
             let mut copy = with_capacity(given.len());
             self.runs.iter().for_each(|run| copy.extend_from_slice(&given[run.span()]));
             copy

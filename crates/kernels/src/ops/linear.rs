@@ -1,7 +1,5 @@
 //! Products with a weight.
 
-use std::cell::Cell;
-
 use burn::tensor::Tensor;
 use embergraph_error::Result;
 use embergraph_tensor::{DynTensor, Unchecked};
@@ -10,29 +8,6 @@ use super::check;
 use crate::{Spread, Target, diff, diff::linear::Gated};
 
 const OP: &str = "matmul";
-
-thread_local! {
-    static ALLOWS_TF32: Cell<bool> = const { Cell::new(false) };
-}
-
-pub(crate) fn tf32_is_allowed() -> bool {
-    ALLOWS_TF32.get()
-}
-
-/// Runs `forward`, in which products of f32 and their gradients may use a GPU's tensor cores. Those round each factor to
-/// TF32, which has three digits. Other devices keep full precision.
-pub fn with_tf32<T>(forward: impl FnOnce() -> T) -> T {
-    struct Restore(bool);
-
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            ALLOWS_TF32.set(self.0);
-        }
-    }
-
-    let _restore = Restore(ALLOWS_TF32.replace(true));
-    forward()
-}
 
 /// `x` times `weight`, tuned for a row per node and a small weight, and summed in a fixed order.
 ///

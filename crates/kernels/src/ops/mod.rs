@@ -13,9 +13,11 @@ pub use attention::{AdditiveScores, attention, edge_softmax};
 pub use blocks::{block_attention, block_products};
 pub use check::{float as check_float, operand, shape as check_shape};
 pub use dense::{activate, adam, add_bias, backward, column_sums, cross_entropy, row_sums, with_slope};
-pub(crate) use linear::tf32_is_allowed;
-pub use linear::{linear, matmul, matmul_by_head, spread, spread_with_root, with_tf32};
+pub use linear::{linear, matmul, matmul_by_head, spread, spread_with_root};
 pub use program::{evaluate, function_of};
 pub use sparse::{aggregate, aggregate_edges, aggregate_normalized, extreme_edges, gather, sddmm, spmm, spspmm};
 
-pub use crate::diff::{blocks::Factor, linear::Gated};
+pub use crate::{
+    diff::{blocks::Factor, linear::Gated},
+    tf32::with_tf32,
+};

@@ -32,7 +32,10 @@ mod x86 {
         mem::transmute,
     };
 
-    use super::{Advance, Lookahead, PAIRS, SIDE};
+    use crate::cpu::{
+        lookahead::{Advance, Lookahead},
+        matmul::engine::{PAIRS, SIDE},
+    };
 
     /// Linux lends a process the tiles only once it has asked.
     pub fn has_tiles() -> bool {
