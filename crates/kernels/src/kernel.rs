@@ -182,7 +182,7 @@ pub(crate) enum Kernel {
     /// `values, source scores, destination scores` to `out, statistics`. The statistics are four
     /// numbers for each destination and head, laid out as the backend likes. It gains 1.7 times for 4 heads of 32.
     Attention(Attention),
-    /// `grad, values, source scores, statistics`, and on a GPU `out`, to the gradients of the three inputs.
+    /// `grad, values, source scores, statistics`, and on a GPU `out` in full precision, to the gradients of the three inputs.
     AttentionGrad { attention: Attention, outgoing: Arc<Adjacency> },
     /// The values of the first two patterns to those of their product, which is the third. All three
     /// are in row-major order without repeats.

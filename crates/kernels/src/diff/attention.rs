@@ -35,15 +35,17 @@ pub(crate) fn attention(
     let grads = inputs.each_ref().map(Output::like);
     let [values, src_scores, dst_scores] = inputs;
     let attention = Attention { incoming: topology.adjacency(Endpoint::Dst).clone(), negative_slope, mask };
+    // A GPU's backward pass subtracts `grad · out` from terms of its size, so `out` must not have been rounded.
+    let (keeps_out, dtype) = (is_on_gpu(&values), values.dtype());
     let outputs = [
-        Output::new(&values.shape_with_rows(topology.num_dst()), values.dtype()),
+        Output::new(&values.shape_with_rows(topology.num_dst()), if keeps_out { values.accumulator() } else { dtype }),
         Output::new(&[topology.num_dst(), 4 * dst_scores.width()], values.accumulator()),
     ];
     let inputs = vec![values.clone(), src_scores.clone(), dst_scores];
     let [out, statistics] = launch(Kernel::Attention(attention.clone()), inputs, outputs)?;
     let (topology, mut kept) = (topology.clone(), vec![values, src_scores, statistics]);
-    kept.extend(is_on_gpu(&out).then(|| out.clone()));
-    tape.close(out, move |grad, _| {
+    kept.extend(keeps_out.then(|| out.clone()));
+    tape.close(out.cast(dtype)?, move |grad, _| {
         let (outgoing, inputs) = (topology.adjacency(Endpoint::Src).clone(), [vec![grad], kept.clone()].concat());
         Ok(launch(Kernel::AttentionGrad { attention: attention.clone(), outgoing }, inputs, grads.clone())?.map(Some))
     })

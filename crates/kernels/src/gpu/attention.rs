@@ -27,14 +27,14 @@ enum Pass {
 }
 
 #[cube(launch_unchecked)]
-fn attend<F: Float, A: Float, N: Size>(
+fn attend<F: Float, A: Float, O: Float, N: Size>(
     index: &[u32],
     table: &[Vector<F, N>],
     own: &[Vector<F, N>],
     src_scores: &[F],
     statistics: &[Statistics<A>],
     scratch: &mut [Vector<A, N>],
-    out: &mut [Vector<F, N>],
+    out: &mut [Vector<O, N>],
     score_shares: &mut [A],
     walk: &Walk,
     heads: usize,
@@ -44,7 +44,7 @@ fn attend<F: Float, A: Float, N: Size>(
     #[comptime] pass: Pass,
     #[comptime] drops: bool,
     #[comptime] together: usize,
-    #[define(F, A)] _types: [ElemType; 2],
+    #[define(F, A, O)] _types: [ElemType; 3],
 ) {
     if walk.is_past_the_end() {
         terminate!();
@@ -109,7 +109,7 @@ fn attend<F: Float, A: Float, N: Size>(
 #[cube(launch_unchecked)]
 fn fill_deltas<F: Float, A: Float, N: Size>(
     grad: &[Vector<F, N>],
-    forward: &[Vector<F, N>],
+    forward: &[Vector<A, N>],
     statistics: &[Statistics<A>],
     out: &mut [Statistics<A>],
     count: usize,
@@ -121,7 +121,7 @@ fn fill_deltas<F: Float, A: Float, N: Size>(
     }
     let mut total = zeros::<A, N>();
     for column in ABSOLUTE_POS * run..(ABSOLUTE_POS + 1) * run {
-        total += Vector::<A, N>::cast_from(grad[column]) * Vector::cast_from(forward[column]);
+        total += Vector::<A, N>::cast_from(grad[column]) * forward[column];
     }
     let mut filled = statistics[ABSOLUTE_POS];
     filled.insert(DELTA, horizontal_sum::<A, N>(total));
@@ -208,7 +208,7 @@ impl Passes<'_> {
                 pass,
                 attention.mask.drops_any(),
                 together,
-                types,
+                [table.element(), table.wide(), written.element()],
             )
         }
         if let Some(out) = out {
