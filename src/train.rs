@@ -1,8 +1,8 @@
 //! Training any [`Model`] on nodes, graphs or links, and the ready-made [`Network`] that a [`Recipe`] trains.
 
 pub use embergraph_networks::{
-    Architecture, EarlierRun, Embeddings, Network, Precision, Predictions, Recipe, check_full_batch, holds_parts,
-    staging_folder, write_parts,
+    Architecture, Design, EarlierRun, Embeddings, ExtraInput, Network, Precision, Predictions, Recipe,
+    check_full_batch, holds_parts, staging_folder, write_parts,
 };
 #[cfg(feature = "mpi")]
 pub use embergraph_networks::{Part, Ranks};

@@ -96,7 +96,7 @@ pub fn run(Arguments { path, json, source }: &Arguments) -> Outcome {
     let device = Device::flex();
     let facts = match path.as_deref().map(located).transpose()? {
         None => Facts::of_dataset(&source.map(None)?)?,
-        Some(path) if Dataset::is_at(&path) => Facts::of_dataset(&Dataset::map(path)?)?,
+        Some(path) if Dataset::is_at(&path) => Facts::of_dataset(&Dataset::map_sparse(path)?)?,
         Some(path) => {
             let matrix = read_matrix(path, (&device, DType::F64))?;
             Facts::of_counts(vec![("rows", matrix.shape()[0]), ("cols", matrix.shape()[1]), ("nnz", matrix.nnz())])

@@ -103,7 +103,7 @@ fn with<T: Clone>(tables: Tables, value: &Option<T>, set: fn(Tables, T) -> Table
 
 impl TableFlags {
     fn tables(&self, edges: &Path) -> Tables {
-        let mut tables = Tables::new(edges).with_regression(self.regression);
+        let mut tables = Tables::new(edges).with_sparse_features(true).with_regression(self.regression);
         tables = tables.with_ignored(&self.ignore).with_categorical(&self.categorical);
         tables = with(tables, &self.nodes, Tables::with_nodes);
         tables = with(tables, &self.id, Tables::with_id);
@@ -191,7 +191,7 @@ impl Source {
     /// With the edges as they are stored. Tables pass through `adjust` before they are read.
     pub fn open(&self, device: &Device, adjust: impl FnOnce(Tables) -> Tables) -> Result<Dataset, Box<dyn Error>> {
         Ok(match (&self.data, &self.tables.edges) {
-            (Some(path), _) => Dataset::open(located(path)?, device)?,
+            (Some(path), _) => Dataset::open_sparse(located(path)?, device)?,
             (_, Some(edges)) => adjust(self.tables.tables(edges)).read(device)?,
             _ => Dataset::Nodes(NodeDataset::karate_club(device)),
         })
@@ -200,7 +200,7 @@ impl Source {
     /// [`Self::open`] on the CPU, with what can stay in its file left there.
     pub fn map_with(&self, adjust: impl FnOnce(Tables) -> Tables) -> Result<Dataset, Box<dyn Error>> {
         Ok(match (&self.data, &self.tables.edges) {
-            (Some(path), _) => Dataset::map(located(path)?)?,
+            (Some(path), _) => Dataset::map_sparse(located(path)?)?,
             (_, Some(edges)) => adjust(self.tables.tables(edges)).map()?,
             _ => self.open(&Device::flex(), adjust)?,
         })

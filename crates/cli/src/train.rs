@@ -71,6 +71,15 @@ pub struct Arguments {
     /// The chance that an input of a layer is dropped
     #[arg(long, value_name = "X", allow_negative_numbers = true)]
     dropout: Option<f64>,
+    /// The L2 penalty on all parameters
+    #[arg(long, value_name = "X", allow_negative_numbers = true)]
+    weight_decay: Option<f64>,
+    #[arg(long)]
+    residual: bool,
+    #[arg(long)]
+    norm: Option<String>,
+    #[arg(long, value_delimiter = ',')]
+    inputs: Vec<embergraph::train::ExtraInput>,
     /// What the layers compute in; weights and sums stay f32
     #[arg(long, ignore_case = true, default_value = "f32", value_parser = precisions())]
     precision: Precision,
@@ -169,7 +178,15 @@ impl Arguments {
         recipe.heads = (1..=recipe.heads).rfind(|&heads| recipe.hidden.is_multiple_of(heads)).unwrap_or(1);
         recipe.layers = self.layers.unwrap_or(recipe.layers);
         recipe.dropout = self.dropout.unwrap_or(recipe.dropout);
+        recipe.residual |= self.residual;
+        recipe.inputs = self.inputs.clone();
+        recipe.norm = match self.norm.as_deref() {
+            Some("layer") => embergraph::nn::Norm::Layer,
+            Some("batch") => embergraph::nn::Norm::Batch,
+            _ => recipe.norm,
+        };
         let training = &mut recipe.training;
+        training.weight_decay = self.weight_decay.unwrap_or(training.weight_decay);
         training.epochs = self.epochs.unwrap_or(training.epochs);
         training.patience = self.patience.or(training.patience.filter(|_| self.epochs.is_none()));
         training.learning_rate = self.lr.unwrap_or(training.learning_rate);

@@ -28,6 +28,22 @@ pub enum Architecture {
     Rgcn,
     /// GraphSAGE, or with several relations R-GCN, that also sees the directions of edges and the degrees of nodes.
     Dirsage,
+    /// Linear layers on each node's own row. It reads no edges.
+    Mlp,
+    /// GCNII, which stays trainable when it is deep.
+    Gcn2,
+    /// FAGCN, whose edges learn whether to add or to subtract.
+    Fagcn,
+    /// The generalised aggregation of DeeperGCN.
+    Gen,
+    /// Principal neighbourhood aggregation: the mean, the maximum and the minimum, scaled by the degree.
+    Pna,
+    /// GNN-FiLM over the edge types.
+    Film,
+    /// Attention over the edge types.
+    Rgat,
+    /// GPS: GIN, and attention between all nodes of a graph.
+    Gps,
 }
 
 const FEW_LABELS: usize = 500;
@@ -68,14 +84,40 @@ impl Architecture {
         Self::Appnp,
         Self::Rgcn,
         Self::Dirsage,
+        Self::Mlp,
+        Self::Gcn2,
+        Self::Fagcn,
+        Self::Gen,
+        Self::Pna,
+        Self::Film,
+        Self::Rgat,
+        Self::Gps,
     ];
 
     /// What `--model` and `parse` take.
     pub fn name(self) -> &'static str {
-        ["gcn", "gat", "sage", "gin", "gatv2", "transformer", "appnp", "rgcn", "dirsage"][self as usize]
+        [
+            "gcn",
+            "gat",
+            "sage",
+            "gin",
+            "gatv2",
+            "transformer",
+            "appnp",
+            "rgcn",
+            "dirsage",
+            "mlp",
+            "gcn2",
+            "fagcn",
+            "gen",
+            "pna",
+            "film",
+            "rgat",
+            "gps",
+        ][self as usize]
     }
 
-    /// GIN for graphs, and `Dirsage` for nodes, unless their labels are so few that spreading them matters most. Then,
+    /// The usual one where there is no [race](crate::Auto): GIN for graphs, and `Dirsage` for nodes, unless their labels are so few that spreading them matters most. Then,
     /// and for links, GCN, or R-GCN for several relations.
     pub fn default_for(data: &Dataset) -> Self {
         match data {
@@ -97,21 +139,23 @@ impl Architecture {
         if count > 1 { Self::Rgcn } else { Self::Gcn }
     }
 
-    /// `data` without the directions of its edges, unless it reads them. They would be copied out of a mapped file.
-    pub(crate) fn part_of(self, data: Dataset) -> Dataset {
-        match data {
-            Dataset::Nodes(data) if self != Self::Dirsage => Dataset::Nodes(data.without_directions()),
-            other => other,
-        }
+    /// Whether it can be trained with fan-outs. The others reach further than one hop in a layer.
+    pub fn takes_samples(self) -> bool {
+        !matches!(self, Self::Appnp | Self::Gcn2 | Self::Fagcn | Self::Gps)
+    }
+
+    /// Whether its layers need an encoder before them and a head behind them.
+    pub(crate) fn keeps_width(self) -> bool {
+        matches!(self, Self::Gcn2 | Self::Fagcn | Self::Gen | Self::Pna | Self::Film | Self::Rgat | Self::Gps)
     }
 
     /// Whether it divides by sums of weights, which negative ones would cancel.
     pub(crate) fn normalizes(self) -> bool {
-        matches!(self, Self::Gcn | Self::Appnp)
+        matches!(self, Self::Gcn | Self::Appnp | Self::Gcn2 | Self::Fagcn)
     }
 
     /// Whether it learns a weight for each edge, in which one that the data has is a feature.
     pub fn attends(self) -> bool {
-        matches!(self, Self::Gat | Self::Gatv2 | Self::Transformer)
+        matches!(self, Self::Gat | Self::Gatv2 | Self::Transformer | Self::Rgat)
     }
 }

@@ -3,13 +3,17 @@
 use embergraph_data::{Dataset, Encoding, Metric, Names, TargetKind};
 use embergraph_error::Result;
 use embergraph_kernels::DropoutMask;
-use embergraph_train::check_rules;
+use embergraph_train::{KnownLabels, check_rules};
 use serde::{Deserialize, Serialize};
 
-use crate::{Architecture, Precision, edge_stats::EdgeStats, scale::Scale};
+use crate::{Architecture, Design, ExtraInput, Precision, bins::Bins, edge_stats::EdgeStats, scale::Scale};
 
 /// The most parameters, which with their gradients and Adam's state take 16 GiB.
 const PARAMETER_LIMIT: usize = 1 << 30;
+/// Among fewer features than this, each may be the one that tells, so dropout spares them.
+const FEW_FEATURES: usize = 100;
+/// The most networks in an average.
+pub(crate) const MOST_MEMBERS: usize = 8;
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -24,7 +28,7 @@ pub(crate) enum Purpose {
 pub(crate) struct Sizes {
     pub purpose: Purpose,
     pub nodes: usize,
-    /// With none, each of the nodes gets an embedding.
+    /// With none, and no degrees or labels, each of the nodes gets an embedding.
     pub features: usize,
     pub relations: usize,
     pub outputs: usize,
@@ -45,6 +49,8 @@ pub(crate) struct Preparation {
     pub bag_of_words: bool,
     #[serde(default)]
     pub edges: EdgeStats,
+    #[serde(default)]
+    pub bins: Bins,
     /// The data's own.
     #[serde(default)]
     pub metric: Option<Metric>,
@@ -57,11 +63,11 @@ pub(crate) struct Preparation {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct NetworkConfig {
-    pub architecture: Architecture,
-    pub hidden: usize,
-    pub layers: usize,
-    pub heads: usize,
-    pub dropout: f64,
+    #[serde(flatten)]
+    pub design: Design,
+    /// Those of the networks whose outputs are added to its own.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub others: Vec<Design>,
     pub seed: u64,
     /// Whether it was trained on samples, and so predicts layer by layer.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -88,6 +94,7 @@ impl Preparation {
             directed: data.is_directed(),
             weighted: data.has_weights(),
             edges,
+            bins: Bins::default(),
             metric: data.metric(),
             bag_of_words: matches!(data, Dataset::Nodes(data) if data.bag_of_words),
             rows_crc32: data.rows_fingerprint(),
@@ -97,42 +104,105 @@ impl Preparation {
 
 impl NetworkConfig {
     pub fn reads_types(&self) -> bool {
-        self.architecture == Architecture::Rgcn
-            || self.architecture == Architecture::Dirsage && self.sizes.relations > 1
+        match self.design.architecture {
+            Architecture::Rgcn | Architecture::Film | Architecture::Rgat => true,
+            Architecture::Dirsage => self.sizes.relations > 1,
+            _ => false,
+        }
     }
 
     pub fn reads_directions(&self) -> bool {
-        self.architecture == Architecture::Dirsage && self.preparation.edges.has_directions
+        self.design.reads_degrees() && self.preparation.edges.has_directions
     }
 
-    /// Those of the weight matrices, of which a layer has at least one.
+    pub fn has_embeddings(&self) -> bool {
+        self.sizes.features == 0 && self.design.inputs.is_empty()
+    }
+
+    pub fn has_few_features(&self) -> bool {
+        (1..FEW_FEATURES).contains(&self.sizes.features)
+    }
+
+    /// Whether its first layer sums the features over the edges before any product, and so needs them dense.
+    pub fn expands_features(&self) -> bool {
+        !self.design.has_blocks() && (self.design.architecture == Architecture::Gin || self.reads_types())
+    }
+
+    /// Those of the features, the degrees and the labels that come before blocks.
+    pub fn encoder_widths(&self) -> [usize; 3] {
+        let (Sizes { features, purpose, outputs, .. }, preparation) = (&self.sizes, &self.preparation);
+        let labels = if let Purpose::Nodes(kind) = purpose { KnownLabels::width_for(*kind, *outputs) } else { 0 };
+        [
+            (ExtraInput::Bins, preparation.bins.width(), *features),
+            (ExtraInput::Degrees, preparation.edges.num_degrees(preparation.weighted), 0),
+            (ExtraInput::Labels, labels, 0),
+        ]
+        .map(|(input, with, without)| if self.design.takes(input) { with } else { without })
+    }
+
+    /// Its own config, and those of the others, each by itself.
+    pub fn members(&self) -> impl Iterator<Item = Self> {
+        std::iter::once(&self.design).chain(&self.others).enumerate().map(|(at, design)| {
+            let mut alone = Self { design: design.clone(), others: Vec::new(), ..self.clone() };
+            alone.sizes.scale.offsets.retain(|_| at == 0);
+            alone
+        })
+    }
+
+    /// Each layer's input and output, with those of an encoder and a head first and last.
+    pub fn widths(&self) -> Vec<[usize; 2]> {
+        let (Sizes { features, outputs, purpose, .. }, Design { hidden, layers, .. }) = (&self.sizes, &self.design);
+        let last = if let Purpose::Graphs(_) = purpose { *hidden } else { *outputs };
+        let (first, count) = match self.design.has_blocks() {
+            true => (self.encoder_widths().into_iter().fold(0, usize::saturating_add), layers + 2),
+            false => (if *features > 0 { *features } else { *hidden }, *layers),
+        };
+        let of_layer =
+            |at: usize| [if at == 0 { first } else { *hidden }, if at + 1 == count { last } else { *hidden }];
+        (0..count).map(of_layer).collect()
+    }
+
+    /// Those of the weight matrices of this one network, of which most layers have at least one.
     pub fn least_parameters(&self) -> usize {
-        let (Sizes { nodes, features, relations, outputs, purpose, .. }, hidden) = (&self.sizes, self.hidden as u128);
-        let [nodes, features, relations, outputs] = [nodes, features, relations, outputs].map(|&size| size as u128);
+        let (Sizes { nodes, relations, outputs, purpose, .. }, hidden) = (&self.sizes, self.design.hidden as u128);
+        let ([nodes, relations, outputs], widths) =
+            ([nodes, relations, outputs].map(|&size| size as u128), self.widths());
         let pools = matches!(purpose, Purpose::Graphs(_));
-        let of_layer = |depth: usize| {
-            let input = if depth == 0 && features > 0 { features } else { hidden };
-            let output = if depth + 1 == self.layers && !pools { outputs } else { hidden };
-            match self.architecture {
+        let of_layer = |(at, own): (usize, &[usize; 2])| {
+            let [input, output] = own.map(|width| width as u128);
+            match self.design.architecture {
+                _ if self.design.has_blocks() && [0, widths.len() - 1].contains(&at) => input * output,
                 Architecture::Gin => (input + output) * hidden,
+                Architecture::Fagcn => output,
                 _ if self.reads_types() => (input * output).saturating_mul(relations + 1),
                 _ => input * output,
             }
         };
         let has_scorer = *purpose == Purpose::Links && self.preparation.relation_names.len() != 1;
-        let others = [(features == 0, nodes), (pools, outputs), (has_scorer, relations)];
+        let others = [(self.has_embeddings(), nodes), (pools, outputs), (has_scorer, relations)];
         let others = others.into_iter().filter_map(|(is_there, rows)| is_there.then_some(rows * hidden));
-        (0..self.layers).map(of_layer).chain(others).fold(0, u128::saturating_add).try_into().unwrap_or(usize::MAX)
+        let all = widths.iter().enumerate().map(of_layer).chain(others);
+        all.fold(0, u128::saturating_add).try_into().unwrap_or(usize::MAX)
     }
 
+    /// Checks this one network.
     pub fn check(&self) -> Result<()> {
+        let (design @ Design { layers, hidden, heads, dropout, .. }, preparation) = (&self.design, &self.preparation);
+        let (Sizes { outputs, moments, scale, features, purpose, .. }, name) =
+            (&self.sizes, design.architecture.name());
+        let has_bins = preparation.bins.fit_features(*features) && !preparation.bag_of_words;
+        let (bins, labels) = (design.takes(ExtraInput::Bins), design.takes(ExtraInput::Labels));
+        let drops_weights = design.architecture == Architecture::Film && preparation.weighted;
         check_rules(&[
-            ("layers", &self.layers, "from 1 to 256", (1..=256).contains(&self.layers)),
-            ("hidden", &self.hidden, "from 1 to 8192", (1..=8192).contains(&self.hidden)),
-            ("heads", &self.heads, "a divisor of hidden", self.hidden.is_multiple_of(self.heads)),
+            ("layers", layers, "from 1 to 256", (1..=256).contains(layers)),
+            ("hidden", hidden, "from 1 to 8192", (1..=8192).contains(hidden)),
+            ("heads", heads, "a divisor of hidden", hidden.is_multiple_of(*heads)),
+            ("an input", &"bins", "another, unless there are up to 128 dense features that vary", !bins || has_bins),
+            ("an input", &"labels", "another, except for nodes", !labels || matches!(purpose, Purpose::Nodes(_))),
+            ("the model", &name, "another for edges with weights, which it cannot read", !drops_weights),
         ])?;
-        DropoutMask::new(self.dropout, 0)?;
-        let (parameters, Sizes { outputs, moments, scale, .. }) = (self.least_parameters(), &self.sizes);
+        DropoutMask::new(*dropout, 0)?;
+        let parameters = self.least_parameters();
         let has_moments = moments.iter().flatten().all(|row| row.len() == *outputs) && scale.fits(*outputs);
         check_rules(&[
             ("the number of outputs", outputs, "at least 1, with a mean for each value", *outputs > 0 && has_moments),

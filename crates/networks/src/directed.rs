@@ -78,7 +78,7 @@ impl Directed {
     ) -> Self {
         let preparation = &config.preparation;
         // From its own embedding, a node would learn its label by heart.
-        let has_root = !is_first || config.sizes.features > 0;
+        let has_root = !is_first || !config.has_embeddings();
         let degrees = MlpConfig::new(vec![preparation.edges.num_degrees(preparation.weighted), output]);
         Self {
             all: Mean::new(config, widths, has_root, seed, device),

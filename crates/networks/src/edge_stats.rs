@@ -3,9 +3,9 @@
 use burn::tensor::{Tensor, TensorData};
 use embergraph_error::{Error, Result};
 use embergraph_graph_core::{BlockEdges, Sampling};
-use embergraph_kernels::{Edges, Reduce, ops};
+use embergraph_kernels::{Edges, Endpoint, RawIndex, Reduce, ops};
 use embergraph_tensor::DynTensor;
-use embergraph_train::{ModelInput, to_host};
+use embergraph_train::{DerivedTable, ModelInput, to_host};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -22,7 +22,12 @@ pub(crate) struct EdgeStats {
     pub has_directions: bool,
     /// The mean and the deviation of each of the [`Self::degrees`].
     moments: Vec<[f32; 2]>,
+    /// The nodes of each in-degree, with the last standing for all higher ones.
+    #[serde(default)]
+    histogram: Vec<usize>,
 }
+
+const LISTED_DEGREES: usize = 256;
 
 fn negative_weights(architecture: Architecture) -> Error {
     let needed = "dirsage or sage for negative weights, which would cancel in the sums that it divides by";
@@ -39,6 +44,10 @@ impl EdgeStats {
         }
         if with_degrees && input.graph.num_nodes() > 0 {
             let values = EdgeValues { weights: input.edge_weights.clone(), directions: input.edge_directions.clone() };
+            for degree in input.all_edges()?.degrees(Endpoint::Dst).map(|degree| degree.min(LISTED_DEGREES)) {
+                stats.histogram.resize(stats.histogram.len().max(degree + 1), 0);
+                stats.histogram[degree] += 1;
+            }
             let like = Tensor::zeros([1, 1], &input.features.device());
             for column in stats.raw_degrees(LayerEdges::All(input), &values, &like)?.into_iter().map(to_host) {
                 let average = |term: &dyn Fn(f64) -> f64| {
@@ -67,6 +76,10 @@ impl EdgeStats {
             true => Err(negative_weights(architecture)),
             false => Ok(()),
         }
+    }
+
+    pub fn histogram(&self) -> Vec<usize> {
+        self.histogram.clone()
     }
 
     /// A column of the weights in units of a usual one.
@@ -98,8 +111,11 @@ impl EdgeStats {
 
     /// `[destinations, degrees]`, standardised, on the device of `like`.
     pub fn degrees(&self, edges: LayerEdges, values: &EdgeValues, like: &Tensor<2>) -> Result<Tensor<2>> {
-        let moments = self.moments.iter().copied().chain(std::iter::repeat([0.0, 1.0]));
-        let columns = self.raw_degrees(edges, values, like)?.into_iter().zip(moments);
-        Ok(Tensor::cat(columns.map(|(column, [mean, deviation])| (column - mean) / deviation).collect(), 1))
+        let table = || {
+            let moments = self.moments.iter().copied().chain(std::iter::repeat([0.0, 1.0]));
+            let columns = self.raw_degrees(edges, values, like)?.into_iter().zip(moments);
+            Ok(Tensor::cat(columns.map(|(column, [mean, deviation])| (column - mean) / deviation).collect(), 1))
+        };
+        if let LayerEdges::All(input) = edges { DerivedTable::Degrees.of(input, table) } else { table() }
     }
 }

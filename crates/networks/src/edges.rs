@@ -1,11 +1,12 @@
 //! The edges that a layer of a network runs on.
 
-use burn::tensor::Tensor;
+use burn::tensor::{Device, Tensor};
 use embergraph_error::Result;
 use embergraph_graph_core::{BlockEdges, TypedEdges};
 use embergraph_kernels::{Edges, Origin, Topology};
 use embergraph_nn::{Extra, Focus, Inputs, Layer, NodeInput};
-use embergraph_train::ModelInput;
+use embergraph_sparse::SparseMatrix;
+use embergraph_train::{ModelInput, as_frequencies};
 
 /// A number for each edge, of the kinds that a network reads.
 #[derive(Clone, Default)]
@@ -32,6 +33,43 @@ impl Hop {
     }
 }
 
+/// The rows of a hop's sources.
+#[allow(clippy::large_enum_variant, reason = "one is passed at a time")]
+pub(crate) enum SourceRows {
+    Dense(Tensor<2>),
+    /// Word counts in these are divided by their sums already.
+    Sparse(SparseMatrix),
+}
+
+impl SourceRows {
+    pub fn device(&self) -> Device {
+        match self {
+            Self::Dense(rows) => rows.device(),
+            Self::Sparse(matrix) => matrix.values().device(),
+        }
+    }
+
+    pub fn as_frequencies(self) -> Result<Self> {
+        if let Self::Dense(counts) = self { as_frequencies(counts).map(Self::Dense) } else { Ok(self) }
+    }
+
+    pub fn dense(self) -> Result<Tensor<2>> {
+        match self {
+            Self::Dense(rows) => Ok(rows),
+            Self::Sparse(matrix) => matrix.to_dense(),
+        }
+    }
+}
+
+impl From<SourceRows> for NodeInput {
+    fn from(rows: SourceRows) -> Self {
+        match rows {
+            SourceRows::Dense(rows) => rows.into(),
+            SourceRows::Sparse(matrix) => matrix.into(),
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(crate) enum LayerEdges<'e> {
     All(&'e ModelInput),
@@ -39,9 +77,13 @@ pub(crate) enum LayerEdges<'e> {
 }
 
 impl<'e> LayerEdges<'e> {
-    /// With the edges' types and the focus, if `layer` reads those.
+    /// With the edges' types, the batch and the focus, if `layer` reads those.
     pub fn inputs_for(self, layer: &dyn Layer, x: NodeInput, focus: Option<Focus>) -> Result<Inputs> {
         let input = if layer.reads(Extra::Types) { Inputs::typed(self.typed()?, x) } else { Inputs::new(&self, x) }?;
+        let input = match self {
+            Self::All(all) if layer.reads(Extra::Batch) => input.with_batch(&all.graph)?,
+            _ => input,
+        };
         Ok(input.with_focus(focus.filter(|_| layer.reads(Extra::Focus))))
     }
 

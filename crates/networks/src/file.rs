@@ -1,13 +1,17 @@
 //! A trained network in a file.
 
-use std::path::Path;
+use std::{path::Path, sync::Arc};
 
 use burn::{module::Module, tensor::Device};
 use embergraph_error::Result;
 use embergraph_store::{Format, Reader, Writer};
 use embergraph_train::{add_weights, with_weights};
 
-use crate::{Network, config::NetworkConfig};
+use crate::{
+    Network,
+    config::{MOST_MEMBERS, NetworkConfig, Purpose},
+    remembered::Remembered,
+};
 
 const FORMAT: Format = Format("model", 2);
 
@@ -18,6 +22,7 @@ impl Network {
         let mut writer = Writer::default();
         add_weights(&mut writer, "weights", self);
         writer.names("ids", &self.config.preparation.node_names);
+        self.remembered.iter().for_each(|labels| labels.add_to(&mut writer));
         writer.write(path.as_ref(), FORMAT, &*self.config)
     }
 
@@ -25,10 +30,16 @@ impl Network {
     /// later release is refused.
     pub fn load(path: impl AsRef<Path>, device: &Device) -> Result<Self> {
         let (reader, mut config) = Reader::open::<NetworkConfig>(path.as_ref(), FORMAT)?;
-        config.check().map_err(|cause| reader.error(cause))?;
-        if config.least_parameters() > reader.num_bytes() {
-            return Err(reader.error(format!("it claims {} parameters", config.least_parameters())));
+        if config.others.len() >= MOST_MEMBERS || !config.others.is_empty() && config.sizes.purpose == Purpose::Links {
+            return Err(reader.error(format!("it claims {} more networks", config.others.len())));
         }
+        config.members().try_for_each(|member| member.check()).map_err(|cause| reader.error(cause))?;
+        let parameters: usize = config.members().map(|member| member.least_parameters()).sum();
+        if parameters > reader.num_bytes() {
+            return Err(reader.error(format!("it claims {parameters} parameters")));
+        }
+        let labels = config.members().map(|member| member.encoder_widths()[2]).find(|&width| width > 0);
+        let remembered = labels.map(|width| Remembered::read(&reader, width)).transpose()?.map(Arc::new);
         config.preparation.node_names = reader.names("ids")?;
         let NetworkConfig { sizes, preparation, .. } = &config;
         if ![0, sizes.nodes].contains(&preparation.node_names.len())
@@ -36,6 +47,8 @@ impl Network {
         {
             return Err(reader.error("it lacks the names of nodes or of classes"));
         }
-        with_weights(Self::new(config, device).valid(), &reader, "weights")
+        let mut network = with_weights(Self::new(config, device).valid(), &reader, "weights")?;
+        network.remembered = remembered;
+        Ok(network)
     }
 }

@@ -2,11 +2,12 @@
 
 use burn::{
     module::Module,
-    tensor::{DType, Device, FloatDType, Tensor},
+    tensor::{Device, Tensor},
 };
 use embergraph_error::Result;
+use embergraph_kernels::{Edges, Reduce};
 use embergraph_nn::*;
-use embergraph_train::ModelInput;
+use embergraph_train::{DerivedTable, ModelInput, rows_of};
 
 use crate::{
     Architecture,
@@ -30,36 +31,55 @@ pub(crate) enum AnyLayer {
     Dense(Mlp),
     Rgcn(RgcnConv),
     Directed(Directed),
+    Gcn2(Gcn2Conv),
+    Fagcn(FaConv),
+    Gen(GenConv),
+    Pna(PnaConv),
+    Film(FilmConv),
+    Rgat(RgatConv),
+    Gps(GpsConv<GinConv>),
 }
 
-/// What a layer reads.
-#[allow(clippy::large_enum_variant, reason = "one is passed at a time")]
-pub(crate) enum Rows<'i> {
-    Features(&'i ModelInput),
-    Computed(Tensor<2>),
+/// All that a layer may read apart from the nodes' rows.
+pub(crate) struct Surroundings<'s> {
+    pub edges: LayerEdges<'s>,
+    pub values: &'s EdgeValues,
+    pub stats: &'s EdgeStats,
+    pub focus: Option<Focus>,
+    /// What the first block got.
+    pub initial: Option<Tensor<2>>,
+}
+
+pub(crate) fn dense_features(input: &ModelInput) -> Result<Tensor<2>> {
+    match &input.sparse_features {
+        Some(matrix) => DerivedTable::DenseFeatures.of(input, || matrix.to_dense()),
+        None => Ok(input.features.clone()),
+    }
 }
 
 impl AnyLayer {
     pub fn new(
         config: &NetworkConfig,
         [input, output, heads]: [usize; 3],
-        is_first: bool,
+        depth: usize,
         own_seed: u64,
         device: &Device,
     ) -> Self {
-        let seed = Some(own_seed);
+        let (design, seed, relations) = (&config.design, Some(own_seed), config.sizes.relations);
         // A batch's statistics are noise in the output, which a class bears and a predicted value does not.
         let batch_norm = config.sizes.moments.is_none();
         let mlp = |widths: Vec<usize>| MlpConfig::new(widths).with_batch_norm(batch_norm).with_seed(seed).init(device);
-        let (width, d_edge, dropout) = (output / heads, config.preparation.weighted.then_some(1), config.dropout);
-        match config.architecture {
+        let gin = || GinConvConfig::new().init(mlp(vec![input, design.hidden, output]), device);
+        let (width, d_edge) = (output / heads, config.preparation.weighted.then_some(1));
+        let (dropout, norm) = (design.dropout, if batch_norm { Norm::Batch } else { Norm::Layer });
+        match design.architecture {
             Architecture::Gcn => Self::Gcn(GcnConvConfig::new(input, output).with_seed(seed).init(device)),
             Architecture::Gat => {
                 let layer = GatConvConfig::new(input, width).with_heads(heads).with_d_edge(d_edge);
                 Self::Gat(layer.with_dropout(dropout).with_seed(seed).init(device))
             }
             Architecture::Sage => Self::Sage(SageConvConfig::new(input, output).with_seed(seed).init(device)),
-            Architecture::Gin => Self::Gin(GinConvConfig::new().init(mlp(vec![input, config.hidden, output]), device)),
+            Architecture::Gin => Self::Gin(gin()),
             Architecture::Gatv2 => {
                 let layer = Gatv2ConvConfig::new(input, width).with_heads(heads).with_d_edge(d_edge);
                 Self::Gatv2(layer.with_dropout(dropout).with_seed(seed).init(device))
@@ -68,10 +88,39 @@ impl AnyLayer {
                 let layer = TransformerConvConfig::new(input, width).with_heads(heads).with_d_edge(d_edge);
                 Self::Transformer(layer.with_dropout(dropout).with_seed(seed).init(device))
             }
-            Architecture::Dirsage => Self::Directed(Directed::new(config, [input, output], is_first, own_seed, device)),
-            Architecture::Appnp => Self::Dense(mlp(vec![input, output])),
+            Architecture::Dirsage => {
+                Self::Directed(Directed::new(config, [input, output], depth == 0, own_seed, device))
+            }
+            Architecture::Appnp | Architecture::Mlp => Self::Dense(mlp(vec![input, output])),
             Architecture::Rgcn => {
-                Self::Rgcn(RgcnConvConfig::new(input, output, config.sizes.relations).with_seed(seed).init(device))
+                Self::Rgcn(RgcnConvConfig::new(input, output, relations).with_seed(seed).init(device))
+            }
+            Architecture::Gcn2 => {
+                let layer = Gcn2ConvConfig::new(output, 0.1).with_theta(Some(0.5)).with_layer(Some(depth + 1));
+                Self::Gcn2(layer.with_seed(seed).init(device))
+            }
+            Architecture::Fagcn => Self::Fagcn(FaConvConfig::new(output).with_eps(0.3).with_seed(seed).init(device)),
+            Architecture::Gen => {
+                let layer = GenConvConfig::new(input, output).with_norm(norm).with_d_edge(d_edge);
+                Self::Gen(layer.with_seed(seed).init(device))
+            }
+            Architecture::Pna => {
+                let aggregators = vec![Reduce::Mean, Reduce::Max, Reduce::Min];
+                let scalers = vec![PnaScaler::Identity, PnaScaler::Amplification, PnaScaler::Attenuation];
+                let layer =
+                    PnaConvConfig::new(input, output, aggregators, scalers, config.preparation.edges.histogram());
+                Self::Pna(layer.with_d_edge(d_edge).with_seed(seed).init(device))
+            }
+            Architecture::Film => Self::Film(
+                FilmConvConfig::new(input, output).with_num_relations(relations).with_seed(seed).init(device),
+            ),
+            Architecture::Rgat => {
+                let layer = RgatConvConfig::new(input, width, relations).with_heads(heads).with_d_edge(d_edge);
+                Self::Rgat(layer.with_seed(seed).init(device))
+            }
+            Architecture::Gps => {
+                let layer = GpsConvConfig::new(output).with_heads(heads).with_norm(norm);
+                Self::Gps(layer.with_seed(Some(!own_seed)).init(Some(gin()), device))
             }
         }
     }
@@ -81,42 +130,38 @@ impl AnyLayer {
         matches!(self, Self::Gcn(_) | Self::Gat(_) | Self::Sage(_) | Self::Gatv2(_) | Self::Directed(_))
     }
 
-    /// With `is_half` it computes in bf16, unless its input is sparse.
-    pub fn forward(
-        &self,
-        (edges, focus): (LayerEdges, Option<Focus>),
-        dropout: &FusedDropout,
-        (x, is_half): (Rows, bool),
-        (values, stats): (&EdgeValues, &EdgeStats),
-    ) -> Result<Tensor<2>> {
-        let dense = |x: Rows| {
-            let x = match x {
-                Rows::Features(input) => input.features.clone(),
-                Rows::Computed(x) => x,
-            };
-            dropout.forward(if is_half { cast(x, DType::BF16)? } else { x })
-        };
-        // For the layers that multiply sparse features without making them dense again.
-        let compact = |x: Rows| {
-            let x = match x {
-                Rows::Features(input) => input.node_input()?,
-                Rows::Computed(x) => x.into(),
-            };
-            dropout.forward_input(if is_half { x.cast(FloatDType::BF16)? } else { x })
-        };
-        let (layer, x): (&dyn Layer, NodeInput) = match self {
-            Self::Gcn(layer) => (layer, compact(x)?),
-            Self::Gat(layer) => (layer, compact(x)?),
-            Self::Sage(layer) => (layer, compact(x)?),
-            Self::Gin(layer) => (layer, dense(x)?.into()),
-            Self::Gatv2(layer) => (layer, compact(x)?),
-            Self::Transformer(layer) => (layer, compact(x)?),
-            Self::Rgcn(layer) => (layer, dense(x)?.into()),
-            Self::Directed(layer) => return layer.forward((edges, focus), compact(x)?, values, stats),
-            Self::Dense(layer) => return layer.forward(dense(x)?),
+    pub fn forward(&self, around: &Surroundings, x: NodeInput) -> Result<Tensor<2>> {
+        let Surroundings { edges, values, stats, focus, initial } = around;
+        let layer: &dyn Layer = match self {
+            Self::Gcn(layer) => layer,
+            Self::Gat(layer) => layer,
+            Self::Sage(layer) => layer,
+            Self::Gin(layer) => layer,
+            Self::Gatv2(layer) => layer,
+            Self::Transformer(layer) => layer,
+            Self::Rgcn(layer) => layer,
+            Self::Gcn2(layer) => layer,
+            Self::Fagcn(layer) => layer,
+            Self::Gen(layer) => layer,
+            Self::Pna(layer) => layer,
+            Self::Film(layer) => layer,
+            Self::Rgat(layer) => layer,
+            Self::Gps(layer) => layer,
+            Self::Directed(layer) => return layer.forward((*edges, focus.clone()), x, values, stats),
+            Self::Dense(layer) => {
+                let rows = layer.forward_input(x)?;
+                return if let LayerEdges::Sampled(_) = edges {
+                    rows_of(&rows, 0..edges.topology()?.num_dst())
+                } else {
+                    Ok(rows)
+                };
+            }
         };
         let (dtype, weights) = (x.dtype(), values.weights.clone());
-        let input = edges.inputs_for(layer, x, focus)?;
+        let mut input = edges.inputs_for(layer, x, focus.clone())?;
+        if let Some(initial) = initial.clone().filter(|_| layer.reads(Extra::Initial)) {
+            input = input.with_initial(initial);
+        }
         layer.apply(match layer.reads(Extra::Weights) {
             true => input.with_weights(weights.map(|weights| cast(weights, dtype)).transpose()?),
             false => {

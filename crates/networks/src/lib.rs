@@ -4,11 +4,17 @@
 //! and from that a [`Network`], which is one `Model` among others to the loop in `embergraph-train`.
 
 mod architecture;
+mod bins;
+mod blocks;
+mod calibration;
 mod config;
+mod design;
 mod directed;
 mod edge_stats;
 mod edges;
 mod file;
+mod finish;
+mod job;
 mod layer;
 mod memory;
 mod network;
@@ -16,6 +22,7 @@ mod parts;
 mod precision;
 mod predict;
 mod recipe;
+mod remembered;
 mod resume;
 mod sampled;
 mod scale;
@@ -25,6 +32,7 @@ mod threshold;
 mod training;
 
 pub use architecture::Architecture;
+pub use design::{Design, ExtraInput};
 pub use memory::check_full_batch;
 pub use network::Network;
 #[cfg(feature = "mpi")]

@@ -48,34 +48,47 @@ impl NetworkConfig {
     }
 
     /// A low estimate of what a step on all nodes and `edges` edges adds to the data.
-    pub fn full_batch_bytes(&self, edges: usize) -> u64 {
+    pub fn full_batch_bytes(&self, edges: usize, is_sparse: bool) -> u64 {
+        let design = &self.design;
         use Architecture::*;
-        let [nodes, features, outputs, layers, hidden, heads, edges] =
-            [self.sizes.nodes, self.sizes.features, self.sizes.outputs, self.layers, self.hidden, self.heads, edges]
-                .map(|size| size as f64);
+        let [nodes, features, outputs, layers, hidden, heads, edges] = [
+            self.sizes.nodes,
+            self.sizes.features,
+            self.sizes.outputs,
+            design.layers,
+            design.hidden,
+            design.heads,
+            edges,
+        ]
+        .map(|size| size as f64);
         // The tensors of the hidden width that are alive for each layer, as measured.
-        let copies = match self.architecture {
-            Gcn | Appnp => 1.0,
+        let copies = match design.architecture {
+            Gcn | Appnp | Mlp => 1.0,
             Sage => 1.5,
             Gat | Gatv2 | Transformer | Rgcn | Dirsage => 2.0,
-            Gin => 4.0,
+            Gin | Gcn2 | Fagcn | Film | Rgat => 4.0,
+            Gen | Pna | Gps => 8.0,
         };
+        let copies = if design.has_blocks() { copies + 1.0 } else { copies };
+        let copied = if is_sparse && self.expands_features() { 2.0 * features } else { features.min(4.0 * hidden) };
         // Much wider features are mostly sparse, and then not copied.
         // The outputs are there as the last layer's terms, as logits and as their gradient.
-        let per_node =
-            features.min(4.0 * hidden) + 3.0 * outputs + if self.layers > 1 { copies * hidden * layers } else { 0.0 };
+        let per_node = copied + 3.0 * outputs + if design.layers > 1 { copies * hidden * layers } else { 0.0 };
         // Two indices of two words, a copy of the edges with loops, and for some layers values for each head.
-        let per_edge = match self.architecture {
-            Gcn | Gat | Appnp | Rgcn => 6.0,
+        let per_edge = match design.architecture {
+            Gcn | Gat | Appnp | Rgcn | Gcn2 | Fagcn | Film | Rgat => 6.0,
             Gatv2 | Transformer => 4.0 + heads * (layers + 1.0),
-            Sage | Gin | Dirsage => 4.0,
+            Sage | Gin | Dirsage | Gen | Pna | Gps => 4.0,
+            Mlp => 0.0,
         };
         // With weights as features, attention keeps its scores or its messages for each edge.
-        let kept = match self.architecture {
+        let kept = match design.architecture {
             Gat if self.preparation.weighted => 3.0 * heads * layers,
             Gatv2 | Transformer if self.preparation.weighted => 2.0 * hidden * (layers - 1.0).max(1.0),
             _ => 0.0,
         };
-        (4.0 * (edges * kept + nodes * per_node + edges * per_edge)) as u64
+        // Each has a gradient, two moments and a copy from the best epoch.
+        let parameters = 5.0 * self.least_parameters() as f64;
+        (4.0 * (edges * kept + nodes * per_node + edges * per_edge + parameters)) as u64
     }
 }

@@ -4,27 +4,27 @@ use std::sync::Arc;
 
 use burn::{
     module::{Module, Param},
-    tensor::{Device, Tensor, TensorData},
+    tensor::{DType, Device, FloatDType, Tensor, TensorData},
 };
 use embergraph_error::Result;
 use embergraph_kernels::{Activation, Reduce};
 use embergraph_nn::*;
-use embergraph_train::{Model, ModelInput, Random, as_frequencies};
+use embergraph_train::{Model, ModelInput, Random};
 use rand::{RngExt, SeedableRng};
 
 use crate::{
-    Architecture,
+    Architecture, Design, ExtraInput, Precision,
+    blocks::Blocks,
     config::{NetworkConfig, Purpose},
-    edges::{EdgeValues, Hop, LayerEdges},
-    layer::{AnyLayer, Rows},
-    precision::widened,
+    edges::{EdgeValues, Hop, LayerEdges, SourceRows},
+    layer::{AnyLayer, Surroundings, dense_features},
+    precision::{cast, widened},
+    remembered::Remembered,
     scorer::Scorer,
 };
 
-/// Among fewer features than this, each may be the one that tells, so `dirsage` drops none.
-const FEW_FEATURES: usize = 100;
-
-/// A stack of graph layers, as a [`Recipe`](crate::Recipe) makes it.
+/// A stack of graph layers, as a [`Recipe`](crate::Recipe) makes it, or the average of several that won a
+/// [race](crate::Auto).
 ///
 /// # Errors
 /// [`Read`](embergraph_error::Error::Read) or [`Write`](embergraph_error::Error::Write) for a file that the
@@ -37,28 +37,35 @@ pub struct Network {
     /// What comes before each of `layers`.
     dropouts: Vec<FusedDropout>,
     layers: Vec<AnyLayer>,
+    /// In place of those two.
+    blocks: Option<Blocks>,
     propagation: Option<Appnp>,
     /// What comes before and after the sum over each graph.
     readout: Option<(FusedDropout, Mlp)>,
     /// Rows of means and of deviations, so that the layers work with values near 1.
     moments: Option<[Tensor<2>; 2]>,
     pub(crate) scorer: Option<Scorer>,
+    /// Their outputs are added to its own.
+    pub(crate) others: Vec<Network>,
+    #[module(skip)]
+    pub(crate) remembered: Option<Arc<Remembered>>,
     #[module(skip)]
     pub(crate) config: Arc<NetworkConfig>,
 }
 
 impl Network {
     pub(crate) fn new(config: NetworkConfig, device: &Device) -> Self {
-        let sizes = &config.sizes;
+        let (sizes, design) = (&config.sizes, &config.design);
         let pools = matches!(sizes.purpose, Purpose::Graphs(_));
-        let (mut random, hidden) = (Random::seed_from_u64(config.seed), config.hidden);
-        let activation = if config.architecture.attends() { Activation::Elu } else { Activation::Relu };
-        let keeps_input = config.architecture == Architecture::Dirsage && (1..FEW_FEATURES).contains(&sizes.features);
+        let (mut random, hidden) = (Random::seed_from_u64(config.seed), design.hidden);
+        let activation = if design.architecture.attends() { Activation::Elu } else { Activation::Relu };
+        let keeps_input =
+            matches!(design.architecture, Architecture::Dirsage | Architecture::Mlp) && config.has_few_features();
         let dropout = |activation: Activation, random: &mut Random| {
             FusedDropoutConfig::new(if keeps_input && activation == Activation::Identity {
                 0.0
             } else {
-                config.dropout
+                design.dropout
             })
             .with_activation(activation)
             .with_seed(Some(random.random()))
@@ -66,22 +73,29 @@ impl Network {
         };
         let layer = |depth: usize| {
             let input = if depth == 0 && sizes.features > 0 { sizes.features } else { hidden };
-            let is_output = depth + 1 == config.layers && !pools;
-            let widths = if is_output { [input, sizes.outputs, 1] } else { [input, hidden, config.heads] };
-            let layer = AnyLayer::new(&config, widths, depth == 0, random.random(), device);
+            let is_output = depth + 1 == design.layers && !pools;
+            let widths = if is_output { [input, sizes.outputs, 1] } else { [input, hidden, design.heads] };
+            let layer = AnyLayer::new(&config, widths, depth, random.random(), device);
             (dropout(if depth == 0 { Activation::Identity } else { activation }, &mut random), layer)
         };
-        let (dropouts, layers) = (0..config.layers).map(layer).unzip();
-        let embeddings = (sizes.features == 0).then(|| {
+        let (dropouts, layers) = (0..if design.has_blocks() { 0 } else { design.layers }).map(layer).unzip();
+        let blocks = design.has_blocks().then(|| Blocks::new(&config, &mut random, device));
+        let embeddings = config.has_embeddings().then(|| {
             let values: Vec<f32> = (0..sizes.nodes * hidden).map(|_| random.random_range(-0.5..0.5)).collect();
             Param::from_tensor(Tensor::from_data(TensorData::new(values, [sizes.nodes, hidden]), device))
         });
         let readout = pools.then(|| {
             let head = MlpConfig::new(vec![hidden, hidden, sizes.outputs]).with_seed(Some(random.random()));
-            (dropout(activation, &mut random), head.init(device))
+            // A block ends in its own activation and dropout.
+            let before = if design.has_blocks() {
+                FusedDropoutConfig::new(0.0).with_seed(Some(0)).init(device)
+            } else {
+                dropout(activation, &mut random)
+            };
+            (before, head.init(device))
         });
         let row = |values: Vec<f32>| Tensor::from_data(TensorData::new(values, [1, sizes.outputs]), device);
-        let propagation = (config.architecture == Architecture::Appnp).then(|| AppnpConfig::new().init());
+        let propagation = (design.architecture == Architecture::Appnp).then(|| AppnpConfig::new().init());
         let scorer = (sizes.purpose == Purpose::Links).then(|| match config.preparation.relation_names.len() {
             1 => Scorer::Dot(DotScorer::new()),
             _ => {
@@ -92,10 +106,13 @@ impl Network {
             embeddings,
             dropouts,
             layers,
+            blocks,
             propagation,
             readout,
             moments: sizes.moments.clone().map(|both| both.map(row)),
             scorer,
+            others: config.members().skip(1).map(|member| Self::new(member, device)).collect(),
+            remembered: None,
             config: Arc::new(config),
         }
     }
@@ -108,7 +125,8 @@ impl Network {
     /// All that draw masks in training.
     pub(crate) fn dropouts(&self) -> Vec<FusedDropout> {
         let attention = self.layers.iter().filter_map(AnyLayer::attention_dropout);
-        self.dropouts.iter().chain(attention).chain(self.readout.iter().map(|(dropout, _)| dropout)).cloned().collect()
+        let plain = self.dropouts.iter().chain(attention).chain(self.readout.iter().map(|(dropout, _)| dropout));
+        plain.chain(self.blocks.iter().flat_map(Blocks::dropouts)).cloned().collect()
     }
 
     /// Those that it reads. In a graph without directions, every edge has its reverse.
@@ -121,25 +139,24 @@ impl Network {
         })
     }
 
-    fn layer(
-        &self,
-        layer: usize,
-        edges: (LayerEdges, Option<Focus>),
-        x: Rows,
-        values: &EdgeValues,
-    ) -> Result<Tensor<2>> {
-        let device = match &x {
-            Rows::Features(input) => input.features.device(),
-            Rows::Computed(x) => x.device(),
+    fn surroundings<'s>(&'s self, edges: LayerEdges<'s>, values: &'s EdgeValues) -> Surroundings<'s> {
+        Surroundings { edges, values, stats: &self.config.preparation.edges, focus: None, initial: None }
+    }
+
+    /// Runs `forward` in its precision on `device`, on rows that are in bf16 if it is that and they are dense.
+    fn precisely<T>(&self, x: NodeInput, device: &Device, forward: impl FnOnce(NodeInput) -> Result<T>) -> Result<T> {
+        self.config.precision.around(device, |is_half| forward(if is_half { x.cast(FloatDType::BF16)? } else { x }))
+    }
+
+    fn plain_layer(&self, layer: usize, around: &Surroundings, x: NodeInput, device: &Device) -> Result<Tensor<2>> {
+        self.precisely(x, device, |x| self.layers[layer].forward(around, self.dropouts[layer].forward_input(x)?))
+    }
+
+    fn block(&self, blocks: &Blocks, layer: usize, around: &Surroundings, x: Tensor<2>) -> Result<Tensor<2>> {
+        let in_precision = |is_half: bool| {
+            blocks.block(layer, around, if is_half { cast(x.clone(), DType::BF16)? } else { x.clone() })
         };
-        self.config.precision.around(&device, |is_half| {
-            self.layers[layer].forward(
-                edges,
-                &self.dropouts[layer],
-                (x, is_half),
-                (values, &self.config.preparation.edges),
-            )
-        })
+        self.config.precision.around(&x.device(), in_precision)
     }
 
     /// For each layer, the nodes whose rows the outputs that are read depend on.
@@ -150,22 +167,42 @@ impl Network {
         Ok(Vec::from_iter(all.take(depth)))
     }
 
-    /// The output of the first `depth` layers, propagated if the network does that apart from them.
+    /// The output of the first `depth` layers, propagated if the network does that apart from them. The head behind
+    /// blocks counts as one more.
     fn through(&self, depth: usize, input: &ModelInput) -> Result<Tensor<2>> {
-        let (values, mut focuses) = (self.edge_values(input)?, self.focuses(depth, input)?);
-        let mut x = self.embeddings.as_ref().map(Param::val);
-        for layer in 0..depth {
-            let rows = x.map_or(Rows::Features(input), Rows::Computed);
-            x = Some(self.layer(layer, (LayerEdges::All(input), focuses.pop().flatten()), rows, &values)?);
+        let (values, device) = (self.edge_values(input)?, input.features.device());
+        let (mut around, mut x) =
+            (self.surroundings(LayerEdges::All(input), &values), self.embeddings.as_ref().map(Param::val));
+        if let Some(blocks) = &self.blocks {
+            let (features, extras) = blocks.inputs(input, &values, &self.config)?;
+            let first = blocks.encoded(Some(features), x.or(extras))?;
+            around.initial = first.clone();
+            let mut layers = 0..depth.min(self.config.design.layers);
+            let x = layers.try_fold(first.expect("there are features, extras or embeddings"), |x, layer| {
+                self.block(blocks, layer, &around, x)
+            })?;
+            let x = if depth > self.config.design.layers { blocks.head(widened(x)?)? } else { x };
+            return self.after_layers(depth, x, input);
         }
-        self.after_layers(depth, x.unwrap_or_else(|| input.features.clone()), input)
+        let mut focuses = self.focuses(depth, input)?;
+        for layer in 0..depth {
+            let rows = match x {
+                Some(x) => x.into(),
+                None if self.config.expands_features() => dense_features(input)?.into(),
+                None => input.node_input()?,
+            };
+            around.focus = focuses.pop().flatten();
+            x = Some(self.plain_layer(layer, &around, rows, &device)?);
+        }
+        self.after_layers(depth, x.expect("there is a layer"), input)
     }
 
-    /// The first `depth` layers of a network that reads no edges in them, on any rows.
-    pub(crate) fn on_rows(&self, depth: usize, x: Tensor<2>, input: &ModelInput) -> Result<Tensor<2>> {
-        (0..depth).try_fold(x, |x, layer| {
-            self.layer(layer, (LayerEdges::All(input), None), Rows::Computed(x), &EdgeValues::default())
-        })
+    /// The first `depth` plain layers of a network that reads no edges in them, on any rows.
+    pub(crate) fn on_rows(&self, depth: usize, x: NodeInput, input: &ModelInput) -> Result<Tensor<2>> {
+        let (values, device) = (EdgeValues::default(), self.device());
+        let around = self.surroundings(LayerEdges::All(input), &values);
+        let first = self.plain_layer(0, &around, x, &device)?;
+        (1..depth).try_fold(first, |x, layer| self.plain_layer(layer, &around, x.into(), &device))
     }
 
     /// What [`Self::through`] does to the output of its layers.
@@ -182,10 +219,15 @@ impl Network {
         }
     }
 
+    /// The layers that an output has passed.
+    pub(crate) fn depth(&self) -> usize {
+        self.config.design.layers + usize::from(self.blocks.is_some())
+    }
+
     /// The layers that an embedding has passed.
     pub(crate) fn embedding_depth(&self) -> usize {
-        let ends_in_targets = matches!(self.config.sizes.purpose, Purpose::Nodes(_)) && self.layers.len() > 1;
-        self.layers.len() - usize::from(ends_in_targets)
+        let ends_in_targets = matches!(self.config.sizes.purpose, Purpose::Nodes(_)) && self.depth() > 1;
+        self.depth() - usize::from(ends_in_targets)
     }
 
     pub(crate) fn embedding(&self, input: &ModelInput) -> Result<Tensor<2>> {
@@ -193,10 +235,38 @@ impl Network {
     }
 
     pub(crate) fn rescaled(&self, x: Tensor<2>) -> Tensor<2> {
-        self.config
-            .sizes
-            .scale
-            .apply(self.moments.clone().into_iter().fold(x, |x, [means, deviations]| x * deviations + means))
+        let x = self.moments.clone().into_iter().fold(x, |x, [means, deviations]| x * deviations + means);
+        self.config.sizes.scale.apply(x, self.config.design.factor)
+    }
+
+    /// Multiplies all its outputs from now on, before any offsets.
+    pub(crate) fn scale_outputs(&mut self, factor: f32) {
+        let config = Arc::make_mut(&mut self.config);
+        for design in std::iter::once(&mut config.design).chain(&mut config.others) {
+            design.factor = Some(design.factor.unwrap_or(1.0) * factor);
+        }
+        self.others.iter_mut().for_each(|other| other.scale_outputs(factor));
+    }
+
+    /// Those of the networks that it averages, the best first, or else its own.
+    pub fn designs(&self) -> impl Iterator<Item = &Design> {
+        std::iter::once(&self.config.design).chain(&self.config.others)
+    }
+
+    /// What it was trained in.
+    pub fn precision(&self) -> Precision {
+        self.config.precision
+    }
+
+    pub(crate) fn takes_labels(&self) -> bool {
+        self.designs().any(|design| design.takes(ExtraInput::Labels))
+    }
+
+    /// The output without those of the others.
+    pub(crate) fn own_output(&self, input: &ModelInput) -> Result<Tensor<2>> {
+        let x = self.through(self.depth(), input)?;
+        let x = if let Some((_, head)) = &self.readout { head.forward(x)? } else { x };
+        Ok(self.rescaled(x))
     }
 
     /// Without autodiff.
@@ -204,23 +274,41 @@ impl Network {
         self.devices().swap_remove(0).without_autodiff()
     }
 
-    /// One of the first `depth` layers on sampled edges, from the rows of their sources.
-    pub(crate) fn on_hop(&self, [layer, depth]: [usize; 2], hop: &Hop, x: Tensor<2>) -> Result<Tensor<2>> {
+    /// One of the layers on sampled edges, from the rows of their sources, on the way to the output of the first `depth`.
+    /// The encoder runs with the first block, and the head with the last.
+    pub(crate) fn on_hop(&self, [layer, depth]: [usize; 2], hop: &Hop, x: SourceRows) -> Result<Tensor<2>> {
+        let (around, device) = (self.surroundings(LayerEdges::Sampled(hop), &hop.values), x.device());
         let are_counts = layer == 0 && self.config.preparation.bag_of_words && self.embeddings.is_none();
-        let x = Rows::Computed(if are_counts { as_frequencies(x)? } else { x });
-        let x = self.layer(layer, (LayerEdges::Sampled(hop), None), x, &hop.values)?;
-        Ok(match self.dropouts.get(depth) {
-            _ if layer + 1 < depth => x,
-            Some(next) => next.forward(widened(x)?)?,
-            None => self.rescaled(widened(x)?),
-        })
+        let x = if are_counts { x.as_frequencies()? } else { x };
+        let x = match (&self.blocks, x) {
+            (None, x) if self.config.expands_features() => {
+                self.plain_layer(layer, &around, x.dense()?.into(), &device)?
+            }
+            (None, x) => self.plain_layer(layer, &around, x.into(), &device)?,
+            (Some(blocks), x) => {
+                let x = match layer {
+                    0 if self.embeddings.is_some() => blocks.encoded(None, Some(x.dense()?))?,
+                    0 => blocks.encoded(Some(x.into()), None)?,
+                    _ => Some(x.dense()?),
+                };
+                self.block(blocks, layer, &around, x.expect("there are features or embeddings"))?
+            }
+        };
+        if layer + 1 < depth.min(self.config.design.layers) {
+            return Ok(x);
+        }
+        let x = widened(x)?;
+        match (self.dropouts.get(depth), &self.blocks) {
+            (Some(next), _) => next.forward(x),
+            (None, Some(_)) if depth < self.depth() => Ok(x),
+            (None, blocks) => Ok(self.rescaled(blocks.iter().try_fold(x, |x, blocks| blocks.head(x))?)),
+        }
     }
 }
 
+/// A network that takes labels finds them in [`ModelInput::known_labels`], and else does without.
 impl Model for Network {
     fn forward(&self, input: &ModelInput) -> Result<Tensor<2>> {
-        let x = self.through(self.layers.len(), input)?;
-        let x = if let Some((_, head)) = &self.readout { head.forward(x)? } else { x };
-        Ok(self.rescaled(x))
+        self.others.iter().try_fold(self.own_output(input)?, |sum, other| Ok(sum + other.own_output(input)?))
     }
 }

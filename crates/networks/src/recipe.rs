@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use burn::tensor::Device;
 use embergraph_data::Dataset;
+use embergraph_nn::Norm;
 use embergraph_train::{Negatives, TrainConfig, setters};
 
-use crate::{Architecture, Precision};
+use crate::{Architecture, Design, ExtraInput, Precision};
 
 /// A [`Network`](crate::Network) and how it is trained.
 ///
@@ -46,6 +47,13 @@ pub struct Recipe {
     pub heads: usize,
     /// The dropout on each layer's input, and on attention weights.
     pub dropout: f64,
+    /// Whether each layer's input is added to its output. With this, a norm or any `inputs`, all layers have the width
+    /// `hidden` and stand in [blocks](embergraph_nn::Block), between a linear encoder and a linear head.
+    pub residual: bool,
+    /// What follows each layer.
+    pub norm: Norm,
+    /// What the encoder gets besides the features. They need the full graph.
+    pub inputs: Vec<ExtraInput>,
     /// Its seed also decides the initial weights and the dropout masks.
     pub training: TrainConfig,
     /// A folder in which each seed's run keeps a file that it can go on from.
@@ -65,13 +73,21 @@ pub struct Recipe {
 const LARGE: usize = 100_000;
 
 impl Recipe {
-    fn plain(architecture: Architecture) -> Self {
+    pub(crate) fn plain(architecture: Architecture) -> Self {
         Self {
             architecture,
             hidden: 64,
-            layers: 2,
-            heads: if architecture.attends() { 8 } else { 1 },
+            layers: if architecture == Architecture::Gcn2 { 8 } else { 2 },
+            heads: match architecture {
+                Architecture::Gps | Architecture::Rgat => 4,
+                _ if architecture.attends() => 8,
+                _ => 1,
+            },
             dropout: 0.0,
+            // These lose a node's own row otherwise.
+            residual: matches!(architecture, Architecture::Rgat | Architecture::Gen),
+            norm: Norm::None,
+            inputs: Vec::new(),
             training: TrainConfig::new().with_epochs(500).with_patience(Some(50)),
             checkpoint: None,
             resume: false,
@@ -89,9 +105,10 @@ impl Recipe {
             Dataset::Nodes(data) => {
                 Self::for_nodes(architecture, data.columns.are_from_tables(), data.graph.num_nodes())
             }
-            Dataset::Graphs(_) => {
-                plain.with_layers(3).with_training(training.with_epochs(200).with_learning_rate(0.005))
-            }
+            Dataset::Graphs(_) => plain
+                .clone()
+                .with_layers(plain.layers.max(3))
+                .with_training(training.with_epochs(200).with_learning_rate(0.005)),
             Dataset::Links(data) if data.links.num_types() > 1 => {
                 let training = training.with_negatives(Negatives::Shared(512)).with_batch_size(Some(16_384));
                 plain.with_layers(1).with_dropout(0.2).with_training(training.with_patience(Some(20)))
@@ -122,8 +139,32 @@ impl Recipe {
     setters!(
         with_hidden hidden: usize, with_layers layers: usize, with_heads heads: usize, with_dropout dropout: f64,
         with_training training: TrainConfig, with_checkpoint checkpoint: Option<PathBuf>, with_resume resume: bool,
-        with_precision precision: Precision
+        with_precision precision: Precision, with_residual residual: bool, with_norm norm: Norm
     );
+
+    /// Sets [`Self::inputs`].
+    #[must_use]
+    pub fn with_inputs(self, inputs: impl IntoIterator<Item = ExtraInput>) -> Self {
+        Self { inputs: inputs.into_iter().collect(), ..self }
+    }
+
+    /// Labels as inputs can be asked for here or in the config.
+    pub(crate) fn training_config(&self) -> TrainConfig {
+        let label_inputs = self.training.label_inputs || self.inputs.contains(&ExtraInput::Labels);
+        self.training.clone().with_label_inputs(label_inputs)
+    }
+
+    /// What its network will keep of it.
+    pub fn design(&self) -> Design {
+        let Self { architecture, hidden, layers, heads, dropout, residual, norm, .. } = *self;
+        let training = self.training_config();
+        let is_taken = |input: &ExtraInput| {
+            if *input == ExtraInput::Labels { training.label_inputs } else { self.inputs.contains(input) }
+        };
+        let (inputs, fanouts) = (ExtraInput::ALL.iter().copied().filter(is_taken).collect(), self.fanouts.clone());
+        let (training, factor) = (Some(training), None);
+        Design { architecture, hidden, layers, heads, dropout, residual, norm, inputs, fanouts, training, factor }
+    }
 
     /// Sets [`Self::device`].
     #[must_use]

@@ -8,6 +8,8 @@ use embergraph_train::{Checkpoint, RULES, Settings, TrainConfig, setting};
 
 use crate::{Architecture, Network, Recipe};
 
+const RACE: &str = "race";
+
 /// The run that a checkpoint holds. It goes on with the defaults of the release that began it.
 ///
 /// # Errors
@@ -17,6 +19,8 @@ use crate::{Architecture, Network, Recipe};
 pub struct EarlierRun {
     /// Its kind of layer.
     pub architecture: Architecture,
+    /// Whether it is a [race](crate::Auto), whose first candidate has that kind.
+    pub is_race: bool,
     /// Version 1 has linear scales, any pair as a negative, and no weights for attention and links.
     pub(crate) has_first_rules: bool,
 }
@@ -26,7 +30,8 @@ impl EarlierRun {
     pub fn find(checkpoint: impl AsRef<Path>, seed: u64) -> Result<Option<Self>> {
         let Some(settings) = Checkpoint::settings_in(checkpoint.as_ref(), seed)? else { return Ok(None) };
         let has_first_rules = setting(&settings, RULES) == "None";
-        Ok(Some(Self { architecture: setting(&settings, "model").parse()?, has_first_rules }))
+        let is_race = setting(&settings, RACE) != "None";
+        Ok(Some(Self { architecture: setting(&settings, "model").parse()?, is_race, has_first_rules }))
     }
 
     /// `tables`, to be read as the run read them.
@@ -47,13 +52,15 @@ impl Recipe {
         data_checksum: impl FnOnce() -> Result<u32>,
         network: &Network,
         has_first_rules: bool,
+        race: Option<(usize, String)>,
     ) -> Result<Option<Checkpoint>> {
+        let (candidate, race) = race.unzip();
         let checkpoint = |folder: &PathBuf| {
             Checkpoint::new(
                 folder,
-                self.training.seed,
+                (self.training.seed, candidate.unwrap_or(0)),
                 self.resume,
-                self.settings(data_checksum()?, has_first_rules),
+                self.settings(data_checksum()?, has_first_rules, race),
                 network.dropouts(),
             )
         };
@@ -61,12 +68,16 @@ impl Recipe {
     }
 
     /// All that decides a run, apart from how long it goes on.
-    fn settings(&self, data_checksum: u32, has_first_rules: bool) -> Settings {
+    fn settings(&self, data_checksum: u32, has_first_rules: bool, race: Option<String>) -> Settings {
         let TrainConfig { learning_rate, weight_decay, patience, batch_size, negatives, metric, .. } = &self.training;
-        let settings: [(&str, &dyn std::fmt::Debug); 15] = [
+        let settings: [(&str, &dyn std::fmt::Debug); 19] = [
             (RULES, &(!has_first_rules).then_some(2)),
             ("data's checksum", &data_checksum),
+            (RACE, &race),
             ("model", &self.architecture),
+            ("use of residuals", &self.residual.then_some(true)),
+            ("norm", &self.norm),
+            ("list of inputs", &Some(self.design().inputs).filter(|inputs| !inputs.is_empty())),
             ("hidden width", &self.hidden),
             ("number of layers", &self.layers),
             ("number of heads", &self.heads),

@@ -42,7 +42,8 @@ impl Scale {
             .all(|length| [0, outputs].contains(length))
     }
 
-    pub fn apply(&self, x: Tensor<2>) -> Tensor<2> {
+    /// `factor` comes before the offsets.
+    pub fn apply(&self, x: Tensor<2>, factor: Option<f32>) -> Tensor<2> {
         if x.dims()[0] == 0 {
             return x;
         }
@@ -56,6 +57,7 @@ impl Scale {
             let least = row_like(&x, least).expand(x.dims());
             x = x.clone().mask_where(x.lower(least.clone()), least);
         }
+        let x = factor.into_iter().fold(x, Tensor::mul_scalar);
         if self.offsets.is_empty() { x } else { row_like(&x, self.offsets.clone()) + x }
     }
 }

@@ -2,11 +2,9 @@
 
 use std::sync::Arc;
 
-use embergraph_data::{Dataset, Metric, Split, Targets};
+use embergraph_data::{Metric, Targets};
 use embergraph_error::Result;
-use embergraph_train::{
-    Model, ModelInput, TrainConfig, Trained, class_counts, first_highest, measure_rows, rows_of, to_host,
-};
+use embergraph_train::{Answers, TrainConfig, Trained, class_counts, first_highest, measure_rows};
 
 use crate::Network;
 
@@ -15,27 +13,6 @@ const RARE: f64 = 0.3;
 const MOST_CLASSES: usize = 64;
 /// With fewer validation rows of a class, its threshold would be noise, so the training rows join them.
 const LEAST_ROWS: usize = 3;
-
-/// Logits row after row, and their rows' classes.
-pub(crate) type Answers = (Vec<f32>, Targets);
-
-/// The outputs for the training, the validation and the test rows.
-pub(crate) fn full_batch_answers(network: &Network, data: &Dataset, split: &Split) -> Result<[Answers; 3]> {
-    let targets = data.targets().expect("it has classes");
-    let all = if let Dataset::Nodes(data) = data {
-        Some(network.forward(&ModelInput::of_nodes(data)?.reused())?)
-    } else {
-        None
-    };
-    let [training, validation, test] = [&split.train, &split.val, &split.test].map(|rows| -> Result<Answers> {
-        let outputs = match (data, &all) {
-            (Dataset::Graphs(data), _) => network.on_batches(data, rows, Network::forward)?,
-            (_, all) => rows_of(all.as_ref().expect("nodes have outputs"), rows.iter().copied())?,
-        };
-        Ok((to_host(outputs), targets.select(rows)?))
-    });
-    Ok([training?, validation?, test?])
-}
 
 /// The offset for `class` that gives the highest macro F1, and what it gains in the sum of the classes' F1.
 fn best_offset(parts: &[Answers], class: usize) -> (f32, f64) {

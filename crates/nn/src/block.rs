@@ -31,7 +31,7 @@ pub struct BlockConfig {
 
 impl BlockConfig {
     /// Makes the block around `layer`.
-    pub fn init<L: Module + Layer>(&self, layer: L, device: &Device) -> Block<L> {
+    pub fn init<L: Module>(&self, layer: L, device: &Device) -> Block<L> {
         let (mut random, widths) = (Source::new(self.seed, device), [self.d_input, self.d_output]);
         Block {
             layer,
@@ -65,12 +65,11 @@ impl<L: Module> Block<L> {
     pub fn dropout(&self) -> &FusedDropout {
         &self.dropout
     }
-}
 
-impl<L: Module + Layer> Layer for Block<L> {
-    fn compute(&self, input: &Inputs) -> Result<Tensor<2>> {
+    /// All that follows the layer, for one that is called in another way. `output` is what it gave for `input`.
+    pub fn after(&self, output: Tensor<2>, input: &Inputs) -> Result<Tensor<2>> {
         let nodes = input.hop.num_dst();
-        let out = input.checked("the layer's output", self.layer.apply(input.clone())?, [nodes, self.widths[1]])?;
+        let out = input.checked("the layer's output", output, [nodes, self.widths[1]])?;
         let row = match self.residual {
             true => edge(out) + edge(input.destinations(self.widths[0])?.through_any(&self.projection)?),
             // The plain kernel works in place.
@@ -78,6 +77,12 @@ impl<L: Module + Layer> Layer for Block<L> {
             false => edge(out),
         };
         per_row(nodes, normed_rows(self.norm.as_ref(), row, nodes)?.through(&self.dropout))
+    }
+}
+
+impl<L: Module + Layer> Layer for Block<L> {
+    fn compute(&self, input: &Inputs) -> Result<Tensor<2>> {
+        self.after(self.layer.apply(input.clone())?, input)
     }
 
     fn reads(&self, extra: Extra) -> bool {

@@ -12,6 +12,7 @@ use embergraph_message::message::{Expr, RowMap, edge};
 
 use crate::{
     dropout::FusedDropout,
+    nodes::LayerInput,
     norm::{Norm, RowNorm, normed, normed_rows},
     random::Source,
     rows::Rows,
@@ -110,6 +111,11 @@ impl Mlp {
     /// From `[rows, first width]` to `[rows, last width]`.
     pub fn forward(&self, x: Tensor<2>) -> Result<Tensor<2>> {
         self.after_first(self.first()?.transform(x)?)
+    }
+
+    /// [`Self::forward`] on a layer's input, of which sparse rows stay sparse.
+    pub fn forward_input(&self, x: impl LayerInput) -> Result<Tensor<2>> {
+        self.after_first(x.into().last().through(self.first()?)?)
     }
 
     pub(crate) fn first(&self) -> Result<&Linear> {

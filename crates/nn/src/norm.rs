@@ -15,6 +15,7 @@ const LAYER_EPSILON: f64 = 1e-5;
 
 /// What rows are standardised by, before a learned scale and shift.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Norm {
     /// Nothing.

@@ -12,6 +12,8 @@ pub struct Baseline {
     pub metrics: Metrics,
     /// The rows or links that were tested.
     pub rows: usize,
+    /// Those of each class; for labels, the mean of those with and without one.
+    pub(crate) class_rows: Vec<usize>,
 }
 
 /// How a score stands to the [`Baseline`].
@@ -61,11 +63,19 @@ impl Baseline {
 
     pub(crate) fn of_output(output: &[f32], targets: &Targets) -> Self {
         let rows = targets.num_rows();
-        Self { metrics: measure_rows((0..rows).map(|row| (row, output)), targets, output.len()), rows }
+        let class_rows = match targets.kind() {
+            TargetKind::Labels => {
+                let cells = (0..targets.width()).flat_map(|label| known_values(targets, label));
+                let count = |value: f64| cells.clone().filter(|&cell| cell == value).count().div_ceil(targets.width());
+                vec![count(0.0), count(1.0)]
+            }
+            _ => class_counts(targets),
+        };
+        Self { metrics: measure_rows((0..rows).map(|row| (row, output)), targets, output.len()), rows, class_rows }
     }
 
     pub(crate) fn of_links(rows: usize) -> Self {
-        Self { metrics: Metrics::default().with(Metric::RocAuc, Some(0.5)), rows }
+        Self { metrics: Metrics::default().with(Metric::RocAuc, Some(0.5)), rows, class_rows: Vec::new() }
     }
 
     /// Judges a model's `score` on the same rows, if `metric` is defined here.

@@ -51,8 +51,10 @@ pub fn setting<'s>(settings: &'s Settings, name: &str) -> &'s str {
     settings.iter().find(|(known, _)| known == name).map_or("None", |(_, value)| value)
 }
 
-fn path_in(folder: &Path, seed: u64) -> PathBuf {
-    folder.join(format!("seed-{seed}.checkpoint"))
+/// The first of a race's candidates has the file of a run by itself.
+fn path_in(folder: &Path, seed: u64, candidate: usize) -> PathBuf {
+    let part = if candidate == 0 { String::new() } else { format!("-candidate-{candidate}") };
+    folder.join(format!("seed-{seed}{part}.checkpoint"))
 }
 
 /// The file in which one seed's run is kept.
@@ -70,12 +72,12 @@ impl Checkpoint {
     /// One in `folder`. Unless `resume`, a file that is already there is an error.
     pub fn new(
         folder: &Path,
-        seed: u64,
+        (seed, candidate): (u64, usize),
         resume: bool,
         settings: Settings,
         dropouts: Vec<FusedDropout>,
     ) -> Result<Self> {
-        let path = path_in(folder, seed);
+        let path = path_in(folder, seed, candidate);
         std::fs::create_dir_all(folder).map_err(Error::write(folder))?;
         if !resume && path.exists() {
             return Err(Error::format(&path, "holds an earlier run; add --resume to go on with it, or delete it"));
@@ -85,7 +87,7 @@ impl Checkpoint {
 
     /// Those of the run with `seed`, if `folder` holds one.
     pub fn settings_in(folder: &Path, seed: u64) -> Result<Option<Settings>> {
-        let path = path_in(folder, seed);
+        let path = path_in(folder, seed, 0);
         path.exists().then(|| Ok(Reader::open::<Contents>(&path, FORMAT)?.1.settings)).transpose()
     }
 

@@ -1,9 +1,11 @@
 use embergraph_error::{Error, Result};
+use serde::{Deserialize, Serialize};
 
 use crate::Metric;
 
 /// What the training links are set against.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Negatives {
     /// This many random pairs of nodes for each link, under a logistic loss: from 1 to 1,024.
@@ -14,7 +16,7 @@ pub enum Negatives {
 }
 
 /// The settings of one training run with Adam.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct TrainConfig {
     /// The most passes over the training data. The default is 200.
@@ -33,6 +35,9 @@ pub struct TrainConfig {
     pub metric: Option<Metric>,
     /// Decides the split, the order of batches and the negatives.
     pub seed: u64,
+    /// For nodes on the full graph: whether the model gets [`ModelInput::known_labels`](crate::ModelInput::known_labels).
+    /// Each step then shows it some of the training targets, and takes the loss of the others.
+    pub label_inputs: bool,
 }
 
 impl Default for TrainConfig {
@@ -46,6 +51,7 @@ impl Default for TrainConfig {
             negatives: Negatives::PerLink(1),
             metric: None,
             seed: 0,
+            label_inputs: false,
         }
     }
 }
@@ -71,6 +77,17 @@ pub fn check_rules(rules: &[Rule]) -> Result<()> {
     broken.map_or(Ok(()), |(what, value, expected, _)| Err(Error::setting(what, value.to_string(), expected)))
 }
 
+/// [`TrainConfig::check`] for a task that has no labels to show.
+pub fn check_without_label_inputs(config: &TrainConfig) -> Result<()> {
+    check_rules(&[(
+        "the use of labels as inputs",
+        &"on",
+        "off, except for nodes on the full graph",
+        !config.label_inputs,
+    )])?;
+    config.check()
+}
+
 impl TrainConfig {
     /// The defaults.
     pub fn new() -> Self {
@@ -80,7 +97,8 @@ impl TrainConfig {
     setters!(
         with_epochs epochs: usize, with_learning_rate learning_rate: f64, with_weight_decay weight_decay: f64,
         with_patience patience: Option<usize>, with_batch_size batch_size: Option<usize>,
-        with_negatives negatives: Negatives, with_metric metric: Option<Metric>, with_seed seed: u64
+        with_negatives negatives: Negatives, with_metric metric: Option<Metric>, with_seed seed: u64,
+        with_label_inputs label_inputs: bool
     );
 
     /// Refuses settings that no training can take.

@@ -46,12 +46,10 @@ pub struct Epoch {
     pub duration: Duration,
 }
 
-impl Epoch {
-    /// Higher is better.
-    pub(crate) fn merit(&self) -> (f64, f64) {
-        let (metric, value) = self.criterion;
-        (if metric.is_error() { -value } else { value }, -self.val_loss)
-    }
+/// What an epoch is chosen by. Higher is better.
+pub fn merit(epoch: &Epoch) -> (f64, f64) {
+    let (metric, value) = epoch.criterion;
+    (if metric.is_error() { -value } else { value }, -epoch.val_loss)
 }
 
 /// Passes on the epochs among the events.

@@ -8,10 +8,13 @@ mod checkpoint;
 mod config;
 mod events;
 mod fused_adam;
+mod interval;
+mod known_labels;
 mod loss;
 mod metrics;
 mod model;
 mod pass;
+mod run;
 mod state;
 mod tasks;
 mod tensors;
@@ -20,19 +23,21 @@ mod weights;
 
 pub use baseline::{Baseline, Verdict, class_counts, known_values};
 pub use checkpoint::{Checkpoint, RULES, Settings, setting};
-pub use config::{Negatives, TrainConfig, check_rules};
+pub use config::{Negatives, TrainConfig, check_rules, check_without_label_inputs};
 pub use embergraph_data::Metric;
-pub use events::{Epoch, Event, Step, epochs_to};
+pub use events::{Epoch, Event, Step, epochs_to, merit};
 pub use fused_adam::FusedAdam;
-pub use loss::{Objective, Truth, moments, where_squashed};
+pub use known_labels::KnownLabels;
+pub use loss::{Answers, Objective, Truth, moments, where_squashed};
 pub use metrics::{Metrics, check_numbers, first_highest, measure_classes, measure_rows, roc_auc};
-pub use model::{Model, ModelInput, as_frequencies};
+pub use model::{DerivedTable, Model, ModelInput, as_frequencies};
 pub use pass::{Pass, descent};
+pub use run::{Run, train_task};
 pub use state::Random;
 pub use tasks::{
-    Encoder, FullGraph, check_split, filtered_rank, train_graphs, train_graphs_watched, train_links,
-    train_links_watched, train_nodes, train_nodes_watched,
+    Encoder, FullGraph, GraphTask, NodeTask, check_split, filtered_rank, train_graphs, train_links,
+    train_links_watched, train_nodes,
 };
 pub use tensors::{rows_of, to_host};
-pub use training::{HeldOut, Task, Trained, Watch, train_task};
+pub use training::{HeldOut, Supervised, Task, Trained, Watch, tested};
 pub use weights::{add_weights, with_weights};

@@ -8,7 +8,7 @@ use embergraph_kernels::{Labels, Selection, ops};
 use crate::{
     Baseline, Metric, Metrics,
     baseline::{known_values, usual_output},
-    tensors::check_outputs,
+    tensors::{check_outputs, to_host},
 };
 
 /// The mean of all elements, summed in a fixed order.
@@ -151,6 +151,9 @@ impl Objective {
     }
 }
 
+/// Outputs row after row, and those rows' targets.
+pub type Answers = (Vec<f32>, Targets);
+
 /// The targets of some rows of a model's output.
 #[derive(Debug)]
 pub struct Truth {
@@ -175,6 +178,11 @@ impl Truth {
     /// For an output with a row for each target.
     pub fn of_all(targets: &Targets) -> Result<Self> {
         Self::of_rows(targets, &Vec::from_iter(0..targets.num_rows()))
+    }
+
+    /// Its rows of `outputs`.
+    pub fn answers(&self, outputs: Tensor<2>) -> Result<Answers> {
+        Ok((to_host(self.own_rows(outputs)?), self.targets.clone()))
     }
 
     fn check(&self, outputs: &Tensor<2>) -> Result<()> {

@@ -9,8 +9,9 @@ use burn::{
 use embergraph_data::{Columns, GraphDataset, LinkDataset, LinkLists, NodeDataset, Split};
 use embergraph_error::{Error, Result};
 use embergraph_graph_core::{Graph, Relation, TypedEdges};
-use embergraph_kernels::{Edges, Focus, Topology, cached, checked_ids, ops};
+use embergraph_kernels::{Binary, Edges, Focus, Topology, cached, checked_ids, ops};
 use embergraph_nn::NodeInput;
+use embergraph_sparse::{Per, SparseMatrix};
 use embergraph_tensor::{DynTensor, Unchecked};
 
 /// A module that a task can train.
@@ -31,8 +32,14 @@ pub trait Model: Module {
 pub struct ModelInput {
     /// For graphs, a batch. For links, the edges that carry messages, as one relation.
     pub graph: Graph,
-    /// `[nodes, features]`. For links it may have no columns.
+    /// `[nodes, features]`. It has no columns for links without features, and beside sparse ones.
     pub features: Tensor<2>,
+    /// All features of a dataset that has [sparse ones](NodeDataset::sparse_features). [`Self::node_input`] gives either.
+    pub sparse_features: Option<SparseMatrix>,
+    /// With [`TrainConfig::label_inputs`](crate::TrainConfig::label_inputs), a row for each node: its class as a one-hot,
+    /// its labels as 1 and -1, or its standardised values and then a 1 for each. It is 0 unless the node is one of
+    /// training whose output is not read.
+    pub known_labels: Option<Tensor<2>>,
     /// For nodes, the edge field [`NodeDataset::WEIGHT`] of all relations in turn, if they have it. For links, their weights.
     pub edge_weights: Option<Tensor<1>>,
     /// For nodes, the edge field [`NodeDataset::DIRECTION`] likewise, as floats.
@@ -45,9 +52,33 @@ pub struct ModelInput {
 /// the graph and the features.
 #[derive(Debug, Default)]
 struct Reused {
-    features: Option<Arc<OnceLock<Result<NodeInput>>>>,
+    features: Option<Arc<Derived>>,
     /// The nodes whose outputs the task reads.
-    read: Option<(Vec<usize>, OnceLock<Result<Focus>>)>,
+    read: Option<Arc<Read>>,
+}
+
+type Read = (Vec<usize>, OnceLock<Result<Focus>>);
+
+#[derive(Debug, Default)]
+struct Derived {
+    compact: OnceLock<Result<NodeInput>>,
+    tables: [OnceLock<Result<Tensor<2>>>; 3],
+}
+
+/// A table that the models on one input all derive from it alike.
+#[derive(Debug, Clone, Copy)]
+#[allow(missing_docs, reason = "the names tell")]
+pub enum DerivedTable {
+    DenseFeatures,
+    Degrees,
+    Bins,
+}
+
+impl DerivedTable {
+    /// What `make` gives, which runs once on an input that is reused.
+    pub fn of(self, input: &ModelInput, make: impl Fn() -> Result<Tensor<2>>) -> Result<Tensor<2>> {
+        input.reused.features.as_ref().map_or_else(&make, |kept| cached(&kept.tables[self as usize], &make).clone())
+    }
 }
 
 impl Clone for Reused {
@@ -60,6 +91,16 @@ impl Clone for Reused {
 pub fn as_frequencies(counts: Tensor<2>) -> Result<Tensor<2>> {
     let sums = ops::row_sums(counts.clone())?;
     Ok(counts / sums.clone().mask_fill(sums.equal_scalar(0.0), 1.0))
+}
+
+fn sparse_features(data: &NodeDataset) -> Result<Option<SparseMatrix>> {
+    let Some(matrix) = data.features_as_sparse()? else { return Ok(None) };
+    let matrix = matrix.with_values(matrix.values().without_autodiff())?;
+    if !data.bag_of_words || matrix.nnz() == 0 {
+        return Ok(Some(matrix));
+    }
+    let sums = matrix.sum(Per::Row)?;
+    matrix.broadcast(Binary::Div, Per::Row, sums.clone().mask_fill(sums.equal_scalar(0.0), 1.0)).map(Some)
 }
 
 fn encoded_features(features: &Tensor<2>, columns: &Columns) -> Result<Tensor<2>> {
@@ -75,6 +116,8 @@ impl ModelInput {
         Self {
             graph,
             features,
+            sparse_features: None,
+            known_labels: None,
             edge_weights: None,
             edge_directions: None,
             typed_edges: OnceLock::new(),
@@ -85,7 +128,16 @@ impl ModelInput {
     /// What [`train_nodes`](crate::train_nodes) gives a model.
     pub fn of_nodes(data: &NodeDataset) -> Result<Self> {
         let features = encoded_features(&data.features, &data.columns)?;
-        let input = Self::new(data.graph.clone(), if data.bag_of_words { as_frequencies(features)? } else { features });
+        let sparse_features = sparse_features(data)?;
+        let features = match &sparse_features {
+            Some(_) => {
+                let none = TensorData::new(Vec::<f32>::new(), [features.dims()[0], 0]);
+                DynTensor::from_data(none, &features.device())?.typed()?
+            }
+            None if data.bag_of_words => as_frequencies(features)?,
+            None => features,
+        };
+        let input = Self { sparse_features, ..Self::new(data.graph.clone(), features) };
         let field = |name: &str| {
             let of_relation = |relation: Relation| input.beside_features(relation.edata().field(name)?.clone());
             let is_there = data.graph.relations().any(|relation| relation.edata().contains(name));
@@ -139,22 +191,36 @@ impl ModelInput {
     /// The features for a first layer. In [`train_nodes`](crate::train_nodes), which gives a model the same
     /// ones in every epoch, they are [compact](NodeInput::compact).
     pub fn node_input(&self) -> Result<NodeInput> {
-        let Some(kept) = &self.reused.features else { return Ok(self.features.clone().into()) };
-        cached(kept, || NodeInput::compact(self.features.clone())).clone()
+        match (&self.sparse_features, &self.reused.features) {
+            (Some(matrix), _) => Ok(matrix.clone().into()),
+            (None, Some(kept)) => cached(&kept.compact, || NodeInput::compact(self.features.clone())).clone(),
+            (None, None) => Ok(self.features.clone().into()),
+        }
+    }
+
+    /// The number of features, sparse or not.
+    pub fn num_features(&self) -> usize {
+        self.sparse_features.as_ref().map_or(self.features.dims(), SparseMatrix::shape)[1]
+    }
+
+    /// The same input, with all that it keeps, and with other [`Self::known_labels`].
+    #[must_use]
+    pub fn with_known_labels(&self, known_labels: Option<Tensor<2>>) -> Self {
+        let reused = Reused { features: self.reused.features.clone(), read: self.reused.read.clone() };
+        Self { known_labels, reused, ..self.clone() }
     }
 
     /// For a last layer on [`Self::all_edges`]: the nodes whose outputs will be read, if those are not all.
     /// [`train_nodes`](crate::train_nodes) reads those of one part of the split.
     pub fn focus(&self) -> Result<Option<Focus>> {
-        let focus = |(nodes, kept): &(Vec<usize>, _)| cached(kept, || Focus::new(self.all_edges()?, nodes)).clone();
-        self.reused.read.as_ref().map(focus).transpose()
+        let focus = |(nodes, kept): &Read| cached(kept, || Focus::new(self.all_edges()?, nodes)).clone();
+        self.reused.read.as_deref().map(focus).transpose()
     }
 
     /// All edges between all nodes, whatever their types.
     pub fn all_edges(&self) -> Result<&Topology> {
         match (self.graph.node_types().len(), self.graph.relations().len()) {
             (1, 1) => self.graph.topology(),
-
             _ => Ok(self.typed_edges()?.topology()?),
         }
     }
@@ -172,7 +238,7 @@ impl ModelInput {
     /// The same input, with what it keeps of its features, for a task that reads the outputs of `nodes`.
     pub(crate) fn reading(&self, nodes: Vec<usize>) -> Self {
         Self {
-            reused: Reused { features: self.reused.features.clone(), read: Some((nodes, OnceLock::new())) },
+            reused: Reused { features: self.reused.features.clone(), read: Some(Arc::new((nodes, OnceLock::new()))) },
             ..self.clone()
         }
     }
@@ -181,6 +247,16 @@ impl ModelInput {
     pub(crate) fn for_training(self) -> Self {
         let [edge_weights, edge_directions] =
             [self.edge_weights, self.edge_directions].map(|it| it.map(Tensor::autodiff));
-        Self { features: self.features.autodiff(), edge_weights, edge_directions, ..self }
+        let tracked = |matrix: SparseMatrix| matrix.with_values(matrix.values().autodiff()).expect("they are as many");
+        let (sparse_features, known_labels) =
+            (self.sparse_features.map(tracked), self.known_labels.map(Tensor::autodiff));
+        Self {
+            features: self.features.autodiff(),
+            sparse_features,
+            known_labels,
+            edge_weights,
+            edge_directions,
+            ..self
+        }
     }
 }

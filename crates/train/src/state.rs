@@ -1,6 +1,6 @@
 //! What changes from one epoch to the next.
 
-use crate::{Epoch, TrainConfig, adam::Adam};
+use crate::{Epoch, TrainConfig, adam::Adam, merit};
 
 /// The epochs so far, and what early stopping needs of them.
 #[derive(Default)]
@@ -14,7 +14,7 @@ pub(crate) struct History {
 impl History {
     /// Returns whether it is the best so far.
     pub fn push(&mut self, epoch: Epoch) -> bool {
-        let is_best = self.best.as_ref().is_none_or(|best| epoch.merit() > best.merit());
+        let is_best = self.best.as_ref().is_none_or(|best| merit(&epoch) > merit(best));
         if is_best {
             (self.best, self.last_improved) = (Some(epoch.clone()), epoch.number);
         }

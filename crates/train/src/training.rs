@@ -1,19 +1,11 @@
-//! The loop that all tasks share: steps, validation and early stopping.
-
-use std::time::Instant;
+//! What a training takes, and what it gives.
 
 use burn::module::Module;
-use embergraph_error::{Error, Result};
-use rand::SeedableRng;
+use embergraph_error::Result;
 use sha2::{Digest, Sha256};
 
 use crate::{
-    Baseline, Epoch, Event, Metric, Metrics, Random, TrainConfig,
-    adam::Adam,
-    checkpoint::Checkpoint,
-    pass::{Pass, finite},
-    state::{History, State},
-    weights::parameters,
+    Answers, Baseline, Epoch, Event, Metric, Metrics, checkpoint::Checkpoint, pass::Pass, weights::parameters,
 };
 
 /// The outcome of a training run.
@@ -83,6 +75,21 @@ pub trait Task<M> {
     fn baseline(&self) -> Result<Baseline>;
 }
 
+/// Reads the test data.
+pub fn tested<M>(model: M, best: Epoch, task: &dyn Task<M>) -> Result<Trained<M>> {
+    let (test, baseline) = (task.evaluate(&model, HeldOut::Test)?.1, task.baseline()?);
+    Ok(Trained { model, test, baseline, leading_metric: best.criterion.0, best })
+}
+
+/// A task with a target for each row.
+pub trait Supervised<M>: Task<M> {
+    /// Those that [`Task::evaluate`] measures.
+    fn validation_answers(&self, model: &M) -> Result<Answers>;
+
+    /// Those of the training, the validation and the test rows, from all edges.
+    fn all_answers(&self, model: &M) -> Result<[Answers; 3]>;
+}
+
 /// Who hears of a run's epochs, and where it is kept.
 #[allow(missing_debug_implementations, reason = "it holds a closure")]
 pub struct Watch<'w> {
@@ -90,50 +97,4 @@ pub struct Watch<'w> {
     pub on_event: &'w mut dyn FnMut(Event),
     /// Restored first, if its file exists.
     pub checkpoint: Option<Checkpoint>,
-}
-
-/// Trains until the epochs or the patience run out, and keeps the best epoch.
-pub fn train_task<M: Module>(model: M, task: &impl Task<M>, config: &TrainConfig, watch: Watch) -> Result<Trained<M>> {
-    let Watch { on_event, mut checkpoint } = watch;
-    let metric = config.metric.unwrap_or_else(|| task.default_metric());
-    let mut state = State {
-        model: model.train(),
-        best: None,
-        adam: Adam::new(config),
-        // The split is drawn from the seed itself.
-        random: Random::seed_from_u64(!config.seed),
-        order: (0..task.shuffled_items()).collect(),
-        history: History::default(),
-    };
-    if let Some(checkpoint) = &checkpoint {
-        state = checkpoint.restore(state, metric, config.epochs)?;
-        state.history.epochs.iter().for_each(|epoch| on_event(Event::Epoch(epoch)));
-    }
-    while !state.history.is_over(config) {
-        let start = Instant::now();
-        let Pass { state: next, epoch: number, loss: train_loss, .. } = task.train(Pass::new(state, on_event))?;
-        state = next;
-        let (duration, candidate) = (start.elapsed(), state.model.valid());
-
-        let (val_loss, validation) = task.evaluate(&candidate, HeldOut::Validation)?;
-        finite(val_loss, number)?;
-        let unmeasured = || Error::setting("the metric", metric, "one that the validation data gives");
-        let criterion = (metric, validation.get(metric).ok_or_else(unmeasured)?);
-        let epoch = Epoch { number, train_loss, val_loss, validation, criterion, duration };
-        on_event(Event::Epoch(&epoch));
-        if state.history.push(epoch) {
-            state.best = Some(candidate);
-        }
-        if let Some(checkpoint) = checkpoint.as_mut().filter(|it| it.is_due(state.history.is_over(config))) {
-            checkpoint.write(&state)?;
-        }
-    }
-    let (best, model) = state.history.best.zip(state.best).expect("there is at least one epoch");
-    Ok(Trained {
-        test: task.evaluate(&model, HeldOut::Test)?.1,
-        model,
-        best,
-        baseline: task.baseline()?,
-        leading_metric: metric,
-    })
 }

@@ -11,7 +11,9 @@ use embergraph_error::{Error, Result};
 /// A larger class is a sign of ids in place of classes, and would need a huge output layer.
 pub(crate) const CLASS_LIMIT: f64 = 65_536.0;
 /// The most values that sparse or categorical columns are expanded to.
-const EXPANDED_LIMIT: usize = 1 << 30;
+pub(crate) const EXPANDED_LIMIT: usize = 1 << 30;
+/// Each column of sparse features gets weights, however few entries it has.
+pub(crate) const SPARSE_WIDTH_LIMIT: usize = 1 << 26;
 /// Nodes that nothing in a file describes still take memory in a dataset.
 const BARE_NODE_LIMIT: usize = 1 << 24;
 /// Compressed arrays, which say their size first, may always unpack to this many bytes.

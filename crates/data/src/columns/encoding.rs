@@ -2,6 +2,7 @@
 
 use burn::tensor::Tensor;
 use embergraph_error::{Error, Result};
+use embergraph_sparse::SparseMatrix;
 use embergraph_tensor::{DynTensor, Unchecked};
 use hashbrown::{HashMap, HashSet};
 use rayon::prelude::*;
@@ -11,6 +12,7 @@ use super::{
     numeric::feature_tensor,
     one_hots::OneHots,
     rule::{Rule, Scaling},
+    sparse::{entries_of, with_width},
     unencoded::{Cells, Roles, part_name},
 };
 use crate::{Columns, bytes::limits::zeros, rows::plain_name};
@@ -62,6 +64,12 @@ fn rules_for_large(given: &Tensor<2>, rows: Option<&[usize]>) -> Vec<(usize, Rul
         .collect()
 }
 
+/// Whether the same features, if they were dense, would get [`rules_for_large`].
+pub(crate) fn has_large_numbers(given: &SparseMatrix) -> bool {
+    given.shape()[0].saturating_mul(given.shape()[1]) <= SCALED_VALUES
+        && entries_of(given).iter().any(|(.., value)| value.abs() > LARGE)
+}
+
 /// Whether `blank` of `rows` cells are too many for a column in which they had the share `usual`.
 fn is_emptied(blank: usize, rows: usize, usual: f64) -> bool {
     blank == rows && usual.max(0.25).powf(rows as f64) < 1e-3 || rows >= 20 && blank as f64 / rows as f64 > usual + 0.5
@@ -96,6 +104,55 @@ impl Encoding {
     /// The number of features that it gives.
     pub fn width(&self) -> usize {
         self.columns.iter().fold(self.given, |width, (_, rule)| width.saturating_add(rule.width()))
+    }
+
+    /// The name of the column that a feature comes from. Those of a file of features are `feature 0` and so on.
+    pub fn column_of(&self, feature: usize) -> String {
+        let mut end = self.given;
+        let is_before_end = |(_, rule): &&(String, Rule)| {
+            end += rule.width();
+            feature < end
+        };
+        let column = self.columns.iter().filter(|_| feature >= self.given).find(is_before_end);
+        let name = column.map(|(name, _)| name.clone()).or_else(|| self.one_hots.as_ref()?.name_of(feature));
+        name.unwrap_or_else(|| format!("feature {feature}"))
+    }
+
+    /// The names of the table's columns that become features.
+    pub fn column_names(&self) -> impl Iterator<Item = &str> {
+        self.columns.iter().map(|(name, _)| &**name)
+    }
+
+    /// With that many sparse features before all others.
+    pub(crate) fn behind(mut self, sparse: usize) -> Self {
+        self.scaled.iter_mut().for_each(|(column, _)| *column += sparse);
+        Self { given: self.given + sparse, ..self }
+    }
+
+    pub(crate) fn scales_given(&self) -> bool {
+        !self.scaled.is_empty()
+    }
+
+    fn check_given(&self, columns: &Columns, found: usize) -> Result<()> {
+        let is_open = self.roles.lists_features && columns.roles().lists_features;
+        if found != self.given && !is_open {
+            let what = "the numbers of features that the model and the data have apart from columns (see --features)";
+            return Err(Error::mismatch(what, self.given.to_string(), found.to_string()));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn apply_to_sparse(
+        &self,
+        columns: &Columns,
+        sparse: &SparseMatrix,
+        dense: Tensor<2>,
+    ) -> Result<(SparseMatrix, Tensor<2>)> {
+        let [found, beside] = [sparse.shape()[1], dense.dims()[1]];
+        self.check_given(columns, found + beside)?;
+        let width = self.given.saturating_sub(beside);
+        let sparse = if found == width { sparse.clone() } else { with_width(sparse, width)? };
+        Ok((sparse, Self { given: self.given - width, ..self.clone() }.apply(columns, dense)?))
     }
 
     fn scale(&self, given: Tensor<2>) -> Result<Tensor<2>> {
@@ -144,11 +201,7 @@ impl Encoding {
 
     pub(crate) fn apply(&self, columns: &Columns, given: Tensor<2>) -> Result<Tensor<2>> {
         let ([rows, found], device) = (given.dims(), given.device());
-        let is_open = self.roles.lists_features && columns.roles().lists_features;
-        if found != self.given && !is_open {
-            let what = "the numbers of features that the model and the data have apart from columns (see --features)";
-            return Err(Error::mismatch(what, self.given.to_string(), found.to_string()));
-        }
+        self.check_given(columns, found)?;
         let (given, kept) = (self.scale(given)?, found.min(self.given));
         let width = self.width() - kept;
         if width == 0 && kept == found {

@@ -11,6 +11,7 @@ pub(crate) mod numbering;
 pub(crate) mod numeric;
 pub(crate) mod one_hots;
 pub(crate) mod rule;
+pub(crate) mod sparse;
 mod split;
 pub(crate) mod split_names;
 mod targets;

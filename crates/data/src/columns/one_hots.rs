@@ -37,6 +37,21 @@ impl OneHots {
         self.blocks.iter().fold(self.plain, |width, block| width.saturating_add(block.width))
     }
 
+    /// What a feature stands for, unless it is a plain one.
+    pub fn name_of(&self, feature: usize) -> Option<String> {
+        let mut at = feature.checked_sub(self.plain)?;
+        for (index, block) in self.blocks.iter().enumerate() {
+            let value = i128::from(block.first) + at as i128;
+            match self.vocabulary {
+                _ if at >= block.width => at -= block.width,
+                Vocabulary::Degrees => return Some(format!("degree = {value}")),
+                _ if self.blocks.len() == 1 => return Some(format!("label = {value}")),
+                _ => return Some(format!("label {index} = {value}")),
+            }
+        }
+        None
+    }
+
     /// For each feature, the one of `other` that stands for the same. `None` if they are of other columns.
     pub fn places_in(&self, other: &Self) -> Option<Vec<Option<usize>>> {
         let are_degrees = [self, other].map(|it| it.vocabulary == Vocabulary::Degrees);

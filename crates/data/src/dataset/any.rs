@@ -4,7 +4,7 @@ use embergraph_error::{Error, Result};
 use embergraph_graph_core::{DEFAULT_NODE_TYPE, Graph};
 
 use crate::{
-    Columns, Encoding, GraphDataset, LinkDataset, Metric, NodeDataset, Split, Targets,
+    Columns, Encoding, GraphDataset, LinkDataset, Metric, Names, NodeDataset, Split, Targets,
     columns::{rule::Scaling, split_names::split_of},
 };
 
@@ -75,7 +75,7 @@ impl Dataset {
     /// [`NodeDataset::SPLIT`] gives their split, if it is there. Targets are dropped.
     pub fn into_links(self) -> Result<Self> {
         let NodeDataset { graph, features, directed, node_names, columns, .. } = match self {
-            Self::Nodes(data) => data,
+            Self::Nodes(data) => data.dense()?,
             Self::Links(_) => return Ok(self),
             Self::Graphs(_) => {
                 return Err(Error::unsuited("the data", "many graphs", "one graph to predict links"));
@@ -100,6 +100,17 @@ impl Dataset {
         match self {
             Self::Nodes(NodeDataset { targets, .. }) | Self::Graphs(GraphDataset { targets, .. }) => Some(targets),
             Self::Links(_) => None,
+        }
+    }
+
+    /// The id of each node, or of each graph. It is empty where they are numbered from 0.
+    pub fn ids(&self) -> Names {
+        match self {
+            Self::Nodes(NodeDataset { node_names, .. }) | Self::Links(LinkDataset { node_names, .. }) => {
+                node_names.clone()
+            }
+            Self::Graphs(GraphDataset { first_id: 0, .. }) => Names::default(),
+            Self::Graphs(data) => (data.first_id..).take(data.graphs.len()).map(|id| id.to_string()).collect(),
         }
     }
 
@@ -171,6 +182,7 @@ impl Dataset {
             Self::Nodes(data) => {
                 let rows = data.columns.are_raw().then(|| data.split(seed).train);
                 Encoding::fit(&data.columns, &data.features, rows.as_deref(), scaling)
+                    .behind(data.sparse_features.as_ref().map_or(0, |matrix| matrix.shape()[1]))
             }
             Self::Links(data) => Encoding::fit(&data.columns, &data.features, None, scaling),
             Self::Graphs(data) => Encoding::of_graphs(data.one_hots.clone()),
@@ -181,7 +193,14 @@ impl Dataset {
     /// A recipe does this itself; a model of your own
     /// needs it done first.
     pub fn encoded(mut self, encoding: &Encoding) -> Result<Self> {
+        if encoding.scales_given() {
+            self = self.dense()?;
+        }
         match &mut self {
+            Self::Nodes(NodeDataset { features, sparse_features: Some(matrix), columns, .. }) => {
+                (*matrix, *features) = encoding.apply_to_sparse(columns, matrix, features.clone())?;
+                *columns = columns.spent();
+            }
             Self::Nodes(NodeDataset { features, columns, .. }) | Self::Links(LinkDataset { features, columns, .. }) => {
                 (*features, *columns) = (encoding.apply(columns, features.clone())?, columns.spent());
             }

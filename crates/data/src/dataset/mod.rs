@@ -1,10 +1,12 @@
 //! A graph with its features, targets and splits, for each kind of task.
 
 mod any;
+mod folds;
 mod graphs;
 mod links;
 mod nodes;
 mod recoding;
+mod sparse;
 mod stats;
 mod tables;
 

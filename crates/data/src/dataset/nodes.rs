@@ -1,5 +1,6 @@
 use burn::tensor::Tensor;
 use embergraph_graph_core::Graph;
+use embergraph_sparse::SparseMatrix;
 
 use crate::{Columns, Metric, Names, Split, Targets, graph::relations};
 
@@ -15,6 +16,9 @@ pub struct NodeDataset {
     pub graph: Graph,
     /// `[nodes, features]`, in f32 from a file unless it is [mapped](crate::Dataset::map).
     pub features: Tensor<2>,
+    /// More features, which come before those. Of the readers, only [`Dataset::open_sparse`](crate::Dataset::open_sparse)
+    /// and its kin give any.
+    pub sparse_features: Option<SparseMatrix>,
     /// Whether the features are word counts, which training divides by each row's sum.
     pub bag_of_words: bool,
     /// A row for each node. Those in a split are known.
@@ -48,6 +52,7 @@ impl NodeDataset {
         Self {
             graph,
             features,
+            sparse_features: None,
             bag_of_words: false,
             targets,
             splits: Vec::new(),

@@ -2,13 +2,13 @@
 
 use std::{path::Path, sync::Arc};
 
-use burn::tensor::{Device, Tensor};
+use burn::tensor::Device;
 use embergraph_error::{Error, Result};
 use embergraph_store::Place;
 
 use crate::{
     Columns, Dataset, FeatureOrder, NodeDataset, Tables, Targets,
-    columns::{numeric::feature_tensor, unencoded::Contents},
+    columns::{sparse::Given, unencoded::Contents},
     graph::{edge_plan, edges::EdgeList, features, features::FeatureFile, nodes::Nodes, profile::Profile},
     rows::Table,
 };
@@ -55,7 +55,7 @@ impl Tables {
         let mut file =
             self.features.as_deref().map(|path| Ok::<_, Error>((path, FeatureFile::read(path, place)?))).transpose()?;
         if let (None, Some((path, FeatureFile::Rows(matrix)))) = (&closed, &file) {
-            let [rows, _] = matrix.dims();
+            let [rows, _] = matrix.shape();
             nodes.of_row = (0..rows).map(|row| nodes.ids.names.number(&row.to_string()) as usize).collect();
             closed = Some(format!("the number of one of the {rows} rows of {path:?}"));
         }
@@ -70,38 +70,39 @@ impl Tables {
             return Err(Error::format(&self.edges, format!("has no column {name:?}; its columns are {names:.40?}")));
         }
         let features = match file.take() {
-            None => feature_tensor(Vec::new(), [nodes.ids.names.len(), 0], device)?,
+            None => Given::of_values((Vec::new(), [nodes.ids.names.len(), 0]), device)?,
             Some((path, FeatureFile::Rows(matrix))) => self.rows_for(path, *matrix, &nodes, place)?,
             Some((path, FeatureFile::Lists(lists))) => {
                 let trained = self.encoding.as_ref().filter(|encoding| encoding.given > 0);
                 roles.lists_features =
                     trained.map_or_else(|| !features::are_values(&lists), |it| it.roles.lists_features);
                 let lists = (&lists[..], !roles.lists_features);
-                let (values, shape) = features::from_lists(
+                features::from_lists(
                     path,
                     lists,
                     (&mut nodes.ids.names, closed.as_deref()),
                     trained.map(|it| it.given),
-                )?;
-                feature_tensor(values, shape, device)?
+                    device,
+                )?
             }
         };
-        let [count, _] = features.dims();
+        let [count, _] = features.shape();
         let notes = [std::mem::take(&mut edges.notes), nodes.notes].concat();
         let graph =
             edges.into_graph(count, &nodes.ids.types, device).map_err(|cause| Error::format(&self.edges, cause))?;
         let targets = nodes.targets.unwrap_or_else(|| Targets::unknown(count));
-        Ok(Dataset::Nodes(NodeDataset {
+        let data = NodeDataset {
             node_names: nodes.ids.names.texts.into(),
             class_names: nodes.class_names,
             columns: Columns(Some(Arc::new(Contents { roles, notes, cells: nodes.cells, is_spent: false }))),
-            ..NodeDataset::new(graph, features, targets).with_splits(nodes.split)
-        }))
+            ..NodeDataset::of_given(graph, features, targets)?.with_splits(nodes.split)
+        };
+        Dataset::Nodes(data).as_asked(self.features.as_ref().unwrap_or(&self.edges), self.may_be_sparse)
     }
 
     /// A matrix's rows in the order of the nodes of a table.
-    fn rows_for(&self, path: &Path, matrix: Tensor<2>, nodes: &Nodes, place: Place) -> Result<Tensor<2>> {
-        let (rows, count) = (matrix.dims()[0], nodes.ids.names.len());
+    fn rows_for(&self, path: &Path, matrix: Given, nodes: &Nodes, place: Place) -> Result<Given> {
+        let (rows, count) = (matrix.shape()[0], nodes.ids.names.len());
         if rows != count {
             return Err(Error::format(path, format!("has {rows} rows, but the node table has {count}")));
         }

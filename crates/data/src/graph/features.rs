@@ -7,7 +7,7 @@ use std::{
     path::Path,
 };
 
-use burn::tensor::Tensor;
+use burn::tensor::{Device, Tensor};
 use embergraph_error::{Error, Result};
 use embergraph_kernels::{Selection, ops};
 use embergraph_store::{Place, Spill, pieces};
@@ -18,17 +18,15 @@ use crate::{
     columns::{
         npy_features,
         numbering::Numbering,
-        numeric::{check_finite, feature_tensor},
+        numeric::check_finite,
+        sparse::{Given, check_shape, features_of},
     },
     matrix,
     rows::spelling::canonical_id,
 };
 
-/// Values row after row, and their shape.
-pub(crate) type Matrix = (Vec<f32>, [usize; 2]);
-
 pub(crate) enum FeatureFile {
-    Rows(Box<Tensor<2>>),
+    Rows(Box<Given>),
     /// Ids with their lists of numbers, in the file's order.
     Lists(Vec<(String, Vec<f64>)>),
 }
@@ -52,10 +50,12 @@ impl FeatureFile {
     pub fn read(path: &Path, place: Place) -> Result<Self> {
         let mut file = BufReader::new(File::open(path).map_err(Error::read(path))?);
         match file.fill_buf().map_err(Error::read(path))? {
-            [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => Ok(Self::Rows(npy_features::read(path, place)?.into())),
+            [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => {
+                Ok(Self::Rows(Given::Dense(npy_features::read(path, place)?).into()))
+            }
             [b'P', b'K', ..] => {
-                let (values, shape) = matrix::read_scipy(path)?.into_dense(|_| path.into())?;
-                Ok(Self::Rows(feature_tensor(values, shape, &place.device())?.into()))
+                let features = matrix::read_scipy(path)?.into_features(|_| path.into(), &place.device())?;
+                Ok(Self::Rows(Given::Sparse(features).into()))
             }
             _ => {
                 let text = std::io::read_to_string(file).map_err(Error::read(path))?;
@@ -71,16 +71,23 @@ impl FeatureFile {
 }
 
 /// The rows of a matrix, moved to the nodes that they belong to.
-pub(crate) fn placed(matrix: Tensor<2>, node_of_row: &[usize], place: Place) -> Result<Tensor<2>> {
+pub(crate) fn placed(matrix: Given, node_of_row: &[usize], place: Place) -> Result<Given> {
     if node_of_row.is_sorted() {
         return Ok(matrix);
     }
     let mut row_of_node = vec![0; node_of_row.len()];
     node_of_row.iter().enumerate().for_each(|(row, &node)| row_of_node[node] = row);
+    match matrix {
+        Given::Dense(matrix) => gathered(matrix, &row_of_node, place).map(Given::Dense),
+        Given::Sparse(matrix) => matrix.select_rows(&row_of_node).map(Given::Sparse),
+    }
+}
+
+fn gathered(matrix: Tensor<2>, row_of_node: &[usize], place: Place) -> Result<Tensor<2>> {
     let rows =
-        |ids: &[usize]| ops::rows::gather(matrix.clone().into(), &Selection::new("row", ids, node_of_row.len())?);
+        |ids: &[usize]| ops::rows::gather(matrix.clone().into(), &Selection::new("row", ids, row_of_node.len())?);
     if let Place::On(_) = place {
-        return rows(&row_of_node)?.typed();
+        return rows(row_of_node)?.typed();
     }
     let mut spill = Spill::default();
     pieces(matrix.dims()).try_for_each(|run| spill.push(rows(&row_of_node[run])?))?;
@@ -104,7 +111,8 @@ pub(crate) fn from_lists(
     (lists, are_values): (&[(String, Vec<f64>)], bool),
     (ids, closed): (&mut Numbering, Option<&str>),
     known: Option<usize>,
-) -> Result<Matrix> {
+    device: &Device,
+) -> Result<Given> {
     let refused = |id: &str, reason: String| Error::format(path, format!("the id {id:.60?} {reason}"));
     let node_of = |(id, _): &(String, _)| match closed {
         Some(source) => ids.find(id).ok_or_else(|| refused(id, format!("is not {source}"))),
@@ -114,22 +122,23 @@ pub(crate) fn from_lists(
     let largest = lists.iter().flat_map(|(_, list)| list).copied().reduce(f64::max);
     let largest = largest.ok_or_else(|| Error::format(path, "lists no features"))?;
     let width = if are_values { lists[0].1.len() } else { known.unwrap_or((largest as usize).saturating_add(1)) };
-    let (mut values, mut is_listed) = (expanded(path, [ids.len(), width])?, vec![false; ids.len()]);
+    let (shape, mut entries, mut is_listed) = ([ids.len(), width], Vec::new(), vec![false; ids.len()]);
+    check_shape(path, shape, ids.len())?;
+    let mut values = if are_values { expanded(path, shape)? } else { Vec::new() };
     for ((id, list), node) in lists.iter().zip(nodes) {
         if std::mem::replace(&mut is_listed[node as usize], true) {
             return Err(refused(id, "is there twice".into()));
         }
-        let row = &mut values[node as usize * width..][..width];
         for (at, &number) in list.iter().enumerate() {
             match are_values {
-                true => row[at] = number as f32,
+                true => values[node as usize * width + at] = number as f32,
                 false if number < 0.0 || number.fract() != 0.0 => {
                     return Err(refused(
                         id,
                         format!("has {number}, which numbers no feature; lists of values have one length"),
                     ));
                 }
-                false => row.get_mut(number as usize).into_iter().for_each(|value| *value = 1.0),
+                false => entries.extend((number < width as f64).then_some((node, number as u32, 1.0))),
             }
         }
     }
@@ -145,6 +154,10 @@ pub(crate) fn from_lists(
     }
     if are_values {
         check_finite(path, &values, width)?;
+        return Given::of_values((values, shape), device);
     }
-    Ok((values, [ids.len(), width]))
+    // A feature that a node lists twice is still 1.
+    entries.sort_unstable_by_key(|&(node, feature, _)| (node, feature));
+    entries.dedup();
+    features_of(path, shape, entries, device).map(Given::Sparse)
 }

@@ -42,6 +42,7 @@ pub struct Tables {
     pub(crate) nodes: Option<PathBuf>,
     pub(crate) features: Option<PathBuf>,
     pub(crate) feature_order: Option<FeatureOrder>,
+    pub(crate) may_be_sparse: bool,
     pub(crate) header: Option<bool>,
     pub(crate) bipartite: Option<bool>,
     pub(crate) end_types: [Option<String>; 2],
@@ -67,6 +68,11 @@ impl Tables {
     /// A table with a row for each edge.
     pub fn new(edges: impl Into<PathBuf>) -> Self {
         Self { edges: edges.into(), ..Self::default() }
+    }
+
+    /// Whether features that their file lists sparsely stay so, as with [`Dataset::open_sparse`](crate::Dataset::open_sparse).
+    pub fn with_sparse_features(self, may_be_sparse: bool) -> Self {
+        Self { may_be_sparse, ..self }
     }
 
     /// A table with a row for each node. Without one, the nodes are those that the edges name.

@@ -2,9 +2,11 @@
 
 use std::path::PathBuf;
 
+use burn::tensor::Device;
 use embergraph_error::{Error, Result};
+use embergraph_sparse::SparseMatrix;
 
-use crate::{bytes::limits::expanded, columns::numeric::check_finite};
+use crate::columns::sparse::{check_shape, features_of};
 
 /// What a reader found. The ids have yet to be checked against the shape.
 #[derive(Default)]
@@ -22,15 +24,16 @@ impl Entries {
         self.values.push(value);
     }
 
-    /// Features row after row, with repeated entries summed, and their shape. An error has the path that
+    /// Features, with repeated entries summed. An error has the path that
     /// `path_of` gives for `shape`, `indices` or `data`.
-    pub fn into_dense(self, path_of: impl Fn(&str) -> PathBuf) -> Result<(Vec<f32>, [usize; 2])> {
+    pub fn into_features(self, path_of: impl Fn(&str) -> PathBuf, device: &Device) -> Result<SparseMatrix> {
         let Self { shape: shape @ [height, width], rows, cols, values } = self;
         let path = &path_of("shape");
         if shape.contains(&0) {
             return Err(Error::format(path, format!("has shape {shape:?}, but [nodes, features] is needed")));
         }
-        let mut dense = expanded(path, shape)?;
+        check_shape(path, shape, values.len())?;
+        let mut entries = Vec::with_capacity(values.len());
         for ((row, col), value) in rows.into_iter().zip(cols).zip(values) {
             if !(0..height as i64).contains(&row) || !(0..width as i64).contains(&col) {
                 return Err(Error::format(
@@ -38,10 +41,9 @@ impl Entries {
                     format!("has an entry in row {row}, column {col}, but its shape is {shape:?}"),
                 ));
             }
-            dense[row as usize * width + col as usize] += value as f32;
+            entries.push((row as u32, col as u32, value as f32));
         }
-        check_finite(&path_of("data"), &dense, width)?;
-        Ok((dense, shape))
+        features_of(&path_of("data"), shape, entries, device)
     }
 
     pub fn transposed(self) -> Self {

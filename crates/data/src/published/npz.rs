@@ -10,7 +10,10 @@ use embergraph_graph_core::Graph;
 use crate::{
     NodeDataset, Split, Targets,
     bytes::archive::Archive,
-    columns::numeric::{checked_split, feature_tensor},
+    columns::{
+        numeric::{checked_split, feature_tensor},
+        sparse::Given,
+    },
     matrix::{Entries, read_csr},
 };
 
@@ -30,16 +33,19 @@ fn targets_in(archive: &mut Archive, name: &str, nodes: usize) -> Result<Targets
 
 fn read_compressed(archive: &mut Archive, device: &Device) -> Result<NodeDataset> {
     let Entries { shape: [nodes, columns], rows, cols, .. } = read_csr(archive, "adj_")?;
-    let (values, shape) = match archive.has("attr_matrix") {
-        true => archive.with_array("attr_matrix", |array| array.features()),
-        false => read_csr(archive, "attr_")?.into_dense(|part| archive.path_of(&format!("attr_{part}"))),
-    }?;
+    let features = match archive.has("attr_matrix") {
+        true => Given::of_values(archive.with_array("attr_matrix", |array| array.features())?, device)?,
+        false => Given::Sparse(
+            read_csr(archive, "attr_")?.into_features(|part| archive.path_of(&format!("attr_{part}")), device)?,
+        ),
+    };
+    let shape = features.shape();
     if columns != nodes || shape[0] != nodes {
         return Err(archive.error(format!("has an adjacency of {:?} and features of {shape:?}", [nodes, columns])));
     }
     let targets = targets_in(archive, "labels", nodes)?;
     let graph = graph_of(&archive.path_of("adj_indices"), nodes, &rows, &cols)?;
-    Ok(NodeDataset::new(graph, feature_tensor(values, shape, device)?, targets))
+    NodeDataset::of_given(graph, features, targets)
 }
 
 fn splits(archive: &mut Archive, targets: &Targets) -> Result<Vec<Split>> {

@@ -11,8 +11,8 @@ use embergraph_graph_core::Graph;
 
 use crate::{
     NodeDataset, Split, Targets,
-    bytes::{folder::Folder, limits::expanded, pickle::Pickle},
-    columns::numeric::{check_finite, feature_tensor},
+    bytes::{folder::Folder, pickle::Pickle},
+    columns::sparse::{check_shape, features_of},
 };
 
 const VALIDATION_NODES: usize = 500;
@@ -126,13 +126,16 @@ pub(crate) fn read(folder: &Folder, name: &str, device: &Device) -> Result<NodeD
     }
 
     // Nodes that no file has a row for keep features of 0 and no label.
-    let (mut values, mut labels) = (expanded(&allx.path, [nodes, width])?, vec![None; nodes]);
+    check_shape(&allx.path, [nodes, width], nodes)?;
+    let (mut entries, mut labels) = (Vec::new(), vec![None; nodes]);
     for (ids, x, y) in [(&Vec::from_iter(0..first), &allx, &ally), (&test.content, &tx, &ty)] {
         for ((&node, row), &class) in ids.iter().zip(&x.content.rows).zip(&y.content) {
-            row.iter().for_each(|&(column, value)| values[node * width + column] += value);
+            if let Some((column, value)) = row.iter().find(|(_, value)| !value.is_finite()) {
+                return Err(Error::format(&x.path, format!("row {node}, column {column} is {value} as an f32")));
+            }
+            entries.extend(row.iter().map(|&(column, value)| (node as u32, column as u32, value)));
             labels[node] = class;
         }
-        check_finite(&x.path, &values, width)?;
     }
     let trained = y.content.len().min(first);
     let mut splits = [(0..trained).collect(), (trained..first.min(trained + VALIDATION_NODES)).collect(), test.content];
@@ -140,7 +143,7 @@ pub(crate) fn read(folder: &Folder, name: &str, device: &Device) -> Result<NodeD
         split.sort_unstable();
         split.retain(|&node| labels[node].is_some());
     }
-    let features = feature_tensor(values, [nodes, width], device)?;
-    let ([train, val, test], data) = (splits, NodeDataset::new(graph, features, Targets::classes(labels)));
+    let features = features_of(&allx.path, [nodes, width], entries, device)?;
+    let ([train, val, test], data) = (splits, NodeDataset::sparse(graph, features, Targets::classes(labels))?);
     Ok(NodeDataset { bag_of_words: true, ..data.with_splits([Split { train, val, test }]) })
 }

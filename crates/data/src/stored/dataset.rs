@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     columns::StoredColumns,
     graph::{Contents, FORMAT, Layout},
+    sparse::{add_sparse, read_sparse},
 };
 use crate::{
     Dataset, GraphDataset, LinkDataset, Metric, Names, NodeDataset, Split, TargetKind, Targets,
@@ -34,6 +35,8 @@ enum Task {
         targets: TargetKind,
         class_names: Vec<String>,
         bag_of_words: bool,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        sparse_width: Option<usize>,
     },
     Graphs {
         targets: TargetKind,
@@ -120,7 +123,12 @@ impl Dataset {
             Self::Nodes(data) => {
                 add_nodes(&data.features, &data.node_names);
                 let (targets, class_names) = (add_targets(&mut writer, &data.targets), data.class_names.clone());
-                (Task::Nodes { targets, class_names, bag_of_words: data.bag_of_words }, data.directed, &data.splits)
+                let sparse_width = data.sparse_features.as_ref().map(|matrix| add_sparse(&mut writer, matrix, dtype));
+                (
+                    Task::Nodes { targets, class_names, bag_of_words: data.bag_of_words, sparse_width },
+                    data.directed,
+                    &data.splits,
+                )
             }
             Self::Graphs(data) => {
                 let (targets, class_names) = (add_targets(&mut writer, &data.targets), data.class_names.clone());
@@ -243,14 +251,16 @@ pub(crate) fn read(path: &Path, place: Place) -> Result<Dataset> {
         Ok::<_, Error>((features, names, columns.unwrap_or_default()))
     };
     Ok(match task {
-        Task::Nodes { targets, class_names, bag_of_words } => {
+        Task::Nodes { targets, class_names, bag_of_words, sparse_width } => {
             let targets = read_targets(&reader, targets)?;
             let rows = targets.num_rows();
             if !graph.node_types().any(|name| graph.num_nodes_of(name).is_ok_and(|count| count == rows)) {
                 check("targets", rows, graph.num_nodes())?;
             }
             let ((features, node_names, columns), splits) = (of_nodes(rows)?, read_splits(&reader, splits, rows)?);
+            let sparse = |width: usize| read_sparse(&reader, path, [rows, width], &place.device());
             Dataset::Nodes(NodeDataset {
+                sparse_features: sparse_width.map(sparse).transpose()?,
                 graph,
                 features,
                 bag_of_words,

@@ -41,7 +41,7 @@ fn in_lower_case(columns: &Columns) -> Columns {
 pub impl Dataset {
     /// The data, and its encoding in the run with `seed`.
     fn as_in_version_1(&self, seed: u64) -> Result<(Dataset, Encoding)> {
-        let mut data = self.clone();
+        let mut data = self.clone().dense()?;
         match &mut data {
             Self::Nodes(data) => {
                 *data = NodeDataset { columns: in_lower_case(&data.columns), ..data.clone().without_directions() }

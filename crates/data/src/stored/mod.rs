@@ -4,6 +4,7 @@ mod columns;
 mod dataset;
 mod first_version;
 mod graph;
+mod sparse;
 
 pub(crate) use dataset::read;
 pub use dataset::{add_targets, read_targets};

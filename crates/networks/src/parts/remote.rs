@@ -21,7 +21,7 @@ use embergraph_train::{rows_of, to_host};
 use super::gradients::{flattened, unflattened};
 use crate::{
     Architecture, Network, Part,
-    edges::{EdgeValues, Hop},
+    edges::{EdgeValues, Hop, SourceRows},
     sampled::source::{Outputs, Sample, Samples, Source},
 };
 
@@ -74,7 +74,9 @@ impl<'p> Remote<'p> {
         };
         let num_types = config.reads_types().then_some(config.sizes.relations);
         let degrees =
-            matches!(config.architecture, Architecture::Gcn | Architecture::Dirsage).then(degrees).transpose()?;
+            matches!(config.design.architecture, Architecture::Gcn | Architecture::Dirsage | Architecture::Pna)
+                .then(degrees)
+                .transpose()?;
         let values = [
             part.weights.as_deref().filter(|_| is_weighted),
             part.directions.as_deref().filter(|_| config.reads_directions()),
@@ -155,7 +157,7 @@ impl<'p> Remote<'p> {
         let mut sources = seeds.clone();
         let hops = rules.iter().rev().map(|&rule| self.hop(&mut sources, rule)).collect::<Result<Vec<Drawn>>>()?;
         let asked = self.ask(&sources)?;
-        let features = fetched(self.rows(&asked, table)?, device)?.typed()?;
+        let features = SourceRows::Dense(fetched(self.rows(&asked, table)?, device)?.typed()?);
         let degrees =
             self.degrees.as_ref().map(|(kinds, table)| self.rows(&asked, table).map(|rows| (*kinds, to_host(rows))));
         let degrees = Arc::new(degrees.transpose()?);
@@ -203,7 +205,7 @@ impl Source for Remote<'_> {
 
     fn exact(&self, network: &Network, nodes: &[u32]) -> Result<Outputs> {
         let (Part { ranks, nodes: own, edges, .. }, device, layers) =
-            (self.part, network.device(), network.config.layers);
+            (self.part, network.device(), network.config.design.layers);
         let (offsets, mut table) = (edges.incoming().offsets, self.part.features.clone());
         let mut runs = runs(own.len(), network.config.layerwise_batch(), |row| 1 + offsets[row + 1] - offsets[row]);
         // A rank with fewer goes on answering.
@@ -214,7 +216,7 @@ impl Source for Remote<'_> {
                 let sample =
                     self.sample(own[run.clone()].into(), &[Rule::new(usize::MAX, 0, [0; 2])], &table, &device)?;
                 if !run.is_empty() {
-                    spill.push(network.on_hop([layer, layers], &sample.hops[0], sample.features)?.into())?;
+                    spill.push(network.on_hop([layer, network.depth()], &sample.hops[0], sample.features)?.into())?;
                 }
             }
             table = spill.finish()?;

@@ -1,14 +1,18 @@
 //! Training on one rank's share of a graph.
 
+use std::borrow::Cow;
+
 use burn::tensor::Device;
 use embergraph_error::{Error, Result};
-use embergraph_train::{Checkpoint, Event, Trained, Watch};
+use embergraph_nn::Norm;
+use embergraph_train::{Checkpoint, Event, Trained, Watch, check_rules};
 
 use super::{format::Index, remote::Remote};
 use crate::{
     Architecture, Network, Part, Recipe,
     config::{Purpose, Sizes},
-    sampled::train_sampled,
+    finish::train_supervised,
+    sampled::Sampled,
     scale::Scale,
     targets::check_variety,
 };
@@ -38,9 +42,16 @@ impl Part<'_> {
         let Index { nodes, features, relations, targets, outputs, seed, data_crc32, ref preparation, .. } = self.index;
         let unset = Error::setting("the fan-out", "not set", "set to train on parts, as with --fanout 15,10,5");
         let fanouts = recipe.checked_fanouts()?.ok_or(unset)?;
-        if recipe.architecture == Architecture::Gin {
-            return Err(Error::setting("the model", "gin", "another on several ranks, whose batch norms would differ"));
-        }
+        let needed = "another on several ranks, whose batch norms would differ";
+        check_rules(&[
+            (
+                "the model",
+                &recipe.architecture.name(),
+                needed,
+                !matches!(recipe.architecture, Architecture::Gin | Architecture::Gen),
+            ),
+            ("the norm", &"batch", needed, recipe.norm != Norm::Batch),
+        ])?;
         let training = self.labelled.targets_of(&self.labelled.parts[0])?;
         check_variety(&training, &self.labelled.targets)?;
         let has_first_rules = self.ranks.rank() == 0 && recipe.has_first_rules()?;
@@ -64,7 +75,8 @@ impl Part<'_> {
         let network = Network::new(config, &device.autodiff());
         let (checkpoint, _copy) = self.checkpoint(recipe, data_crc32, &network, has_first_rules)?;
         let source = Remote::new(self, &network, fanouts)?;
-        train_sampled(network, (&source, &self.labelled), &recipe.training, Watch { on_event, checkpoint })
+        let task = Sampled::new(&network, Box::new(source), Cow::Borrowed(&self.labelled), &recipe.training)?;
+        train_supervised(network, &task, (&recipe.training, &training), Watch { on_event, checkpoint })
     }
 
     /// The other ranks go on from a copy of rank 0's file, since they may not see its disk.
@@ -76,7 +88,7 @@ impl Part<'_> {
         has_first_rules: bool,
     ) -> Result<(Option<Checkpoint>, Option<tempfile::TempDir>)> {
         if self.ranks.rank() == 0 {
-            let checkpoint = recipe.checkpoint_for(|| Ok(data_crc32), network, has_first_rules)?;
+            let checkpoint = recipe.checkpoint_for(|| Ok(data_crc32), network, has_first_rules, None)?;
             let stored = checkpoint.as_ref().map(Checkpoint::stored).transpose()?;
             self.ranks.joined(&stored.unwrap_or_default())?;
             return Ok((checkpoint, None));
@@ -90,6 +102,7 @@ impl Part<'_> {
             || Ok(data_crc32),
             network,
             has_first_rules,
+            None,
         )?;
         Ok((copy.map(|copy| copy.following(&stored)).transpose()?, Some(folder)))
     }

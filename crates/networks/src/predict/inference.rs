@@ -14,11 +14,11 @@ use embergraph_graph_core::TypedEdges;
 use embergraph_kernels::ops;
 use embergraph_sampling::fetched;
 use embergraph_tensor::DynTensor;
-use embergraph_train::{Model, ModelInput, as_frequencies, first_highest, rows_of, to_host};
+use embergraph_train::{KnownLabels, ModelInput, as_frequencies, first_highest, rows_of, to_host};
 
 use super::predictions::LISTED_CLASSES;
 use crate::{
-    Architecture, Embeddings, Network, Predictions,
+    Design, Embeddings, ExtraInput, Network, Predictions,
     config::{Purpose, Sizes},
     memory,
     sampled::Local,
@@ -74,6 +74,7 @@ impl Network {
     /// The network in evaluation mode, with its learned embeddings in the order of `names`.
     fn for_nodes(&self, names: &Names) -> Result<Self> {
         let (mut network, known) = (self.valid(), &self.config.preparation.node_names);
+        network.others = self.others.iter().map(|other| other.for_nodes(names)).collect::<Result<_>>()?;
         if let Some(embeddings) = network.embeddings.as_mut().filter(|_| !known.is_empty() && known != names) {
             let rows: HashMap<_, usize> = known.iter().map(canonical_id).zip(0..).collect();
             let exact: HashMap<&str, usize> = known.iter().zip(0..).collect();
@@ -96,90 +97,143 @@ impl Network {
 
     fn on_all(&self, input: &ModelInput, wanted: Wanted) -> Result<Tensor<2>> {
         match wanted {
-            Wanted::Outputs => self.forward(input),
-            Wanted::Likeliest => likeliest(self.forward(input)?),
+            Wanted::Outputs => self.own_output(input),
+            Wanted::Likeliest => likeliest(self.own_output(input)?),
             Wanted::Embeddings => self.embedding(input),
         }
     }
 
-    /// The linear layers of `appnp`, a batch of rows at a time.
+    /// A node whose label is `known` is computed with half of those labels, among which its own is not.
+    fn with_labels(&self, input: &ModelInput, known: &KnownLabels, wanted: Wanted) -> Result<Tensor<2>> {
+        let (nodes, device) = (input.features.dims()[0], input.features.device());
+        let showing = |is_shown: fn(usize) -> bool| {
+            self.on_all(&input.with_known_labels(Some(known.table(nodes, is_shown, &device)?)), wanted)
+        };
+        let passes = vec![showing(|_| true)?, showing(|at| at % 2 == 1)?, showing(|at| at % 2 == 0)?];
+        let mut rows = Vec::from_iter(0..nodes);
+        known.nodes.iter().enumerate().for_each(|(at, &node)| rows[node] += nodes * (1 + at % 2));
+        rows_of(&Tensor::cat(passes, 0), rows)
+    }
+
+    /// The linear layers of `appnp` on dense rows, a batch of them at a time.
     fn row_by_row(&self, depth: usize, input: &ModelInput) -> Result<Tensor<2>> {
         let all = self.embeddings.as_ref().map_or_else(|| input.features.clone(), Param::val);
         let ([rows, width], are_counts) =
             (all.dims(), self.config.preparation.bag_of_words && self.embeddings.is_none());
-        let length = (VALUES_IN_BATCH / width.max(self.config.hidden)).max(1);
+        let length = (VALUES_IN_BATCH / width.max(self.config.design.hidden)).max(1);
         let batch = |first: usize| {
             let x = fetched(rows_of(&all, first..rows.min(first + length))?.into(), &self.device())?.typed()?;
-            self.on_rows(depth, if are_counts { as_frequencies(x)? } else { x }, input)
+            self.on_rows(depth, if are_counts { as_frequencies(x)? } else { x }.into(), input)
         };
         Ok(Tensor::cat((0..rows).step_by(length).map(batch).collect::<Result<_>>()?, 0))
     }
 
-    /// On one graph, whose word counts are yet to be divided by their sums.
-    fn on_graph(&self, mut input: ModelInput, wanted: Wanted) -> Result<Tensor<2>> {
-        let (config, device) = (&self.config, self.device());
-        if config.preparation.weighted && input.edge_weights.is_none() && input.graph.num_edges() > 0 {
+    /// Refuses edges that are not as in training.
+    pub(crate) fn with_checked_weights(&self, mut input: ModelInput) -> Result<ModelInput> {
+        let preparation = &self.config.preparation;
+        if preparation.weighted && input.edge_weights.is_none() && input.graph.num_edges() > 0 {
             return Err(Error::unsuited("the graph", "without edge weights", "weighted, as in training"));
         }
         input.edge_weights =
-            input.edge_weights.or_else(|| config.preparation.weighted.then(|| Tensor::zeros([0], &device)));
-        config.preparation.edges.check_weights(config.architecture, input.edge_weights.as_ref())?;
+            input.edge_weights.or_else(|| preparation.weighted.then(|| Tensor::zeros([0], &self.device())));
+        preparation.edges.check_weights(self.config.design.architecture, input.edge_weights.as_ref())?;
+        Ok(input)
+    }
+
+    fn with_edges_on_device(&self, mut input: ModelInput) -> Result<ModelInput> {
+        for values in [&mut input.edge_weights, &mut input.edge_directions] {
+            *values = values.take().map(|values| fetched(values.into(), &self.device())?.typed()).transpose()?;
+        }
+        Ok(input)
+    }
+
+    /// From what [`Local::input_of`] gives to what the network takes.
+    pub(crate) fn whole_input(&self, input: ModelInput) -> Result<ModelInput> {
+        let (mut input, device) = (self.with_edges_on_device(input)?, self.device());
+        input.features = fetched(input.features.into(), &device)?.typed()?;
+        input.sparse_features = input.sparse_features.map(|matrix| matrix.to_device(&device)).transpose()?;
+        if self.config.preparation.bag_of_words && input.sparse_features.is_none() {
+            input.features = as_frequencies(input.features)?;
+        }
+        Ok(input)
+    }
+
+    /// On one graph, whose dense word counts are yet to be divided by their sums.
+    fn on_graph(&self, input: ModelInput, known: Option<&KnownLabels>, wanted: Wanted) -> Result<Tensor<2>> {
+        let (config, design, input) = (&self.config, &self.config.design, self.with_checked_weights(input)?);
         let (nodes, outputs) =
             (input.graph.num_nodes(), if wanted == Wanted::Embeddings { 0 } else { config.sizes.outputs });
-        let values = nodes.saturating_mul(config.hidden.max(config.sizes.features).max(outputs));
-        let depth = if wanted == Wanted::Embeddings { self.embedding_depth() } else { config.layers };
+        let features = if config.expands_features() { config.sizes.features } else { input.features.dims()[1] };
+        let values = nodes.saturating_mul(design.hidden.max(features).max(outputs));
+        let depth = if wanted == Wanted::Embeddings { self.embedding_depth() } else { self.depth() };
         let (is_large, last) =
             (config.sampled || values > VALUES_AT_ONCE, if wanted == Wanted::Likeliest { likeliest } else { Ok });
-        if is_large && config.architecture != Architecture::Appnp {
+        if is_large && design.runs_by_layer() {
             return Local::new(&input, self, &[usize::MAX])?.through_to(self, depth, last);
         }
-        if device.memory_pool_usage().is_none() {
-            memory::check(
-                "a prediction for all nodes",
-                12 * nodes as u64 * outputs as u64,
-                "train another model than appnp",
-            )?;
+        if self.device().memory_pool_usage().is_none() {
+            let width = outputs + if design.has_blocks() { design.hidden } else { 0 };
+            let advice = "train a model that runs layer by layer, such as sage without --inputs";
+            memory::check("a prediction for all nodes", 12 * nodes as u64 * width as u64, advice)?;
         }
-        for values in [&mut input.edge_weights, &mut input.edge_directions] {
-            *values = values.take().map(|values| fetched(values.into(), &device)?.typed()).transpose()?;
-        }
-        if is_large {
+        if is_large && !design.has_blocks() && input.sparse_features.is_none() {
+            let input = self.with_edges_on_device(input)?;
             let x = self.after_layers(depth, self.row_by_row(depth, &input)?, &input)?;
             return last(if wanted == Wanted::Embeddings { x } else { self.rescaled(x) });
         }
-        input.features = fetched(input.features.into(), &device)?.typed()?;
-        if config.preparation.bag_of_words {
-            input.features = as_frequencies(input.features)?;
+        let input = self.whole_input(input)?.reused();
+        match known.filter(|known| design.takes(ExtraInput::Labels) && !known.nodes.is_empty()) {
+            Some(known) => self.with_labels(&input, known, wanted),
+            None => self.on_all(&input, wanted),
         }
-        self.on_all(&input.reused(), wanted)
     }
 
-    fn on_nodes(&self, data: NodeDataset, relations: &[String], wanted: Wanted) -> Result<Tensor<2>> {
-        let (network, mut input) = (self.for_nodes(&data.node_names)?, Local::input_of(&data)?);
-        if self.config.reads_types() {
+    /// The sum of what `own` gives for each network of an average. An embedding is that of the first.
+    fn summed(&self, wanted: Wanted, own: impl Fn(&Self) -> Result<Tensor<2>>) -> Result<Tensor<2>> {
+        let mut others = self.others.iter().filter(|_| wanted != Wanted::Embeddings);
+        others.try_fold(own(self)?, |sum, other| Ok(own(other)?.to_device(&sum.device()) + sum))
+    }
+
+    pub(crate) fn reads_types(&self) -> bool {
+        self.config.members().any(|member| member.reads_types())
+    }
+
+    /// The network and the input for `data`, which is [prepared](Self::prepared), and the labels that it knows there.
+    pub(crate) fn at_nodes(
+        &self,
+        data: &NodeDataset,
+        relations: &[String],
+    ) -> Result<(Self, ModelInput, Option<KnownLabels>)> {
+        let (network, mut input) = (self.for_nodes(&data.node_names)?, Local::input_of(data)?);
+        if self.reads_types() {
             let edges = self.renumbered(input.typed_edges()?, relations)?;
             input = input.with_typed_edges(edges);
         }
-        network.on_graph(input, wanted)
+        let known = self.remembered.as_ref().map(|labels| labels.found_in(data, input.all_edges()?)).transpose()?;
+        Ok((network, input, known))
     }
 
-    fn on_graphs(&self, mut data: GraphDataset, wanted: Wanted) -> Result<Tensor<2>> {
+    fn on_nodes(&self, data: &NodeDataset, relations: &[String], wanted: Wanted) -> Result<Tensor<2>> {
+        let (network, input, known) = self.at_nodes(data, relations)?;
+        network.summed(wanted, |member| member.on_graph(input.clone(), known.as_ref(), wanted))
+    }
+
+    /// `data` with the edge types of training, on the network's device.
+    pub(crate) fn at_graphs(&self, mut data: GraphDataset) -> Result<GraphDataset> {
         let relations = self.config.sizes.relations;
-        data.num_edge_types =
-            data.num_edge_types.and(Some(relations)).filter(|_| self.config.reads_types() && relations > 1);
+        data.num_edge_types = data.num_edge_types.and(Some(relations)).filter(|_| self.reads_types() && relations > 1);
         data.graphs = data.graphs.iter().map(|graph| graph.to_device(&self.device())).collect::<Result<_>>()?;
-        let ids = Vec::from_iter(0..data.graphs.len().max(1));
-        self.valid().on_batches(&data, &ids, |network, input| network.on_all(input, wanted))
+        Ok(data)
     }
 
-    pub(crate) fn on_batches(
-        &self,
-        data: &GraphDataset,
-        ids: &[usize],
-        run: impl Fn(&Self, &ModelInput) -> Result<Tensor<2>>,
-    ) -> Result<Tensor<2>> {
-        let batches = ids.chunks(BATCH_SIZE).map(|batch| run(self, &ModelInput::of_graphs(data, batch)?));
-        Ok(Tensor::cat(batches.collect::<Result<_>>()?, 0))
+    fn on_graphs(&self, data: GraphDataset, wanted: Wanted) -> Result<Tensor<2>> {
+        let (data, network) = (self.at_graphs(data)?, self.valid());
+        let of_batch = |ids: &[usize]| {
+            let input = ModelInput::of_graphs(&data, ids)?;
+            network.summed(wanted, |member| member.on_all(&input, wanted))
+        };
+        let ids = Vec::from_iter(0..data.graphs.len().max(1));
+        Ok(Tensor::cat(ids.chunks(BATCH_SIZE).map(of_batch).collect::<Result<_>>()?, 0))
     }
 
     /// Nothing is held out here, so all links carry messages.
@@ -189,28 +243,38 @@ impl Network {
         }
         let all = Split::new((0..data.links.triples().len()).collect(), Vec::new(), Vec::new());
         let input = ModelInput::of_links(&data.clone().with_directed(self.config.preparation.directed), &all)?;
-        self.for_nodes(&data.node_names)?.on_graph(input, wanted)
+        self.for_nodes(&data.node_names)?.on_graph(input, None, wanted)
     }
 
-    /// Prepares `data` as the training data was. Returns the rows' ids, and the outputs with their width.
-    fn outputs(&self, data: &Dataset, wanted: Wanted) -> Result<(Names, usize, Vec<f32>)> {
+    /// `data` as the training data was prepared.
+    pub(crate) fn prepared(&self, data: &Dataset) -> Result<Dataset> {
         let (purpose, preparation) = (self.config.sizes.purpose, &self.config.preparation);
         let data = if purpose == Purpose::Links { data.clone().into_links()? } else { data.clone() };
-        let data = if !preparation.directed && data.is_directed() { data.undirected()? } else { data };
-        let relations = data.relation_names();
-        let (names, outputs) = match (purpose, self.config.architecture.part_of(data).encoded(&preparation.encoding)?) {
-            (Purpose::Nodes(_), Dataset::Nodes(data)) => {
-                (data.node_names.clone(), self.on_nodes(data, &relations, wanted)?)
+        let data = match if !preparation.directed && data.is_directed() { data.undirected()? } else { data } {
+            // Directions would be copied out of a mapped file.
+            Dataset::Nodes(data) if !self.designs().any(Design::reads_degrees) => {
+                Dataset::Nodes(data.without_directions())
             }
-            (Purpose::Graphs(_), Dataset::Graphs(data)) => {
-                let numbers = (data.first_id..).take(if data.first_id > 0 { data.graphs.len() } else { 0 });
-                (numbers.map(|id| id.to_string()).collect(), self.on_graphs(data, wanted)?)
-            }
-            (Purpose::Links, Dataset::Links(data)) => {
-                (data.node_names.clone(), self.on_links(data, &relations, wanted)?)
-            }
-            (Purpose::Graphs(_), _) => Err(Error::unsuited("the data", "one graph", "many graphs, as in training"))?,
-            _ => Err(Error::unsuited("the data", "for graphs or links", "for nodes, as in training"))?,
+            other => other,
+        };
+        match (purpose, data.encoded(&preparation.encoding)?) {
+            (Purpose::Nodes(_), data @ Dataset::Nodes(_))
+            | (Purpose::Graphs(_), data @ Dataset::Graphs(_))
+            | (Purpose::Links, data) => Ok(data),
+            (Purpose::Graphs(_), _) => Err(Error::unsuited("the data", "one graph", "many graphs, as in training")),
+            _ => Err(Error::unsuited("the data", "for graphs or links", "for nodes, as in training")),
+        }
+    }
+
+    /// Returns the rows' ids, and the outputs with their width.
+    fn outputs(&self, data: &Dataset, wanted: Wanted) -> Result<(Names, usize, Vec<f32>)> {
+        let data = self.prepared(data)?;
+        let (names, relations) = (data.ids(), data.relation_names());
+        let outputs = match data {
+            Dataset::Nodes(data) => self.on_nodes(&data, &relations, wanted)?,
+            Dataset::Graphs(data) => self.on_graphs(data, wanted)?,
+            Dataset::Links(data) => self.on_links(data, &relations, wanted)?,
+            _ => unreachable!("the crates are released together"),
         };
         let (width, values) = (outputs.dims()[1], to_host(outputs));
         match values.iter().position(|value| !value.is_finite()) {
@@ -232,8 +296,10 @@ impl Network {
         };
         let (preparation, Sizes { outputs: width, scale, .. }) = (&self.config.preparation, &self.config.sizes);
         let (width, rows) = (*width, data.targets().map_or(0, Targets::num_rows));
-        let keeps_all =
-            kind != TargetKind::Class || width <= LISTED_CLASSES || rows.saturating_mul(width) <= PROBABILITIES_KEPT;
+        let keeps_all = kind != TargetKind::Class
+            || width <= LISTED_CLASSES
+            || !self.others.is_empty()
+            || rows.saturating_mul(width) <= PROBABILITIES_KEPT;
         let (ids, _, outputs) = self.outputs(data, if keeps_all { Wanted::Outputs } else { Wanted::Likeliest })?;
         let is_training_data = data.rows_fingerprint() == preparation.rows_crc32;
         let split = is_training_data.then(|| data.split(self.config.seed));

@@ -6,7 +6,7 @@ use embergraph_data::{NodeDataset, Targets};
 use embergraph_error::Result;
 use embergraph_train::check_split;
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct Labelled {
     /// For training, validation and the test.
     pub parts: [Arc<[u32]>; 3],

@@ -7,6 +7,7 @@ use embergraph_data::NodeDataset;
 use embergraph_error::{Error, Result};
 use embergraph_graph_core::{BlockEdges, Graph, Sampling};
 use embergraph_sampling::{Block, Layerwise, LoaderConfig, NeighborSampler, NodeLoader, Numbering, fetched};
+use embergraph_sparse::SparseMatrix;
 use embergraph_tensor::DynTensor;
 use embergraph_train::{Encoder, ModelInput, Random, rows_of, to_host};
 use rand::RngExt;
@@ -14,7 +15,7 @@ use rand::RngExt;
 use super::source::{Outputs, Sample, Samples, Source};
 use crate::{
     Architecture, Network,
-    edges::{EdgeValues, Hop},
+    edges::{EdgeValues, Hop, SourceRows},
 };
 
 const FEATURES: &str = "features";
@@ -26,13 +27,14 @@ const DIRECTION: &str = "direction";
 pub(crate) struct Local {
     sampler: NeighborSampler,
     features: Tensor<2>,
+    sparse_features: Option<SparseMatrix>,
     edge_fields: Vec<String>,
     num_types: usize,
     device: Device,
 }
 
 impl Local {
-    /// Word counts in `input` are yet to be divided by their sums.
+    /// Dense word counts in `input` are yet to be divided by their sums.
     pub fn new(input: &ModelInput, network: &Network, fanouts: &[usize]) -> Result<Self> {
         let (config, mut graph) = (&network.config, Graph::of_topology(input.all_edges()?.clone()));
         input.all_edges()?.check_square("sampling")?;
@@ -47,12 +49,13 @@ impl Local {
             values.into_iter().try_for_each(|values| graph.edata_mut().set(name, values))?;
         }
         let mut sampler = NeighborSampler::new(&graph, fanouts.iter().copied())?;
-        if graph.edata().contains(WEIGHT) && config.architecture == Architecture::Gcn {
+        if graph.edata().contains(WEIGHT) && config.design.architecture == Architecture::Gcn {
             sampler = sampler.with_edge_weights(WEIGHT)?;
         }
         Ok(Self {
             sampler,
             features: input.features.clone(),
+            sparse_features: input.sparse_features.clone(),
             edge_fields: graph.edata().names().map(String::from).collect(),
             num_types: config.sizes.relations,
             device: network.device(),
@@ -62,8 +65,15 @@ impl Local {
     /// The input that [`Self::new`] takes for `data`.
     pub fn input_of(data: &NodeDataset) -> Result<ModelInput> {
         let mut counts = data.clone();
-        counts.bag_of_words = false;
+        counts.bag_of_words &= data.sparse_features.is_some();
         ModelInput::of_nodes(&counts)
+    }
+
+    /// `gathered` are the dense features of the block's sources, on the device that is to have the result.
+    fn features_of(&self, block: &Block, gathered: Tensor<2>) -> Result<SourceRows> {
+        let Some(matrix) = &self.sparse_features else { return Ok(SourceRows::Dense(gathered)) };
+        let rows = matrix.select_rows(block.src_ids()?)?;
+        rows.with_values(fetched(rows.values().into(), &gathered.device())?.typed()?).map(SourceRows::Sparse)
     }
 
     fn hop(&self, block: &Block) -> Result<Hop> {
@@ -92,9 +102,11 @@ impl Local {
     ) -> Result<Tensor<2>> {
         let x = network.embeddings.as_ref().map_or_else(|| self.features.clone(), |table| table.val());
         let layerwise = Layerwise::new(&self.sampler, &self.device).with_edge_fields(&self.edge_fields);
-        layerwise.with_batch_size(network.config.layerwise_batch()).run(x, depth, |layer, block, x| {
+        let hops = depth.min(network.config.design.layers);
+        layerwise.with_batch_size(network.config.layerwise_batch()).run(x, hops, |layer, block, x| {
+            let x = if layer == 0 { self.features_of(block, x)? } else { SourceRows::Dense(x) };
             let rows = network.on_hop([layer, depth], &self.hop(block)?, x)?;
-            if layer + 1 == depth { last(rows) } else { Ok(rows) }
+            if layer + 1 == hops { last(rows) } else { Ok(rows) }
         })
     }
 }
@@ -106,7 +118,7 @@ impl Source for Local {
             Ok(Sample {
                 seeds: blocks[blocks.len() - 1].dst_ids()?.into(),
                 sources: blocks[0].src_ids()?.into(),
-                features: blocks[0].src_data()?.get(FEATURES)?,
+                features: self.features_of(&blocks[0], blocks[0].src_data()?.get(FEATURES)?)?,
                 hops: blocks.iter().map(|block| self.hop(block)).collect::<Result<_>>()?,
             })
         };
@@ -115,7 +127,7 @@ impl Source for Local {
     }
 
     fn exact(&self, network: &Network, nodes: &[u32]) -> Result<Outputs> {
-        let all = self.through(network, network.config.layers)?;
+        let all = self.through(network, network.depth())?;
         Ok(Outputs { nodes: nodes.into(), values: to_host(rows_of(&all, nodes.iter().map(|&node| node as usize))?) })
     }
 }
@@ -139,6 +151,6 @@ impl Encoder<Network> for Local {
     }
 
     fn all(&self, network: &Network) -> Result<Tensor<2>> {
-        fetched(self.through(network, network.config.layers)?.into(), &self.device)?.typed()
+        fetched(self.through(network, network.depth())?.into(), &self.device)?.typed()
     }
 }

@@ -7,4 +7,4 @@ mod task;
 
 pub(crate) use labelled::Labelled;
 pub(crate) use local::Local;
-pub(crate) use task::{DEFAULT_BATCH_SIZE, train_sampled};
+pub(crate) use task::{DEFAULT_BATCH_SIZE, Sampled};

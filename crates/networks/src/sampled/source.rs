@@ -7,7 +7,10 @@ use embergraph_error::Result;
 use embergraph_sampling::LoaderConfig;
 use embergraph_train::rows_of;
 
-use crate::{Network, edges::Hop};
+use crate::{
+    Network,
+    edges::{Hop, SourceRows},
+};
 
 /// What a network needs to compute some nodes.
 pub(crate) struct Sample {
@@ -15,7 +18,7 @@ pub(crate) struct Sample {
     pub seeds: Vec<u32>,
     /// The nodes whose rows the first layer reads.
     pub sources: Vec<u32>,
-    pub features: Tensor<2>,
+    pub features: SourceRows,
     /// The edges of each layer.
     pub hops: Vec<Hop>,
 }
@@ -61,7 +64,8 @@ impl Network {
     pub(crate) fn on_sample(&self, Sample { sources, features, hops, .. }: Sample) -> Result<Tensor<2>> {
         let learned =
             self.embeddings.as_ref().map(|table| rows_of(&table.val(), sources.iter().map(|&id| id as usize)));
-        let x = learned.unwrap_or(Ok(features))?;
-        hops.iter().enumerate().try_fold(x, |x, (layer, hop)| self.on_hop([layer, self.config.layers], hop, x))
+        let (x, depth) = (learned.transpose()?.map_or(features, SourceRows::Dense), self.depth());
+        let mut hops = hops.iter().enumerate();
+        hops.try_fold(x, |x, (layer, hop)| self.on_hop([layer, depth], hop, x).map(SourceRows::Dense))?.dense()
     }
 }

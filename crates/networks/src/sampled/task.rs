@@ -1,6 +1,7 @@
 //! Targets for nodes, learned batch by batch. Validation is on one fixed sample, and the test is exact.
 
 use std::{
+    borrow::Cow,
     collections::HashMap,
     sync::{Arc, atomic::Ordering},
 };
@@ -12,28 +13,60 @@ use burn::{
 use embergraph_error::Result;
 use embergraph_sampling::{LoaderConfig, key_of};
 use embergraph_train::{
-    Baseline, HeldOut, Metric, Metrics, Objective, Pass, Task, TrainConfig, Trained, Truth, Watch, check_numbers,
-    descent, measure_rows, to_host, train_task,
+    Answers, Baseline, HeldOut, Metric, Metrics, Objective, Pass, Supervised, Task, TrainConfig, Truth, check_numbers,
+    check_without_label_inputs, descent, measure_rows, to_host,
 };
 
 use super::{
     Labelled,
     source::{Outputs, Sample, Source},
 };
-use crate::{Network, memory, threshold::set_thresholds};
+use crate::{Network, memory};
 
 /// The rows whose loss is taken at once.
 const ROWS_AT_ONCE: usize = 1 << 14;
 
 pub(crate) struct Sampled<'d> {
-    source: &'d dyn Source,
-    labelled: &'d Labelled,
+    source: Box<dyn Source + 'd>,
+    labelled: Cow<'d, Labelled>,
     objective: Objective,
     loader: LoaderConfig,
     device: Device,
 }
 
-impl Sampled<'_> {
+impl<'d> Sampled<'d> {
+    pub fn new(
+        network: &Network,
+        source: Box<dyn Source + 'd>,
+        labelled: Cow<'d, Labelled>,
+        config: &TrainConfig,
+    ) -> Result<Self> {
+        check_without_label_inputs(config)?;
+        let ([training, validation, test], own) = (&labelled.parts, &network.config);
+        let [known, validated] = [labelled.targets_of(training)?, labelled.targets_of(validation)?];
+        let objective = Objective::new(&known, &validated, &own.sizes.scale.squashes, own.preparation.metric);
+        // The held-out outputs are kept as pieces, and then joined.
+        let bytes = 8 * validation.len().max(test.len()) as u64 * own.sizes.outputs as u64;
+        memory::check(
+            "the outputs of the held-out nodes",
+            bytes,
+            "hold out fewer nodes with --split, or merge classes",
+        )?;
+        let loader = LoaderConfig::new(config.batch_size.unwrap_or(DEFAULT_BATCH_SIZE)).with_seed(config.seed);
+        Ok(Self { source, labelled, objective, loader, device: network.device() })
+    }
+
+    /// The rows of each of `parts`, in its order, whatever order the ranks have them in.
+    fn answers<const N: usize>(&self, own: Outputs, parts: [&[u32]; N]) -> Result<[Answers; N]> {
+        let Outputs { nodes, values } = self.source.joined(own)?;
+        let rows: HashMap<u32, &[f32]> = nodes.into_iter().zip(values.chunks(self.labelled.targets.width())).collect();
+        let of_part = |part: &[u32]| {
+            Ok((part.iter().flat_map(|node| rows[node]).copied().collect(), self.labelled.targets_of(part)?))
+        };
+        let all: Vec<Answers> = parts.into_iter().map(of_part).collect::<Result<_>>()?;
+        Ok(all.try_into().expect("there is one for each part"))
+    }
+
     fn loss(&self, outputs: Tensor<2>, nodes: &[u32]) -> Result<Tensor<1>> {
         self.objective.loss(outputs, &Truth::of_all(&self.labelled.targets_of(nodes)?)?)
     }
@@ -113,32 +146,16 @@ impl Task<Network> for Sampled<'_> {
     }
 }
 
-pub(crate) fn train_sampled(
-    network: Network,
-    (source, labelled): (&dyn Source, &Labelled),
-    config: &TrainConfig,
-    watch: Watch,
-) -> Result<Trained<Network>> {
-    config.check()?;
-    let ([training, validation, test], own) = (&labelled.parts, &network.config);
-    let known = labelled.targets_of(training)?;
-    let objective =
-        Objective::new(&known, &labelled.targets_of(validation)?, &own.sizes.scale.squashes, own.preparation.metric);
-    // The held-out outputs are kept as pieces, and then joined.
-    let bytes = 8 * validation.len().max(test.len()) as u64 * own.sizes.outputs as u64;
-    memory::check("the outputs of the held-out nodes", bytes, "hold out fewer nodes with --split, or merge classes")?;
-    let loader = LoaderConfig::new(config.batch_size.unwrap_or(DEFAULT_BATCH_SIZE)).with_seed(config.seed);
-    let task = Sampled { source, labelled, objective, loader, device: network.device() };
-    set_thresholds(train_task(network, &task, config, watch)?, (config, &known), |network| {
-        let Outputs { nodes, values } = source.joined(source.exact(network, &labelled.parts.concat())?)?;
-        let rows: HashMap<u32, &[f32]> = nodes.into_iter().zip(values.chunks(known.width())).collect();
-        let answers = |part: &[u32]| {
-            labelled
-                .targets_of(part)
-                .map(|targets| (part.iter().flat_map(|node| rows[node]).copied().collect(), targets))
-        };
-        Ok([answers(training)?, answers(validation)?, answers(test)?])
-    })
+impl Supervised<Network> for Sampled<'_> {
+    fn validation_answers(&self, network: &Network) -> Result<Answers> {
+        let nodes = &self.labelled.parts[1];
+        self.answers(self.sampled(network, nodes)?, [nodes]).map(|[answers]| answers)
+    }
+
+    fn all_answers(&self, network: &Network) -> Result<[Answers; 3]> {
+        let parts = &self.labelled.parts;
+        self.answers(self.source.exact(network, &parts.concat())?, parts.each_ref().map(|part| &**part))
+    }
 }
 
 /// The nodes or links in a step, unless the config says otherwise.

@@ -5,8 +5,8 @@ use embergraph_data::{GraphDataset, Squash};
 use embergraph_error::{Error, Result};
 
 use crate::{
-    Baseline, Epoch, HeldOut, Metric, Metrics, Model, ModelInput, Task, TrainConfig, Trained, Watch, check_split,
-    epochs_to,
+    Answers, Baseline, Epoch, HeldOut, Metric, Metrics, Model, ModelInput, Supervised, Task, TrainConfig, Trained,
+    Watch, check_split, check_without_label_inputs, epochs_to,
     loss::{Objective, Truth},
     pass::Pass,
     tensors::check_outputs,
@@ -15,16 +15,66 @@ use crate::{
 
 const DEFAULT_BATCH_SIZE: usize = 32;
 
-struct Graphs<'d> {
+type Batched = (Vec<ModelInput>, Truth);
+
+fn batched(data: &GraphDataset, ids: &[usize], batch_size: usize) -> Result<Batched> {
+    let batches = ids.chunks(batch_size).map(|batch| ModelInput::of_graphs(data, batch));
+    Ok((batches.collect::<Result<_>>()?, Truth::of_batch(&data.targets, ids)?))
+}
+
+fn outputs(model: &impl Model, (batches, truth): &Batched) -> Result<Tensor<2>> {
+    let of_batch = |input: &ModelInput| {
+        let outputs = model.forward(input)?;
+        check_outputs(&outputs, [input.graph.batch_size(), truth.targets.width()])?;
+        Ok(outputs)
+    };
+    Ok(Tensor::cat(batches.iter().map(of_batch).collect::<Result<_>>()?, 0))
+}
+
+fn answers(model: &impl Model, part: &Batched) -> Result<Answers> {
+    part.1.answers(outputs(model, part)?)
+}
+
+/// Shuffled batches of whole graphs.
+#[derive(Debug)]
+pub struct GraphTask<'d> {
     data: &'d GraphDataset,
     batch_size: usize,
     objective: Objective,
     training: Vec<usize>,
     /// Batched once, since they never change.
-    held_out: [(Vec<ModelInput>, Truth); 2],
+    held_out: [Batched; 2],
 }
 
-impl<M: Model> Task<M> for Graphs<'_> {
+impl<'d> GraphTask<'d> {
+    /// `squashes` are for skewed values.
+    pub fn new(data: &'d GraphDataset, squashes: &[Option<Squash>], config: &TrainConfig) -> Result<Self> {
+        check_without_label_inputs(config)?;
+        let (count, rows) = (data.graphs.len(), data.targets.num_rows());
+        if count != rows {
+            return Err(Error::shape("training", "the targets", &[count], &[rows]));
+        }
+        let (split, batch_size) = (data.split(config.seed), config.batch_size.unwrap_or(DEFAULT_BATCH_SIZE));
+        check_split("graph", &split, count)?;
+        let held_out = [batched(data, &split.val, batch_size)?, batched(data, &split.test, batch_size)?];
+        let objective =
+            Objective::new(&data.targets.select(&split.train)?, &held_out[0].1.targets, squashes, data.metric);
+        Ok(Self { data, batch_size, objective, training: split.train, held_out })
+    }
+}
+
+impl<M: Model> Supervised<M> for GraphTask<'_> {
+    fn validation_answers(&self, model: &M) -> Result<Answers> {
+        answers(model, &self.held_out[0])
+    }
+
+    fn all_answers(&self, model: &M) -> Result<[Answers; 3]> {
+        let training = answers(model, &batched(self.data, &self.training, self.batch_size)?)?;
+        Ok([training, answers(model, &self.held_out[0])?, answers(model, &self.held_out[1])?])
+    }
+}
+
+impl<M: Model> Task<M> for GraphTask<'_> {
     fn shuffled_items(&self) -> usize {
         self.training.len()
     }
@@ -38,13 +88,8 @@ impl<M: Model> Task<M> for Graphs<'_> {
     }
 
     fn evaluate(&self, model: &M, part: HeldOut) -> Result<(f64, Metrics)> {
-        let (batches, truth) = &self.held_out[part as usize];
-        let of_batch = |input: &ModelInput| {
-            let outputs = model.forward(input)?;
-            check_outputs(&outputs, [input.graph.batch_size(), truth.targets.width()])?;
-            Ok(outputs)
-        };
-        self.objective.evaluate(Tensor::cat(batches.iter().map(of_batch).collect::<Result<_>>()?, 0), truth)
+        let part = &self.held_out[part as usize];
+        self.objective.evaluate(outputs(model, part)?, &part.1)
     }
 
     fn default_metric(&self) -> Metric {
@@ -68,28 +113,6 @@ pub fn train_graphs<M: Model>(
     config: &TrainConfig,
     on_epoch: impl FnMut(&Epoch),
 ) -> Result<Trained<M>> {
-    train_graphs_watched(model, (data, &[]), config, Watch { on_event: &mut epochs_to(on_epoch), checkpoint: None })
-}
-
-/// [`train_graphs`] with events, a checkpoint, and squashes for skewed values.
-pub fn train_graphs_watched<M: Model>(
-    model: M,
-    (data, squashes): (&GraphDataset, &[Option<Squash>]),
-    config: &TrainConfig,
-    watch: Watch,
-) -> Result<Trained<M>> {
-    config.check()?;
-    let (count, rows) = (data.graphs.len(), data.targets.num_rows());
-    if count != rows {
-        return Err(Error::shape("training", "the targets", &[count], &[rows]));
-    }
-    let (split, batch_size) = (data.split(config.seed), config.batch_size.unwrap_or(DEFAULT_BATCH_SIZE));
-    check_split("graph", &split, count)?;
-    let batched = |ids: &[usize]| -> Result<(Vec<ModelInput>, Truth)> {
-        let batches = ids.chunks(batch_size).map(|batch| ModelInput::of_graphs(data, batch));
-        Ok((batches.collect::<Result<_>>()?, Truth::of_batch(&data.targets, ids)?))
-    };
-    let held_out = [batched(&split.val)?, batched(&split.test)?];
-    let objective = Objective::new(&data.targets.select(&split.train)?, &held_out[0].1.targets, squashes, data.metric);
-    train_task(model, &Graphs { data, batch_size, objective, training: split.train, held_out }, config, watch)
+    let task = GraphTask::new(data, &[], config)?;
+    train_task(model, &task, config, Watch { on_event: &mut epochs_to(on_epoch), checkpoint: None })
 }

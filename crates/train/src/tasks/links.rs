@@ -13,8 +13,8 @@ use super::{
 };
 use crate::{
     Baseline, Checkpoint, Epoch, HeldOut, Metric, Metrics, Model, ModelInput, Negatives, Random, Task, TrainConfig,
-    Trained, Watch, check_split, epochs_to, loss::logistic, pass::Pass, roc_auc, rows_of, tensors::check_outputs,
-    to_host, train_task,
+    Trained, Watch, check_split, check_without_label_inputs, epochs_to, loss::logistic, pass::Pass, roc_auc, rows_of,
+    tensors::check_outputs, to_host, train_task,
 };
 
 type Link = [usize; 3];
@@ -218,7 +218,7 @@ pub fn train_links_watched<M: Model, S: LinkScorer, E: Encoder<M>>(
     config: &TrainConfig,
     watch: Watch,
 ) -> Result<Trained<(M, S)>> {
-    config.check()?;
+    check_without_label_inputs(config)?;
     let (split, count) = (data.split(config.seed), data.links.triples().len());
     check_split("link", &split, count)?;
     let (held_out, mut positives) =

@@ -7,8 +7,8 @@ mod nodes;
 mod ranking;
 mod split;
 
-pub use graphs::{train_graphs, train_graphs_watched};
+pub use graphs::{GraphTask, train_graphs};
 pub use links::{Encoder, FullGraph, train_links, train_links_watched};
-pub use nodes::{train_nodes, train_nodes_watched};
+pub use nodes::{NodeTask, train_nodes};
 pub use ranking::filtered_rank;
 pub use split::check_split;

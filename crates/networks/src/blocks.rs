@@ -1,0 +1,103 @@
+//! Layers of one width, each in a block, between a linear encoder and a linear head.
+
+use burn::{
+    module::Module,
+    tensor::{Device, Tensor},
+};
+use embergraph_error::Result;
+use embergraph_kernels::Activation;
+use embergraph_nn::*;
+use embergraph_train::{DerivedTable, ModelInput, Random};
+use rand::RngExt;
+
+use crate::{
+    Architecture, ExtraInput,
+    config::{NetworkConfig, Purpose},
+    edges::{EdgeValues, LayerEdges},
+    layer::{AnyLayer, Surroundings, dense_features},
+    precision::cast,
+};
+
+#[derive(Module, Debug)]
+pub(crate) struct Blocks {
+    /// What comes before `features`, and what after the sum of the three encoders.
+    dropouts: [FusedDropout; 2],
+    features: Option<Mlp>,
+    degrees: Option<Mlp>,
+    labels: Option<Mlp>,
+    blocks: Vec<Block<AnyLayer>>,
+    /// A network for graphs has its readout instead.
+    head: Option<Mlp>,
+}
+
+impl Blocks {
+    pub fn new(config: &NetworkConfig, random: &mut Random, device: &Device) -> Self {
+        let (design, hidden) = (&config.design, config.design.hidden);
+        let mut linear = |widths: [usize; 2]| {
+            let is_there = !widths.contains(&0);
+            is_there.then(|| MlpConfig::new(widths.into()).with_seed(Some(random.random())).init(device))
+        };
+        let [features, degrees, labels] = config.encoder_widths().map(|width| linear([width, hidden]));
+        let head =
+            linear([hidden, if let Purpose::Graphs(_) = config.sizes.purpose { 0 } else { config.sizes.outputs }]);
+        let on_features = if config.has_few_features() { 0.0 } else { design.dropout };
+        let dropouts =
+            [(on_features, Activation::Identity), (design.dropout, Activation::Relu)].map(|(chance, kind)| {
+                FusedDropoutConfig::new(chance).with_activation(kind).with_seed(Some(random.random())).init(device)
+            });
+        // These end in a sum of their own, whose signs matter.
+        let is_linear = matches!(design.architecture, Architecture::Fagcn | Architecture::Gps);
+        let block = BlockConfig::new(hidden, hidden).with_residual(design.residual).with_norm(design.norm);
+        let block = block.with_activation(if is_linear { Activation::Identity } else { Activation::Relu });
+        let block = |depth: usize| {
+            let layer = AnyLayer::new(config, [hidden, hidden, design.heads], depth, random.random(), device);
+            block.clone().with_dropout(design.dropout).with_seed(Some(random.random())).init(layer, device)
+        };
+        Self { dropouts, features, degrees, labels, blocks: (0..design.layers).map(block).collect(), head }
+    }
+
+    pub fn dropouts(&self) -> impl Iterator<Item = &FusedDropout> {
+        let of_blocks = self.blocks.iter().flat_map(|block| [Some(block.dropout()), block.layer.attention_dropout()]);
+        self.dropouts.iter().chain(of_blocks.flatten())
+    }
+
+    /// The rows for the first block, from features or embeddings. `extras` is what the other inputs add.
+    pub fn encoded(&self, x: Option<NodeInput>, extras: Option<Tensor<2>>) -> Result<Option<Tensor<2>>> {
+        let own =
+            self.features.as_ref().zip(x).map(|(linear, x)| linear.forward_input(self.dropouts[0].forward_input(x)?));
+        let sum = own.transpose()?.into_iter().chain(extras).reduce(|own, extras| extras.cast(own.dtype()) + own);
+        sum.map(|sum| self.dropouts[1].forward(sum)).transpose()
+    }
+
+    /// The features that [`Self::encoded`] takes of a whole graph, and its extras.
+    pub fn inputs(
+        &self,
+        input: &ModelInput,
+        values: &EdgeValues,
+        config: &NetworkConfig,
+    ) -> Result<(NodeInput, Option<Tensor<2>>)> {
+        let preparation = &config.preparation;
+        let x = match config.design.takes(ExtraInput::Bins) {
+            true => DerivedTable::Bins.of(input, || preparation.bins.apply(dense_features(input)?))?.into(),
+            false => input.node_input()?,
+        };
+        let degrees = self.degrees.as_ref().map(|linear| {
+            linear.forward(preparation.edges.degrees(LayerEdges::All(input), values, &input.features)?)
+        });
+        let labels = self.labels.as_ref().zip(Some(config.encoder_widths()[2])).map(|(linear, width)| {
+            let none = || Tensor::zeros([input.features.dims()[0], width], &input.features.device());
+            linear.forward(cast(input.known_labels.clone().unwrap_or_else(none), x.dtype())?)
+        });
+        let extras = degrees.into_iter().chain(labels).collect::<Result<Vec<_>>>()?;
+        Ok((x, extras.into_iter().reduce(|degrees, labels| degrees + labels)))
+    }
+
+    pub fn block(&self, depth: usize, around: &Surroundings, x: Tensor<2>) -> Result<Tensor<2>> {
+        let block = &self.blocks[depth];
+        block.after(block.layer.forward(around, x.clone().into())?, &Inputs::new(&around.edges, x)?)
+    }
+
+    pub fn head(&self, x: Tensor<2>) -> Result<Tensor<2>> {
+        self.head.iter().try_fold(x, |x, head| head.forward(x))
+    }
+}

@@ -1,0 +1,113 @@
+//! The settings that a network was made and trained with.
+
+use std::{fmt, str::FromStr};
+
+use embergraph_error::{Error, Result};
+use embergraph_nn::Norm;
+use embergraph_train::TrainConfig;
+use serde::{Deserialize, Serialize};
+
+use crate::Architecture;
+
+/// What a network can get besides the features as they are.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ExtraInput {
+    /// In place of each of up to 128 features, how far it reaches into each of up to 16 quantiles.
+    Bins,
+    /// Each node's numbers of edges and sums of weights. Nodes without features then get no embeddings.
+    Degrees,
+    /// The targets of the other training nodes, which the network keeps.
+    Labels,
+}
+
+impl ExtraInput {
+    /// Each of them.
+    pub const ALL: &[Self] = &[Self::Bins, Self::Degrees, Self::Labels];
+
+    /// What `--inputs` and `parse` take.
+    pub fn name(self) -> &'static str {
+        ["bins", "degrees", "labels"][self as usize]
+    }
+}
+
+impl FromStr for ExtraInput {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        let known = Self::ALL.iter().copied().find(|kind| kind.name().eq_ignore_ascii_case(name));
+        known.ok_or_else(|| Error::setting("an input", name, "bins, degrees or labels"))
+    }
+}
+
+fn no_norm() -> Norm {
+    Norm::None
+}
+
+/// What a [`Network`](crate::Network) keeps of its [`Recipe`](crate::Recipe), whose fields these are. It prints in words.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the recipe documents them")]
+pub struct Design {
+    pub architecture: Architecture,
+    pub hidden: usize,
+    pub layers: usize,
+    pub heads: usize,
+    pub dropout: f64,
+    #[serde(default)]
+    pub residual: bool,
+    #[serde(default = "no_norm")]
+    pub norm: Norm,
+    #[serde(default)]
+    pub inputs: Vec<ExtraInput>,
+    #[serde(default)]
+    pub fanouts: Option<Vec<usize>>,
+    /// Files of version 1 have none.
+    #[serde(default)]
+    pub training: Option<TrainConfig>,
+    /// What its outputs are multiplied by: its share of an average, and for logits their calibration.
+    #[serde(default)]
+    pub factor: Option<f32>,
+}
+
+impl Design {
+    pub(crate) fn takes(&self, input: ExtraInput) -> bool {
+        self.inputs.contains(&input)
+    }
+
+    /// Whether all its layers have one width, between a linear encoder and a linear head.
+    pub(crate) fn has_blocks(&self) -> bool {
+        self.residual || self.norm != Norm::None || !self.inputs.is_empty() || self.architecture.keeps_width()
+    }
+
+    pub(crate) fn reads_degrees(&self) -> bool {
+        self.architecture == Architecture::Dirsage || self.takes(ExtraInput::Degrees)
+    }
+
+    /// Whether each layer needs only the rows of the one before, and one hop.
+    pub(crate) fn runs_by_layer(&self) -> bool {
+        self.architecture.takes_samples() && self.inputs.is_empty()
+    }
+
+    /// Whether it sees nothing but each row's own features.
+    pub fn ignores_the_graph(&self) -> bool {
+        self.architecture == Architecture::Mlp && !self.takes(ExtraInput::Degrees) && !self.takes(ExtraInput::Labels)
+    }
+}
+
+impl fmt::Display for Design {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let plural = if self.layers == 1 { "" } else { "s" };
+        write!(f, "{} with {} layer{plural} of width {}", self.architecture.name(), self.layers, self.hidden)?;
+        let parts = [
+            (self.residual, "residuals"),
+            (self.norm == Norm::Layer, "layer norms"),
+            (self.norm == Norm::Batch, "batch norms"),
+            (self.takes(ExtraInput::Bins), "binned numbers"),
+            (self.takes(ExtraInput::Degrees), "degrees"),
+            (self.takes(ExtraInput::Labels), "known labels"),
+        ];
+        parts.into_iter().filter(|(is_there, _)| *is_there).try_for_each(|(_, words)| write!(f, ", {words}"))
+    }
+}

@@ -1,0 +1,28 @@
+//! What follows the last epoch for nodes and graphs: calibration, the test, and thresholds.
+
+use embergraph_data::{TargetKind, Targets};
+use embergraph_error::Result;
+use embergraph_train::{Epoch, Run, Supervised, TrainConfig, Trained, Watch, tested};
+
+use crate::{Network, calibration::calibrating_factor, threshold::set_thresholds};
+
+/// `known` are the training targets.
+pub(crate) fn finished(
+    (best, mut network): (Epoch, Network),
+    task: &dyn Supervised<Network>,
+    (config, known): (&TrainConfig, &Targets),
+) -> Result<Trained<Network>> {
+    if known.kind() != TargetKind::Values {
+        network.scale_outputs(calibrating_factor(&task.validation_answers(&network)?));
+    }
+    set_thresholds(tested(network, best, task)?, (config, known), |network| task.all_answers(network))
+}
+
+pub(crate) fn train_supervised(
+    network: Network,
+    task: &dyn Supervised<Network>,
+    (config, known): (&TrainConfig, &Targets),
+    watch: Watch,
+) -> Result<Trained<Network>> {
+    finished(Run::complete(network, task, config, watch)?.into_best(), task, (config, known))
+}
