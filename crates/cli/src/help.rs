@@ -6,11 +6,13 @@ Examples:
   embergraph predict --model-file plan.model --edges edges.csv --nodes nodes.csv --out predictions.csv";
 
 pub const TRAIN: &str = "\
-Settings without a default here depend on the task and the model. Without data, it learns Zachary's karate club.
+Settings without a default here depend on the task and the model; in a race, one that is given holds for all candidates.
+Without data, it learns Zachary's karate club.
 
 Examples:
   embergraph train --data cora --model gat --runs 10
   embergraph train --edges edges.csv --nodes nodes.csv --label plan --save plan.model
+  embergraph train --data cora --time 30s --folds 5 --save-predictions held-out.csv
   embergraph train --data large.graph --model sage --fanout 15,10,5 --checkpoint run --resume";
 
 pub const PREDICT: &str = "\
@@ -25,6 +27,12 @@ Columns that are not named here are read as they were in training.
 Example:
   embergraph embed --model-file plan.model --edges edges.csv --nodes nodes.csv --out vectors.npy";
 
+pub const EXPLAIN: &str = "\
+Columns that are not named here are read as they were in training.
+
+Example:
+  embergraph explain --model-file plan.model --edges edges.csv --nodes nodes.csv --node ann --report why.html";
+
 pub const CONVERT: &str = "\
 Example:
   embergraph convert --edges edges.csv --nodes nodes.csv --label plan --undirected --out customers.graph";
@@ -37,6 +45,7 @@ Example:
 pub const INFO: &str = "\
 Examples:
   embergraph info --edges edges.csv --nodes nodes.csv --label plan
+  embergraph info plan.model
   embergraph info matrix.mtx.gz --json";
 
 pub const COMPLETIONS: &str = "\

@@ -3,13 +3,15 @@
 use std::path::PathBuf;
 
 use embergraph::{
-    burn::tensor::DType,
-    data::{Dataset, Stats, read_matrix},
+    burn::{module::Module, tensor::DType},
+    data::{Dataset, Stats, TargetKind, read_matrix},
     prelude::Device,
+    train::Network,
 };
 use serde_json::{Value, json};
 
 use crate::{
+    designs::{flags_of, networks_json, plain},
     output::{Outcome, print},
     source::{Source, located},
     summary::Summary,
@@ -22,7 +24,7 @@ const LISTED: usize = 30;
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("input").args(["path", "data", "edges"]).required(true))]
 pub struct Arguments {
-    /// What --data takes, or a Matrix Market file (also .gz or .bz2), a SciPy sparse .npz, or a MATLAB 5 .mat
+    /// What --data takes, a model, or a Matrix Market file (also .gz or .bz2), a SciPy sparse .npz, or a MATLAB 5 .mat
     path: Option<PathBuf>,
     /// Print one JSON object
     #[arg(long)]
@@ -58,6 +60,40 @@ impl Facts {
         self.rows.extend(
             (counts.len() > LISTED).then(|| (format!("{each} ..."), format!("{} more", counts.len() - LISTED))),
         );
+    }
+
+    fn add_names(&mut self, key: &str, names: Vec<String>) {
+        let more = if names.len() > LISTED { format!(" and {} more", names.len() - LISTED) } else { String::new() };
+        let text =
+            format!("{}{more}", Vec::from_iter(names.iter().take(LISTED).map(|name| format!("{name:?}"))).join(", "));
+        self.object[key] = names.clone().into();
+        self.rows.extend((!names.is_empty()).then(|| (key.replace('_', " "), text)));
+    }
+
+    fn of_model(model: &Network) -> Self {
+        let mut facts = Self::of_counts(vec![("features", model.num_features()), ("parameters", model.num_params())]);
+        let own = [
+            ("task", json!(model.task())),
+            ("targets", json!(model.target_kind())),
+            ("outputs", json!(model.target_kind().map(|_| model.class_names().len()))),
+            ("directed", json!(model.is_directed())),
+            ("weighted", json!(model.is_weighted())),
+            ("known_labels", json!(model.num_known_labels())),
+            ("precision", json!(model.precision())),
+            ("seed", json!(model.seed())),
+        ];
+        own.into_iter()
+            .filter(|(_, value)| !value.is_null())
+            .for_each(|(key, value)| facts.add(key, value.clone(), plain(&value)));
+        let has_classes = model.target_kind() == Some(TargetKind::Class);
+        facts.add_names("class_names", if has_classes { model.class_names() } else { Vec::new() });
+        facts.add_names("relation_names", model.relation_names().into());
+        facts.add_names("column_names", model.encoding().column_names().map(String::from).collect());
+        facts.object["networks"] = networks_json(model);
+        for (number, design) in (1..).zip(model.designs()) {
+            facts.rows.extend([(format!("network {number}"), design.to_string()), (String::new(), flags_of(design))]);
+        }
+        facts
     }
 
     fn of_dataset(data: &Dataset) -> Outcome<Self> {
@@ -96,6 +132,7 @@ pub fn run(Arguments { path, json, source }: &Arguments) -> Outcome {
     let device = Device::flex();
     let facts = match path.as_deref().map(located).transpose()? {
         None => Facts::of_dataset(&source.map(None)?)?,
+        Some(path) if Network::is_at(&path) => Facts::of_model(&Network::load(path, &device)?),
         Some(path) if Dataset::is_at(&path) => Facts::of_dataset(&Dataset::map_sparse(path)?)?,
         Some(path) => {
             let matrix = read_matrix(path, (&device, DType::F64))?;

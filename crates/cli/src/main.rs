@@ -1,6 +1,9 @@
 //! The `embergraph` command.
 
 mod convert;
+mod designs;
+mod explain;
+mod finished;
 mod flags;
 mod help;
 mod info;
@@ -8,9 +11,7 @@ mod output;
 mod page;
 mod partition;
 mod predict;
-mod progress;
 mod ranks;
-mod report;
 mod source;
 mod summary;
 mod text;
@@ -43,13 +44,16 @@ enum Command {
     /// Write a saved model's embedding of each node or graph.
     #[command(after_help = help::EMBED)]
     Embed(predict::Arguments),
+    /// Show the edges and columns that one prediction rests on.
+    #[command(after_help = help::EXPLAIN)]
+    Explain(explain::Arguments),
     /// Store tables or a dataset as one file that opens quickly.
     #[command(after_help = help::CONVERT)]
     Convert(convert::Arguments),
     /// Cut a graph into parts, to train on several machines.
     #[command(after_help = help::PARTITION)]
     Partition(partition::Arguments),
-    /// Describe a dataset and warn of what will hurt training, or print the size of a sparse matrix.
+    /// Describe a dataset and warn of what will hurt training, or describe a model or a sparse matrix.
     #[command(after_help = help::INFO)]
     Info(info::Arguments),
     /// Print a script that completes commands and flags in a shell.
@@ -74,6 +78,7 @@ fn main() -> ExitCode {
         Command::Train(arguments) => train::run(&arguments),
         Command::Predict(arguments) => predict::predict(&arguments),
         Command::Embed(arguments) => predict::embed(&arguments),
+        Command::Explain(arguments) => explain::run(&arguments),
         Command::Convert(arguments) => convert::run(&arguments),
         Command::Partition(arguments) => partition::run(&arguments),
         Command::Info(arguments) => info::run(&arguments),

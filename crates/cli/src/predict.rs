@@ -12,7 +12,7 @@ use crate::{
     flags::Computing,
     output::{Outcome, print, tell, to_standard_output},
     source::Source,
-    text::{label, rival},
+    text::{label, rival, warning_line},
 };
 
 #[derive(clap::Args)]
@@ -37,10 +37,7 @@ impl Arguments {
 
     /// `beside` is a second file that is written.
     fn open(&self, formats: &[&str], beside: Option<PathBuf>) -> Outcome<(Network, Dataset)> {
-        if !self.source.is_given() {
-            Err("the model needs its graph; name it with --data or --edges")?;
-        }
-        let mut guard = self.source.guard(&[&self.model_file]);
+        let mut guard = self.source.guard_beside_model(&self.model_file)?;
         self.file().into_iter().chain(beside.as_deref()).try_for_each(|path| guard.claim(path, formats))?;
         let device = self.computing.start()?;
         let network = Network::load(&self.model_file, &device)?;
@@ -72,6 +69,14 @@ pub fn predict(arguments: &Arguments) -> Outcome {
     let rows = predictions.num_rows();
     let (mut object, mut lines) =
         (json!({"rows": rows}), vec![format!("wrote {rows} predictions to {:?}", arguments.out)]);
+    if network.num_known_labels() > 0 {
+        let (found, all) = (network.known_labels_in(&data)?, network.num_known_labels());
+        object["known_labels"] = found.into();
+        lines.push(match found {
+            0 => warning_line("the model's training nodes are not here as it knew them, so it predicts without their labels, and may score lower than in its test"),
+            _ => format!("used the labels of {found} of its {all} training nodes, and never a node's own"),
+        });
+    }
     let test = predictions.split().map(|split| ("test_", "test rows", predictions.metrics(split.test.iter().copied())));
     for (prefix, name, metrics) in test.into_iter().chain([("", "all labelled rows", predictions.metrics(0..rows))]) {
         metrics.iter().for_each(|(metric, value)| object[format!("{prefix}{metric}")] = value.into());

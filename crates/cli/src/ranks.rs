@@ -38,14 +38,15 @@ fn on_part(arguments: &Arguments, ranks: &embergraph::train::Ranks) -> crate::ou
     }
     let (device, part) = (arguments.computing.start_on(Some(ranks.local_rank()))?, Part::open(folder, ranks)?);
     if is_first {
-        arguments.check_outputs()?;
+        arguments.check()?;
         if !arguments.computing.running.json {
             crate::output::print(&part)?;
         }
     }
     let architecture = if is_first { arguments.architecture()? } else { None };
-    let recipe = arguments.recipe(part.recipe(part.architecture_of_rank_0(architecture)?), &device);
-    arguments.train_runs(recipe, (None, Vec::new()), is_first, |recipe, progress| {
-        part.train(recipe, |event| progress.hear(event))
+    let defaults = part.recipe(part.architecture_of_rank_0(architecture)?);
+    arguments.train_runs((None, Vec::new()), is_first, |seed, progress| {
+        let recipe = arguments.recipe(defaults.clone(), &device, seed);
+        progress.follow(&recipe, |on_event| part.train(&recipe, on_event))
     })
 }

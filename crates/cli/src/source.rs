@@ -160,8 +160,14 @@ pub fn located(path: &Path) -> Result<PathBuf, Box<dyn Error>> {
 }
 
 impl Source {
-    pub fn is_given(&self) -> bool {
-        self.data.is_some() || self.tables.edges.is_some()
+    /// [`Self::guard`] for a command that runs a saved model, and so needs data.
+    pub fn guard_beside_model(&self, model: &PathBuf) -> Result<OutputGuard, &'static str> {
+        let is_given = self.data.is_some() || self.tables.edges.is_some();
+        is_given.then(|| self.guard(&[model])).ok_or("the model needs its graph; name it with --data or --edges")
+    }
+
+    pub fn names_a_split(&self) -> bool {
+        self.tables.split.is_some()
     }
 
     pub fn names_a_label(&self) -> bool {

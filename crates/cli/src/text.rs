@@ -1,10 +1,12 @@
 //! Users' names, laid out for a terminal or for JSON.
 
 use embergraph::{
-    data::Dataset,
-    train::{Baseline, Metric},
+    data::{Dataset, TargetKind},
+    train::{Baseline, Metric, Network, Reasons},
 };
 use serde_json::{Value, json};
+
+pub const KNOWN_LABELS: &str = "(labels of training nodes)";
 
 /// Users' text on one line, and without codes that a terminal would obey.
 pub fn shown(text: &str) -> String {
@@ -54,4 +56,25 @@ pub fn rival(baseline: &Baseline) -> &'static str {
         [_, Some(_)] => "the commonest class",
         _ => "chance",
     }
+}
+
+/// What is explained, and what is left of it without edges or columns.
+pub fn reasons_in_words(network: &Network, id: &str, reasons: &Reasons) -> String {
+    let Reasons { output, prediction, nearby, without_edges, without_columns, edges, .. } = reasons;
+    let what = match network.target_kind() {
+        Some(TargetKind::Class) => format!("the probability of {output:?}"),
+        Some(TargetKind::Labels) => format!("the probability of label {output}"),
+        _ => format!("value {output}"),
+    };
+    let is_cut = (nearby - prediction).abs() > 0.01 * prediction.abs().max(1.0);
+    let cut = if is_cut {
+        format!(", and {nearby:.3} on the nearest nodes, which is what is explained")
+    } else {
+        String::new()
+    };
+    let without = format!("{without_edges:.3} without the {} edges that were weighed", edges.len());
+    format!(
+        "for {} {id:?}, {what} is {prediction:.3}{cut}; it is {without}, and {without_columns:.3} without the columns",
+        network.task()
+    )
 }

@@ -12,11 +12,14 @@ use rand::RngExt;
 
 use crate::{
     Architecture, ExtraInput,
-    config::{NetworkConfig, Purpose},
+    config::NetworkConfig,
     edges::{EdgeValues, LayerEdges},
     layer::{AnyLayer, Surroundings, dense_features},
     precision::cast,
 };
+
+/// Word counts that are divided by their sums are so small that biases and other inputs would drown them.
+const FREQUENCY_GAIN: f64 = 16.0;
 
 #[derive(Module, Debug)]
 pub(crate) struct Blocks {
@@ -28,18 +31,21 @@ pub(crate) struct Blocks {
     blocks: Vec<Block<AnyLayer>>,
     /// A network for graphs has its readout instead.
     head: Option<Mlp>,
+    are_frequencies: bool,
 }
 
 impl Blocks {
     pub fn new(config: &NetworkConfig, random: &mut Random, device: &Device) -> Self {
         let (design, hidden) = (&config.design, config.design.hidden);
-        let mut linear = |widths: [usize; 2]| {
+        let mut linear = |widths: [usize; 2], has_bias: bool| {
             let is_there = !widths.contains(&0);
-            is_there.then(|| MlpConfig::new(widths.into()).with_seed(Some(random.random())).init(device))
+            is_there.then(|| {
+                MlpConfig::new(widths.into()).with_bias(has_bias).with_seed(Some(random.random())).init(device)
+            })
         };
-        let [features, degrees, labels] = config.encoder_widths().map(|width| linear([width, hidden]));
-        let head =
-            linear([hidden, if let Purpose::Graphs(_) = config.sizes.purpose { 0 } else { config.sizes.outputs }]);
+        let [features, degrees, labels] =
+            config.encoder_widths().map(|width| linear([width, hidden], !config.preparation.bag_of_words));
+        let head = linear([hidden, if config.pools() { 0 } else { config.sizes.outputs }], true);
         let on_features = if config.has_few_features() { 0.0 } else { design.dropout };
         let dropouts =
             [(on_features, Activation::Identity), (design.dropout, Activation::Relu)].map(|(chance, kind)| {
@@ -53,7 +59,15 @@ impl Blocks {
             let layer = AnyLayer::new(config, [hidden, hidden, design.heads], depth, random.random(), device);
             block.clone().with_dropout(design.dropout).with_seed(Some(random.random())).init(layer, device)
         };
-        Self { dropouts, features, degrees, labels, blocks: (0..design.layers).map(block).collect(), head }
+        Self {
+            dropouts,
+            features,
+            degrees,
+            labels,
+            blocks: (0..design.layers).map(block).collect(),
+            head,
+            are_frequencies: config.preparation.bag_of_words,
+        }
     }
 
     pub fn dropouts(&self) -> impl Iterator<Item = &FusedDropout> {
@@ -65,6 +79,7 @@ impl Blocks {
     pub fn encoded(&self, x: Option<NodeInput>, extras: Option<Tensor<2>>) -> Result<Option<Tensor<2>>> {
         let own =
             self.features.as_ref().zip(x).map(|(linear, x)| linear.forward_input(self.dropouts[0].forward_input(x)?));
+        let own = own.map(|own| own.map(|own| if self.are_frequencies { own * FREQUENCY_GAIN } else { own }));
         let sum = own.transpose()?.into_iter().chain(extras).reduce(|own, extras| extras.cast(own.dtype()) + own);
         sum.map(|sum| self.dropouts[1].forward(sum)).transpose()
     }

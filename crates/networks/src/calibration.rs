@@ -52,3 +52,20 @@ pub(crate) fn calibrating_factor(answers: &Answers) -> f32 {
     });
     (low * high).sqrt() as f32
 }
+
+/// The mean cross-entropy once the logits are calibrated, or for values the mean absolute error.
+pub(crate) fn calibrated_loss(answers @ (outputs, targets): &Answers) -> f64 {
+    let losses = if targets.kind() == TargetKind::Values {
+        let cells = (0..targets.num_rows()).filter_map(|row| targets.row(row)).flatten().zip(outputs);
+        cells.map(|(truth, output)| f64::from(truth - output).abs()).filter(|error| !error.is_nan()).collect()
+    } else {
+        let factor = f64::from(calibrating_factor(answers));
+        let loss = |(logits, right): (Vec<f32>, usize)| {
+            let highest = logits.iter().copied().fold(f32::MIN, f32::max);
+            let below = |logit: f32| factor * f64::from(logit - highest);
+            logits.iter().map(|&logit| below(logit).exp()).sum::<f64>().ln() - below(logits[right])
+        };
+        Vec::from_iter(choices(answers).into_iter().map(loss))
+    };
+    losses.iter().sum::<f64>() / losses.len() as f64
+}

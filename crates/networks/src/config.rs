@@ -115,6 +115,10 @@ impl NetworkConfig {
         self.design.reads_degrees() && self.preparation.edges.has_directions
     }
 
+    pub fn pools(&self) -> bool {
+        matches!(self.sizes.purpose, Purpose::Graphs(_))
+    }
+
     pub fn has_embeddings(&self) -> bool {
         self.sizes.features == 0 && self.design.inputs.is_empty()
     }
@@ -151,8 +155,8 @@ impl NetworkConfig {
 
     /// Each layer's input and output, with those of an encoder and a head first and last.
     pub fn widths(&self) -> Vec<[usize; 2]> {
-        let (Sizes { features, outputs, purpose, .. }, Design { hidden, layers, .. }) = (&self.sizes, &self.design);
-        let last = if let Purpose::Graphs(_) = purpose { *hidden } else { *outputs };
+        let (Sizes { features, outputs, .. }, Design { hidden, layers, .. }) = (&self.sizes, &self.design);
+        let last = if self.pools() { *hidden } else { *outputs };
         let (first, count) = match self.design.has_blocks() {
             true => (self.encoder_widths().into_iter().fold(0, usize::saturating_add), layers + 2),
             false => (if *features > 0 { *features } else { *hidden }, *layers),
@@ -167,7 +171,7 @@ impl NetworkConfig {
         let (Sizes { nodes, relations, outputs, purpose, .. }, hidden) = (&self.sizes, self.design.hidden as u128);
         let ([nodes, relations, outputs], widths) =
             ([nodes, relations, outputs].map(|&size| size as u128), self.widths());
-        let pools = matches!(purpose, Purpose::Graphs(_));
+        let pools = self.pools();
         let of_layer = |(at, own): (usize, &[usize; 2])| {
             let [input, output] = own.map(|width| width as u128);
             match self.design.architecture {

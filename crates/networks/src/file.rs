@@ -26,6 +26,11 @@ impl Network {
         writer.write(path.as_ref(), FORMAT, &*self.config)
     }
 
+    /// Whether `path` is a file of a model, of any version, and not one of a dataset.
+    pub fn is_at(path: impl AsRef<Path>) -> bool {
+        Reader::open::<serde::de::IgnoredAny>(path.as_ref(), Format(FORMAT.0, u32::MAX)).is_ok()
+    }
+
     /// Reads what [`Self::save`] wrote, in evaluation mode. A file that is damaged, cut short or from a
     /// later release is refused.
     pub fn load(path: impl AsRef<Path>, device: &Device) -> Result<Self> {

@@ -3,7 +3,9 @@
 //! A [`Recipe`] is what a user chooses. With a dataset it gives a network's config, which is stored with the weights,
 //! and from that a [`Network`], which is one `Model` among others to the loop in `embergraph-train`.
 
+mod about;
 mod architecture;
+mod auto;
 mod bins;
 mod blocks;
 mod calibration;
@@ -32,6 +34,7 @@ mod threshold;
 mod training;
 
 pub use architecture::Architecture;
+pub use auto::{Auto, Entrant, Fate, Race};
 pub use design::{Design, ExtraInput};
 pub use memory::check_full_batch;
 pub use network::Network;
@@ -39,6 +42,6 @@ pub use network::Network;
 pub use parts::{Part, Ranks};
 pub use parts::{holds_parts, staging_folder, write_parts};
 pub use precision::Precision;
-pub use predict::{Embeddings, Predictions};
+pub use predict::{Embeddings, HeldOutPredictions, Mistake, Predictions, Reasons, Tally, save_splits};
 pub use recipe::Recipe;
 pub use resume::EarlierRun;

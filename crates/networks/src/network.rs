@@ -13,7 +13,7 @@ use embergraph_train::{Model, ModelInput, Random};
 use rand::{RngExt, SeedableRng};
 
 use crate::{
-    Architecture, Design, ExtraInput, Precision,
+    Architecture, ExtraInput,
     blocks::Blocks,
     config::{NetworkConfig, Purpose},
     edges::{EdgeValues, Hop, LayerEdges, SourceRows},
@@ -56,7 +56,7 @@ pub struct Network {
 impl Network {
     pub(crate) fn new(config: NetworkConfig, device: &Device) -> Self {
         let (sizes, design) = (&config.sizes, &config.design);
-        let pools = matches!(sizes.purpose, Purpose::Graphs(_));
+        let pools = config.pools();
         let (mut random, hidden) = (Random::seed_from_u64(config.seed), design.hidden);
         let activation = if design.architecture.attends() { Activation::Elu } else { Activation::Relu };
         let keeps_input =
@@ -246,16 +246,6 @@ impl Network {
             design.factor = Some(design.factor.unwrap_or(1.0) * factor);
         }
         self.others.iter_mut().for_each(|other| other.scale_outputs(factor));
-    }
-
-    /// Those of the networks that it averages, the best first, or else its own.
-    pub fn designs(&self) -> impl Iterator<Item = &Design> {
-        std::iter::once(&self.config.design).chain(&self.config.others)
-    }
-
-    /// What it was trained in.
-    pub fn precision(&self) -> Precision {
-        self.config.precision
     }
 
     pub(crate) fn takes_labels(&self) -> bool {

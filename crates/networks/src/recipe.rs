@@ -84,9 +84,8 @@ impl Recipe {
                 _ => 1,
             },
             dropout: 0.0,
-            // These lose a node's own row otherwise.
-            residual: matches!(architecture, Architecture::Rgat | Architecture::Gen),
-            norm: Norm::None,
+            residual: matches!(architecture, Architecture::Rgat | Architecture::Gen | Architecture::Pna),
+            norm: if architecture == Architecture::Pna { Norm::Layer } else { Norm::None },
             inputs: Vec::new(),
             training: TrainConfig::new().with_epochs(500).with_patience(Some(50)),
             checkpoint: None,

@@ -19,10 +19,7 @@ pub(crate) struct Remembered {
 }
 
 fn finished(hasher: Sha256) -> u64 {
-    u64::from_le_bytes(std::array::from_fn({
-        let digest = hasher.finalize();
-        move |at| digest[at]
-    }))
+    u64::from_le_bytes(*hasher.finalize().first_chunk().expect("a digest has 32 bytes"))
 }
 
 fn hashed_ids(data: &NodeDataset) -> Vec<u64> {
@@ -62,6 +59,10 @@ impl Remembered {
     /// `data` is encoded.
     pub fn of(data: &NodeDataset, edges: &Topology, known: KnownLabels) -> Result<Self> {
         Ok(Self { marks: marks_of(data, edges, &hashed_ids(data), &known.nodes)?, values: known.values })
+    }
+
+    pub fn count(&self) -> usize {
+        self.marks.len()
     }
 
     /// Those that `data` has, in the order of training. Another graph may use the same ids, so there are none unless most

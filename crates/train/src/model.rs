@@ -243,20 +243,24 @@ impl ModelInput {
         }
     }
 
-    /// The same input on the autodiff device, where dropout is on.
-    pub(crate) fn for_training(self) -> Self {
-        let [edge_weights, edge_directions] =
-            [self.edge_weights, self.edge_directions].map(|it| it.map(Tensor::autodiff));
-        let tracked = |matrix: SparseMatrix| matrix.with_values(matrix.values().autodiff()).expect("they are as many");
-        let (sparse_features, known_labels) =
-            (self.sparse_features.map(tracked), self.known_labels.map(Tensor::autodiff));
+    fn moved(self, rows: fn(Tensor<2>) -> Tensor<2>, values: fn(Tensor<1>) -> Tensor<1>) -> Self {
+        let sparse = |matrix: SparseMatrix| matrix.with_values(values(matrix.values())).expect("they are as many");
         Self {
-            features: self.features.autodiff(),
-            sparse_features,
-            known_labels,
-            edge_weights,
-            edge_directions,
+            features: rows(self.features),
+            sparse_features: self.sparse_features.map(sparse),
+            known_labels: self.known_labels.map(rows),
+            edge_weights: self.edge_weights.map(values),
+            edge_directions: self.edge_directions.map(values),
             ..self
         }
+    }
+
+    /// The same input on the autodiff device, where dropout is on.
+    pub(crate) fn for_training(self) -> Self {
+        self.moved(Tensor::autodiff, Tensor::autodiff)
+    }
+
+    pub(crate) fn for_inference(self) -> Self {
+        self.moved(Tensor::without_autodiff, Tensor::without_autodiff)
     }
 }

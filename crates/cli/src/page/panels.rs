@@ -1,4 +1,4 @@
-//! The sections of the page.
+//! The training report's sections on epochs, confusions, degrees and embeddings.
 
 use std::{cmp::Reverse, collections::BTreeMap};
 
@@ -10,6 +10,7 @@ use maud::{Markup, html};
 
 use super::{
     chart::{COLOURS, GREY, Series, chart},
+    frame::{plot, section},
     projection::project,
 };
 use crate::text::label;
@@ -17,14 +18,6 @@ use crate::text::label;
 /// The most points of a scatter plot, and the most classes of the confusion matrix.
 const POINTS: usize = 3000;
 const CLASSES: usize = 15;
-
-fn section(title: &str, caption: &str, body: Markup) -> Markup {
-    html! { section { h2 { (title) } p { (caption) } (body) } }
-}
-
-fn plot(title: &str, caption: &str, axis_names: [&str; 2], series: &[Series]) -> Markup {
-    section(title, caption, chart(title, axis_names, false, series))
-}
 
 /// Up to `POINTS` positions below `count`, evenly spread.
 fn sample(count: usize) -> impl Iterator<Item = usize> + Clone {

@@ -33,19 +33,33 @@ fn cause(error: csv::Error) -> io::Error {
     }
 }
 
+pub(crate) fn write_records(
+    out: &mut dyn Write,
+    delimiter: u8,
+    records: impl Iterator<Item = Vec<String>>,
+) -> io::Result<()> {
+    let mut csv = csv::WriterBuilder::new().delimiter(delimiter).from_writer(out);
+    records.into_iter().try_for_each(|record| csv.write_record(record)).map_err(cause)?;
+    csv.flush()
+}
+
+/// `formats` are all that the caller writes.
+pub(crate) fn save_records(path: &Path, formats: &[&str], records: impl Iterator<Item = Vec<String>>) -> Result<()> {
+    let delimiter = if format_named(path, formats)? == Some("tsv") { b'\t' } else { b',' };
+    write_whole(path, |file| write_records(file, delimiter, records))
+}
+
 impl Rows<'_> {
-    pub fn write(&self, out: &mut dyn Write, delimiter: u8) -> io::Result<()> {
-        let mut csv = csv::WriterBuilder::new().delimiter(delimiter).from_writer(out);
-        csv.write_record(["id".into()].into_iter().chain(self.header.clone())).map_err(cause)?;
-        for row in 0..self.count {
-            csv.write_record([as_text(self.ids.or_number(row))].into_iter().chain((self.cells)(row))).map_err(cause)?;
-        }
-        csv.flush()
+    fn records(&self) -> impl Iterator<Item = Vec<String>> {
+        let record = |row: usize| [vec![as_text(self.ids.or_number(row))], (self.cells)(row)].concat();
+        std::iter::once([vec!["id".into()], self.header.clone()].concat()).chain((0..self.count).map(record))
     }
 
-    /// `formats` are all that the caller writes.
+    pub fn write(&self, out: &mut dyn Write, delimiter: u8) -> io::Result<()> {
+        write_records(out, delimiter, self.records())
+    }
+
     pub fn save(&self, path: &Path, formats: &[&str]) -> Result<()> {
-        let delimiter = if format_named(path, formats)? == Some("tsv") { b'\t' } else { b',' };
-        write_whole(path, |file| self.write(file, delimiter))
+        save_records(path, formats, self.records())
     }
 }

@@ -7,7 +7,7 @@ use burn::{
     tensor::{Tensor, TensorData},
 };
 use embergraph_data::{
-    Dataset, Encoding, GraphDataset, LinkDataset, Names, NodeDataset, Split, TargetKind, Targets, canonical_id,
+    Dataset, GraphDataset, LinkDataset, Names, NodeDataset, Split, TargetKind, Targets, canonical_id,
 };
 use embergraph_error::{Error, Result};
 use embergraph_graph_core::TypedEdges;
@@ -53,11 +53,6 @@ fn likeliest(logits: Tensor<2>) -> Result<Tensor<2>> {
 }
 
 impl Network {
-    /// How the training data's columns became features. `Tables::with_encoding` reads new tables by it.
-    pub fn encoding(&self) -> &Encoding {
-        &self.config.preparation.encoding
-    }
-
     /// The same edges with the numbers that their relations had in training.
     fn renumbered(&self, edges: &TypedEdges, names: &[String]) -> Result<TypedEdges> {
         let known = &self.config.preparation.relation_names;
@@ -303,8 +298,6 @@ impl Network {
         let (ids, _, outputs) = self.outputs(data, if keeps_all { Wanted::Outputs } else { Wanted::Likeliest })?;
         let is_training_data = data.rows_fingerprint() == preparation.rows_crc32;
         let split = is_training_data.then(|| data.split(self.config.seed));
-        let class_names =
-            (0..width).map(|class| preparation.class_names.get(class).cloned().unwrap_or_else(|| class.to_string()));
         let predictions = Predictions {
             ids,
             kind,
@@ -312,11 +305,20 @@ impl Network {
             outputs,
             keeps_all,
             offsets: scale.offsets.clone(),
-            class_names: class_names.collect(),
+            class_names: self.class_names(),
             split,
             truth: None,
         };
         Ok(predictions.with_truth(data.targets().expect("the network has run on it"), data.class_names()))
+    }
+
+    /// How many of its [known labels](Self::num_known_labels) it uses on `data`. Those are the ones whose ids are there,
+    /// or none if that is another graph: unless nine tenths of them have the same features as in training, and half a
+    /// certain neighbour. The labels in `data` are never read.
+    pub fn known_labels_in(&self, data: &Dataset) -> Result<usize> {
+        let Some(labels) = &self.remembered else { return Ok(0) };
+        let Dataset::Nodes(data) = self.prepared(data)? else { return Ok(0) };
+        Ok(labels.found_in(&data, Local::input_of(&data)?.all_edges()?)?.nodes.len())
     }
 
     /// A vector for each node of `data`: what the last layer gets, or for links what the scorer gets.

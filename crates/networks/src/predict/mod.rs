@@ -2,8 +2,15 @@
 
 mod csv_file;
 mod embeddings;
+mod explaining;
+mod held_out;
 mod inference;
+mod mistakes;
 mod predictions;
+mod reasons;
 
 pub use embeddings::Embeddings;
+pub use held_out::{HeldOutPredictions, save_splits};
+pub use mistakes::{Mistake, Tally};
 pub use predictions::Predictions;
+pub use reasons::Reasons;

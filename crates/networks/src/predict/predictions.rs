@@ -140,7 +140,7 @@ impl Predictions {
         self.table().save(path.as_ref(), Self::FORMATS)
     }
 
-    fn table(&self) -> Rows<'_> {
+    pub(super) fn table(&self) -> Rows<'_> {
         let numbered = |stem: &str| (0..self.width).map(|column| format!("{stem}_{column}")).collect();
         let listed = if self.kind == TargetKind::Class && self.width > LISTED_CLASSES { 0 } else { self.width };
         let header: Vec<String> = match self.kind {

@@ -2,25 +2,20 @@
 
 use std::time::{Duration, Instant};
 
-use embergraph::train::{Epoch, Event, Recipe};
+use embergraph::{
+    data::Dataset,
+    train::{Auto, Event, Network, Recipe, Trained},
+};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::{
+    finished::{Finished, History},
     output::{Outcome, print, tell},
     text::label,
 };
 
 /// How often a long epoch is told of where no bar can be drawn, as under `mpirun`.
 const PAUSE: Duration = Duration::from_secs(30);
-
-/// The epochs of a run, and its steps since this process started it.
-#[derive(Default)]
-pub struct History {
-    pub epochs: Vec<Epoch>,
-    pub steps: u64,
-    pub steps_per_epoch: usize,
-    pub bytes_sent: u64,
-}
 
 /// A bar of epochs, or with sampling one of the epoch's batches and a line for each epoch.
 pub struct Progress {
@@ -34,11 +29,10 @@ pub struct Progress {
 
 impl Progress {
     /// Nothing is drawn unless it `is_shown`, and nothing is printed unless it also `prints`.
-    pub fn new(recipe: &Recipe, prefix: String, is_shown: bool, prints: bool) -> Outcome<Self> {
-        let is_sampled = recipe.fanouts.is_some();
+    pub fn new(is_sampled: bool, prefix: String, is_shown: bool, prints: bool) -> Outcome<Self> {
         let counted = if is_sampled { "batch {pos}/{len} {eta}" } else { "epoch {pos}/{len}" };
         let style = ProgressStyle::with_template(&format!("{{prefix}} {{bar:30}} {counted} {{msg}}"))?;
-        let bar = if is_shown { ProgressBar::new(recipe.training.epochs as u64) } else { ProgressBar::hidden() };
+        let bar = if is_shown { ProgressBar::no_length() } else { ProgressBar::hidden() };
         let told = (is_shown && is_sampled && bar.is_hidden()).then(Instant::now);
         Ok(Self {
             told,
@@ -49,7 +43,8 @@ impl Progress {
         })
     }
 
-    pub fn hear(&mut self, event: Event) {
+    /// `who` is empty, or names a candidate.
+    fn hear(&mut self, who: &str, recipe: &Recipe, event: Event) {
         let Self { bar, history, .. } = self;
         match event {
             Event::Step(step) => {
@@ -57,7 +52,7 @@ impl Progress {
                 history.bytes_sent += step.bytes_sent;
                 if self.is_sampled {
                     let next = if step.number == step.count { ", validating" } else { "" };
-                    bar.set_message(format!("epoch {}, loss {:.3}{next}", history.epochs.len() + 1, step.loss));
+                    bar.set_message(format!("{who}epoch {}, loss {:.3}{next}", history.epochs.len() + 1, step.loss));
                     bar.set_length(step.count as u64);
                     bar.set_position(step.number as u64);
                 }
@@ -70,8 +65,9 @@ impl Progress {
                 let (metric, value) = epoch.criterion;
                 let message = format!("loss {:.3}, validation {} {value:.3}", epoch.train_loss, label(metric));
                 if !self.is_sampled {
-                    bar.set_message(message);
-                    bar.inc(1);
+                    bar.set_message(format!("{who}{message}"));
+                    bar.set_length(recipe.training.epochs as u64);
+                    bar.set_position(epoch.number as u64);
                 } else if self.prints {
                     let (number, seconds) = (epoch.number, epoch.duration.as_secs_f64());
                     let megabytes = history.bytes_sent as f64 / 1e6 / history.steps as f64;
@@ -81,7 +77,7 @@ impl Progress {
                         String::new()
                     };
                     // A closed output is reported when the result is printed.
-                    _ = bar.suspend(|| print(format!("epoch {number}: {message}, {seconds:.1} s{sent}")));
+                    _ = bar.suspend(|| print(format!("{who}epoch {number}: {message}, {seconds:.1} s{sent}")));
                     bar.reset();
                 }
                 history.epochs.push(epoch.clone());
@@ -90,8 +86,27 @@ impl Progress {
         }
     }
 
-    pub fn finish(self) -> History {
+    /// Follows the training of one recipe.
+    pub fn follow(
+        mut self,
+        recipe: &Recipe,
+        train: impl FnOnce(&mut dyn FnMut(Event)) -> embergraph::Result<Trained<Network>>,
+    ) -> embergraph::Result<Finished> {
+        let trained = train(&mut |event| self.hear("", recipe, event));
         self.bar.finish_and_clear();
-        self.history
+        Ok(Finished { trained: trained?, history: self.history, race: None })
+    }
+
+    pub fn follow_race(mut self, auto: &Auto, data: &Dataset) -> embergraph::Result<Finished> {
+        let mut histories = Vec::from_iter(auto.candidates.iter().map(|_| History::default()));
+        let race = auto.train(data, |place, event| {
+            let recipe = &auto.candidates[place];
+            std::mem::swap(&mut self.history, &mut histories[place]);
+            self.hear(&format!("candidate {}, {}, ", place + 1, recipe.architecture.name()), recipe, event);
+            std::mem::swap(&mut self.history, &mut histories[place]);
+        });
+        self.bar.finish_and_clear();
+        let race = race?;
+        Ok(Finished { trained: race.trained.clone(), history: histories.swap_remove(race.winner), race: Some(race) })
     }
 }

@@ -1,0 +1,103 @@
+//! The recipes that race by default. They depend on the kind and the size of the data, and never on its name.
+
+use embergraph_data::{Dataset, NodeDataset, Stats, TargetKind};
+use embergraph_error::{Error, Result};
+use embergraph_nn::Norm;
+
+use crate::{
+    Architecture::{self, *},
+    ExtraInput::{self, Degrees, Labels},
+    Recipe,
+    bins::{Bins, MOST_FEATURES},
+    job::training_input,
+};
+
+/// With more targets, a row of labels for each node would be most of an epoch.
+const MOST_LABEL_INPUTS: usize = 256;
+/// From this many training rows on, they fill twice the width.
+const MANY_ROWS: usize = 50_000;
+
+pub(super) fn not_for_links() -> Error {
+    Error::setting("the model", "auto", "a named one for links")
+}
+
+/// Bins, if some of a few features have many values.
+fn bins_for(data: &Dataset) -> Result<Option<ExtraInput>> {
+    let encoding = data.encoding(0);
+    if encoding.width() > MOST_FEATURES || matches!(data, Dataset::Nodes(NodeDataset { bag_of_words: true, .. })) {
+        return Ok(None);
+    }
+    let features = training_input(&data.clone().encoded(&encoding)?, 0)?.features;
+    Ok(Bins::of(&features)?.cut_numbers().then_some(ExtraInput::Bins))
+}
+
+/// A batch's statistics are noise in the output, which a class bears and a predicted value does not.
+fn norm_for_depth(data: &Dataset) -> Norm {
+    if data.targets().is_some_and(|targets| targets.kind() == TargetKind::Values) { Norm::Layer } else { Norm::Batch }
+}
+
+fn for_nodes(data: &Dataset, nodes: &NodeDataset, bins: Option<ExtraInput>) -> Result<Vec<Recipe>> {
+    let (named, rows) = (|architecture: Architecture| Recipe::new(architecture, data), nodes.split(0).train.len());
+    let blocks = |architecture: Architecture, [layers, hidden]: [usize; 2], dropout: f64, inputs: &[ExtraInput]| {
+        let is_there = |input: &ExtraInput| *input != Labels || nodes.targets.width() <= MOST_LABEL_INPUTS;
+        let recipe = Recipe::plain(architecture).with_residual(true).with_norm(Norm::Layer).with_layers(layers);
+        let recipe = recipe.with_hidden(if rows < MANY_ROWS { hidden } else { 2 * hidden }).with_dropout(dropout);
+        recipe.with_inputs(inputs.iter().copied().filter(is_there).chain(bins))
+    };
+    let (has_types, has_features) = (nodes.graph.relations().len() > 1, data.encoding(0).width() > 0);
+    // It alone takes means over weights of any size and sign.
+    let mean = if has_types || nodes.has_weights() { Dirsage } else { Sage };
+    let sums_cancel = nodes.has_weights() && Stats::of(data)?.negative_weights > 0;
+    let mut deep = blocks(mean, [8, 32], 0.1, &[Degrees, Labels]).with_norm(norm_for_depth(data));
+    deep.training.epochs = 1000;
+    let mut spreading = blocks(Gcn, [3, 64], 0.5, &[Labels]);
+    spreading.training.weight_decay = if rows < MANY_ROWS { 5e-4 } else { 0.0 };
+    let mut alone = blocks(Mlp, [1 + usize::from(bins.is_some()), 64], if bins.is_some() { 0.1 } else { 0.5 }, &[]);
+    alone.training.weight_decay = if bins.is_some() { 0.0 } else { spreading.training.weight_decay };
+    let are_scarce = 4 * rows < nodes.targets.num_rows();
+    let all = [
+        (true, named(Architecture::default_for(data))),
+        (has_features, named(Mlp)),
+        (true, blocks(mean, [2, 64], if bins.is_some() { 0.1 } else { 0.3 }, &[Degrees, Labels])),
+        (!sums_cancel, named(Gcn)),
+        (!sums_cancel, named(Appnp)),
+        (true, deep),
+        (true, named(Dirsage)),
+        (has_types, named(Rgcn)),
+        (has_features, alone),
+        (true, named(Gat)),
+        (!sums_cancel, spreading),
+        (true, named(Sage)),
+        (!are_scarce, blocks(Dirsage, [3, 64], 0.1, &[Degrees])),
+        (are_scarce && !sums_cancel, named(Gcn2)),
+    ];
+    Ok(all.into_iter().filter_map(|(suits, recipe)| suits.then_some(recipe)).collect())
+}
+
+fn for_graphs(data: &Dataset, bins: Option<ExtraInput>) -> Vec<Recipe> {
+    let named = |architecture: Architecture| Recipe::new(architecture, data);
+    let blocks = |architecture: Architecture, layers: usize, norm: Norm| {
+        let recipe = named(architecture).with_residual(true).with_norm(norm).with_layers(layers);
+        recipe.with_inputs([Degrees].into_iter().chain(bins))
+    };
+    vec![
+        named(Gin),
+        named(Mlp),
+        blocks(Rgcn, 3, Norm::Layer),
+        blocks(Gcn, 5, norm_for_depth(data)),
+        named(Rgcn),
+        blocks(Gat, 3, Norm::Layer),
+        blocks(Sage, 2, Norm::Layer),
+    ]
+}
+
+pub(super) fn for_data(data: &Dataset) -> Result<Vec<Recipe>> {
+    let mut all = match data {
+        Dataset::Nodes(nodes) => for_nodes(data, nodes, bins_for(data)?)?,
+        Dataset::Graphs(_) => for_graphs(data, bins_for(data)?),
+        _ => return Err(not_for_links()),
+    };
+    let usual = all.remove(0);
+    all.retain(|recipe| *recipe != usual);
+    Ok([vec![usual], all].concat())
+}

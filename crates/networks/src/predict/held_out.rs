@@ -1,0 +1,87 @@
+//! The splits of some runs and their predictions for the held-out rows, as files for other tools.
+
+use std::path::Path;
+
+use embergraph_data::{Names, Split, TargetKind};
+use embergraph_error::{Error, Result};
+
+use super::csv_file::{Rows, as_text};
+use crate::Predictions;
+
+const PARTS: [&str; 3] = ["train", "val", "test"];
+
+/// Writes the columns `id` and `split`, which says `train`, `val`, `test` or nothing, for each of `rows`. Several splits
+/// have `split_1` and so on. Without `ids`, rows have their numbers. The formats are those of [`Predictions::save`].
+///
+/// # Errors
+/// [`Write`](Error::Write) for a file that the system refuses, and [`IdOutOfRange`](Error::IdOutOfRange) for a row that
+/// is not there.
+pub fn save_splits(path: impl AsRef<Path>, ids: &Names, rows: usize, splits: &[Split]) -> Result<()> {
+    let mut columns = vec![vec![None; rows]; splits.len()];
+    for (column, Split { train, val, test, .. }) in columns.iter_mut().zip(splits) {
+        for (part, chosen) in (0u8..).zip([train, val, test]) {
+            embergraph_kernels::checked_ids("row", chosen, rows)?
+                .into_iter()
+                .for_each(|row| column[row as usize] = Some(part));
+        }
+    }
+    let name = |run: usize| if splits.len() == 1 { "split".into() } else { format!("split_{run}") };
+    let cells = |row: usize| columns.iter().map(|it| it[row].map_or("", |part| PARTS[part as usize]).into()).collect();
+    let table = Rows { header: (1..=splits.len()).map(name).collect(), ids, count: rows, cells: Box::new(cells) };
+    table.save(path.as_ref(), Predictions::FORMATS)
+}
+
+/// The predictions of some runs for their validation and test rows.
+///
+/// # Errors
+/// [`Write`](Error::Write) for a file that the system refuses.
+#[derive(Debug, Clone, Default)]
+pub struct HeldOutPredictions {
+    header: Vec<String>,
+    ids: Vec<String>,
+    rows: Vec<Vec<String>>,
+    runs: usize,
+}
+
+impl HeldOutPredictions {
+    /// Adds the next run, from its predictions for the data that it was trained on. Others are
+    /// [`Unsuited`](Error::Unsuited).
+    pub fn add(&mut self, predictions: &Predictions) -> Result<()> {
+        let other = || Error::unsuited("the data", "new to the model", "that of its training, which has a split");
+        let (split, truth) = predictions.split().zip(predictions.truth.as_ref()).ok_or_else(other)?;
+        let table = predictions.table();
+        let truths = match truth.kind() == TargetKind::Class || truth.width() == 1 {
+            true => vec!["truth".into()],
+            false => (0..truth.width()).map(|column| format!("truth_{column}")).collect(),
+        };
+        let header = [vec!["run".into(), "split".into()], truths, table.header].concat();
+        if self.runs > 0 && header != self.header {
+            return Err(Error::mismatch(
+                "the columns of two runs",
+                format!("{:?}", self.header),
+                format!("{header:?}"),
+            ));
+        }
+        (self.header, self.runs) = (header, self.runs + 1);
+        for (part, rows) in [(PARTS[1], &split.val), (PARTS[2], &split.test)] {
+            for &row in rows {
+                let class = truth.class(row).and_then(|class| predictions.class_names.get(class).cloned()).map(as_text);
+                let number = |value: &f32| if value.is_nan() { String::new() } else { value.to_string() };
+                let truths = class.into_iter().chain(truth.row(row).into_iter().flatten().map(number));
+                self.ids.push(predictions.ids.or_number(row));
+                self.rows.push(
+                    [self.runs.to_string(), part.into()].into_iter().chain(truths).chain((table.cells)(row)).collect(),
+                );
+            }
+        }
+        Ok(())
+    }
+
+    /// Writes the columns `id`, `run` from 1, `split`, `truth` or `truth_0` and so on, and then those of
+    /// [`Predictions::save`], in its formats.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        let (ids, cells) = (&Names::from_iter(&self.ids), Box::new(|row: usize| self.rows[row].clone()));
+        Rows { header: self.header.clone(), ids, count: self.rows.len(), cells }
+            .save(path.as_ref(), Predictions::FORMATS)
+    }
+}
