@@ -52,7 +52,7 @@ pub struct Arguments {
 
 fn as_json(id: &str, reasons: &Reasons) -> Value {
     let with = |mut names: Value, it: &Importance| {
-        (names["importance"], names["mask"]) = (it.gradient.into(), it.mask.into());
+        [names["importance"], names["gradient"], names["mask"]] = [it.size(), it.gradient, it.mask].map(Value::from);
         names
     };
     let edge = |([src, dst], it): &([usize; 2], Importance)| {

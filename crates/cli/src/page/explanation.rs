@@ -18,24 +18,15 @@ const NAME_LENGTH: usize = 14;
 const SIZE: [f64; 2] = [900.0, 520.0];
 const MARGIN: f64 = 50.0;
 
-/// Up to `most` of the largest, whatever their signs, in their order.
-fn strongest<T>(all: &[(T, Importance)], most: usize) -> Vec<&(T, Importance)> {
-    let mut kept = Vec::from_iter(all);
-    kept.sort_by(|a, b| b.1.gradient.abs().total_cmp(&a.1.gradient.abs()));
-    kept.truncate(most);
-    kept.sort_by(|a, b| b.1.gradient.total_cmp(&a.1.gradient));
-    kept
-}
-
 fn neighbourhood(reasons: &Reasons, is_node: bool, class_names: &[String]) -> Markup {
-    let edges = strongest(&reasons.edges, DRAWN_EDGES);
+    let edges = &reasons.edges[..reasons.edges.len().min(DRAWN_EDGES)];
     let mut nodes = Vec::from_iter(edges.iter().flat_map(|(ends, _)| *ends).chain(is_node.then_some(0)));
     nodes.sort_unstable();
     nodes.dedup();
     let ends = Vec::from_iter(edges.iter().map(|(ends, _)| ends.map(|end| nodes.partition_point(|&node| node < end))));
     let pixel = |place: [f64; 2]| [0, 1].map(|axis| (MARGIN + place[axis] * (SIZE[axis] - 2.0 * MARGIN)).round());
     let places = Vec::from_iter(places(nodes.len(), &ends).into_iter().map(pixel));
-    let largest = edges.iter().map(|(_, it)| it.gradient.abs()).fold(f64::MIN_POSITIVE, f64::max);
+    let largest = edges.iter().map(|(_, it)| it.size()).fold(f64::MIN_POSITIVE, f64::max);
     let mut classes = Vec::from_iter(nodes.iter().filter_map(|&node| reasons.nodes[node].1));
     classes.sort_unstable();
     classes.dedup();
@@ -45,8 +36,8 @@ fn neighbourhood(reasons: &Reasons, is_node: bool, class_names: &[String]) -> Ma
     };
     html! {
         svg viewBox={ "0 0 " (SIZE[0]) " " (SIZE[1]) } role="img" aria-label="The neighbourhood" {
-            @for ((own, it), [src, dst]) in edges.iter().copied().zip(&ends) {
-                @let (from, to, share) = (places[*src], places[*dst], it.gradient.abs() / largest);
+            @for ((own, it), [src, dst]) in edges.iter().zip(&ends) {
+                @let (from, to, share) = (places[*src], places[*dst], it.size() / largest);
                 line x1=(from[0]) y1=(from[1]) x2=(to[0]) y2=(to[1]) stroke=(colour_of_sign(it.gradient))
                     stroke-width=(format!("{:.1}", 1.0 + 7.0 * share)) opacity=(format!("{:.2}", 0.25 + 0.75 * share.sqrt())) {
                     title { (reasons.nodes[own[0]].0) " – " (reasons.nodes[own[1]].0) (format!(": {:+.3}", it.gradient)) }
@@ -67,7 +58,7 @@ pub fn write(path: &Path, headline: &str, network: &Network, reasons: &Reasons) 
     let edge = |([src, dst], it): &([usize; 2], Importance)| {
         row(format!("{} – {}", reasons.nodes[*src].0, reasons.nodes[*dst].0), it)
     };
-    let columns = strongest(&reasons.columns, LISTED).into_iter().map(|(name, it)| row(name.clone(), it));
+    let columns = reasons.columns.iter().take(LISTED).map(|(name, it)| row(name.clone(), it));
     let columns = Vec::from_iter(columns.chain(reasons.known_labels.iter().map(|it| row(KNOWN_LABELS.into(), it))));
     let drawn = "The edges that matter most. Blue speaks for the prediction and red against it; a wider one matters more. \
                  Nodes have the colour of their predicted class, and one that is explained has a ring.";
@@ -76,7 +67,7 @@ pub fn write(path: &Path, headline: &str, network: &Network, reasons: &Reasons) 
         p.sentence { (headline) "." }
         (section("Neighbourhood", drawn, neighbourhood(reasons, network.task() == "node", &network.class_names())))
         main {
-            (section("Edges", listed, bars(&Vec::from_iter(strongest(&reasons.edges, LISTED).into_iter().map(edge)))))
+            (section("Edges", listed, bars(&Vec::from_iter(reasons.edges.iter().take(LISTED).map(edge)))))
             (section("Columns", "The same for each column, over all nodes nearby.", bars(&columns)))
         }
     };

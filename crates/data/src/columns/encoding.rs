@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     numeric::feature_tensor,
-    one_hots::OneHots,
+    one_hots::{OneHots, Vocabulary},
     rule::{Rule, Scaling},
     sparse::{entries_of, with_width},
     unencoded::{Cells, Roles, part_name},
@@ -121,6 +121,11 @@ impl Encoding {
     /// The names of the table's columns that become features.
     pub fn column_names(&self) -> impl Iterator<Item = &str> {
         self.columns.iter().map(|(name, _)| &**name)
+    }
+
+    /// Whether the features are the degrees that stand in for those that graphs lack.
+    pub fn gives_degrees(&self) -> bool {
+        self.one_hots.as_ref().is_some_and(|one_hots| one_hots.vocabulary == Vocabulary::Degrees)
     }
 
     /// With that many sparse features before all others.

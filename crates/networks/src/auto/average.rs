@@ -15,51 +15,79 @@ use crate::{
 const MOST_AVERAGED: usize = 4;
 /// With more outputs, a prediction could not keep all of them for each network.
 const MOST_OUTPUTS: usize = 64;
-/// One that the validation data cannot tell from the best joins unless it raises the sum of the rows' losses by this:
-/// in nats, or for values in mean errors. With few rows, more are averaged.
-const TOLERANCE: f64 = 2.0;
+/// A change in the sum of the rows' losses that may be chance: in nats, or for values in mean errors.
+const SLIGHT: f64 = 2.0;
 
-fn mean_of(members: &[(&Runner, f32, Answers)]) -> Answers {
-    let (outputs, targets) = &members[0].2;
-    let at =
-        |at: usize| members.iter().map(|(_, factor, (own, _))| factor * own[at]).sum::<f32>() / members.len() as f32;
-    ((0..outputs.len()).map(at).collect(), targets.clone())
+struct Member<'r, 'j> {
+    runner: &'r Runner<'j>,
+    /// Logits are calibrated before they are averaged, so that none wins by its confidence.
+    factor: f32,
+    answers: Answers,
 }
 
-/// Those of `ranked` that are chosen, the first among them, and their network. Logits are calibrated before they are
-/// averaged, so that none wins by its confidence.
-pub(super) fn averaged<'r, 'j>(ranked: &'r [Runner<'j>]) -> Result<(Vec<&'r Runner<'j>>, Network)> {
-    let (first, config) = (&ranked[0], &ranked[0].network.config);
-    if config.sampled || config.sizes.outputs > MOST_OUTPUTS {
-        return Ok((vec![first], first.network.clone()));
+impl<'r, 'j> Member<'r, 'j> {
+    fn of(runner: &'r Runner<'j>) -> Result<Self> {
+        let answers = runner.task.validation_answers(&runner.network)?;
+        Ok(Self { runner, factor: calibrating_factor(&answers), answers })
     }
-    let member = |runner: &'r Runner<'j>| {
-        runner.task.validation_answers(&runner.network).map(|answers| (runner, calibrating_factor(&answers), answers))
-    };
-    let mut members = vec![member(first)?];
-    let (noise, mut loss) = (noise(&first.best, &Baseline::of(&members[0].2.1)), calibrated_loss(&mean_of(&members)));
-    let targets = &members[0].2.1;
-    let tolerance =
-        TOLERANCE * if targets.kind() == TargetKind::Values { loss } else { 1.0 } / targets.num_rows() as f64;
-    for runner in &ranked[1..] {
-        let gap = merit(&first.best).0 - merit(&runner.best).0;
-        if members.len() == MOST_AVERAGED || gap > 3.0 * noise {
+}
+
+fn loss_of(members: &[Member]) -> f64 {
+    let (outputs, targets) = &members[0].answers;
+    let mean = |at: usize| members.iter().map(|it| it.factor * it.answers.0[at]).sum::<f32>() / members.len() as f32;
+    calibrated_loss(&((0..outputs.len()).map(mean).collect(), targets.clone()))
+}
+
+fn ignores_the_graph(runner: &Runner) -> bool {
+    runner.network.config.design.ignores_the_graph()
+}
+
+/// The first of `ranked` leads, unless one that ignores the graph is as good for all that the validation data can tell.
+/// Others join while they lower the loss, or are as good and hardly raise it.
+fn members_of<'r, 'j>(ranked: &'r [Runner<'j>], most: usize) -> Result<Vec<Member<'r, 'j>>> {
+    let (first, mut members) = (&ranked[0], vec![Member::of(&ranked[0])?]);
+    let (targets, mut loss) = (&members[0].answers.1, loss_of(&members));
+    let slight = SLIGHT * if targets.kind() == TargetKind::Values { loss } else { 1.0 } / targets.num_rows() as f64;
+    let noise = noise(&first.best, &Baseline::of(targets));
+    let gap = |runner: &Runner| merit(&first.best).0 - merit(&runner.best).0;
+    if let Some(alone) = ranked.iter().find(|runner| ignores_the_graph(runner) && gap(runner) <= noise) {
+        let alone = vec![Member::of(alone)?];
+        if loss_of(&alone) <= loss + slight {
+            (loss, members) = (loss_of(&alone), alone);
+        }
+    }
+    let leader = members[0].runner;
+    for runner in ranked.iter().filter(|runner| runner.place != leader.place && gap(runner) <= 3.0 * noise) {
+        if members.len() == most {
             break;
         }
-        members.push(member(runner)?);
-        match calibrated_loss(&mean_of(&members)) {
-            joint if joint < loss + if gap <= noise { tolerance } else { 0.0 } => loss = joint,
+        let leeway = match ignores_the_graph(leader) && !ignores_the_graph(runner) {
+            // The graph has to show that it helps.
+            true => -slight,
+            false if gap(runner) <= noise => slight,
+            false => 0.0,
+        };
+        members.push(Member::of(runner)?);
+        match loss_of(&members) {
+            joint if joint < loss + leeway => loss = joint,
             _ => drop(members.pop()),
         }
     }
-    let scaled = |(runner, factor, _): &(&Runner, f32, Answers)| {
-        let mut network = runner.network.clone();
-        network.scale_outputs(factor / members.len() as f32);
+    Ok(members)
+}
+
+/// Those of `ranked` that are chosen, the winner first, and their network.
+pub(super) fn averaged<'r, 'j>(ranked: &'r [Runner<'j>]) -> Result<(Vec<&'r Runner<'j>>, Network)> {
+    let config = &ranked[0].network.config;
+    let most = if config.sampled || config.sizes.outputs > MOST_OUTPUTS { 1 } else { MOST_AVERAGED };
+    let members = members_of(ranked, most)?;
+    let scaled = |member: &Member| {
+        let mut network = member.runner.network.clone();
+        network.scale_outputs(member.factor / members.len() as f32);
         network
     };
-    let mut network = if members.len() > 1 { scaled(&members[0]) } else { first.network.clone() };
+    let mut network = if members.len() > 1 { scaled(&members[0]) } else { members[0].runner.network.clone() };
     network.others = members[1..].iter().map(scaled).collect();
-    Arc::make_mut(&mut network.config).others =
-        network.others.iter().map(|other| other.config.design.clone()).collect();
-    Ok((members.into_iter().map(|(runner, ..)| runner).collect(), network))
+    Arc::make_mut(&mut network.config).others = network.others.iter().map(|it| it.config.design.clone()).collect();
+    Ok((members.into_iter().map(|member| member.runner).collect(), network))
 }

@@ -80,7 +80,7 @@ fn for_graphs(data: &Dataset, bins: Option<ExtraInput>) -> Vec<Recipe> {
         let recipe = named(architecture).with_residual(true).with_norm(norm).with_layers(layers);
         recipe.with_inputs([Degrees].into_iter().chain(bins))
     };
-    vec![
+    let mut all = vec![
         named(Gin),
         named(Mlp),
         blocks(Rgcn, 3, Norm::Layer),
@@ -88,7 +88,10 @@ fn for_graphs(data: &Dataset, bins: Option<ExtraInput>) -> Vec<Recipe> {
         named(Rgcn),
         blocks(Gat, 3, Norm::Layer),
         blocks(Sage, 2, Norm::Layer),
-    ]
+    ];
+    // With degrees for features, no network ignores the graph.
+    all.retain(|recipe| recipe.architecture != Mlp || !data.encoding(0).gives_degrees());
+    all
 }
 
 pub(super) fn for_data(data: &Dataset) -> Result<Vec<Recipe>> {

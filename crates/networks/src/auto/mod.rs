@@ -92,7 +92,7 @@ pub struct Race {
     pub trained: Trained<Network>,
     /// One for each candidate.
     pub entrants: Vec<Entrant>,
-    /// The position of the best among those.
+    /// The position of the one that leads the average: the best, unless one that ignores the graph is as good.
     pub winner: usize,
     /// The test metrics of the network that is best on the validation data among those that ignore the graph.
     pub features_alone: Option<Metrics>,

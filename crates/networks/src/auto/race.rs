@@ -16,7 +16,7 @@ use crate::{
 const FIRST_ROUND: usize = 25;
 /// A sampled epoch has many steps.
 const FIRST_SAMPLED_ROUND: usize = 3;
-/// The most that go on after each round, and after all later ones, besides the best that ignores the graph.
+/// The most that go on after each round, and after all later ones, besides those that ignore the graph.
 const FIELD: [usize; 4] = [usize::MAX, 8, 6, 4];
 const USUAL_SECONDS: f64 = 150.0;
 const USUAL_ROUNDS: f64 = 12.0;
@@ -139,9 +139,10 @@ impl<'j> Field<'j> {
         lanes.sort_by(|a, b| standing(self.epochs(b)).total_cmp(&standing(self.epochs(a))));
         let Some(leader) = lanes.first().and_then(|lane| best_of(self.epochs(lane))) else { return false };
         let bar = embergraph_train::merit(leader).0 - 3.0 * noise(leader, &self.baseline);
-        let alone = lanes.iter().find(|lane| self.entrants[lane.place].design.ignores_the_graph());
-        let spared = [lanes.first(), alone].map(|lane| lane.map(|lane| lane.place));
-        let rank = |lane: &Lane| spared.iter().position(|&place| place == Some(lane.place)).unwrap_or(2);
+        // The leader comes first, and then those that show what the features give alone.
+        let first = lanes[0].place;
+        let ranks = Vec::from_iter(self.entrants.iter().map(|it| if it.design.ignores_the_graph() { 1 } else { 2 }));
+        let rank = |lane: &Lane| if lane.place == first { 0 } else { ranks[lane.place] };
         lanes.sort_by(|a, b| rank(a).cmp(&rank(b)).then(self.outlook(b).total_cmp(&self.outlook(a))));
 
         let (mut room, mut places) = ((self.budget - self.spent) / 2.0, FIELD[round.min(FIELD.len() - 1)]);

@@ -156,7 +156,7 @@ impl Network {
             without_columns: found.without_features,
             edges: found.edges.into_iter().map(placed).collect(),
             nodes: nodes.into_iter().map(named).collect(),
-            columns: by_column(self, found.features, join, |it| it.gradient),
+            columns: by_column(self, found.features, join, Importance::size),
             known_labels: found.known_labels,
         })
     }

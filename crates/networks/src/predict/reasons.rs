@@ -29,9 +29,9 @@ pub struct Reasons {
     pub without_columns: f64,
     /// The ends of `edges`, each with its id and any predicted class. A node that is explained is the first.
     pub nodes: Vec<(String, Option<usize>)>,
-    /// Positions among `nodes`, with the highest gradient first. One stands for all edges between the two, either way.
+    /// Positions among `nodes`, the most important first. One stands for all edges between the two, either way.
     pub edges: Vec<([usize; 2], Importance)>,
-    /// Those that matter at all, in any node nearby, with the highest gradient first.
+    /// Those that matter at all, in any node nearby, the most important first.
     pub columns: Vec<(String, Importance)>,
     /// That of the training nodes' labels, if the network takes them.
     pub known_labels: Option<Importance>,
@@ -43,8 +43,10 @@ impl Reasons {
 
     fn records(&self) -> impl Iterator<Item = Vec<String>> {
         let record = |kind: &str, names: [&str; 3], it: &Importance| {
-            let (names, numbers) =
-                (names.map(|name| as_text(name.into())), [it.gradient, it.mask].map(|it| (it as f32).to_string()));
+            let (names, numbers) = (
+                names.map(|name| as_text(name.into())),
+                [it.size(), it.gradient, it.mask].map(|it| (it as f32).to_string()),
+            );
             [kind.into()].into_iter().chain(names).chain(numbers).collect()
         };
         let edges = self
@@ -53,12 +55,13 @@ impl Reasons {
             .map(move |([src, dst], it)| record("edge", [&self.nodes[*src].0, &self.nodes[*dst].0, ""], it));
         let columns = self.columns.iter().map(move |(name, it)| record("column", ["", "", name], it));
         let labels = self.known_labels.iter().map(move |it| record("known_labels", [""; 3], it));
-        let header = ["kind", "source", "destination", "column", "importance", "mask"].map(String::from).into();
+        let header =
+            ["kind", "source", "destination", "column", "importance", "gradient", "mask"].map(String::from).into();
         std::iter::once(header).chain(edges).chain(columns).chain(labels)
     }
 
     /// Writes CSV with the columns `kind` (`edge`, `column` or `known_labels`), `source`, `destination`, `column`,
-    /// `importance`, which is the gradient, and `mask`.
+    /// `importance`, which is the size of the `gradient`, and `mask`.
     pub fn write_csv(&self, mut out: impl Write) -> io::Result<()> {
         write_records(&mut out, b',', self.records())
     }

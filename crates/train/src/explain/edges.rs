@@ -12,7 +12,7 @@ use crate::{Model, ModelInput, Random, to_host};
 
 const MOST_OWN_EDGES: usize = 1024;
 /// The graphs that a step of the masks draws.
-const DRAWS: usize = 8;
+const DRAWS: usize = 16;
 /// A run of edges that together change the score by less than this share of its range is not looked into.
 const NEGLIGIBLE: f64 = 2e-3;
 

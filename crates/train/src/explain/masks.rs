@@ -3,12 +3,12 @@
 use embergraph_error::Result;
 
 const STEPS: i32 = 100;
-const RATE: f64 = 0.1;
+const RATE: f64 = 0.15;
 /// What keeping one edge or feature costs, as in the paper's code.
 const SIZE_COST: f64 = 0.005;
 /// What a mask pays for the mean entropy of its elements, so that they go to 0 or 1.
 const ENTROPY_COST: f64 = 0.1;
-const FIRST_LOGIT: f64 = 1.0;
+const FIRST_LOGIT: f64 = 2.0;
 
 fn sigmoid(logit: f64) -> f64 {
     1.0 / (1.0 + (-logit).exp())

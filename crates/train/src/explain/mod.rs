@@ -70,7 +70,15 @@ pub struct Importance {
     pub mask: f64,
 }
 
-/// What [`explain`] finds. The lists have the highest gradient first.
+impl Importance {
+    /// That of the gradient, by which things are ranked. An edge that the output rests on can lower it in a graph that
+    /// lacks others.
+    pub fn size(&self) -> f64 {
+        self.gradient.abs()
+    }
+}
+
+/// What [`explain`] finds. The lists have the largest [size](Importance::size) first.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Explanation {
@@ -93,7 +101,7 @@ pub struct Explanation {
 fn ranked<T>(things: impl IntoIterator<Item = T>, gradients: Vec<f64>, masks: Vec<f64>) -> Vec<(T, Importance)> {
     let importances = gradients.into_iter().zip(masks).map(|(gradient, mask)| Importance { gradient, mask });
     let mut all = Vec::from_iter(things.into_iter().zip(importances));
-    all.sort_by(|a, b| b.1.gradient.total_cmp(&a.1.gradient));
+    all.sort_by(|a, b| b.1.size().total_cmp(&a.1.size()));
     all
 }
 

@@ -61,13 +61,25 @@ impl Score<'_> {
         (sum, slopes)
     }
 
-    /// From a score to what a mask loses by it, and the derivative of that. It goes from `bare` to `whole`.
+    /// From a score to what a mask loses by it, and the derivative of that. The score goes from `bare` to `whole`.
+    ///
+    /// The loss is the distance from `whole`, for a probability in log-odds. The paper's cross-entropy would reward a mask
+    /// for making the model surer than it is, and so drop edges that it does rest on.
     pub fn loss(&self, [bare, whole]: [f64; 2]) -> impl Fn(f64) -> [f64; 2] + use<> {
+        const LEAST_CHANCE: f64 = 1e-12;
         let is_value = matches!(self, Self::Of { kind: TargetKind::Values, .. });
-        let unit = (whole - bare).abs().max(1e-3 * whole.abs()).max(1e-30);
-        move |score: f64| match is_value {
-            true => [((score - whole) / unit).powi(2), 2.0 * (score - whole) / (unit * unit)],
-            false => [-(score + 1e-6).ln(), -(score + 1e-6).recip()],
+        let unit = (whole - bare).abs().max(1e-3 * whole.abs()).max(1e-30) / 4.0;
+        let placed = move |score: f64| match is_value {
+            true => [score / unit, unit.recip()],
+            false => {
+                let [yes, no] = [score, 1.0 - score].map(|chance| chance + LEAST_CHANCE);
+                [(yes / no).ln(), (yes * no).recip()]
+            }
+        };
+        move |score: f64| {
+            let [place, slope] = placed(score);
+            let distance = place - placed(whole)[0];
+            [distance.hypot(1.0), slope * distance / distance.hypot(1.0)]
         }
     }
 }
