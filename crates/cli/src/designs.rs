@@ -19,7 +19,7 @@ pub fn design_json(design: &Design) -> Map<String, Value> {
     let training = design.training.as_ref().map(|it| {
         json!({
             "epochs": it.epochs, "patience": it.patience, "lr": it.learning_rate, "weight_decay": it.weight_decay,
-            "batch_size": it.batch_size, "metric": it.metric, "negatives": it.negatives,
+            "batch_size": it.batch_size, "metric": it.metric, "negatives": it.negatives, "consistency": it.consistency,
         })
     });
     let factor = design.factor.map(|factor| json!({"factor": factor}));
@@ -53,8 +53,7 @@ pub fn flags_of(design: &Design) -> String {
         Value::Bool(is_on) => Some(format!("--{}{key}", if *is_on { "" } else { "no-" })),
         value => Some(format!("--{} {}", key.replace('_', "-"), plain(value))),
     };
-    let keys =
-        "model layers hidden residual norm inputs dropout lr weight_decay epochs patience metric fanout batch_size";
+    let keys = "model layers hidden residual norm inputs dropout lr weight_decay consistency epochs patience metric fanout batch_size";
     Vec::from_iter(keys.split(' ').filter_map(flag)).join(" ")
 }
 

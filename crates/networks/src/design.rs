@@ -107,6 +107,7 @@ impl fmt::Display for Design {
             (self.takes(ExtraInput::Bins), "binned numbers"),
             (self.takes(ExtraInput::Degrees), "degrees"),
             (self.takes(ExtraInput::Labels), "known labels"),
+            (self.training.as_ref().is_some_and(|training| training.consistency > 0.0), "a consistency loss"),
         ];
         parts.into_iter().filter(|(is_there, _)| *is_there).try_for_each(|(_, words)| write!(f, ", {words}"))
     }

@@ -70,7 +70,7 @@ impl Recipe {
     /// All that decides a run, apart from how long it goes on.
     fn settings(&self, data_checksum: u32, has_first_rules: bool, race: Option<String>) -> Settings {
         let TrainConfig { learning_rate, weight_decay, patience, batch_size, negatives, metric, .. } = &self.training;
-        let settings: [(&str, &dyn std::fmt::Debug); 19] = [
+        let settings: [(&str, &dyn std::fmt::Debug); 20] = [
             (RULES, &(!has_first_rules).then_some(2)),
             ("data's checksum", &data_checksum),
             (RACE, &race),
@@ -84,6 +84,7 @@ impl Recipe {
             ("dropout", &self.dropout),
             ("learning rate", learning_rate),
             ("weight decay", weight_decay),
+            ("consistency", &Some(self.training.consistency).filter(|&weight| weight != 0.0)),
             ("patience", patience),
             ("batch size", batch_size),
             ("choice of negatives", negatives),

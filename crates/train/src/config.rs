@@ -38,6 +38,9 @@ pub struct TrainConfig {
     /// For nodes on the full graph: whether the model gets [`ModelInput::known_labels`](crate::ModelInput::known_labels).
     /// Each step then shows it some of the training targets, and takes the loss of the others.
     pub label_inputs: bool,
+    /// For classes of nodes on the full graph: the weight of a loss that draws every node's output under dropout to a
+    /// sharpened form of its output without. It lets a model learn from nodes that have no label. The default is 0.
+    pub consistency: f64,
 }
 
 impl Default for TrainConfig {
@@ -52,6 +55,7 @@ impl Default for TrainConfig {
             metric: None,
             seed: 0,
             label_inputs: false,
+            consistency: 0.0,
         }
     }
 }
@@ -77,14 +81,12 @@ pub fn check_rules(rules: &[Rule]) -> Result<()> {
     broken.map_or(Ok(()), |(what, value, expected, _)| Err(Error::setting(what, value.to_string(), expected)))
 }
 
-/// [`TrainConfig::check`] for a task that has no labels to show.
-pub fn check_without_label_inputs(config: &TrainConfig) -> Result<()> {
-    check_rules(&[(
-        "the use of labels as inputs",
-        &"on",
-        "off, except for nodes on the full graph",
-        !config.label_inputs,
-    )])?;
+/// [`TrainConfig::check`] for any task but that of nodes on the full graph.
+pub fn check_for_batches(config: &TrainConfig) -> Result<()> {
+    check_rules(&[
+        ("the use of labels as inputs", &"on", "off, except for nodes on the full graph", !config.label_inputs),
+        ("the consistency", &config.consistency, "0, except for nodes on the full graph", config.consistency == 0.0),
+    ])?;
     config.check()
 }
 
@@ -98,7 +100,7 @@ impl TrainConfig {
         with_epochs epochs: usize, with_learning_rate learning_rate: f64, with_weight_decay weight_decay: f64,
         with_patience patience: Option<usize>, with_batch_size batch_size: Option<usize>,
         with_negatives negatives: Negatives, with_metric metric: Option<Metric>, with_seed seed: u64,
-        with_label_inputs label_inputs: bool
+        with_label_inputs label_inputs: bool, with_consistency consistency: f64
     );
 
     /// Refuses settings that no training can take.
@@ -108,6 +110,12 @@ impl TrainConfig {
             ("epochs", &self.epochs, "at least 1", self.epochs > 0),
             ("the learning rate", &rate, "finite and above 0", rate > 0.0 && rate.is_finite()),
             ("the weight decay", &decay, "finite and at least 0", (0.0..f64::INFINITY).contains(&decay)),
+            (
+                "the consistency",
+                &self.consistency,
+                "finite and at least 0",
+                (0.0..f64::INFINITY).contains(&self.consistency),
+            ),
             ("the patience", &0, "at least 1", self.patience != Some(0)),
             ("the batch size", &0, "at least 1", self.batch_size != Some(0)),
             match &self.negatives {

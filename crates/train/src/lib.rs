@@ -25,7 +25,7 @@ mod weights;
 
 pub use baseline::{Baseline, Verdict, class_counts, known_values};
 pub use checkpoint::{Checkpoint, RULES, Settings, setting};
-pub use config::{Negatives, TrainConfig, check_rules, check_without_label_inputs};
+pub use config::{Negatives, TrainConfig, check_for_batches, check_rules};
 pub use embergraph_data::Metric;
 pub use events::{Epoch, Event, Step, epochs_to, merit};
 pub use explain::{ExplainConfig, Explanation, Importance, Subject, explain, feature_gains, nearest_nodes};

@@ -1,6 +1,9 @@
 //! The losses for classes, labels and values.
 
-use burn::tensor::{Tensor, TensorData, activation::softplus};
+use burn::tensor::{
+    Tensor, TensorData,
+    activation::{softmax, softplus},
+};
 use embergraph_data::{Squash, TargetKind, Targets};
 use embergraph_error::Result;
 use embergraph_kernels::{Labels, Selection, ops};
@@ -24,6 +27,13 @@ fn beside(outputs: &Tensor<2>, values: Vec<f32>) -> Tensor<2> {
 /// The mean logistic loss. `truth` has a 0 or a 1 for each logit.
 pub(crate) fn logistic(logits: Tensor<2>, truth: Vec<f32>) -> Result<Tensor<1>> {
     mean_of_known(logits, truth, |logits, truth| softplus(logits.clone(), 1.0) - truth * logits)
+}
+
+/// The mean squared distance of each row's probabilities from the `teacher`'s at half its temperature, as in Feng et al.,
+/// "Graph Random Neural Networks", 2020.
+pub(crate) fn inconsistency(logits: Tensor<2>, teacher: Tensor<2>) -> Result<Tensor<1>> {
+    let (classes, wanted) = (logits.dims()[1] as f64, softmax(teacher * 2.0, 1).autodiff());
+    Ok(mean((softmax(logits, 1) - wanted).square())? * classes)
 }
 
 /// The mean of `loss` over the cells for which `truth` is not NaN.

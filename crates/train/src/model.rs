@@ -243,6 +243,11 @@ impl ModelInput {
         }
     }
 
+    pub(crate) fn reading_all(mut self) -> Self {
+        self.reused.read = None;
+        self
+    }
+
     fn moved(self, rows: fn(Tensor<2>) -> Tensor<2>, values: fn(Tensor<1>) -> Tensor<1>) -> Self {
         let sparse = |matrix: SparseMatrix| matrix.with_values(values(matrix.values())).expect("they are as many");
         Self {

@@ -100,6 +100,9 @@ pub struct Settings {
     /// The L2 penalty on all parameters
     #[arg(long, value_name = "X", allow_negative_numbers = true)]
     weight_decay: Option<f64>,
+    /// The weight of a loss by which classes are also learned from nodes without labels
+    #[arg(long, value_name = "X", allow_negative_numbers = true)]
+    consistency: Option<f64>,
     /// What the layers compute in; weights and sums stay f32
     #[arg(long, ignore_case = true, default_value = "f32", value_parser = precisions())]
     precision: Precision,
@@ -133,6 +136,7 @@ impl Settings {
         training.patience = self.patience.or(training.patience.filter(|_| self.epochs.is_none()));
         training.learning_rate = self.lr.unwrap_or(training.learning_rate);
         training.weight_decay = self.weight_decay.unwrap_or(training.weight_decay);
+        training.consistency = self.consistency.unwrap_or(training.consistency);
         training.metric = self.metric.or(training.metric);
         training.batch_size = self.batch_size.or(training.batch_size);
         recipe.with_precision(self.precision)

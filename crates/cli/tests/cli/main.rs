@@ -1,6 +1,7 @@
 //! The `embergraph` command as a user runs it.
 
 mod answers;
+mod choices;
 mod downloads;
 #[cfg(unix)]
 mod endings;

@@ -16,6 +16,8 @@ use crate::{
 const MOST_LABEL_INPUTS: usize = 256;
 /// From this many training rows on, they fill twice the width.
 const MANY_ROWS: usize = 50_000;
+/// Fewer than these are soon learned by heart.
+const FEW_ROWS: usize = 2000;
 
 pub(super) fn not_for_links() -> Error {
     Error::setting("the model", "auto", "a named one for links")
@@ -48,25 +50,38 @@ fn for_nodes(data: &Dataset, nodes: &NodeDataset, bins: Option<ExtraInput>) -> R
     // It alone takes means over weights of any size and sign.
     let mean = if has_types || nodes.has_weights() { Dirsage } else { Sage };
     let sums_cancel = nodes.has_weights() && Stats::of(data)?.negative_weights > 0;
-    let mut deep = blocks(mean, [8, 32], 0.1, &[Degrees, Labels]).with_norm(norm_for_depth(data));
-    deep.training.epochs = 1000;
-    let mut spreading = blocks(Gcn, [3, 64], 0.5, &[Labels]);
-    spreading.training.weight_decay = if rows < MANY_ROWS { 5e-4 } else { 0.0 };
-    let mut alone = blocks(Mlp, [1 + usize::from(bins.is_some()), 64], if bins.is_some() { 0.1 } else { 0.5 }, &[]);
-    alone.training.weight_decay = if bins.is_some() { 0.0 } else { spreading.training.weight_decay };
+    let training = Recipe::plain(Mlp).training;
+    let decaying = training.clone().with_weight_decay(if rows < MANY_ROWS { 5e-4 } else { 0.0 });
+    let deep = blocks(mean, [8, 32], 0.1, &[Degrees, Labels]).with_norm(norm_for_depth(data));
+    let cautious =
+        blocks(mean, [2, 64], 0.6, &[Degrees, Labels]).with_training(training.clone().with_weight_decay(5e-3));
+    let alone = match bins {
+        Some(_) => blocks(Mlp, [2, 64], 0.1, &[]),
+        None => {
+            blocks(Mlp, [1, 0], 0.6, &[]).with_hidden(256).with_training(decaying.clone().with_learning_rate(0.003))
+        }
+    };
     let are_scarce = 4 * rows < nodes.targets.num_rows();
+    let consistent = |architecture: Architecture| {
+        let training = decaying.clone().with_consistency(1.0).with_epochs(1000).with_patience(Some(100));
+        let suits = are_scarce && !sums_cancel && nodes.targets.kind() == TargetKind::Class;
+        (suits, Recipe::plain(architecture).with_dropout(0.7).with_training(training))
+    };
     let all = [
         (true, named(Architecture::default_for(data))),
         (has_features, named(Mlp)),
         (true, blocks(mean, [2, 64], if bins.is_some() { 0.1 } else { 0.3 }, &[Degrees, Labels])),
         (!sums_cancel, named(Gcn)),
         (!sums_cancel, named(Appnp)),
-        (true, deep),
+        consistent(Gcn),
+        (true, deep.with_training(training.with_epochs(1000))),
         (true, named(Dirsage)),
         (has_types, named(Rgcn)),
         (has_features, alone),
         (true, named(Gat)),
-        (!sums_cancel, spreading),
+        (!sums_cancel, blocks(Gcn, [3, 64], 0.5, &[Labels]).with_training(decaying.clone())),
+        consistent(Appnp),
+        (rows < FEW_ROWS && !are_scarce, cautious),
         (true, named(Sage)),
         (!are_scarce, blocks(Dirsage, [3, 64], 0.1, &[Degrees])),
         (are_scarce && !sums_cancel, named(Gcn2)),

@@ -312,9 +312,8 @@ impl Network {
         Ok(predictions.with_truth(data.targets().expect("the network has run on it"), data.class_names()))
     }
 
-    /// How many of its [known labels](Self::num_known_labels) it uses on `data`. Those are the ones whose ids are there,
-    /// or none if that is another graph: unless nine tenths of them have the same features as in training, and half a
-    /// certain neighbour. The labels in `data` are never read.
+    /// How many of its [known labels](Self::num_known_labels) it uses on `data`: those whose ids are there, or none if
+    /// their features and neighbours show that it is another graph. The labels in `data` are never read.
     pub fn known_labels_in(&self, data: &Dataset) -> Result<usize> {
         let Some(labels) = &self.remembered else { return Ok(0) };
         let Dataset::Nodes(data) = self.prepared(data)? else { return Ok(0) };

@@ -13,8 +13,8 @@ use burn::{
 use embergraph_error::Result;
 use embergraph_sampling::{LoaderConfig, key_of};
 use embergraph_train::{
-    Answers, Baseline, HeldOut, Metric, Metrics, Objective, Pass, Supervised, Task, TrainConfig, Truth, check_numbers,
-    check_without_label_inputs, descent, measure_rows, to_host,
+    Answers, Baseline, HeldOut, Metric, Metrics, Objective, Pass, Supervised, Task, TrainConfig, Truth,
+    check_for_batches, check_numbers, descent, measure_rows, to_host,
 };
 
 use super::{
@@ -41,7 +41,7 @@ impl<'d> Sampled<'d> {
         labelled: Cow<'d, Labelled>,
         config: &TrainConfig,
     ) -> Result<Self> {
-        check_without_label_inputs(config)?;
+        check_for_batches(config)?;
         let ([training, validation, test], own) = (&labelled.parts, &network.config);
         let [known, validated] = [labelled.targets_of(training)?, labelled.targets_of(validation)?];
         let objective = Objective::new(&known, &validated, &own.sizes.scale.squashes, own.preparation.metric);

@@ -6,7 +6,7 @@ use embergraph_error::{Error, Result};
 
 use crate::{
     Answers, Baseline, Epoch, HeldOut, Metric, Metrics, Model, ModelInput, Supervised, Task, TrainConfig, Trained,
-    Watch, check_split, check_without_label_inputs, epochs_to,
+    Watch, check_for_batches, check_split, epochs_to,
     loss::{Objective, Truth},
     pass::Pass,
     tensors::check_outputs,
@@ -49,7 +49,7 @@ pub struct GraphTask<'d> {
 impl<'d> GraphTask<'d> {
     /// `squashes` are for skewed values.
     pub fn new(data: &'d GraphDataset, squashes: &[Option<Squash>], config: &TrainConfig) -> Result<Self> {
-        check_without_label_inputs(config)?;
+        check_for_batches(config)?;
         let (count, rows) = (data.graphs.len(), data.targets.num_rows());
         if count != rows {
             return Err(Error::shape("training", "the targets", &[count], &[rows]));

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     Baseline, Checkpoint, Epoch, HeldOut, Metric, Metrics, Model, ModelInput, Negatives, Random, Task, TrainConfig,
-    Trained, Watch, check_split, check_without_label_inputs, epochs_to, loss::logistic, pass::Pass, roc_auc, rows_of,
+    Trained, Watch, check_for_batches, check_split, epochs_to, loss::logistic, pass::Pass, roc_auc, rows_of,
     tensors::check_outputs, to_host, train_task,
 };
 
@@ -218,7 +218,7 @@ pub fn train_links_watched<M: Model, S: LinkScorer, E: Encoder<M>>(
     config: &TrainConfig,
     watch: Watch,
 ) -> Result<Trained<(M, S)>> {
-    check_without_label_inputs(config)?;
+    check_for_batches(config)?;
     let (split, count) = (data.split(config.seed), data.links.triples().len());
     check_split("link", &split, count)?;
     let (held_out, mut positives) =

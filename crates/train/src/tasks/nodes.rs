@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use burn::tensor::Tensor;
-use embergraph_data::{NodeDataset, Squash, Targets};
+use embergraph_data::{NodeDataset, Squash, TargetKind, Targets};
 use embergraph_error::{Error, Result};
 use rand::RngExt;
 
 use crate::{
     Answers, Baseline, Epoch, HeldOut, KnownLabels, Metric, Metrics, Model, ModelInput, Random, Supervised, Task,
-    TrainConfig, Trained, Watch, check_split, epochs_to,
-    loss::{Objective, Truth},
+    TrainConfig, Trained, Watch, check_rules, check_split, epochs_to,
+    loss::{Objective, Truth, inconsistency},
     pass::Pass,
     train_task,
 };
@@ -36,6 +36,7 @@ pub struct NodeTask {
     parts: Arc<Parts>,
     /// With the table that shows all of them.
     known: Option<(KnownLabels, Tensor<2>)>,
+    consistency: f64,
 }
 
 impl NodeTask {
@@ -51,7 +52,7 @@ impl NodeTask {
         let objective = Objective::new(&training.1.targets, &held_out[0].1.targets, squashes, data.metric);
         let (targets, squashes) = (data.targets.clone(), squashes.into());
         let parts = Parts { objective, targets, squashes, training_nodes: split.train, training, held_out };
-        Ok(Self { parts: Arc::new(parts), known: None })
+        Ok(Self { parts: Arc::new(parts), known: None, consistency: 0.0 })
     }
 
     /// The same task as `config` has it.
@@ -62,23 +63,38 @@ impl NodeTask {
             return Err(Error::setting("the batch size", size, needed));
         }
         let Parts { targets, squashes, training_nodes, training, held_out, .. } = &*self.parts;
+        let has_classes = config.consistency == 0.0 || targets.kind() == TargetKind::Class;
+        check_rules(&[("the consistency", &config.consistency, "0, except for classes", has_classes)])?;
         let known = config.label_inputs.then(|| {
             let known = KnownLabels::new(training_nodes.clone(), &training.1.targets, squashes);
             known.table(targets.num_rows(), |_| true, &held_out[0].0.features.device()).map(|all| (known, all))
         });
-        Ok(Self { parts: self.parts.clone(), known: known.transpose()? })
+        Ok(Self { parts: self.parts.clone(), known: known.transpose()?, consistency: config.consistency })
     }
 
-    fn loss(&self, model: &impl Model, random: &mut Random) -> Result<Tensor<1>> {
-        let Parts { objective, targets, training: (input, truth), .. } = &*self.parts;
-        let Some((known, _)) = &self.known else { return objective.loss(model.forward(input)?, truth) };
+    /// The labels that a step shows, and the rows whose labels it hides.
+    fn drawn_labels(&self, known: &KnownLabels, random: &mut Random) -> Result<(Tensor<2>, Truth)> {
+        let Parts { targets, training: (input, _), .. } = &*self.parts;
         let share = if random.random_bool(BLIND_STEPS) { 0.0 } else { random.random_range(SHOWN) };
         let mut is_shown = Vec::from_iter(known.nodes.iter().map(|_| random.random_bool(share)));
         is_shown[random.random_range(0..known.nodes.len())] = false;
         let hidden = known.nodes.iter().zip(&is_shown).filter_map(|(&node, is_shown)| (!is_shown).then_some(node));
         let table = known.table(targets.num_rows(), |at| is_shown[at], &input.features.device())?;
-        let outputs = model.forward(&input.with_known_labels(Some(table)))?;
-        objective.loss(outputs, &Truth::of_rows(targets, &Vec::from_iter(hidden))?)
+        Ok((table, Truth::of_rows(targets, &Vec::from_iter(hidden))?))
+    }
+
+    fn loss(&self, model: &impl Model, random: &mut Random) -> Result<Tensor<1>> {
+        let Parts { objective, training: (input, truth), held_out: [(plain, _), _], .. } = &*self.parts;
+        let (table, hidden) =
+            self.known.as_ref().map(|(known, _)| self.drawn_labels(known, random)).transpose()?.unzip();
+        let (input, truth) = (input.with_known_labels(table.clone()), hidden.as_ref().unwrap_or(truth));
+        if self.consistency == 0.0 {
+            return objective.loss(model.forward(&input)?, truth);
+        }
+        let outputs = model.forward(&input.reading_all())?;
+        let teacher =
+            model.valid().forward(&plain.with_known_labels(table.map(Tensor::without_autodiff)).reading_all())?;
+        Ok(objective.loss(outputs.clone(), truth)? + inconsistency(outputs, teacher)? * self.consistency)
     }
 
     fn held_out(&self, model: &impl Model, part: HeldOut) -> Result<(Tensor<2>, &Truth)> {
