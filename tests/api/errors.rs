@@ -53,5 +53,5 @@ fn an_architecture_is_parsed_from_the_name_that_its_files_have() {
         assert_eq!(serde_json::to_value(kind).unwrap(), kind.name());
         assert_eq!(kind.name().to_uppercase().parse::<Architecture>().unwrap(), kind);
     }
-    assert_kind!("mlp".parse::<Architecture>(), Error::Setting { .. });
+    assert_kind!("auto".parse::<Architecture>(), Error::Setting { .. });
 }

@@ -26,12 +26,23 @@ fn recipe(architecture: Architecture, data: &Dataset, epochs: usize) -> Recipe {
 #[test]
 fn each_network_learns_in_bf16_as_in_f32_and_predicts_as_it_was_tested() {
     let (data, folder) = (data(200), tempfile::tempdir().unwrap());
-    for (architecture, is_sampled) in
-        Architecture::ALL.iter().flat_map(|&kind| [(kind, false), (kind, kind != Architecture::Appnp)])
-    {
+    let (first, later) = Architecture::ALL.split_at(Architecture::Mlp as usize + 1);
+    for &kind in later {
+        assert_refused(
+            recipe(kind, &data, 1).with_precision(Precision::Bf16).train(&data, |_| {}),
+            &["bf16", kind.name()],
+        );
+    }
+    let plain = first.iter().flat_map(|&kind| [(kind, false, false), (kind, kind.takes_samples(), false)]);
+    let in_blocks = [Architecture::Gcn, Architecture::Dirsage].map(|kind| [(kind, false, true), (kind, true, true)]);
+    for (architecture, is_sampled, has_blocks) in plain.chain(in_blocks.into_iter().flatten()) {
         let [(full, _), (narrow, trained)] = [Precision::F32, Precision::Bf16].map(|precision| {
             let (mut recipe, mut losses) = (recipe(architecture, &data, 4).with_precision(precision), Vec::new());
             recipe.fanouts = is_sampled.then(|| vec![3, 3]);
+            if has_blocks {
+                recipe =
+                    recipe.with_residual(true).with_norm(if is_sampled { nn::Norm::Layer } else { nn::Norm::Batch });
+            }
             let trained = recipe.train(&data, |epoch| losses.push(epoch.train_loss)).unwrap();
             ([losses], trained)
         });

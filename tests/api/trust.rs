@@ -10,10 +10,10 @@ use crate::{
     support::{Random, assert_refused, assert_within},
 };
 
-/// The sign of a feature, which is wrong for each fifth node.
+/// The odds of the second class grow with a feature.
 fn noisy(nodes: usize) -> Dataset {
-    let flipped = |(row, value): (usize, f32)| if row % 5 == 0 { -value } else { value };
-    unrelated(nodes, |second| by_sign(second.into_iter().enumerate().map(flipped).collect()))
+    let drawn = |(value, draw): (f32, usize)| 1000.0 / (1.0 + (-1.5 * value).exp()) - draw as f32;
+    unrelated(nodes, |second| by_sign(second.into_iter().zip(Random::new(8).ids(nodes, 1000)).map(drawn).collect()))
 }
 
 fn briefly(data: &Dataset) -> embergraph::train::Predictions {

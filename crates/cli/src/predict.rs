@@ -15,6 +15,9 @@ use crate::{
     text::{label, rival, warning_line},
 };
 
+const WITHOUT_LABELS: &str = "this is not the graph of its training, so the model predicts without that graph's labels \
+                              and may score lower than in its test; for other graphs, train with --inputs degrees";
+
 #[derive(clap::Args)]
 pub struct Arguments {
     /// A file from `train --save`
@@ -69,13 +72,15 @@ pub fn predict(arguments: &Arguments) -> Outcome {
     let rows = predictions.num_rows();
     let (mut object, mut lines) =
         (json!({"rows": rows}), vec![format!("wrote {rows} predictions to {:?}", arguments.out)]);
-    if network.num_known_labels() > 0 {
-        let (found, all) = (network.known_labels_in(&data)?, network.num_known_labels());
-        object["known_labels"] = found.into();
-        lines.push(match found {
-            0 => warning_line("the model's training nodes are not here as it knew them, so it predicts without their labels, and may score lower than in its test"),
-            _ => format!("used the labels of {found} of its {all} training nodes, and never a node's own"),
-        });
+    match [network.known_labels_in(&data)?, network.num_known_labels()] {
+        [_, 0] => {}
+        [0, _] => {
+            object["warnings"] = json!([WITHOUT_LABELS]);
+            lines.push(warning_line(WITHOUT_LABELS));
+        }
+        [found, all] => {
+            lines.push(format!("used the labels of {found} of its {all} training nodes, and never a node's own"))
+        }
     }
     let test = predictions.split().map(|split| ("test_", "test rows", predictions.metrics(split.test.iter().copied())));
     for (prefix, name, metrics) in test.into_iter().chain([("", "all labelled rows", predictions.metrics(0..rows))]) {

@@ -48,17 +48,17 @@ impl Bins {
             && self.0.iter().all(|(feature, [low, high])| *feature < features && low < high)
     }
 
-    /// For each bin: 0 below it, 1 above it, and a straight line between.
+    /// For each bin: -1 below it, 1 above it, and a straight line between.
     pub fn apply(&self, x: Tensor<2>) -> Result<Tensor<2>> {
         let ([rows, features], width, options) = (x.dims(), self.width(), (&x.device(), x.dtype()));
         let (mut slopes, mut starts) = (vec![0.0; features * width], Vec::new());
         for (bin, &(feature, [low, high])) in self.0.iter().enumerate() {
-            slopes[feature * width + bin] = (high - low).recip();
-            starts.push(-low / (high - low));
+            slopes[feature * width + bin] = 2.0 / (high - low);
+            starts.push(-(high + low) / (high - low));
         }
         let slopes = Tensor::from_data(TensorData::new(slopes, [features, width]), options);
         let starts = Tensor::from_data(TensorData::new(starts, [width]), options);
         let lines = ops::linear(x.into(), slopes, Some(starts), None)?;
-        Ok(if rows == 0 { lines } else { lines.clamp(0.0, 1.0) })
+        Ok(if rows == 0 { lines } else { lines.clamp(-1.0, 1.0) })
     }
 }

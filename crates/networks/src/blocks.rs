@@ -2,7 +2,7 @@
 
 use burn::{
     module::Module,
-    tensor::{Device, Tensor},
+    tensor::{DType, Device, Tensor},
 };
 use embergraph_error::Result;
 use embergraph_kernels::Activation;
@@ -15,7 +15,7 @@ use crate::{
     config::NetworkConfig,
     edges::{EdgeValues, LayerEdges},
     layer::{AnyLayer, Surroundings, dense_features},
-    precision::cast,
+    precision::{cast, widened},
 };
 
 /// Word counts that are divided by their sums are so small that biases and other inputs would drown them.
@@ -107,9 +107,10 @@ impl Blocks {
         Ok((x, extras.into_iter().reduce(|degrees, labels| degrees + labels)))
     }
 
-    pub fn block(&self, depth: usize, around: &Surroundings, x: Tensor<2>) -> Result<Tensor<2>> {
-        let block = &self.blocks[depth];
-        block.after(block.layer.forward(around, x.clone().into())?, &Inputs::new(&around.edges, x)?)
+    /// With `is_half` the layer computes in bf16. The sum along the residuals never does.
+    pub fn block(&self, depth: usize, around: &Surroundings, x: Tensor<2>, is_half: bool) -> Result<Tensor<2>> {
+        let (block, rows) = (&self.blocks[depth], if is_half { cast(x.clone(), DType::BF16)? } else { x.clone() });
+        block.after(widened(block.layer.forward(around, rows.into())?)?, &Inputs::new(&around.edges, x)?)
     }
 
     pub fn head(&self, x: Tensor<2>) -> Result<Tensor<2>> {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use burn::{
     module::{Module, Param},
-    tensor::{DType, Device, FloatDType, Tensor, TensorData},
+    tensor::{Device, FloatDType, Tensor, TensorData},
 };
 use embergraph_error::Result;
 use embergraph_kernels::{Activation, Reduce};
@@ -18,7 +18,7 @@ use crate::{
     config::{NetworkConfig, Purpose},
     edges::{EdgeValues, Hop, LayerEdges, SourceRows},
     layer::{AnyLayer, Surroundings, dense_features},
-    precision::{cast, widened},
+    precision::widened,
     remembered::Remembered,
     scorer::Scorer,
 };
@@ -143,20 +143,15 @@ impl Network {
         Surroundings { edges, values, stats: &self.config.preparation.edges, focus: None, initial: None }
     }
 
-    /// Runs `forward` in its precision on `device`, on rows that are in bf16 if it is that and they are dense.
-    fn precisely<T>(&self, x: NodeInput, device: &Device, forward: impl FnOnce(NodeInput) -> Result<T>) -> Result<T> {
-        self.config.precision.around(device, |is_half| forward(if is_half { x.cast(FloatDType::BF16)? } else { x }))
-    }
-
     fn plain_layer(&self, layer: usize, around: &Surroundings, x: NodeInput, device: &Device) -> Result<Tensor<2>> {
-        self.precisely(x, device, |x| self.layers[layer].forward(around, self.dropouts[layer].forward_input(x)?))
+        self.config.precision.around(device, |is_half| {
+            let x = self.dropouts[layer].forward_input(if is_half { x.cast(FloatDType::BF16)? } else { x })?;
+            self.layers[layer].forward(around, x)
+        })
     }
 
     fn block(&self, blocks: &Blocks, layer: usize, around: &Surroundings, x: Tensor<2>) -> Result<Tensor<2>> {
-        let in_precision = |is_half: bool| {
-            blocks.block(layer, around, if is_half { cast(x.clone(), DType::BF16)? } else { x.clone() })
-        };
-        self.config.precision.around(&x.device(), in_precision)
+        self.config.precision.around(&x.device(), |is_half| blocks.block(layer, around, x, is_half))
     }
 
     /// For each layer, the nodes whose rows the outputs that are read depend on.
@@ -181,7 +176,7 @@ impl Network {
             let x = layers.try_fold(first.expect("there are features, extras or embeddings"), |x, layer| {
                 self.block(blocks, layer, &around, x)
             })?;
-            let x = if depth > self.config.design.layers { blocks.head(widened(x)?)? } else { x };
+            let x = if depth > self.config.design.layers { blocks.head(x)? } else { x };
             return self.after_layers(depth, x, input);
         }
         let mut focuses = self.focuses(depth, input)?;

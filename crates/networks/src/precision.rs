@@ -7,8 +7,6 @@ use embergraph_error::{Error, Result};
 use embergraph_kernels::{has_tf32, ops::with_tf32};
 use embergraph_tensor::DynTensor;
 
-use crate::Design;
-
 /// What a network computes in. Its weights, their updates and all sums are f32 in each.
 ///
 /// A saved model predicts in the same on a device that has it, and else in f32.
@@ -55,10 +53,7 @@ impl Precision {
         }
     }
 
-    pub(crate) fn check(self, device: &Device, design: &Design) -> Result<()> {
-        if self == Self::Bf16 && design.architecture.keeps_width() {
-            return Err(Error::setting("the precision", self.name(), "f32 or tf32 for this model"));
-        }
+    pub(crate) fn check(self, device: &Device) -> Result<()> {
         let needed = "one that the device has: cpu has bf16, and cuda from Ampere on both tf32 and bf16";
         if self.is_on(device) { Ok(()) } else { Err(Error::setting("the precision", self.name(), needed)) }
     }

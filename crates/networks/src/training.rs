@@ -58,7 +58,7 @@ impl Recipe {
         device: &Device,
     ) -> Result<NetworkConfig> {
         let (design, precision, sampled) = (self.design(), self.precision, self.checked_fanouts()?.is_some());
-        precision.check(device, &design)?;
+        precision.check(device)?;
         if has_first_rules {
             (preparation.weighted, preparation.edges) =
                 (preparation.weighted && !design.architecture.attends(), EdgeStats::default());

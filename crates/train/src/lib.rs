@@ -5,6 +5,7 @@
 mod adam;
 mod baseline;
 mod checkpoint;
+#[macro_use]
 mod config;
 mod events;
 mod explain;

@@ -3,19 +3,21 @@
 mod average;
 mod candidates;
 mod cost;
+mod entrant;
 mod race;
 
 use std::time::Duration;
 
 use embergraph_data::Dataset;
 use embergraph_error::Result;
-use embergraph_train::{Epoch, Event, Metrics, Trained, check_rules, merit};
+use embergraph_train::{Event, HeldOut, Metrics, Trained, check_rules, merit};
 
+pub use self::entrant::{Entrant, Fate};
 use self::{
     average::averaged,
     race::{Field, Runner},
 };
-use crate::{Design, ExtraInput, Network, Recipe, finish::finished, job::Job};
+use crate::{ExtraInput, Network, Recipe, finish::finished, job::Job};
 
 /// Recipes that race each other on the validation data. Weak ones are dropped early, and the best few are averaged.
 ///
@@ -42,46 +44,6 @@ pub struct Auto {
     /// so a seed gives the same bits on a busy machine. Without it, the field is thinned to fit about 150 seconds or
     /// 300 epochs of the first candidate, whichever is more, and the leader runs to its end.
     pub time: Option<Duration>,
-}
-
-/// What became of a candidate.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Serialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Fate {
-    /// It is in the model.
-    Chosen,
-    /// It ran until its epochs, its patience or the time ended.
-    Finished,
-    /// It was stopped, because it was behind.
-    Dropped,
-    /// Its loss was no longer finite.
-    Diverged,
-    /// It did not fit the time, the memory or the data.
-    LeftOut,
-}
-
-/// A candidate after the race.
-#[derive(Debug, Clone)]
-#[non_exhaustive]
-pub struct Entrant {
-    /// Its settings.
-    pub design: Design,
-    /// Those that it ran.
-    pub epochs: Vec<Epoch>,
-    /// How it ended.
-    pub fate: Fate,
-}
-
-fn best_of(epochs: &[Epoch]) -> Option<&Epoch> {
-    epochs.iter().reduce(|best, epoch| if merit(epoch) > merit(best) { epoch } else { best })
-}
-
-impl Entrant {
-    /// The epoch that it would keep.
-    pub fn best(&self) -> Option<&Epoch> {
-        best_of(&self.epochs)
-    }
 }
 
 /// The outcome of [`Auto::train`].
@@ -164,7 +126,7 @@ impl Auto {
         self.check()?;
         let job = Job::new(data, &self.candidates)?;
         let given = (&self.candidates[0].training, job.known.as_ref().ok_or_else(candidates::not_for_links)?);
-        let (mut entrants, mut finishers, work) = Field::new(self, &job)?.run(&mut on_event)?;
+        let (mut entrants, mut finishers, work) = Field::new(&self.candidates, self.time, &job)?.run(&mut on_event)?;
         finishers.sort_by(|a, b| merit(&b.best).partial_cmp(&merit(&a.best)).expect("losses are finite"));
 
         let alone = finishers.iter().find(|runner| entrants[runner.place].design.ignores_the_graph());
@@ -177,7 +139,7 @@ impl Auto {
         let takes_labels = |runner: &&&Runner| entrants[runner.place].design.takes(ExtraInput::Labels);
         let (task, mut best) = (&*chosen.iter().find(takes_labels).unwrap_or(&chosen[0]).task, chosen[0].best.clone());
         if chosen.len() > 1 {
-            best.validation = task.evaluate(&network, embergraph_train::HeldOut::Validation)?.1;
+            best.validation = task.evaluate(&network, HeldOut::Validation)?.1;
             best.criterion.1 = best.validation.get(best.criterion.0).unwrap_or(best.criterion.1);
         }
         let mut trained = finished((best, network), task, given)?;

@@ -5,11 +5,14 @@
 use std::time::Duration;
 
 use embergraph_error::{Error, Result};
-use embergraph_train::{Baseline, Epoch, Event, Run};
+use embergraph_train::{Baseline, Epoch, Event, Run, merit};
 
-use super::{Auto, Entrant, Fate, best_of, cost::Load};
+use super::{
+    cost::Load,
+    entrant::{Entrant, Fate, best_of},
+};
 use crate::{
-    Network,
+    Network, Recipe,
     job::{AnyTask, Job},
 };
 
@@ -52,7 +55,7 @@ pub(super) struct Field<'j> {
 
 /// The best criterion among `epochs`, of which more is better.
 fn standing(epochs: &[Epoch]) -> f64 {
-    best_of(epochs).map_or(f64::MIN, |best| embergraph_train::merit(best).0)
+    best_of(epochs).map_or(f64::MIN, |best| merit(best).0)
 }
 
 /// The standard error of an epoch's criterion.
@@ -61,16 +64,16 @@ pub(super) fn noise(epoch: &Epoch, baseline: &Baseline) -> f64 {
 }
 
 impl<'j> Field<'j> {
-    pub fn new(auto: &Auto, job: &'j Job) -> Result<Self> {
-        let first = &auto.candidates[0];
+    pub fn new(candidates: &[Recipe], time: Option<Duration>, job: &'j Job) -> Result<Self> {
+        let first = &candidates[0];
         let (load, first_round) = (
             Load::of(&job.data, first.training.seed),
             if first.fanouts.is_some() { FIRST_SAMPLED_ROUND } else { FIRST_ROUND },
         );
         let usual = USUAL_SECONDS.max(USUAL_ROUNDS * first_round as f64 * load.seconds(&job.config(first)?));
-        let (budget, race) = (auto.time.map_or(usual, |time| time.as_secs_f64()), format!("{:?}", auto.time));
+        let (budget, race) = (time.map_or(usual, |time| time.as_secs_f64()), format!("{time:?}"));
         let (mut lanes, mut opening, mut parameters) = (Vec::new(), 0.0, 0);
-        for (place, recipe) in auto.candidates.iter().enumerate() {
+        for (place, recipe) in candidates.iter().enumerate() {
             recipe.training.check()?;
             let Ok(config) = job.config(recipe) else { continue };
             let (seconds, own) = (load.seconds(&config), config.least_parameters());
@@ -87,15 +90,14 @@ impl<'j> Field<'j> {
         }
         let targets = job.data.targets().expect("a race has targets");
         Ok(Self {
-            entrants: auto
-                .candidates
+            entrants: candidates
                 .iter()
                 .map(|it| Entrant { design: it.design(), epochs: Vec::new(), fate: Fate::LeftOut })
                 .collect(),
             lanes,
             first_round: ((first_round as f64 * budget / opening / 3.0) as usize).clamp(1, first_round),
             budget,
-            is_bounded: auto.time.is_some(),
+            is_bounded: time.is_some(),
             spent: 0.0,
             baseline: Baseline::of(&targets.select(&job.data.split(first.training.seed).val)?),
         })
@@ -138,7 +140,7 @@ impl<'j> Field<'j> {
         let mut lanes = std::mem::take(&mut self.lanes);
         lanes.sort_by(|a, b| standing(self.epochs(b)).total_cmp(&standing(self.epochs(a))));
         let Some(leader) = lanes.first().and_then(|lane| best_of(self.epochs(lane))) else { return false };
-        let bar = embergraph_train::merit(leader).0 - 3.0 * noise(leader, &self.baseline);
+        let bar = merit(leader).0 - 3.0 * noise(leader, &self.baseline);
         // The leader comes first, and then those that show what the features give alone.
         let first = lanes[0].place;
         let ranks = Vec::from_iter(self.entrants.iter().map(|it| if it.design.ignores_the_graph() { 1 } else { 2 }));

@@ -7,7 +7,7 @@ use embergraph_kernels::{Endpoint, RawIndex, Topology};
 use rand::{RngExt, SeedableRng, seq::SliceRandom};
 use rayon::prelude::*;
 
-use super::{ExplainConfig, masks::learned, nearest_nodes, score::Score};
+use super::{config::ExplainConfig, masks::learned, nearby::nearest_nodes, score::Score};
 use crate::{Model, ModelInput, Random, to_host};
 
 const MOST_OWN_EDGES: usize = 1024;

@@ -1,13 +1,14 @@
-//! The descent on GNNExplainer's loss.
+//! The descent on GNNExplainer's loss. It lacks the paper's term for entropy, which among few elements holds useless ones
+//! at 1.
 
 use embergraph_error::Result;
 
 const STEPS: i32 = 100;
 const RATE: f64 = 0.15;
-/// What keeping one edge or feature costs, as in the paper's code.
-const SIZE_COST: f64 = 0.005;
-/// What a mask pays for the mean entropy of its elements, so that they go to 0 or 1.
-const ENTROPY_COST: f64 = 0.1;
+/// What keeping one edge or feature costs.
+const SIZE_COST: f64 = 0.02;
+/// The share of both moments that a step keeps. The second must forget the noise of the first steps.
+const MEMORY: f64 = 0.9;
 const FIRST_LOGIT: f64 = 2.0;
 
 fn sigmoid(logit: f64) -> f64 {
@@ -20,11 +21,10 @@ pub(super) fn learned(count: usize, mut slopes: impl FnMut(&[f64]) -> Result<Vec
     for step in (1..=STEPS).filter(|_| count > 0) {
         let mask = Vec::from_iter(logits.iter().copied().map(sigmoid));
         for (at, slope) in slopes(&mask)?.into_iter().enumerate() {
-            let costs = SIZE_COST - ENTROPY_COST * logits[at] / count as f64;
-            let (slope, [first, second]) = (slope + costs * mask[at] * (1.0 - mask[at]), &mut moments[at]);
-            (*first, *second) = (0.9 * *first + 0.1 * slope, 0.999 * *second + 0.001 * slope * slope);
-            let size = (*second / (1.0 - 0.999_f64.powi(step))).sqrt() + 1e-8;
-            logits[at] -= RATE * *first / (1.0 - 0.9_f64.powi(step)) / size;
+            let (slope, [first, second]) = (slope + SIZE_COST * mask[at] * (1.0 - mask[at]), &mut moments[at]);
+            *first += (1.0 - MEMORY) * (slope - *first);
+            *second += (1.0 - MEMORY) * (slope * slope - *second);
+            logits[at] -= RATE * *first / ((1.0 - MEMORY.powi(step)) * *second + 1e-20).sqrt();
         }
     }
     Ok(logits.into_iter().map(sigmoid).collect())

@@ -1,6 +1,7 @@
 //! What a model's output rests on, by integrated gradients (Sundararajan, Taly and Yan, 2017) and by the masks of
 //! GNNExplainer (Ying et al., 2019).
 
+mod config;
 mod edges;
 mod features;
 mod masks;
@@ -11,9 +12,9 @@ use embergraph_data::{TargetKind, Targets};
 use embergraph_error::{Error, Result};
 use embergraph_kernels::checked_ids;
 
-pub use self::nearby::nearest_nodes;
+pub use self::{config::ExplainConfig, nearby::nearest_nodes};
 use self::{edges::Removal, features::Scaling, score::Score};
-use crate::{Model, ModelInput, check_numbers, check_rules, first_highest, setters, to_host};
+use crate::{Model, ModelInput, check_numbers, check_rules, first_highest, to_host};
 
 /// Whose output is explained.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -23,41 +24,6 @@ pub enum Subject {
     Node(usize),
     /// That of the input's only graph.
     Graph,
-}
-
-/// The settings of [`explain`].
-#[derive(Debug, Clone, PartialEq)]
-#[non_exhaustive]
-pub struct ExplainConfig {
-    /// What the outputs stand for. The default is classes.
-    pub kind: TargetKind,
-    /// The class, label or value to explain. The default is the highest logit's, or the first value.
-    pub output: Option<usize>,
-    /// For a node, the most edges to weigh: those that a walk from it most likely takes. The default is 128. Up to
-    /// 1,024 of its own are weighed whatever this is, and of a graph all.
-    pub edges: usize,
-    /// The points at which gradients are taken, and the orders in which edges are added: from 2 to 4,096. The default is 32.
-    pub steps: usize,
-    /// Decides those orders, and the masks' draws.
-    pub seed: u64,
-}
-
-impl Default for ExplainConfig {
-    fn default() -> Self {
-        Self { kind: TargetKind::Class, output: None, edges: 128, steps: 32, seed: 0 }
-    }
-}
-
-impl ExplainConfig {
-    /// The defaults.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    setters!(
-        with_kind kind: TargetKind, with_output output: Option<usize>, with_edges edges: usize, with_steps steps: usize,
-        with_seed seed: u64
-    );
 }
 
 /// How much one thing matters.
