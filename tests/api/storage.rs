@@ -214,7 +214,7 @@ fn files_of_version_1_open_whole() {
 #[test]
 fn files_of_version_2_open_whole() {
     let (files, data) = (Files::new(), Dataset::open(kept("../2/accounts.graph"), &cpu()).unwrap());
-    for name in ["accounts", "views", "molecules"] {
+    for name in ["accounts", "views", "molecules", "average"] {
         let [model, graph, expected] = ["model", "graph", "csv"].map(|ending| kept(&format!("../2/{name}.{ending}")));
         let mut found = Vec::new();
         let predictions =

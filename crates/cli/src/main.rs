@@ -34,6 +34,7 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
+#[allow(clippy::large_enum_variant, reason = "a process has one")]
 enum Command {
     /// Train a network on nodes, links or whole graphs.
     #[command(after_help = help::TRAIN)]

@@ -17,13 +17,13 @@ impl Dataset {
     /// Reads a stored graph, an `.npz` file, or a folder of Planetoid, NumPy, TUDataset, Open Graph
     /// Benchmark or triples files, with its edges as they are stored.
     pub fn open(path: impl AsRef<Path>, device: &Device) -> Result<Self> {
-        Self::read(path.as_ref(), Place::On(device))?.as_asked(path.as_ref(), false)
+        Self::read(path.as_ref(), Place::On(device))?.in_asked_form(path.as_ref(), false)
     }
 
     /// [`Self::open`], where features of nodes that a file lists sparsely become
     /// [`NodeDataset::sparse_features`] if nine tenths of them are zeros. They may then stand for any number of values.
     pub fn open_sparse(path: impl AsRef<Path>, device: &Device) -> Result<Self> {
-        Self::read(path.as_ref(), Place::On(device))?.as_asked(path.as_ref(), true)
+        Self::read(path.as_ref(), Place::On(device))?.in_asked_form(path.as_ref(), true)
     }
 
     /// [`Self::open`] on the CPU, for data that may be larger than memory. A stored graph's edges, index and
@@ -32,12 +32,12 @@ impl Dataset {
     /// A stored graph is read through once, to check it. The files must not be changed in place while anything made
     /// from the data lives.
     pub fn map(path: impl AsRef<Path>) -> Result<Self> {
-        Self::read(path.as_ref(), Place::Mapped)?.as_asked(path.as_ref(), false)
+        Self::read(path.as_ref(), Place::Mapped)?.in_asked_form(path.as_ref(), false)
     }
 
     /// [`Self::map`] with the features of [`Self::open_sparse`], which are in memory.
     pub fn map_sparse(path: impl AsRef<Path>) -> Result<Self> {
-        Self::read(path.as_ref(), Place::Mapped)?.as_asked(path.as_ref(), true)
+        Self::read(path.as_ref(), Place::Mapped)?.in_asked_form(path.as_ref(), true)
     }
 
     /// Reads all of a stored graph, holding none of it, and checks its checksums. Other files have none.

@@ -3,7 +3,7 @@
 use burn::tensor::{Tensor, TensorData};
 use embergraph_error::Result;
 use embergraph_kernels::ops;
-use embergraph_train::{rows_of, to_host};
+use embergraph_train::{ModelInput, rows_of, to_host};
 use serde::{Deserialize, Serialize};
 
 const MOST_BINS: usize = 16;
@@ -16,12 +16,16 @@ pub(crate) struct Bins(Vec<(usize, [f32; 2])>);
 
 impl Bins {
     /// None for no features, or too many.
-    pub fn of(features: &Tensor<2>) -> Result<Self> {
-        let [rows, width] = features.dims();
+    pub fn of(input: &ModelInput) -> Result<Self> {
+        let (rows, width) = (input.features.dims()[0], input.num_features());
         if rows == 0 || !(1..=MOST_FEATURES).contains(&width) {
             return Ok(Self::default());
         }
-        let sample = to_host(rows_of(features, (0..rows).step_by(rows.div_ceil(SAMPLED_ROWS)))?);
+        let chosen = Vec::from_iter((0..rows).step_by(rows.div_ceil(SAMPLED_ROWS)));
+        let sample = to_host(match &input.sparse_features {
+            Some(matrix) => matrix.select_rows(&chosen)?.to_dense()?,
+            None => rows_of(&input.features, chosen)?,
+        });
         let of_feature = |feature: usize| {
             let mut sorted = Vec::from_iter(sample.iter().copied().skip(feature).step_by(width));
             sorted.sort_unstable_by(f32::total_cmp);

@@ -202,7 +202,12 @@ impl NetworkConfig {
             ("layers", layers, "from 1 to 256", (1..=256).contains(layers)),
             ("hidden", hidden, "from 1 to 8192", (1..=8192).contains(hidden)),
             ("heads", heads, "a divisor of hidden", hidden.is_multiple_of(*heads)),
-            ("an input", &"bins", "another, unless there are up to 128 dense features that vary", !bins || has_bins),
+            (
+                "an input",
+                &"bins",
+                "another, unless there are up to 128 features, which vary and are no word counts",
+                !bins || has_bins,
+            ),
             ("the model", &name, "another in bf16, since its layers would need their weights in that", !lacks_halves),
             ("an input", &"labels", "another, except for nodes", !labels || matches!(purpose, Purpose::Nodes(_))),
             ("the model", &name, "another for edges with weights, which it cannot read", !drops_weights),

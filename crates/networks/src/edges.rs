@@ -49,7 +49,7 @@ impl SourceRows {
         }
     }
 
-    pub fn as_frequencies(self) -> Result<Self> {
+    pub fn into_frequencies(self) -> Result<Self> {
         if let Self::Dense(counts) = self { as_frequencies(counts).map(Self::Dense) } else { Ok(self) }
     }
 

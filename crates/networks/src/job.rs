@@ -119,7 +119,7 @@ impl Job {
             preparation.edges = EdgeStats::of(&training_input(&data, seed)?, counts_degrees)?;
         }
         if designs.iter().any(|design| design.takes(ExtraInput::Bins)) {
-            preparation.bins = Bins::of(&training_input(&data, seed)?.features)?;
+            preparation.bins = Bins::of(&training_input(&data, seed)?)?;
         }
         let device = recipes[0].device.clone().unwrap_or(device).without_autodiff();
         let (on_device, nodes, fingerprint) = Default::default();

@@ -264,7 +264,7 @@ impl Network {
     pub(crate) fn on_hop(&self, [layer, depth]: [usize; 2], hop: &Hop, x: SourceRows) -> Result<Tensor<2>> {
         let (around, device) = (self.surroundings(LayerEdges::Sampled(hop), &hop.values), x.device());
         let are_counts = layer == 0 && self.config.preparation.bag_of_words && self.embeddings.is_none();
-        let x = if are_counts { x.as_frequencies()? } else { x };
+        let x = if are_counts { x.into_frequencies()? } else { x };
         let x = match (&self.blocks, x) {
             (None, x) if self.config.expands_features() => {
                 self.plain_layer(layer, &around, x.dense()?.into(), &device)?

@@ -23,7 +23,25 @@ use std::{
 
 use serde_json::Value;
 
-const MODELS: [&str; 9] = ["gcn", "gat", "sage", "gin", "gatv2", "transformer", "appnp", "rgcn", "dirsage"];
+const MODELS: [&str; 17] = [
+    "gcn",
+    "gat",
+    "sage",
+    "gin",
+    "gatv2",
+    "transformer",
+    "appnp",
+    "rgcn",
+    "dirsage",
+    "mlp",
+    "gcn2",
+    "fagcn",
+    "gen",
+    "pna",
+    "film",
+    "rgat",
+    "gps",
+];
 
 fn published(name: &str) -> PathBuf {
     PathBuf::from(std::env::var_os("EMBERGRAPH_DATA").expect("EMBERGRAPH_DATA is set")).join(name)

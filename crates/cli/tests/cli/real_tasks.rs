@@ -26,8 +26,9 @@ fn each_dataset_has_its_published_sizes() {
 #[ignore = "needs EMBERGRAPH_DATA"]
 fn each_task_comes_near_a_plain_model_in_python() {
     for (name, flags, key, least) in [
-        ("tu/MUTAG", &["--runs", "10"][..], "test_accuracy_mean", 0.80),
-        ("npz/cora.npz", &["--runs", "2"], "test_accuracy_mean", 0.86),
+        ("tu/MUTAG", &["--model", "gin", "--runs", "10"][..], "test_accuracy_mean", 0.80),
+        ("npz/cora.npz", &["--model", "dirsage", "--runs", "2"], "test_accuracy_mean", 0.86),
+        ("npz/cora.npz", &["--time", "3s"], "test_accuracy_mean", 0.86),
         ("planetoid/cora", &["--task", "link"], "test_roc_auc_mean", 0.87),
         ("triples/umls", &[], "test_mrr_mean", 0.85),
     ] {

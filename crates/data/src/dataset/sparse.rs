@@ -62,7 +62,7 @@ impl Dataset {
     }
 
     /// As the reader of `path` returns it.
-    pub(crate) fn as_asked(self, path: &Path, may_be_sparse: bool) -> Result<Self> {
+    pub(crate) fn in_asked_form(self, path: &Path, may_be_sparse: bool) -> Result<Self> {
         match self {
             Self::Nodes(data) if !(may_be_sparse && data.sparse_features.as_ref().is_some_and(is_worth_keeping)) => {
                 data.expanded(|reason| Error::format(path, reason)).map(Self::Nodes)

@@ -97,7 +97,7 @@ impl Tables {
             columns: Columns(Some(Arc::new(Contents { roles, notes, cells: nodes.cells, is_spent: false }))),
             ..NodeDataset::of_given(graph, features, targets)?.with_splits(nodes.split)
         };
-        Dataset::Nodes(data).as_asked(self.features.as_ref().unwrap_or(&self.edges), self.may_be_sparse)
+        Dataset::Nodes(data).in_asked_form(self.features.as_ref().unwrap_or(&self.edges), self.may_be_sparse)
     }
 
     /// A matrix's rows in the order of the nodes of a table.

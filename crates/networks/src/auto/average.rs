@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use embergraph_data::TargetKind;
 use embergraph_error::Result;
-use embergraph_train::{Answers, Baseline, merit};
+use embergraph_train::{Answers, Baseline, measure_rows, merit};
 
 use super::race::{Runner, noise};
 use crate::{
@@ -32,10 +32,21 @@ impl<'r, 'j> Member<'r, 'j> {
     }
 }
 
-fn loss_of(members: &[Member]) -> f64 {
+fn mean_of(members: &[Member]) -> Answers {
     let (outputs, targets) = &members[0].answers;
     let mean = |at: usize| members.iter().map(|it| it.factor * it.answers.0[at]).sum::<f32>() / members.len() as f32;
-    calibrated_loss(&((0..outputs.len()).map(mean).collect(), targets.clone()))
+    ((0..outputs.len()).map(mean).collect(), targets.clone())
+}
+
+fn loss_of(members: &[Member]) -> f64 {
+    calibrated_loss(&mean_of(members))
+}
+
+/// The criterion of their average, of which more is better.
+fn score_of(members: &[Member]) -> f64 {
+    let ((outputs, targets), (metric, _)) = (mean_of(members), members[0].runner.best.criterion);
+    let score = measure_rows(outputs.chunks(targets.width()).enumerate(), &targets, targets.width()).get(metric);
+    score.map_or(f64::MIN, |score| if metric.is_error() { -score } else { score })
 }
 
 fn ignores_the_graph(runner: &Runner) -> bool {
@@ -43,7 +54,8 @@ fn ignores_the_graph(runner: &Runner) -> bool {
 }
 
 /// The first of `ranked` leads, unless one that ignores the graph is as good for all that the validation data can tell.
-/// Others join while they lower the loss, or are as good and hardly raise it.
+/// Others join while they lower the loss, or are as good and hardly raise it. Beside a leader that ignores the graph, one
+/// that reads it must also gain more than noise.
 fn members_of<'r, 'j>(ranked: &'r [Runner<'j>], most: usize) -> Result<Vec<Member<'r, 'j>>> {
     let (first, mut members) = (&ranked[0], vec![Member::of(&ranked[0])?]);
     let (targets, mut loss) = (&members[0].answers.1, loss_of(&members));
@@ -61,15 +73,12 @@ fn members_of<'r, 'j>(ranked: &'r [Runner<'j>], most: usize) -> Result<Vec<Membe
         if members.len() == most {
             break;
         }
-        let leeway = match ignores_the_graph(leader) && !ignores_the_graph(runner) {
-            // The graph has to show that it helps.
-            true => -slight,
-            false if gap(runner) <= noise => slight,
-            false => 0.0,
-        };
+        let (leeway, before) = (if gap(runner) <= noise { slight } else { 0.0 }, score_of(&members));
         members.push(Member::of(runner)?);
+        let is_unproven =
+            ignores_the_graph(leader) && !ignores_the_graph(runner) && score_of(&members) <= before + noise;
         match loss_of(&members) {
-            joint if joint < loss + leeway => loss = joint,
+            joint if joint < loss + leeway && !is_unproven => loss = joint,
             _ => drop(members.pop()),
         }
     }

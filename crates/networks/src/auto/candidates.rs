@@ -29,8 +29,8 @@ fn bins_for(data: &Dataset) -> Result<Option<ExtraInput>> {
     if encoding.width() > MOST_FEATURES || matches!(data, Dataset::Nodes(NodeDataset { bag_of_words: true, .. })) {
         return Ok(None);
     }
-    let features = training_input(&data.clone().encoded(&encoding)?, 0)?.features;
-    Ok(Bins::of(&features)?.cut_numbers().then_some(ExtraInput::Bins))
+    let input = training_input(&data.clone().encoded(&encoding)?, 0)?;
+    Ok(Bins::of(&input)?.cut_numbers().then_some(ExtraInput::Bins))
 }
 
 /// A batch's statistics are noise in the output, which a class bears and a predicted value does not.

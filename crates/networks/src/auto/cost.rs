@@ -1,6 +1,8 @@
 //! The work of an epoch with its validation, as the seconds that two cores take. It follows from sizes alone.
 
-use embergraph_data::Dataset;
+use embergraph_data::{Dataset, NodeDataset};
+use embergraph_error::Result;
+use embergraph_train::{rows_of, to_host};
 
 use crate::{Architecture::*, config::NetworkConfig, sampled::DEFAULT_BATCH_SIZE};
 
@@ -25,18 +27,23 @@ pub(super) struct Load {
     rows: f64,
 }
 
+/// The values of the features, if a first layer will take them as a sparse matrix.
+fn entries_of(data: &NodeDataset) -> Result<Option<usize>> {
+    const SAMPLED_ROWS: usize = 256;
+    let [rows, width] = data.features.dims();
+    if let Some(matrix) = &data.sparse_features {
+        return Ok(Some(matrix.nnz() + rows * width));
+    }
+    let sample = to_host(rows_of(&data.features, (0..rows).step_by(rows.div_ceil(SAMPLED_ROWS).max(1)))?);
+    let filled = sample.iter().filter(|&&value| value != 0.0).count();
+    Ok((10 * filled < sample.len()).then(|| (filled as f64 / sample.len() as f64 * (rows * width) as f64) as usize))
+}
+
 impl Load {
-    pub fn of(data: &Dataset, seed: u64) -> Self {
+    pub fn of(data: &Dataset, seed: u64) -> Result<Self> {
         let split = data.split(seed);
         let (nodes, edges, entries) = match data {
-            Dataset::Nodes(data) => {
-                let dense = data.features.dims()[0] * data.features.dims()[1];
-                (
-                    data.graph.num_nodes(),
-                    data.graph.num_edges(),
-                    data.sparse_features.as_ref().map(|it| it.nnz() + dense),
-                )
-            }
+            Dataset::Nodes(data) => (data.graph.num_nodes(), data.graph.num_edges(), entries_of(data)?),
             Dataset::Graphs(data) => {
                 let graphs = || split.train.iter().chain(&split.val).map(|&id| &data.graphs[id]);
                 (graphs().map(|it| it.num_nodes()).sum(), graphs().map(|it| it.num_edges()).sum(), None)
@@ -44,7 +51,7 @@ impl Load {
             _ => unreachable!("a race has targets"),
         };
         let rows = (split.train.len() + split.val.len()) as f64;
-        Self { nodes: nodes as f64, edges: edges as f64, entries: entries.map(|count| count as f64), rows }
+        Ok(Self { nodes: nodes.max(1) as f64, edges: edges as f64, entries: entries.map(|count| count as f64), rows })
     }
 
     /// The batches of an epoch, and the nodes and edges in all of them together.
@@ -88,10 +95,9 @@ impl Load {
                 true => [products, per_value + 3.5, per_message],
                 false => [products, per_value, per_message],
             };
-            let inputs = match self.entries.filter(|_| at == 0 && !config.expands_features()) {
+            let inputs = match self.entries.filter(|_| at == 0 && !config.expands_features() && !config.sampled) {
                 Some(entries) => SPARSE * entries * nodes / self.nodes,
-                // Much wider features are mostly zeros, which the first layer finds out.
-                None => DENSE * nodes * if at == 0 { input.min(512.0 + input / 8.0) } else { input },
+                None => DENSE * nodes * input,
             };
             let misses = if nodes / batches * output > CACHED_VALUES { 2.0 } else { 1.0 };
             output * (products * inputs + misses * (per_value * nodes + per_message * edges)) + CALLS * batches

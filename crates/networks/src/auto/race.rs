@@ -67,7 +67,7 @@ impl<'j> Field<'j> {
     pub fn new(candidates: &[Recipe], time: Option<Duration>, job: &'j Job) -> Result<Self> {
         let first = &candidates[0];
         let (load, first_round) = (
-            Load::of(&job.data, first.training.seed),
+            Load::of(&job.data, first.training.seed)?,
             if first.fanouts.is_some() { FIRST_SAMPLED_ROUND } else { FIRST_ROUND },
         );
         let usual = USUAL_SECONDS.max(USUAL_ROUNDS * first_round as f64 * load.seconds(&job.config(first)?));

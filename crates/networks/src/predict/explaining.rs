@@ -17,6 +17,9 @@ const NODES_EXPLAINED: usize = 2000;
 const NODES_RANKED: usize = 30_000;
 const ROWS_RANKED: usize = 500;
 
+/// From a node of the part that is explained to its id and its predicted class.
+type Naming<'n> = Box<dyn Fn(usize) -> (String, Option<usize>) + 'n>;
+
 fn row_of(ids: &Names, rows: usize, id: &str) -> Result<usize> {
     let canonical = canonical_id(id.trim());
     let found = match ids.is_empty() {
@@ -118,7 +121,7 @@ impl Network {
         let (row, kind) = (row_of(predictions.ids(), predictions.num_rows(), id)?, predictions.kind);
         let config =
             config.clone().with_kind(kind).with_output(config.output.or(predictions.class(row).map(|it| it.0)));
-        let (found, named): (_, Box<dyn Fn(usize) -> (String, Option<usize>)>) = match prepared {
+        let (found, named): (_, Naming) = match prepared {
             Dataset::Nodes(data) => {
                 let (network, input, nodes) = self.around(&data, &[row], NODES_EXPLAINED)?;
                 let predictions = &predictions;

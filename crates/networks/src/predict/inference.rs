@@ -1,24 +1,18 @@
 //! Running a trained network on a dataset, which need not be the one it was trained on.
 
-use std::collections::HashMap;
-
 use burn::{
     module::{Module, Param},
     tensor::{Tensor, TensorData},
 };
-use embergraph_data::{
-    Dataset, GraphDataset, LinkDataset, Names, NodeDataset, Split, TargetKind, Targets, canonical_id,
-};
+use embergraph_data::{Dataset, GraphDataset, LinkDataset, Names, NodeDataset, Split, TargetKind, Targets};
 use embergraph_error::{Error, Result};
-use embergraph_graph_core::TypedEdges;
-use embergraph_kernels::ops;
 use embergraph_sampling::fetched;
 use embergraph_tensor::DynTensor;
 use embergraph_train::{KnownLabels, ModelInput, as_frequencies, first_highest, rows_of, to_host};
 
 use super::predictions::LISTED_CLASSES;
 use crate::{
-    Design, Embeddings, ExtraInput, Network, Predictions,
+    Embeddings, ExtraInput, Network, Predictions,
     config::{Purpose, Sizes},
     memory,
     sampled::Local,
@@ -53,43 +47,6 @@ fn likeliest(logits: Tensor<2>) -> Result<Tensor<2>> {
 }
 
 impl Network {
-    /// The same edges with the numbers that their relations had in training.
-    fn renumbered(&self, edges: &TypedEdges, names: &[String]) -> Result<TypedEdges> {
-        let known = &self.config.preparation.relation_names;
-        let number = |name: &String| {
-            let unknown = || {
-                Error::mismatch("the relations of the model and of the data", format!("{known:?}"), format!("{name:?}"))
-            };
-            known.iter().position(|other| other == name).ok_or_else(unknown)
-        };
-        let numbers: Vec<usize> = names.iter().map(number).collect::<Result<_>>()?;
-        TypedEdges::new(edges, edges.triples().map(|[_, kind, _]| numbers[kind]), known.len())
-    }
-
-    /// The network in evaluation mode, with its learned embeddings in the order of `names`.
-    fn for_nodes(&self, names: &Names) -> Result<Self> {
-        let (mut network, known) = (self.valid(), &self.config.preparation.node_names);
-        network.others = self.others.iter().map(|other| other.for_nodes(names)).collect::<Result<_>>()?;
-        if let Some(embeddings) = network.embeddings.as_mut().filter(|_| !known.is_empty() && known != names) {
-            let rows: HashMap<_, usize> = known.iter().map(canonical_id).zip(0..).collect();
-            let exact: HashMap<&str, usize> = known.iter().zip(0..).collect();
-            let chosen = Vec::from_iter(names.iter().map(|name| exact.get(name).or_else(|| rows.get(name)).copied()));
-            // A few new nodes are told from their neighbours. With many, it is another graph.
-            let new = Vec::from_iter(names.iter().zip(&chosen).filter(|(_, row)| row.is_none()).map(|(name, _)| name));
-            if 2 * new.len() > names.len() {
-                let expected =
-                    "for most nodes one of the training graph, since the model has embeddings and no features";
-                return Err(Error::unsuited("a node", format!("{:?}", new[0]), expected));
-            }
-            let table = embeddings.val();
-            let mean = ops::column_sums(table.clone())? / known.len() as f64;
-            let table =
-                rows_of(&Tensor::cat(vec![table, mean], 0), chosen.into_iter().map(|row| row.unwrap_or(known.len())))?;
-            *embeddings = Param::initialized(embeddings.id, table);
-        }
-        Ok(network)
-    }
-
     fn on_all(&self, input: &ModelInput, wanted: Wanted) -> Result<Tensor<2>> {
         match wanted {
             Wanted::Outputs => self.own_output(input),
@@ -121,36 +78,6 @@ impl Network {
             self.on_rows(depth, if are_counts { as_frequencies(x)? } else { x }.into(), input)
         };
         Ok(Tensor::cat((0..rows).step_by(length).map(batch).collect::<Result<_>>()?, 0))
-    }
-
-    /// Refuses edges that are not as in training.
-    pub(crate) fn with_checked_weights(&self, mut input: ModelInput) -> Result<ModelInput> {
-        let preparation = &self.config.preparation;
-        if preparation.weighted && input.edge_weights.is_none() && input.graph.num_edges() > 0 {
-            return Err(Error::unsuited("the graph", "without edge weights", "weighted, as in training"));
-        }
-        input.edge_weights =
-            input.edge_weights.or_else(|| preparation.weighted.then(|| Tensor::zeros([0], &self.device())));
-        preparation.edges.check_weights(self.config.design.architecture, input.edge_weights.as_ref())?;
-        Ok(input)
-    }
-
-    fn with_edges_on_device(&self, mut input: ModelInput) -> Result<ModelInput> {
-        for values in [&mut input.edge_weights, &mut input.edge_directions] {
-            *values = values.take().map(|values| fetched(values.into(), &self.device())?.typed()).transpose()?;
-        }
-        Ok(input)
-    }
-
-    /// From what [`Local::input_of`] gives to what the network takes.
-    pub(crate) fn whole_input(&self, input: ModelInput) -> Result<ModelInput> {
-        let (mut input, device) = (self.with_edges_on_device(input)?, self.device());
-        input.features = fetched(input.features.into(), &device)?.typed()?;
-        input.sparse_features = input.sparse_features.map(|matrix| matrix.to_device(&device)).transpose()?;
-        if self.config.preparation.bag_of_words && input.sparse_features.is_none() {
-            input.features = as_frequencies(input.features)?;
-        }
-        Ok(input)
     }
 
     /// On one graph, whose dense word counts are yet to be divided by their sums.
@@ -189,36 +116,9 @@ impl Network {
         others.try_fold(own(self)?, |sum, other| Ok(own(other)?.to_device(&sum.device()) + sum))
     }
 
-    pub(crate) fn reads_types(&self) -> bool {
-        self.config.members().any(|member| member.reads_types())
-    }
-
-    /// The network and the input for `data`, which is [prepared](Self::prepared), and the labels that it knows there.
-    pub(crate) fn at_nodes(
-        &self,
-        data: &NodeDataset,
-        relations: &[String],
-    ) -> Result<(Self, ModelInput, Option<KnownLabels>)> {
-        let (network, mut input) = (self.for_nodes(&data.node_names)?, Local::input_of(data)?);
-        if self.reads_types() {
-            let edges = self.renumbered(input.typed_edges()?, relations)?;
-            input = input.with_typed_edges(edges);
-        }
-        let known = self.remembered.as_ref().map(|labels| labels.found_in(data, input.all_edges()?)).transpose()?;
-        Ok((network, input, known))
-    }
-
     fn on_nodes(&self, data: &NodeDataset, relations: &[String], wanted: Wanted) -> Result<Tensor<2>> {
         let (network, input, known) = self.at_nodes(data, relations)?;
         network.summed(wanted, |member| member.on_graph(input.clone(), known.as_ref(), wanted))
-    }
-
-    /// `data` with the edge types of training, on the network's device.
-    pub(crate) fn at_graphs(&self, mut data: GraphDataset) -> Result<GraphDataset> {
-        let relations = self.config.sizes.relations;
-        data.num_edge_types = data.num_edge_types.and(Some(relations)).filter(|_| self.reads_types() && relations > 1);
-        data.graphs = data.graphs.iter().map(|graph| graph.to_device(&self.device())).collect::<Result<_>>()?;
-        Ok(data)
     }
 
     fn on_graphs(&self, data: GraphDataset, wanted: Wanted) -> Result<Tensor<2>> {
@@ -239,26 +139,6 @@ impl Network {
         let all = Split::new((0..data.links.triples().len()).collect(), Vec::new(), Vec::new());
         let input = ModelInput::of_links(&data.clone().with_directed(self.config.preparation.directed), &all)?;
         self.for_nodes(&data.node_names)?.on_graph(input, None, wanted)
-    }
-
-    /// `data` as the training data was prepared.
-    pub(crate) fn prepared(&self, data: &Dataset) -> Result<Dataset> {
-        let (purpose, preparation) = (self.config.sizes.purpose, &self.config.preparation);
-        let data = if purpose == Purpose::Links { data.clone().into_links()? } else { data.clone() };
-        let data = match if !preparation.directed && data.is_directed() { data.undirected()? } else { data } {
-            // Directions would be copied out of a mapped file.
-            Dataset::Nodes(data) if !self.designs().any(Design::reads_degrees) => {
-                Dataset::Nodes(data.without_directions())
-            }
-            other => other,
-        };
-        match (purpose, data.encoded(&preparation.encoding)?) {
-            (Purpose::Nodes(_), data @ Dataset::Nodes(_))
-            | (Purpose::Graphs(_), data @ Dataset::Graphs(_))
-            | (Purpose::Links, data) => Ok(data),
-            (Purpose::Graphs(_), _) => Err(Error::unsuited("the data", "one graph", "many graphs, as in training")),
-            _ => Err(Error::unsuited("the data", "for graphs or links", "for nodes, as in training")),
-        }
     }
 
     /// Returns the rows' ids, and the outputs with their width.

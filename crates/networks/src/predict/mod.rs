@@ -7,6 +7,7 @@ mod held_out;
 mod inference;
 mod mistakes;
 mod predictions;
+mod preparing;
 mod reasons;
 
 pub use embeddings::Embeddings;
