@@ -118,3 +118,25 @@ fn a_network_is_explained_with_the_labels_and_embeddings_that_it_predicts_with()
         assert_refused(network.explain(&data, "90", &quick()), &["id", "90"]);
     }
 }
+
+/// Each game's sum of the field `hours` over those who play it.
+#[derive(Module, Debug)]
+struct Hours {}
+
+impl Model for Hours {
+    fn forward(&self, input: &ModelInput) -> embergraph::Result<Tensor<2>> {
+        let plays = input.graph.relation("plays")?;
+        ops::aggregate_edges(&plays, Reduce::Sum, plays.edata().get::<2>("hours")?)
+    }
+}
+
+#[test]
+fn a_model_keeps_its_relations_and_their_fields_as_edges_go() {
+    let builder = Graph::builder().nodes("user", 3).nodes("game", 2).edges(("user", "knows", "user"), [0], [1]);
+    let mut graph = builder.edges(("user", "plays", "game"), [0, 1, 2], [0, 1, 1]).build().unwrap();
+    graph.edata_of_mut("plays").unwrap().set("hours", table(3, [7.0, 2.0, 5.0])).unwrap();
+    let config = quick().with_kind(TargetKind::Values);
+    let why = explain(&Hours {}, &ModelInput::new(graph, table(2, [])), Subject::Node(1), &config).unwrap();
+    let edges = Vec::from_iter(why.edges.iter().map(|(ends, it)| (*ends, it.gradient)));
+    assert_eq!(edges, [([2, 4], 5.0), ([1, 4], 2.0), ([0, 1], 0.0)]);
+}

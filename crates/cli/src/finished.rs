@@ -51,14 +51,17 @@ impl Finished {
 /// From the scores of the model, of its `rival` and of the features `alone`. A gain within `margin` may be chance.
 pub fn gain_in_words(metric: Metric, [own, usual]: [f64; 2], alone: Option<f64>, margin: f64, rival: &str) -> String {
     let (name, over) = (label(metric), |other: f64| if metric.is_error() { other - own } else { own - other });
-    let beyond = format!("a gain of {:.3} over always giving {rival} ({usual:.3})", over(usual));
+    let against = |whom: &str, other: f64| match over(other) {
+        loss @ ..0.0 => format!("a loss of {:.3} against {whom} ({other:.3})", -loss),
+        gain => format!("a gain of {gain:.3} over {whom} ({other:.3})"),
+    };
+    let beyond = against(&format!("always giving {rival}"), usual);
     match alone {
         None => format!("no network ran on features alone; the test {name} of {own:.3} is {beyond}"),
         Some(alone) => {
             let verdict =
                 if over(alone) > margin { "the graph helps" } else { "the graph adds nothing that the test can show" };
-            let gain = format!("a gain of {:.3} over the features alone ({alone:.3})", over(alone));
-            format!("{verdict}: the test {name} of {own:.3} is {gain}, and {beyond}")
+            format!("{verdict}: the test {name} of {own:.3} is {}, and {beyond}", against("the features alone", alone))
         }
     }
 }

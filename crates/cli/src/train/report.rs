@@ -23,6 +23,8 @@ pub struct Report {
     /// The last run's.
     intervals: BTreeMap<Metric, [f64; 2]>,
     was_race: bool,
+    /// Whether no two runs have tested the same row.
+    are_folds: bool,
     /// The first run's leading metric and baseline, and the best verdict on any run.
     judged: Option<(Metric, Baseline, Option<Verdict>)>,
     milliseconds: Vec<f64>,
@@ -48,6 +50,10 @@ fn gather(all: &mut BTreeMap<Metric, Vec<f64>>, metrics: &Metrics) {
 }
 
 impl Report {
+    pub fn new(are_folds: bool) -> Self {
+        Self { are_folds, ..Self::default() }
+    }
+
     /// Returns the run's lines of text.
     pub fn add_run(&mut self, Finished { trained, history, race }: &Finished) -> String {
         let (seed, epochs) = (trained.model.seed(), &history.epochs);
@@ -99,7 +105,8 @@ impl Report {
         let [own, usual, alone] =
             [&self.tests, &self.baselines, &self.alone].map(|all| all.get(metric).map(|it| mean(it)));
         let [low, high] = self.intervals.get(metric)?;
-        Some(gain_in_words(*metric, [own?, usual?], alone, (high - low) / 2.0, rival(baseline)))
+        let samples = if self.are_folds { self.runs.len() as f64 } else { 1.0 };
+        Some(gain_in_words(*metric, [own?, usual?], alone, (high - low) / 2.0 / samples.sqrt(), rival(baseline)))
     }
 
     /// Each test metric with its mean and its deviation, the leading one first.

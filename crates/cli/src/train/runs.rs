@@ -48,7 +48,8 @@ impl Arguments {
         reports: bool,
         train: impl Fn(u64, Progress) -> embergraph::Result<Finished>,
     ) -> Outcome {
-        let (mut report, mut gathered, json) = (Report::default(), Gathered::default(), self.computing.running.json);
+        let (mut report, mut gathered, json) =
+            (Report::new(self.folds.is_some()), Gathered::default(), self.computing.running.json);
         let (mut object, mut advice) = (json!({}), Vec::new());
         for run in 1..=self.num_runs() {
             let prefix = format!("{} {run}/{}", if self.folds.is_some() { "fold" } else { "run" }, self.num_runs());
