@@ -26,7 +26,7 @@ fn a_race_says_how_to_repeat_it_and_how_to_train_its_winner() {
     );
     let text = project.text(&quick(""));
     assert!(
-        ["it chose", "over the features alone", "always giving the commonest class", "(95%: "]
+        ["it chose", "the features alone (", "always giving the commonest class", "(95%: "]
             .iter()
             .all(|words| text.contains(words)),
         "{text}"
