@@ -10,7 +10,7 @@ use embergraph::{
 
 use crate::{
     planted::{by_sign, communities, marked_pairs, nodes_in, unrelated},
-    support::assert_refused,
+    support::{assert_refused, assert_within, cpu, devices},
 };
 
 /// The usual first three, and two more.
@@ -149,4 +149,22 @@ fn a_bad_candidate_ends_the_race_only_if_it_is_the_first_or_the_last() {
     auto.candidates[1].training.seed = 1;
     assert_refused(auto.train(&data, |_, _| {}), &["seed"]);
     assert_refused(Auto::new(&data.into_links().unwrap()), &["auto", "links"]);
+}
+
+#[test]
+fn each_device_trains_on_sparse_features_and_extra_inputs_as_the_processor_does() {
+    let mut nodes = nodes_in(&communities(30, 6)).clone();
+    nodes.sparse_features = Some(SparseMatrix::identity(30, &Device::flex()).unwrap());
+    let data = Dataset::Nodes(nodes);
+    let outcome = |device: Device| {
+        let mut auto = short(&data, 2).with_each(|recipe| recipe.with_dropout(0.0).with_layers(1).with_device(&device));
+        auto.candidates.truncate(3);
+        auto.candidates[0].training.consistency = 1.0;
+        let race = raced(&auto, &data);
+        let losses = race.entrants.iter().flat_map(|it| &it.epochs).flat_map(|it| [it.train_loss, it.val_loss]);
+        let predictions = race.trained.model.predict(&data).unwrap();
+        [losses.collect(), (0..30).flat_map(|row| predictions.row(row).unwrap()).map(f64::from).collect()]
+    };
+    let expected = outcome(cpu());
+    devices().for_each(|device| assert_within(1e-3, &outcome(device.clone()), &expected, device));
 }

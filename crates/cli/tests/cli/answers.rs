@@ -36,7 +36,9 @@ fn what_is_plainly_there_is_learned() {
         ("negative_weights", "signed.csv --weight weight", "accuracy", 0.93),
         ("rare_class", "unrelated.csv", "macro_f1", 0.72),
     ] {
-        let report = trained_in("nodes", &format!("--nodes {nodes}.csv --edges {edges}"));
+        // A whole race takes a minute in this build, and only the rare class has a close one.
+        let time = if nodes == "rare_class" { "" } else { " --time 2s" };
+        let report = trained_in("nodes", &format!("--nodes {nodes}.csv --edges {edges}{time}"));
         let score = report[format!("test_{metric}_mean")].as_f64().unwrap();
         assert!(score >= least && report["metric"] == metric, "{nodes}: {score}");
     }

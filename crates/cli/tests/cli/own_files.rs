@@ -242,7 +242,8 @@ fn facebook_s_pages_are_classified_and_predicted_alike() {
         fs::copy(published(&format!("tables/facebook/facebook_{name}")), project.0.path().join(name)).unwrap();
     }
     let files = "--edges edges.csv --nodes target.csv --features features.json";
-    let trained = project.json(&format!("train {files} --id id --label page_type --ignore facebook_id --save model"));
+    let trained =
+        project.json(&format!("train {files} --id id --label page_type --ignore facebook_id --time 8s --save model"));
     assert!(trained["test_accuracy_mean"].as_f64().unwrap() >= 0.93, "{}", trained["test_accuracy_mean"]);
     let predicted = project.json(&format!("predict --model-file model {files} --out a.csv"));
     assert_eq!((&predicted["test_accuracy"], &predicted["rows"]), (&trained["test_accuracy_mean"], &json!(22_470)));

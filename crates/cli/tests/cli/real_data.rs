@@ -88,7 +88,9 @@ fn a_test_index_saved_by_another_editor_reads_the_same() {
 fn wgpu_trains_on_cora_like_the_cpu() {
     let cora = planetoid("cora");
     let on_both = |extra: &[&str]| {
-        ["cpu", "wgpu"].map(|device| report(&[&["--data", cora.to_str().unwrap(), "--device", device], extra].concat()))
+        ["cpu", "wgpu"].map(|device| {
+            report(&[&["--data", cora.to_str().unwrap(), "--model", "gcn", "--device", device], extra].concat())
+        })
     };
     let [expected, found] =
         on_both(&["--dropout", "0", "--epochs", "30"]).map(|report| report["runs"][0]["train_loss"].clone());
