@@ -2,13 +2,13 @@
 
 pub use embergraph_networks::{
     Architecture, Auto, Design, EarlierRun, Embeddings, Entrant, ExtraInput, Fate, HeldOutPredictions, Mistake,
-    Network, Precision, Predictions, Race, Reasons, Recipe, Tally, check_full_batch, holds_parts, save_splits,
-    staging_folder, write_parts,
+    Network, Precision, Predictions, Race, Reasons, Recipe, check_full_batch, holds_parts, save_splits, staging_folder,
+    write_parts,
 };
 #[cfg(feature = "mpi")]
 pub use embergraph_networks::{Part, Ranks};
 pub use embergraph_train::{
     Baseline, Epoch, Event, ExplainConfig, Explanation, FusedAdam, Importance, Metric, Metrics, Model, ModelInput,
-    Negatives, Step, Subject, TrainConfig, Trained, Verdict, explain, filtered_rank, roc_auc, train_graphs,
+    Negatives, Step, Subject, Tally, TrainConfig, Trained, Verdict, explain, filtered_rank, roc_auc, train_graphs,
     train_links, train_nodes,
 };

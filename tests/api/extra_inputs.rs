@@ -86,7 +86,7 @@ fn labels_are_used_on_their_own_graph_alone() {
     let data = communities(150, 2);
     let (trained, noise) = (train(Architecture::Sage, &data, ExtraInput::Labels), Random::new(7).tensor([150, 3]));
     assert!(trained.test.get(Metric::Accuracy) > Some(0.9));
-    let found = |data: &Dataset| trained.model.known_labels_in(data).unwrap();
+    let found = |data: &Dataset| trained.model.predict(data).unwrap().num_known_labels();
     let unlabelled = changed(&data, |nodes| nodes.targets = Targets::classes([None; 150]));
     assert_eq!(probabilities(&trained.model, &unlabelled), probabilities(&trained.model, &data));
     let later = changed(&data, |nodes| {

@@ -72,7 +72,7 @@ pub fn predict(arguments: &Arguments) -> Outcome {
     let rows = predictions.num_rows();
     let (mut object, mut lines) =
         (json!({"rows": rows}), vec![format!("wrote {rows} predictions to {:?}", arguments.out)]);
-    match [network.known_labels_in(&data)?, network.num_known_labels()] {
+    match [predictions.num_known_labels(), network.num_known_labels()] {
         [_, 0] => {}
         [0, _] => {
             object["warnings"] = json!([WITHOUT_LABELS]);

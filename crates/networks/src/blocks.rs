@@ -76,12 +76,12 @@ impl Blocks {
     }
 
     /// The rows for the first block, from features or embeddings. `extras` is what the other inputs add.
-    pub fn encoded(&self, x: Option<NodeInput>, extras: Option<Tensor<2>>) -> Result<Option<Tensor<2>>> {
+    pub fn encoded(&self, x: Option<NodeInput>, extras: Option<Tensor<2>>) -> Result<Tensor<2>> {
         let own =
             self.features.as_ref().zip(x).map(|(linear, x)| linear.forward_input(self.dropouts[0].forward_input(x)?));
-        let own = own.map(|own| own.map(|own| if self.are_frequencies { own * FREQUENCY_GAIN } else { own }));
-        let sum = own.transpose()?.into_iter().chain(extras).reduce(|own, extras| extras.cast(own.dtype()) + own);
-        sum.map(|sum| self.dropouts[1].forward(sum)).transpose()
+        let own = own.transpose()?.map(|own| if self.are_frequencies { own * FREQUENCY_GAIN } else { own });
+        let sum = own.into_iter().chain(extras).reduce(|own, extras| extras.cast(own.dtype()) + own);
+        self.dropouts[1].forward(sum.expect("there are features, extras or embeddings"))
     }
 
     /// The features that [`Self::encoded`] takes of a whole graph, and its extras.
@@ -99,7 +99,8 @@ impl Blocks {
         let degrees = self.degrees.as_ref().map(|linear| {
             linear.forward(preparation.edges.degrees(LayerEdges::All(input), values, &input.features)?)
         });
-        let labels = self.labels.as_ref().zip(Some(config.encoder_widths()[2])).map(|(linear, width)| {
+        let labels = self.labels.as_ref().map(|linear| {
+            let [.., width] = config.encoder_widths();
             let none = || Tensor::zeros([input.features.dims()[0], width], &input.features.device());
             linear.forward(cast(input.known_labels.clone().unwrap_or_else(none), x.dtype())?)
         });

@@ -2,6 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
+use embergraph_data::Dataset;
 use embergraph_error::{Error, Result};
 use embergraph_nn::Norm;
 use embergraph_train::TrainConfig;
@@ -110,5 +111,16 @@ impl fmt::Display for Design {
             (self.training.as_ref().is_some_and(|training| training.consistency > 0.0), "a consistency loss"),
         ];
         parts.into_iter().filter(|(is_there, _)| *is_there).try_for_each(|(_, words)| write!(f, ", {words}"))
+    }
+}
+
+/// `data` without the directions of its edges, unless one of `designs` reads them. They would be copied out of a mapped
+/// file.
+pub(crate) fn part_read_by<'d>(designs: impl IntoIterator<Item = &'d Design>, data: Dataset) -> Dataset {
+    match data {
+        Dataset::Nodes(data) if !designs.into_iter().any(Design::reads_degrees) => {
+            Dataset::Nodes(data.without_directions())
+        }
+        other => other,
     }
 }

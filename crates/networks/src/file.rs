@@ -38,12 +38,13 @@ impl Network {
         if config.others.len() >= MOST_MEMBERS || !config.others.is_empty() && config.sizes.purpose == Purpose::Links {
             return Err(reader.error(format!("it claims {} more networks", config.others.len())));
         }
-        config.members().try_for_each(|member| member.check()).map_err(|cause| reader.error(cause))?;
-        let parameters: usize = config.members().map(|member| member.least_parameters()).sum();
+        let members = Vec::from_iter(config.members());
+        members.iter().try_for_each(NetworkConfig::check).map_err(|cause| reader.error(cause))?;
+        let parameters: usize = members.iter().map(NetworkConfig::least_parameters).sum();
         if parameters > reader.num_bytes() {
             return Err(reader.error(format!("it claims {parameters} parameters")));
         }
-        let labels = config.members().map(|member| member.encoder_widths()[2]).find(|&width| width > 0);
+        let labels = members.iter().map(|member| member.encoder_widths()[2]).find(|&width| width > 0);
         let remembered = labels.map(|width| Remembered::read(&reader, width)).transpose()?.map(Arc::new);
         config.preparation.node_names = reader.names("ids")?;
         let NetworkConfig { sizes, preparation, .. } = &config;

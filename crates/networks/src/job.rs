@@ -12,6 +12,7 @@ use crate::{
     Architecture, ExtraInput, Network, Recipe,
     bins::Bins,
     config::{NetworkConfig, Preparation, Purpose, Sizes},
+    design::part_read_by,
     edge_stats::EdgeStats,
     memory::check_full_batch,
     remembered::Remembered,
@@ -28,7 +29,7 @@ pub(crate) struct Job {
     pub data: Dataset,
     /// Those of the training rows. Links have none.
     pub known: Option<Targets>,
-    pub preparation: Preparation,
+    preparation: Preparation,
     sizes: Sizes,
     device: Device,
     seed: u64,
@@ -105,21 +106,17 @@ impl Job {
         let (given, encoding) =
             if has_first_rules { given.as_in_version_1(seed)? } else { (given.clone(), given.encoding(seed)) };
         let designs = Vec::from_iter(recipes.iter().map(Recipe::design));
-        let reads_degrees = designs.iter().any(|design| design.reads_degrees());
-        let data = match given.clone() {
-            // Directions would be copied out of a mapped file.
-            Dataset::Nodes(data) if !reads_degrees => Dataset::Nodes(data.without_directions()),
-            other => other,
-        };
-        let data = data.encoded(&encoding)?;
+        let data = part_read_by(&designs, given.clone()).encoded(&encoding)?;
         let (known, (sizes, device)) = (training_targets(&data, seed)?, sizes_of(&data)?);
-        let mut preparation = Preparation::of(&given, encoding, EdgeStats::default());
-        let counts_degrees = reads_degrees || designs.iter().any(|design| design.architecture == Architecture::Pna);
+        let (mut preparation, input) = (Preparation::of(&given, encoding, EdgeStats::default()), OnceCell::new());
+        let input = || kept(&input, || training_input(&data, seed));
+        let counts_degrees =
+            designs.iter().any(|design| design.reads_degrees() || design.architecture == Architecture::Pna);
         if counts_degrees || data.has_weights() {
-            preparation.edges = EdgeStats::of(&training_input(&data, seed)?, counts_degrees)?;
+            preparation.edges = EdgeStats::of(input()?, counts_degrees)?;
         }
         if designs.iter().any(|design| design.takes(ExtraInput::Bins)) {
-            preparation.bins = Bins::of(&training_input(&data, seed)?)?;
+            preparation.bins = Bins::of(input()?)?;
         }
         let device = recipes[0].device.clone().unwrap_or(device).without_autodiff();
         let (on_device, nodes, fingerprint) = Default::default();

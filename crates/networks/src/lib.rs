@@ -42,6 +42,6 @@ pub use network::Network;
 pub use parts::{Part, Ranks};
 pub use parts::{holds_parts, staging_folder, write_parts};
 pub use precision::Precision;
-pub use predict::{Embeddings, HeldOutPredictions, Mistake, Predictions, Reasons, Tally, save_splits};
+pub use predict::{Embeddings, HeldOutPredictions, Mistake, Predictions, Reasons, save_splits};
 pub use recipe::Recipe;
 pub use resume::EarlierRun;

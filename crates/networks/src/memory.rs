@@ -49,8 +49,8 @@ impl NetworkConfig {
 
     /// A low estimate of what a step on all nodes and `edges` edges adds to the data.
     pub fn full_batch_bytes(&self, edges: usize, is_sparse: bool) -> u64 {
-        let design = &self.design;
         use Architecture::*;
+        let design = &self.design;
         let [nodes, features, outputs, layers, hidden, heads, edges] = [
             self.sizes.nodes,
             self.sizes.features,
@@ -61,7 +61,7 @@ impl NetworkConfig {
             edges,
         ]
         .map(|size| size as f64);
-        // The tensors of the hidden width that are alive for each layer, as measured.
+        // The tensors of the hidden width that are alive for each layer: as measured, but estimates in blocks.
         let copies = match design.architecture {
             Gcn | Appnp | Mlp => 1.0,
             Sage => 1.5,
@@ -70,8 +70,8 @@ impl NetworkConfig {
             Gen | Pna | Gps => 8.0,
         };
         let copies = if design.has_blocks() { copies + 1.0 } else { copies };
-        let copied = if is_sparse && self.expands_features() { 2.0 * features } else { features.min(4.0 * hidden) };
         // Much wider features are mostly sparse, and then not copied.
+        let copied = if is_sparse && self.expands_features() { 2.0 * features } else { features.min(4.0 * hidden) };
         // The outputs are there as the last layer's terms, as logits and as their gradient.
         let per_node = copied + 3.0 * outputs + if design.layers > 1 { copies * hidden * layers } else { 0.0 };
         // Two indices of two words, a copy of the edges with loops, and for some layers values for each head.

@@ -171,11 +171,9 @@ impl Network {
         if let Some(blocks) = &self.blocks {
             let (features, extras) = blocks.inputs(input, &values, &self.config)?;
             let first = blocks.encoded(Some(features), x.or(extras))?;
-            around.initial = first.clone();
+            around.initial = Some(first.clone());
             let mut layers = 0..depth.min(self.config.design.layers);
-            let x = layers.try_fold(first.expect("there are features, extras or embeddings"), |x, layer| {
-                self.block(blocks, layer, &around, x)
-            })?;
+            let x = layers.try_fold(first, |x, layer| self.block(blocks, layer, &around, x))?;
             let x = if depth > self.config.design.layers { blocks.head(x)? } else { x };
             return self.after_layers(depth, x, input);
         }
@@ -274,9 +272,9 @@ impl Network {
                 let x = match layer {
                     0 if self.embeddings.is_some() => blocks.encoded(None, Some(x.dense()?))?,
                     0 => blocks.encoded(Some(x.into()), None)?,
-                    _ => Some(x.dense()?),
+                    _ => x.dense()?,
                 };
-                self.block(blocks, layer, &around, x.expect("there are features or embeddings"))?
+                self.block(blocks, layer, &around, x)?
             }
         };
         if layer + 1 < depth.min(self.config.design.layers) {

@@ -57,17 +57,40 @@ fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {
     (count > 0.0).then(|| sum / count)
 }
 
-/// How often a class or label is true, is predicted, and is both.
-#[derive(Clone, Copy, Default)]
-struct Tally {
-    actual: usize,
-    predicted: usize,
-    both: usize,
+/// How some rows' predictions of one class or label stand to the truth.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Tally {
+    /// The rows that have it.
+    pub actual: usize,
+    /// Those that are predicted to.
+    pub predicted: usize,
+    /// Those that are both.
+    pub right: usize,
+}
+
+impl Tally {
+    /// The share of the predicted rows that have it.
+    pub fn precision(&self) -> Option<f64> {
+        (self.predicted > 0).then(|| self.right as f64 / self.predicted as f64)
+    }
+
+    /// The share of the rows that have it that are found.
+    pub fn recall(&self) -> Option<f64> {
+        (self.actual > 0).then(|| self.right as f64 / self.actual as f64)
+    }
+
+    /// Counts one more row.
+    pub fn count(&mut self, is_actual: bool, is_predicted: bool) {
+        self.actual += usize::from(is_actual);
+        self.predicted += usize::from(is_predicted);
+        self.right += usize::from(is_actual && is_predicted);
+    }
 }
 
 fn macro_f1(tallies: &[Tally]) -> Option<f64> {
     let seen = tallies.iter().filter(|tally| tally.actual + tally.predicted > 0);
-    mean(seen.map(|tally| 2.0 * tally.both as f64 / (tally.actual + tally.predicted) as f64))
+    mean(seen.map(|tally| 2.0 * tally.right as f64 / (tally.actual + tally.predicted) as f64))
 }
 
 /// Refuses numbered rows of outputs with a NaN.
@@ -84,9 +107,9 @@ pub fn measure_classes(rows: impl Iterator<Item = [usize; 2]>, classes: usize) -
     for [predicted, class] in rows {
         tallies[class].actual += 1;
         tallies[predicted].predicted += 1;
-        tallies[class].both += usize::from(predicted == class);
+        tallies[class].right += usize::from(predicted == class);
     }
-    let (right, all) = tallies.iter().fold((0, 0), |(right, all), tally| (right + tally.both, all + tally.actual));
+    let (right, all) = tallies.iter().fold((0, 0), |(right, all), tally| (right + tally.right, all + tally.actual));
     Metrics::default()
         .with(Metric::Accuracy, (all > 0).then(|| right as f64 / all as f64))
         .with(Metric::MacroF1, macro_f1(&tallies))
@@ -149,7 +172,7 @@ impl Metrics {
         let tally = |label: usize| Tally {
             actual: column(label).filter(|cell| cell.1).count(),
             predicted: column(label).filter(|cell| cell.0 > 0.0).count(),
-            both: column(label).filter(|cell| cell.0 > 0.0 && cell.1).count(),
+            right: column(label).filter(|cell| cell.0 > 0.0 && cell.1).count(),
         };
         Self::default()
             .with(Metric::Accuracy, mean((0..labels).flat_map(column).map(|cell| f64::from((cell.0 > 0.0) == cell.1))))

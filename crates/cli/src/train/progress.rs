@@ -24,7 +24,6 @@ pub struct Progress {
     prints: bool,
     /// When it last told of a batch in a line, if it is to do that.
     told: Option<Instant>,
-    history: History,
 }
 
 impl Progress {
@@ -34,18 +33,12 @@ impl Progress {
         let style = ProgressStyle::with_template(&format!("{{prefix}} {{bar:30}} {counted} {{msg}}"))?;
         let bar = if is_shown { ProgressBar::no_length() } else { ProgressBar::hidden() };
         let told = (is_shown && is_sampled && bar.is_hidden()).then(Instant::now);
-        Ok(Self {
-            told,
-            bar: bar.with_style(style).with_prefix(prefix),
-            is_sampled,
-            prints: is_shown && prints,
-            history: History::default(),
-        })
+        Ok(Self { told, bar: bar.with_style(style).with_prefix(prefix), is_sampled, prints: is_shown && prints })
     }
 
     /// `who` is empty, or names a candidate.
-    fn hear(&mut self, who: &str, recipe: &Recipe, event: Event) {
-        let Self { bar, history, .. } = self;
+    fn hear(&mut self, who: &str, recipe: &Recipe, history: &mut History, event: Event) {
+        let bar = &self.bar;
         match event {
             Event::Step(step) => {
                 (history.steps, history.steps_per_epoch) = (history.steps + 1, step.count);
@@ -92,18 +85,18 @@ impl Progress {
         recipe: &Recipe,
         train: impl FnOnce(&mut dyn FnMut(Event)) -> embergraph::Result<Trained<Network>>,
     ) -> embergraph::Result<Finished> {
-        let trained = train(&mut |event| self.hear("", recipe, event));
+        let mut history = History::default();
+        let trained = train(&mut |event| self.hear("", recipe, &mut history, event));
         self.bar.finish_and_clear();
-        Ok(Finished { trained: trained?, history: self.history, race: None })
+        Ok(Finished { trained: trained?, history, race: None })
     }
 
     pub fn follow_race(mut self, auto: &Auto, data: &Dataset) -> embergraph::Result<Finished> {
         let mut histories = Vec::from_iter(auto.candidates.iter().map(|_| History::default()));
         let race = auto.train(data, |place, event| {
             let recipe = &auto.candidates[place];
-            std::mem::swap(&mut self.history, &mut histories[place]);
-            self.hear(&format!("candidate {}, {}, ", place + 1, recipe.architecture.name()), recipe, event);
-            std::mem::swap(&mut self.history, &mut histories[place]);
+            let who = format!("candidate {}, {}, ", place + 1, recipe.architecture.name());
+            self.hear(&who, recipe, &mut histories[place], event);
         });
         self.bar.finish_and_clear();
         let race = race?;

@@ -64,8 +64,9 @@ fn members_of<'r, 'j>(ranked: &'r [Runner<'j>], most: usize) -> Result<Vec<Membe
     let gap = |runner: &Runner| merit(&first.best).0 - merit(&runner.best).0;
     if let Some(alone) = ranked.iter().find(|runner| ignores_the_graph(runner) && gap(runner) <= noise) {
         let alone = vec![Member::of(alone)?];
-        if loss_of(&alone) <= loss + slight {
-            (loss, members) = (loss_of(&alone), alone);
+        let own = loss_of(&alone);
+        if own <= loss + slight {
+            (loss, members) = (own, alone);
         }
     }
     let leader = members[0].runner;

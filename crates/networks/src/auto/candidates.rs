@@ -1,6 +1,6 @@
 //! The recipes that race by default. They depend on the kind and the size of the data, and never on its name.
 
-use embergraph_data::{Dataset, NodeDataset, Stats, TargetKind};
+use embergraph_data::{Dataset, Encoding, NodeDataset, Stats, TargetKind};
 use embergraph_error::{Error, Result};
 use embergraph_nn::Norm;
 
@@ -24,12 +24,11 @@ pub(super) fn not_for_links() -> Error {
 }
 
 /// Bins, if some of a few features have many values.
-fn bins_for(data: &Dataset) -> Result<Option<ExtraInput>> {
-    let encoding = data.encoding(0);
+fn bins_for(data: &Dataset, encoding: &Encoding) -> Result<Option<ExtraInput>> {
     if encoding.width() > MOST_FEATURES || matches!(data, Dataset::Nodes(NodeDataset { bag_of_words: true, .. })) {
         return Ok(None);
     }
-    let input = training_input(&data.clone().encoded(&encoding)?, 0)?;
+    let input = training_input(&data.clone().encoded(encoding)?, 0)?;
     Ok(Bins::of(&input)?.cut_numbers().then_some(ExtraInput::Bins))
 }
 
@@ -38,7 +37,8 @@ fn norm_for_depth(data: &Dataset) -> Norm {
     if data.targets().is_some_and(|targets| targets.kind() == TargetKind::Values) { Norm::Layer } else { Norm::Batch }
 }
 
-fn for_nodes(data: &Dataset, nodes: &NodeDataset, bins: Option<ExtraInput>) -> Result<Vec<Recipe>> {
+fn for_nodes(data: &Dataset, nodes: &NodeDataset, encoding: &Encoding) -> Result<Vec<Recipe>> {
+    let bins = bins_for(data, encoding)?;
     let (named, rows) = (|architecture: Architecture| Recipe::new(architecture, data), nodes.split(0).train.len());
     let blocks = |architecture: Architecture, [layers, hidden]: [usize; 2], dropout: f64, inputs: &[ExtraInput]| {
         let is_there = |input: &ExtraInput| *input != Labels || nodes.targets.width() <= MOST_LABEL_INPUTS;
@@ -46,7 +46,7 @@ fn for_nodes(data: &Dataset, nodes: &NodeDataset, bins: Option<ExtraInput>) -> R
         let recipe = recipe.with_hidden(if rows < MANY_ROWS { hidden } else { 2 * hidden }).with_dropout(dropout);
         recipe.with_inputs(inputs.iter().copied().filter(is_there).chain(bins))
     };
-    let (has_types, has_features) = (nodes.graph.relations().len() > 1, data.encoding(0).width() > 0);
+    let (has_types, has_features) = (nodes.graph.relations().len() > 1, encoding.width() > 0);
     // It alone takes means over weights of any size and sign.
     let mean = if has_types || nodes.has_weights() { Dirsage } else { Sage };
     let sums_cancel = nodes.has_weights() && Stats::of(data)?.negative_weights > 0;
@@ -89,7 +89,8 @@ fn for_nodes(data: &Dataset, nodes: &NodeDataset, bins: Option<ExtraInput>) -> R
     Ok(all.into_iter().filter_map(|(suits, recipe)| suits.then_some(recipe)).collect())
 }
 
-fn for_graphs(data: &Dataset, bins: Option<ExtraInput>) -> Vec<Recipe> {
+fn for_graphs(data: &Dataset, encoding: &Encoding) -> Result<Vec<Recipe>> {
+    let bins = bins_for(data, encoding)?;
     let named = |architecture: Architecture| Recipe::new(architecture, data);
     let blocks = |architecture: Architecture, layers: usize, norm: Norm| {
         let recipe = named(architecture).with_residual(true).with_norm(norm).with_layers(layers);
@@ -105,17 +106,15 @@ fn for_graphs(data: &Dataset, bins: Option<ExtraInput>) -> Vec<Recipe> {
         blocks(Sage, 2, Norm::Layer),
     ];
     // With degrees for features, no network ignores the graph.
-    all.retain(|recipe| recipe.architecture != Mlp || !data.encoding(0).gives_degrees());
-    all
+    all.retain(|recipe| recipe.architecture != Mlp || !encoding.gives_degrees());
+    Ok(all)
 }
 
+/// The usual one comes first, and again in its own place.
 pub(super) fn for_data(data: &Dataset) -> Result<Vec<Recipe>> {
-    let mut all = match data {
-        Dataset::Nodes(nodes) => for_nodes(data, nodes, bins_for(data)?)?,
-        Dataset::Graphs(_) => for_graphs(data, bins_for(data)?),
-        _ => return Err(not_for_links()),
-    };
-    let usual = all.remove(0);
-    all.retain(|recipe| *recipe != usual);
-    Ok([vec![usual], all].concat())
+    match data {
+        Dataset::Nodes(nodes) => for_nodes(data, nodes, &data.encoding(0)),
+        Dataset::Graphs(_) => for_graphs(data, &data.encoding(0)),
+        _ => Err(not_for_links()),
+    }
 }

@@ -14,7 +14,7 @@ const PARAMETER: f64 = 3.0;
 const CALLS: f64 = 1e5;
 /// From this many values in a layer's rows on, they are not in the cache.
 const CACHED_VALUES: f64 = 4e6;
-/// The figures are those of one core of a Zen 5. Two cores of an older processor are about this much slower.
+/// The figures are fitted to one core of a Zen 5. This is an allowance for slower processors.
 const MARGIN: f64 = 1.25;
 
 /// What an epoch goes through.

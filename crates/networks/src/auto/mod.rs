@@ -65,7 +65,7 @@ pub struct Race {
 impl Auto {
     /// The candidates that suit the kind and the size of `data`, which has targets for nodes or graphs.
     pub fn new(data: &Dataset) -> Result<Self> {
-        Ok(Self { candidates: candidates::for_data(data)?, time: None })
+        Ok(Self { candidates: candidates::for_data(data)?, time: None }.with_each(std::convert::identity))
     }
 
     /// Sets [`Self::time`].

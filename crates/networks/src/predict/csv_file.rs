@@ -51,7 +51,7 @@ pub(crate) fn save_records(path: &Path, formats: &[&str], records: impl Iterator
 
 impl Rows<'_> {
     fn records(&self) -> impl Iterator<Item = Vec<String>> {
-        let record = |row: usize| [vec![as_text(self.ids.or_number(row))], (self.cells)(row)].concat();
+        let record = |row: usize| [as_text(self.ids.or_number(row))].into_iter().chain((self.cells)(row)).collect();
         std::iter::once([vec!["id".into()], self.header.clone()].concat()).chain((0..self.count).map(record))
     }
 

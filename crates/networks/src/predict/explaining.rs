@@ -6,11 +6,11 @@ use burn::module::{Module, Param};
 use embergraph_data::{Dataset, GraphDataset, Names, NodeDataset, canonical_id, folded};
 use embergraph_error::{Error, Result};
 use embergraph_train::{
-    ExplainConfig, Importance, KnownLabels, ModelInput, Subject, explain, feature_gains, nearest_nodes, rows_of,
+    ExplainConfig, Importance, ModelInput, Subject, explain, feature_gains, nearest_nodes, rows_of,
 };
 
 use super::Reasons;
-use crate::{Architecture, Network, Predictions, config::Purpose};
+use crate::{Architecture, Network, config::Purpose};
 
 /// The most nodes around one that is explained, and around the rows on which columns are ranked.
 const NODES_EXPLAINED: usize = 2000;
@@ -60,7 +60,7 @@ impl Network {
         hops.max().unwrap_or(0).saturating_add(1)
     }
 
-    /// With the embeddings of `nodes` alone, and its probabilities as [`Predictions`] has them.
+    /// With the embeddings of `nodes` alone, and its probabilities as [`Predictions`](crate::Predictions) has them.
     fn on_part(&self, nodes: &[usize]) -> Result<Self> {
         let mut network = self.valid();
         if let Some(table) = &mut network.embeddings {
@@ -74,24 +74,16 @@ impl Network {
     /// The network and its input for up to `most` nodes around `starts`, and those nodes, of which `starts` are the first.
     fn around(&self, data: &NodeDataset, starts: &[usize], most: usize) -> Result<(Self, ModelInput, Vec<usize>)> {
         let (network, input, known) = self.at_nodes(data, &Dataset::Nodes(data.clone()).relation_names())?;
-        let input = self.with_checked_weights(input)?;
+        let mut input = self.with_checked_weights(input)?;
+        if let Some(known) = known {
+            // As in a prediction, a training node gets the half of the labels that lacks its own.
+            let hidden = known.nodes.iter().position(|node| *node == starts[0]).map(|at| at % 2);
+            input.known_labels =
+                Some(known.table(input.features.dims()[0], |at| hidden != Some(at % 2), &self.device())?);
+        }
         let nodes =
             Vec::from_iter(nearest_nodes(input.all_edges()?, starts, self.reach(), most).into_iter().map(|it| it.0));
-        let mut part = self.whole_input(input.with_nodes(&nodes)?)?;
-        if let Some(KnownLabels { nodes: labelled, values, width }) = known {
-            // As in a prediction, a training node gets the half of the labels that lacks its own.
-            let hidden = labelled.iter().position(|node| *node == starts[0]).map(|at| at % 2);
-            let places: HashMap<usize, usize> = nodes.iter().copied().zip(0..).collect();
-            let mut near = KnownLabels { width, ..KnownLabels::default() };
-            for (at, node) in labelled.iter().enumerate().filter(|(at, _)| hidden != Some(at % 2)) {
-                if let Some(&place) = places.get(node) {
-                    near.nodes.push(place);
-                    near.values.extend(&values[at * width..][..width]);
-                }
-            }
-            part.known_labels = Some(near.table(nodes.len(), |_| true, &part.features.device())?);
-        }
-        Ok((network.on_part(&nodes)?, part, nodes))
+        Ok((network.on_part(&nodes)?, self.whole_input(input.with_nodes(&nodes)?)?, nodes))
     }
 
     fn among_graphs(&self, data: GraphDataset, ids: &[usize]) -> Result<(Self, ModelInput)> {
@@ -117,7 +109,7 @@ impl Network {
     /// [`explain`] for the node or graph of `data` that has `id`, in the data's own names. By default it explains the
     /// predicted class. The config's kind is the network's. For a node it looks at the 2,000 nearest.
     pub fn explain(&self, data: &Dataset, id: &str, config: &ExplainConfig) -> Result<Reasons> {
-        let (predictions, prepared): (Predictions, _) = (self.predict(data)?, self.prepared(data)?);
+        let (predictions, prepared) = self.predicted(data)?;
         let (row, kind) = (row_of(predictions.ids(), predictions.num_rows(), id)?, predictions.kind);
         let config =
             config.clone().with_kind(kind).with_output(config.output.or(predictions.class(row).map(|it| it.0)));

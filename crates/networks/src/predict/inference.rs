@@ -11,12 +11,7 @@ use embergraph_tensor::DynTensor;
 use embergraph_train::{KnownLabels, ModelInput, as_frequencies, first_highest, rows_of, to_host};
 
 use super::predictions::LISTED_CLASSES;
-use crate::{
-    Embeddings, ExtraInput, Network, Predictions,
-    config::{Purpose, Sizes},
-    memory,
-    sampled::Local,
-};
+use crate::{Embeddings, ExtraInput, Network, Predictions, config::Sizes, memory, sampled::Local};
 
 /// The graphs that go through the network at once.
 const BATCH_SIZE: usize = 256;
@@ -34,6 +29,14 @@ enum Wanted {
     /// Two columns: the likeliest class, and its probability.
     Likeliest,
     Embeddings,
+}
+
+struct Outputs {
+    ids: Names,
+    width: usize,
+    /// Row after row.
+    values: Vec<f32>,
+    known_labels: usize,
 }
 
 fn likeliest(logits: Tensor<2>) -> Result<Tensor<2>> {
@@ -116,9 +119,11 @@ impl Network {
         others.try_fold(own(self)?, |sum, other| Ok(own(other)?.to_device(&sum.device()) + sum))
     }
 
-    fn on_nodes(&self, data: &NodeDataset, relations: &[String], wanted: Wanted) -> Result<Tensor<2>> {
+    /// With the number of known labels that it used.
+    fn on_nodes(&self, data: &NodeDataset, relations: &[String], wanted: Wanted) -> Result<(Tensor<2>, usize)> {
         let (network, input, known) = self.at_nodes(data, relations)?;
-        network.summed(wanted, |member| member.on_graph(input.clone(), known.as_ref(), wanted))
+        let outputs = network.summed(wanted, |member| member.on_graph(input.clone(), known.as_ref(), wanted))?;
+        Ok((outputs, known.map_or(0, |known| known.nodes.len())))
     }
 
     fn on_graphs(&self, data: GraphDataset, wanted: Wanted) -> Result<Tensor<2>> {
@@ -141,14 +146,13 @@ impl Network {
         self.for_nodes(&data.node_names)?.on_graph(input, None, wanted)
     }
 
-    /// Returns the rows' ids, and the outputs with their width.
-    fn outputs(&self, data: &Dataset, wanted: Wanted) -> Result<(Names, usize, Vec<f32>)> {
-        let data = self.prepared(data)?;
+    /// `data` is [prepared](Self::prepared).
+    fn outputs(&self, data: &Dataset, wanted: Wanted) -> Result<Outputs> {
         let (names, relations) = (data.ids(), data.relation_names());
-        let outputs = match data {
-            Dataset::Nodes(data) => self.on_nodes(&data, &relations, wanted)?,
-            Dataset::Graphs(data) => self.on_graphs(data, wanted)?,
-            Dataset::Links(data) => self.on_links(data, &relations, wanted)?,
+        let (outputs, known_labels) = match data {
+            Dataset::Nodes(data) => self.on_nodes(data, &relations, wanted)?,
+            Dataset::Graphs(data) => (self.on_graphs(data.clone(), wanted)?, 0),
+            Dataset::Links(data) => (self.on_links(data.clone(), &relations, wanted)?, 0),
             _ => unreachable!("the crates are released together"),
         };
         let (width, values) = (outputs.dims()[1], to_host(outputs));
@@ -159,14 +163,19 @@ impl Network {
                 place: format!("for {:?}", names.or_number(at / width)),
                 advice: Some("are the features far beyond those of training?"),
             }),
-            None => Ok((names, width, values)),
+            None => Ok(Outputs { ids: names, width, values, known_labels }),
         }
     }
 
     /// A prediction for each node or graph of `data`, with or without a label. The data gets reverse edges
     /// and encoded columns as the training data did. A network for links has only [`Self::embed`].
     pub fn predict(&self, data: &Dataset) -> Result<Predictions> {
-        let (Purpose::Nodes(kind) | Purpose::Graphs(kind)) = self.config.sizes.purpose else {
+        self.predicted(data).map(|(predictions, _)| predictions)
+    }
+
+    /// [`Self::predict`], with the data as it was [prepared](Self::prepared).
+    pub(super) fn predicted(&self, data: &Dataset) -> Result<(Predictions, Dataset)> {
+        let Some(kind) = self.target_kind() else {
             return Err(Error::unsuited("the model", "for links", "for nodes or graphs to predict; embed takes it"));
         };
         let (preparation, Sizes { outputs: width, scale, .. }) = (&self.config.preparation, &self.config.sizes);
@@ -175,7 +184,9 @@ impl Network {
             || width <= LISTED_CLASSES
             || !self.others.is_empty()
             || rows.saturating_mul(width) <= PROBABILITIES_KEPT;
-        let (ids, _, outputs) = self.outputs(data, if keeps_all { Wanted::Outputs } else { Wanted::Likeliest })?;
+        let prepared = self.prepared(data)?;
+        let Outputs { ids, values: outputs, known_labels, .. } =
+            self.outputs(&prepared, if keeps_all { Wanted::Outputs } else { Wanted::Likeliest })?;
         let is_training_data = data.rows_fingerprint() == preparation.rows_crc32;
         let split = is_training_data.then(|| data.split(self.config.seed));
         let predictions = Predictions {
@@ -188,22 +199,15 @@ impl Network {
             class_names: self.class_names(),
             split,
             truth: None,
+            known_labels,
         };
-        Ok(predictions.with_truth(data.targets().expect("the network has run on it"), data.class_names()))
-    }
-
-    /// How many of its [known labels](Self::num_known_labels) it uses on `data`: those whose ids are there, or none if
-    /// their features and neighbours show that it is another graph. The labels in `data` are never read.
-    pub fn known_labels_in(&self, data: &Dataset) -> Result<usize> {
-        let Some(labels) = &self.remembered else { return Ok(0) };
-        let Dataset::Nodes(data) = self.prepared(data)? else { return Ok(0) };
-        Ok(labels.found_in(&data, Local::input_of(&data)?.all_edges()?)?.nodes.len())
+        Ok((predictions.with_truth(data.targets().expect("the network has run on it"), data.class_names()), prepared))
     }
 
     /// A vector for each node of `data`: what the last layer gets, or for links what the scorer gets.
     /// A network for graphs gives one for each graph.
     pub fn embed(&self, data: &Dataset) -> Result<Embeddings> {
-        let (ids, width, values) = self.outputs(data, Wanted::Embeddings)?;
+        let Outputs { ids, width, values, .. } = self.outputs(&self.prepared(data)?, Wanted::Embeddings)?;
         Ok(Embeddings { ids, width, values })
     }
 }

@@ -1,38 +1,9 @@
 //! Where predictions go wrong.
 
 use embergraph_data::TargetKind;
+use embergraph_train::Tally;
 
 use crate::Predictions;
-
-/// How some rows' predictions of one class or label stand to the truth.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Tally {
-    /// The rows that have it.
-    pub actual: usize,
-    /// Those that are predicted to.
-    pub predicted: usize,
-    /// Those that are both.
-    pub right: usize,
-}
-
-impl Tally {
-    /// The share of the predicted rows that have it.
-    pub fn precision(&self) -> Option<f64> {
-        (self.predicted > 0).then(|| self.right as f64 / self.predicted as f64)
-    }
-
-    /// The share of the rows that have it that are found.
-    pub fn recall(&self) -> Option<f64> {
-        (self.actual > 0).then(|| self.right as f64 / self.actual as f64)
-    }
-
-    fn add(&mut self, is_actual: bool, is_predicted: bool) {
-        self.actual += usize::from(is_actual);
-        self.predicted += usize::from(is_predicted);
-        self.right += usize::from(is_actual && is_predicted);
-    }
-}
 
 /// The output of a row that is furthest from the truth.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -65,10 +36,10 @@ impl Predictions {
     pub fn tallies(&self, rows: &[usize]) -> Vec<Tally> {
         let mut tallies = vec![Tally::default(); if self.kind == TargetKind::Values { 0 } else { self.width }];
         for &row in rows.iter().filter(|_| self.kind != TargetKind::Values) {
-            self.cells(row).for_each(|(label, (chance, has))| tallies[label].add(has == 1.0, chance > 0.5));
+            self.cells(row).for_each(|(label, (chance, has))| tallies[label].count(has == 1.0, chance > 0.5));
             if let Some((truth, (class, _))) = self.true_class(row).zip(self.class(row)) {
-                tallies[class].add(truth == class, true);
-                tallies.get_mut(truth).filter(|_| truth != class).into_iter().for_each(|it| it.add(true, false));
+                tallies[class].count(truth == class, true);
+                tallies.get_mut(truth).filter(|_| truth != class).into_iter().for_each(|it| it.count(true, false));
             }
         }
         tallies
@@ -86,7 +57,8 @@ impl Predictions {
         };
         let mut scored = Vec::from_iter(rows.iter().filter_map(scored));
         scored.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let mut tally = Tally { actual: scored.iter().filter(|it| it.1).count(), ..Tally::default() };
+        let mut tally = Tally::default();
+        tally.actual = scored.iter().filter(|it| it.1).count();
         let lowered = |tied: &[(f32, bool)]| {
             (tally.predicted, tally.right) =
                 (tally.predicted + tied.len(), tally.right + tied.iter().filter(|it| it.1).count());

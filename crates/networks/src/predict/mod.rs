@@ -12,6 +12,6 @@ mod reasons;
 
 pub use embeddings::Embeddings;
 pub use held_out::{HeldOutPredictions, save_splits};
-pub use mistakes::{Mistake, Tally};
+pub use mistakes::Mistake;
 pub use predictions::Predictions;
 pub use reasons::Reasons;

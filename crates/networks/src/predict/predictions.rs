@@ -34,6 +34,7 @@ pub struct Predictions {
     pub(crate) split: Option<Split>,
     /// In the model's numbering. Classes that it does not know come after its own.
     pub(crate) truth: Option<Targets>,
+    pub(crate) known_labels: usize,
 }
 
 impl Predictions {
@@ -103,6 +104,12 @@ impl Predictions {
             TargetKind::Labels => outputs.iter().map(|logit| 1.0 / (1.0 + (-logit).exp())).collect(),
             _ => outputs,
         })
+    }
+
+    /// How many of the network's [known labels](crate::Network::num_known_labels) it used: those whose ids are in the
+    /// data, or none if their features and neighbours show that it is another graph. The data's labels are never inputs.
+    pub fn num_known_labels(&self) -> usize {
+        self.known_labels
     }
 
     /// The split that the network was trained with, if these are the rows and labels it was trained on.

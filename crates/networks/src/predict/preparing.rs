@@ -13,7 +13,7 @@ use embergraph_kernels::ops;
 use embergraph_sampling::fetched;
 use embergraph_train::{KnownLabels, ModelInput, as_frequencies, rows_of};
 
-use crate::{Design, Network, config::Purpose, sampled::Local};
+use crate::{Network, config::Purpose, design::part_read_by, sampled::Local};
 
 impl Network {
     /// The same edges with the numbers that their relations had in training.
@@ -114,14 +114,8 @@ impl Network {
     pub(super) fn prepared(&self, data: &Dataset) -> Result<Dataset> {
         let (purpose, preparation) = (self.config.sizes.purpose, &self.config.preparation);
         let data = if purpose == Purpose::Links { data.clone().into_links()? } else { data.clone() };
-        let data = match if !preparation.directed && data.is_directed() { data.undirected()? } else { data } {
-            // Directions would be copied out of a mapped file.
-            Dataset::Nodes(data) if !self.designs().any(Design::reads_degrees) => {
-                Dataset::Nodes(data.without_directions())
-            }
-            other => other,
-        };
-        match (purpose, data.encoded(&preparation.encoding)?) {
+        let data = if !preparation.directed && data.is_directed() { data.undirected()? } else { data };
+        match (purpose, part_read_by(self.designs(), data).encoded(&preparation.encoding)?) {
             (Purpose::Nodes(_), data @ Dataset::Nodes(_))
             | (Purpose::Graphs(_), data @ Dataset::Graphs(_))
             | (Purpose::Links, data) => Ok(data),
