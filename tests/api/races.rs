@@ -136,6 +136,16 @@ fn a_race_on_samples_keeps_one_network() {
 }
 
 #[test]
+fn a_race_on_samples_leaves_out_the_losses_that_need_the_whole_graph() {
+    let data = Dataset::Nodes(NodeDataset::karate_club(&Device::flex()));
+    let all = Auto::new(&data).unwrap();
+    assert!(all.candidates.iter().any(|recipe| recipe.training.consistency > 0.0));
+    let briefly = |recipe: Recipe| recipe.clone().with_hidden(8).with_training(recipe.training.with_epochs(1));
+    let race = raced(&all.with_fanouts([2, 2]).with_each(briefly), &data);
+    assert!(race.entrants.iter().all(|entrant| entrant.epochs.len() == 1));
+}
+
+#[test]
 fn a_bad_candidate_ends_the_race_only_if_it_is_the_first_or_the_last() {
     let data = communities(60, 5);
     let diverging = |recipe: Recipe| recipe.clone().with_training(recipe.training.with_learning_rate(1e30));

@@ -96,7 +96,7 @@ impl Auto {
     #[must_use]
     pub fn with_fanouts(mut self, fanouts: impl IntoIterator<Item = usize>) -> Self {
         let fanouts = Vec::from_iter(fanouts);
-        self.candidates.retain(|recipe| recipe.architecture.takes_samples());
+        self.candidates.retain(|recipe| recipe.architecture.takes_samples() && recipe.training.consistency == 0.0);
         self.with_each(|recipe| recipe.with_inputs([]).with_fanouts(fanouts.clone()))
     }
 
