@@ -103,7 +103,7 @@ fn dict_of(tensors: &[(&str, &[usize], &[f32])]) -> StateDict {
 
 #[test]
 fn a_copy_of_a_model_has_statistics_of_its_own() {
-    let model = MlpConfig::new(vec![2, 3, 2]).with_batch_norm(true).init(&cpu());
+    let model = MlpConfig::new(vec![2, 3, 2]).with_batch_norm(true).with_seed(Some(0)).init(&cpu());
     let (x, outputs) =
         (Random::new(0).tensor([8, 2]), |x: &Tensor<2>| values(model.valid().forward(x.clone()).unwrap()));
     let before = outputs(&x);
