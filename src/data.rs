@@ -1,8 +1,9 @@
 //! Datasets and the readers of their files.
 
 pub use embergraph_data::{
-    Columns, Dataset, Encoding, FeatureOrder, GraphDataset, GraphFile, LinkDataset, MarketField, MarketLayout,
-    MatrixMarket, NodeDataset, OutputGuard, Split, Stats, Symmetry, Tables, TargetKind, Targets, read_matrix,
+    Columns, Dataset, EdgeDataset, Encoding, FeatureOrder, GraphDataset, GraphFile, LinkDataset, MarketField,
+    MarketLayout, MatrixMarket, NodeDataset, OutputGuard, Question, Split, Stats, Symmetry, Tables, TargetKind,
+    Targets, read_matrix,
 };
 #[cfg(feature = "download")]
 pub use embergraph_data::{Download, Progress};

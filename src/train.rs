@@ -1,14 +1,14 @@
 //! Training any [`Model`] on nodes, graphs or links, and the ready-made [`Network`] that a [`Recipe`] or [`Auto`] trains.
 
 pub use embergraph_networks::{
-    Architecture, Auto, Design, EarlierRun, Embeddings, Entrant, ExtraInput, Fate, HeldOutPredictions, Mistake,
-    Network, Precision, Predictions, Race, Reasons, Recipe, check_full_batch, holds_parts, save_splits, staging_folder,
-    write_parts,
+    Architecture, Auto, Design, EarlierRun, Embeddings, Entrant, ExtraInput, Fate, HeldOutPredictions, LinkAnswers,
+    Mistake, Network, Precision, Predictions, Race, Reasons, Recipe, ScorerKind, check_full_batch, holds_parts,
+    save_splits, staging_folder, write_parts,
 };
 #[cfg(feature = "mpi")]
 pub use embergraph_networks::{Part, Ranks};
 pub use embergraph_train::{
-    Baseline, Epoch, Event, ExplainConfig, Explanation, FusedAdam, Importance, Metric, Metrics, Model, ModelInput,
-    Negatives, Step, Subject, Tally, TrainConfig, Trained, Verdict, explain, filtered_rank, roc_auc, train_graphs,
-    train_links, train_nodes,
+    Baseline, Epoch, Event, ExplainConfig, Explanation, FusedAdam, Importance, LinkSearch, Metric, Metrics, Model,
+    ModelInput, Negatives, ScoredLink, Step, Subject, Tally, TrainConfig, Trained, Verdict, explain, filtered_rank,
+    roc_auc, train_graphs, train_links, train_nodes,
 };

@@ -10,16 +10,17 @@ pub const NORMS: [(&str, Norm); 3] = [("none", Norm::None), ("layer", Norm::Laye
 
 /// Under the names of the flags, with `_` for `-`.
 pub fn design_json(design: &Design) -> Map<String, Value> {
-    let Design { architecture, hidden, layers, heads, dropout, residual, norm, inputs, fanouts, .. } = design;
+    let Design { architecture, hidden, layers, heads, dropout, residual, norm, inputs, fanouts, scorer, .. } = design;
     let fanout = |&count: &usize| if count == usize::MAX { json!("all") } else { json!(count) };
     let own = json!({
         "model": architecture, "hidden": hidden, "layers": layers, "heads": heads, "dropout": dropout, "residual": residual,
-        "norm": norm, "inputs": inputs, "fanout": fanouts.as_ref().map(|counts| Value::from_iter(counts.iter().map(fanout))),
+        "norm": norm, "inputs": inputs, "scorer": scorer, "fanout": fanouts.as_ref().map(|counts| Value::from_iter(counts.iter().map(fanout))),
     });
     let training = design.training.as_ref().map(|it| {
         json!({
             "epochs": it.epochs, "patience": it.patience, "lr": it.learning_rate, "weight_decay": it.weight_decay,
             "batch_size": it.batch_size, "metric": it.metric, "negatives": it.negatives, "consistency": it.consistency,
+            "n3": scorer.map(|_| it.n3).or(Some(it.n3).filter(|&weight| weight > 0.0)),
         })
     });
     let factor = design.factor.map(|factor| json!({"factor": factor}));
@@ -53,7 +54,7 @@ pub fn flags_of(design: &Design) -> String {
         Value::Bool(is_on) => Some(format!("--{}{key}", if *is_on { "" } else { "no-" })),
         value => Some(format!("--{} {}", key.replace('_', "-"), plain(value))),
     };
-    let keys = "model layers hidden residual norm inputs dropout lr weight_decay consistency epochs patience metric fanout batch_size";
+    let keys = "model scorer layers hidden residual norm inputs dropout lr weight_decay consistency n3 epochs patience metric fanout batch_size";
     Vec::from_iter(keys.split(' ').filter_map(flag)).join(" ")
 }
 

@@ -84,7 +84,7 @@ fn as_text(headline: &str, reasons: &Reasons) -> String {
 pub fn run(arguments: &Arguments) -> Outcome {
     let Arguments { model_file, node, graph, class, out, report, source, computing, .. } = arguments;
     let (mut guard, file) =
-        (source.guard_beside_model(model_file)?, out.as_ref().filter(|path| path.as_os_str() != "-"));
+        (source.guard_beside_model(&[model_file])?, out.as_ref().filter(|path| path.as_os_str() != "-"));
     file.iter().try_for_each(|path| guard.claim(path, Reasons::FORMATS))?;
     report.iter().try_for_each(|path| guard.claim(path, page::FORMATS))?;
     let network = Network::load(model_file, &computing.start()?)?;

@@ -13,13 +13,16 @@ Examples:
   embergraph train --data cora --model gat --runs 10
   embergraph train --edges edges.csv --nodes nodes.csv --label plan --save plan.model
   embergraph train --data cora --time 30s --folds 5 --save-predictions held-out.csv
+  embergraph train --edges ratings.csv --src userId --dst movieId --bipartite --save movies.model
+  embergraph train --edges payments.csv --edge-label fraud --time-column date --save fraud.model
   embergraph train --data large.graph --model sage --fanout 15,10,5 --checkpoint run --resume";
 
 pub const PREDICT: &str = "\
 Columns that are not named here are read as they were in training.
 
-Example:
-  embergraph predict --model-file plan.model --edges edges.csv --nodes nodes.csv --out predictions.csv";
+Examples:
+  embergraph predict --model-file plan.model --edges edges.csv --nodes nodes.csv --out predictions.csv
+  embergraph predict --model-file movies.model --edges ratings.csv --top 10 --for users.txt --out next.csv";
 
 pub const EMBED: &str = "\
 Columns that are not named here are read as they were in training.

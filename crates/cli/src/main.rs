@@ -7,6 +7,7 @@ mod finished;
 mod flags;
 mod help;
 mod info;
+mod links;
 mod output;
 mod page;
 mod partition;
@@ -36,12 +37,12 @@ struct Cli {
 #[derive(Subcommand)]
 #[allow(clippy::large_enum_variant, reason = "a process has one")]
 enum Command {
-    /// Train a network on nodes, links or whole graphs.
+    /// Train a network on nodes, edges, links or whole graphs.
     #[command(after_help = help::TRAIN)]
     Train(train::Arguments),
-    /// Write a saved model's prediction for each node or graph.
+    /// Write a saved model's prediction for each node, edge or graph, or the links that it proposes.
     #[command(after_help = help::PREDICT)]
-    Predict(predict::Arguments),
+    Predict(predict::Predicting),
     /// Write a saved model's embedding of each node or graph.
     #[command(after_help = help::EMBED)]
     Embed(predict::Arguments),

@@ -60,7 +60,7 @@ pub fn run(Arguments { parts, out, directed, seed, stored, source, running }: &A
     source.guard(&[]).claim_folder(out)?;
     remove_on_signal(staging_folder(out)?)?;
     running.start()?;
-    let data = source.map(None)?;
+    let data = source.map_with(|tables| tables.with_edge_columns(false))?;
     let data = match if *directed || !data.is_directed() { data } else { data.undirected()? } {
         Dataset::Nodes(data) if data.targets.width() > 0 => data,
         _ => Err("only one graph with labels for its nodes can be partitioned")?,

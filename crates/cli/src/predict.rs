@@ -10,6 +10,7 @@ use serde_json::json;
 
 use crate::{
     flags::Computing,
+    links::Asking,
     output::{Outcome, print, tell, to_standard_output},
     source::Source,
     text::{label, rival, warning_line},
@@ -17,6 +18,8 @@ use crate::{
 
 const WITHOUT_LABELS: &str = "this is not the graph of its training, so the model predicts without that graph's labels \
                               and may score lower than in its test; for other graphs, train with --inputs degrees";
+const WITHOUT_EDGES: &str = "the edges of its training are not here, so the model predicts without their labels and may \
+                             score lower than in its test; put the new edges below the old ones";
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -32,15 +35,23 @@ pub struct Arguments {
     computing: Computing,
 }
 
+#[derive(clap::Args)]
+pub struct Predicting {
+    #[command(flatten)]
+    common: Arguments,
+    #[command(flatten)]
+    asking: Asking,
+}
+
 impl Arguments {
     /// The file to write, or none for standard output.
     fn file(&self) -> Option<&Path> {
         Some(self.out.as_path()).filter(|path| path.as_os_str() != "-")
     }
 
-    /// `beside` is a second file that is written.
-    fn open(&self, formats: &[&str], beside: Option<PathBuf>) -> Outcome<(Network, Dataset)> {
-        let mut guard = self.source.guard_beside_model(&self.model_file)?;
+    /// `beside` is a second file that is written, and `asked` one more that is read.
+    fn open(&self, formats: &[&str], beside: Option<PathBuf>, asked: Option<&PathBuf>) -> Outcome<(Network, Dataset)> {
+        let mut guard = self.source.guard_beside_model(&Vec::from_iter(asked.into_iter().chain([&self.model_file])))?;
         self.file().into_iter().chain(beside.as_deref()).try_for_each(|path| guard.claim(path, formats))?;
         let device = self.computing.start()?;
         let network = Network::load(&self.model_file, &device)?;
@@ -62,8 +73,20 @@ fn figures(metrics: &Metrics) -> String {
     Vec::from_iter(metrics.iter().map(|(metric, value)| format!("{} {value:.3}", label(metric)))).join(", ")
 }
 
-pub fn predict(arguments: &Arguments) -> Outcome {
-    let (network, data) = arguments.open(Predictions::FORMATS, None)?;
+pub fn predict(Predicting { common: arguments, asking }: &Predicting) -> Outcome {
+    let (network, data) = arguments.open(Predictions::FORMATS, None, asking.file())?;
+    if network.scorer().is_some() {
+        let (object, what) = asking.answer(network, data, arguments.file())?;
+        let is_json = arguments.computing.running.json;
+        return arguments.report(if is_json {
+            object.to_string()
+        } else {
+            format!("wrote {what} to {:?}", arguments.out)
+        });
+    }
+    if let Some(flag) = asking.flag() {
+        Err(format!("{flag} needs a model for links, but this one is for {}s", network.task()))?;
+    }
     let predictions = network.predict(&data)?;
     match arguments.file() {
         Some(path) => predictions.save(path)?,
@@ -75,11 +98,13 @@ pub fn predict(arguments: &Arguments) -> Outcome {
     match [predictions.num_known_labels(), network.num_known_labels()] {
         [_, 0] => {}
         [0, _] => {
-            object["warnings"] = json!([WITHOUT_LABELS]);
-            lines.push(warning_line(WITHOUT_LABELS));
+            let warning = if network.task() == "edge" { WITHOUT_EDGES } else { WITHOUT_LABELS };
+            object["warnings"] = json!([warning]);
+            lines.push(warning_line(warning));
         }
         [found, all] => {
-            lines.push(format!("used the labels of {found} of its {all} training nodes, and never a node's own"))
+            let task = network.task();
+            lines.push(format!("used the labels of {found} of its {all} training {task}s, and never the {task}'s own"))
         }
     }
     let test = predictions.split().map(|split| ("test_", "test rows", predictions.metrics(split.test.iter().copied())));
@@ -95,7 +120,7 @@ pub fn predict(arguments: &Arguments) -> Outcome {
 }
 
 pub fn embed(arguments: &Arguments) -> Outcome {
-    let (network, data) = arguments.open(Embeddings::FORMATS, Embeddings::ids_path(&arguments.out))?;
+    let (network, data) = arguments.open(Embeddings::FORMATS, Embeddings::ids_path(&arguments.out), None)?;
     let embeddings = network.embed(&data)?;
     match arguments.file() {
         Some(path) => embeddings.save(path)?,

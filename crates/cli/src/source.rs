@@ -38,27 +38,42 @@ struct TableFlags {
     /// A table with a row for each node; its other columns become features
     #[arg(long, value_name = "FILE")]
     nodes: Option<PathBuf>,
+    /// A table of features for the sources alone, such as the users
+    #[arg(long, value_name = "FILE")]
+    src_nodes: Option<PathBuf>,
+    /// A table of features for the destinations alone, such as the items
+    #[arg(long, value_name = "FILE")]
+    dst_nodes: Option<PathBuf>,
     /// The nodes' column of ids [default: its name and the edges' ends tell]
     #[arg(long, value_name = "COLUMN")]
     id: Option<String>,
     /// The nodes' column to predict [default: label]
     #[arg(long, value_name = "COLUMN")]
     label: Option<String>,
+    /// The edges' column to predict; their other columns become features
+    #[arg(long, value_name = "COLUMN")]
+    edge_label: Option<String>,
     /// Take labels that are whole numbers for values to predict, not for classes
     #[arg(long)]
     regression: bool,
-    /// Node columns to leave out
+    /// Columns to leave out
     #[arg(long, value_name = "COLUMN,...", value_delimiter = ',', num_args = 1..)]
     ignore: Vec<String>,
-    /// Node columns that are categories, or a label that is classes, even if they hold numbers
+    /// Columns that are categories, or a label that is classes, even if they hold numbers
     #[arg(long, value_name = "COLUMN,...", value_delimiter = ',', num_args = 1..)]
     categorical: Vec<String>,
     /// The nodes' column of types
     #[arg(long, value_name = "COLUMN")]
     node_type: Option<String>,
-    /// A column of train, val and test: the nodes', or for links the edges'
+    /// A column of train, val and test: the nodes', or for links and edge labels the edges'
     #[arg(long, value_name = "COLUMN")]
     split: Option<String>,
+    /// Split the edges by this column of dates or numbers: the latest tenth is the test, and the tenth before it validates
+    #[arg(long, value_name = "COLUMN")]
+    time_column: Option<String>,
+    /// A table like that of the edges, with those to test on
+    #[arg(long, value_name = "FILE")]
+    test_edges: Option<PathBuf>,
     /// More features: .npy, SciPy's .npz, or JSON from each id to a list of feature numbers
     #[arg(long, value_name = "FILE")]
     features: Option<PathBuf>,
@@ -106,6 +121,11 @@ impl TableFlags {
         let mut tables = Tables::new(edges).with_sparse_features(true).with_regression(self.regression);
         tables = tables.with_ignored(&self.ignore).with_categorical(&self.categorical);
         tables = with(tables, &self.nodes, Tables::with_nodes);
+        tables = with(tables, &self.src_nodes, Tables::with_src_nodes);
+        tables = with(tables, &self.dst_nodes, Tables::with_dst_nodes);
+        tables = with(tables, &self.edge_label, Tables::with_edge_label);
+        tables = with(tables, &self.time_column, Tables::with_time_column);
+        tables = with(tables, &self.test_edges, Tables::with_test_edges);
         tables = with(tables, &self.id, Tables::with_id);
         tables = with(tables, &self.label, Tables::with_label);
         tables = with(tables, &self.node_type, Tables::with_node_type);
@@ -161,13 +181,19 @@ pub fn located(path: &Path) -> Result<PathBuf, Box<dyn Error>> {
 
 impl Source {
     /// [`Self::guard`] for a command that runs a saved model, and so needs data.
-    pub fn guard_beside_model(&self, model: &PathBuf) -> Result<OutputGuard, &'static str> {
+    pub fn guard_beside_model(&self, others: &[&PathBuf]) -> Result<OutputGuard, &'static str> {
         let is_given = self.data.is_some() || self.tables.edges.is_some();
-        is_given.then(|| self.guard(&[model])).ok_or("the model needs its graph; name it with --data or --edges")
+        is_given.then(|| self.guard(others)).ok_or("the model needs its graph; name it with --data or --edges")
     }
 
-    pub fn names_a_split(&self) -> bool {
-        self.tables.split.is_some()
+    /// One that was given.
+    pub fn flag_for_a_split(&self) -> Option<&'static str> {
+        self.tables.split.as_ref().map(|_| "--split").or(self.flag_that_splits_edges())
+    }
+
+    pub fn flag_that_splits_edges(&self) -> Option<&'static str> {
+        let TableFlags { time_column, test_edges, .. } = &self.tables;
+        time_column.as_ref().map(|_| "--time-column").or(test_edges.as_ref().map(|_| "--test-edges"))
     }
 
     pub fn names_a_label(&self) -> bool {
@@ -176,7 +202,8 @@ impl Source {
 
     /// One that protects the data, and `others` that the command reads.
     pub fn guard(&self, others: &[&PathBuf]) -> OutputGuard {
-        let files = [&self.data, &self.tables.edges, &self.tables.nodes, &self.tables.features];
+        let TableFlags { edges, nodes, src_nodes, dst_nodes, test_edges, features, .. } = &self.tables;
+        let files = [&self.data, edges, nodes, src_nodes, dst_nodes, test_edges, features];
         OutputGuard::new(files.into_iter().flatten().chain(others.iter().copied()))
     }
 

@@ -15,12 +15,16 @@ pub struct Summary {
     pub features: usize,
     /// The kind and width of the targets. Links have none.
     targets: Option<(TargetKind, usize)>,
+    edge_features: usize,
+    labels_edges: bool,
 }
 
 impl Summary {
     pub fn of(data: &Dataset) -> embergraph::Result<Self> {
         let of_targets = |targets: &Targets| Some((targets.kind(), targets.width()));
-        let width = data.encoding(0).width();
+        let encoding = data.encoding(0);
+        let (width, edge_features, labels_edges) =
+            (encoding.width(), encoding.edge_width(), matches!(data, Dataset::Edges(_)));
         Ok(match data {
             Dataset::Nodes(data) => Self {
                 nodes: data.graph.num_nodes(),
@@ -29,6 +33,18 @@ impl Summary {
                 relations: data.graph.relations().len(),
                 features: width,
                 targets: of_targets(&data.targets),
+                edge_features: edge_features.max(data.num_edge_features()),
+                labels_edges,
+            },
+            Dataset::Edges(data) => Self {
+                nodes: data.graph.num_nodes(),
+                edges: data.graph.num_edges(),
+                graphs: 1,
+                relations: 1,
+                features: width,
+                targets: of_targets(&data.targets),
+                edge_features: edge_features.max(data.edge_features.dims()[1]),
+                labels_edges,
             },
             Dataset::Graphs(data) => Self {
                 nodes: data.graphs.iter().map(Graph::num_nodes).sum(),
@@ -37,26 +53,38 @@ impl Summary {
                 relations: data.num_edge_types.unwrap_or(1),
                 features: data.graphs[0].ndata().get::<2>(GraphDataset::FEATURES)?.dims()[1],
                 targets: of_targets(&data.targets),
+                edge_features: 0,
+                labels_edges,
             },
             Dataset::Links(data) => {
                 let ([nodes, _], edges) = (data.features.dims(), data.links.triples().len());
-                Self { nodes, edges, graphs: 1, relations: data.links.num_types(), features: width, targets: None }
+                Self {
+                    nodes,
+                    edges,
+                    graphs: 1,
+                    relations: data.links.num_types(),
+                    features: width,
+                    targets: None,
+                    edge_features: 0,
+                    labels_edges,
+                }
             }
             _ => unreachable!("the crates are released together"),
         })
     }
 
     pub fn counts(&self) -> Vec<(&'static str, usize)> {
-        let Self { nodes, edges, graphs, relations, features, targets } = *self;
+        let Self { nodes, edges, graphs, relations, features, targets, edge_features, .. } = *self;
         let classes = targets.filter(|(kind, _)| *kind != TargetKind::Values).map_or(0, |(_, width)| width);
-        vec![
+        let always = [
             ("nodes", nodes),
             ("edges", edges),
             ("graphs", graphs),
             ("relations", relations),
             ("features", features),
             ("classes", classes),
-        ]
+        ];
+        always.into_iter().chain((edge_features > 0).then_some(("edge_features", edge_features))).collect()
     }
 }
 
@@ -70,12 +98,16 @@ impl fmt::Display for Summary {
             write!(f, "{} relations, ", self.relations)?;
         }
         write!(f, "{} features, ", self.features)?;
+        if self.edge_features > 0 {
+            write!(f, "{} features of edges, ", self.edge_features)?;
+        }
         match self.targets {
             Some((_, 0)) => f.write_str("no labels"),
             Some((TargetKind::Class, width)) => write!(f, "{width} classes"),
             Some((TargetKind::Labels, width)) => write!(f, "{width} labels"),
             Some((_, width)) => write!(f, "regression of width {width}"),
             None => f.write_str("link prediction"),
-        }
+        }?;
+        f.write_str(if self.labels_edges { " for the edges" } else { "" })
     }
 }

@@ -41,6 +41,8 @@ pub fn label(metric: Metric) -> String {
         Metric::AveragePrecision => "average precision".into(),
         Metric::Mrr => "MRR".into(),
         Metric::HitsAt(k) => format!("Hits@{k}"),
+        Metric::RecallAt(k) => format!("recall@{k}"),
+        Metric::NdcgAt(k) => format!("NDCG@{k}"),
         other => other.to_string(),
     }
 }
@@ -51,9 +53,10 @@ pub fn warning_line(warning: &str) -> String {
 
 /// Whom the model is held against.
 pub fn rival(baseline: &Baseline) -> &'static str {
-    match [Metric::Mae, Metric::Accuracy].map(|metric| baseline.metrics.get(metric)) {
-        [Some(_), _] => "the median",
-        [_, Some(_)] => "the commonest class",
+    match [Metric::Mae, Metric::Accuracy, Metric::RecallAt(20)].map(|metric| baseline.metrics.get(metric)) {
+        [Some(_), ..] => "the median",
+        [_, Some(_), _] => "the commonest class",
+        [.., Some(_)] => "the most popular",
         _ => "chance",
     }
 }

@@ -11,16 +11,20 @@ mod guard;
 mod matrix;
 mod open;
 mod published;
+mod questions;
 mod rows;
 mod stored;
 
 pub use columns::{Columns, Encoding, Metric, Split, Squash, TargetKind, Targets};
-pub use dataset::{Dataset, GraphDataset, LinkDataset, LinkLists, NodeDataset, Stats};
+pub use dataset::{
+    Dataset, EdgeDataset, EndNames, GivenNegatives, GraphDataset, LinkDataset, LinkLists, NodeDataset, Stats,
+};
 pub use embergraph_store::Names;
 pub use graph::{FeatureOrder, Tables};
 pub use guard::OutputGuard;
 pub use matrix::{MarketField, MarketLayout, MatrixMarket, Symmetry, read_matrix};
 #[cfg(feature = "download")]
 pub use published::{Download, Progress};
+pub use questions::Question;
 pub use rows::spelling::{canonical_id, folded};
 pub use stored::{FirstTables, FirstVersion, GraphFile, add_targets, read_targets};

@@ -20,9 +20,10 @@ impl Network {
         self.config.seed
     }
 
-    /// What it predicts for: `node`, `graph` or `link`.
+    /// What it predicts for: `node`, `edge`, `graph` or `link`.
     pub fn task(&self) -> &'static str {
         match self.config.sizes.purpose {
+            Purpose::Nodes(_) if self.config.preparation.labels_edges => "edge",
             Purpose::Nodes(_) => "node",
             Purpose::Graphs(_) => "graph",
             Purpose::Links => "link",
@@ -43,7 +44,7 @@ impl Network {
 
     /// Those of the training data.
     pub fn relation_names(&self) -> &[String] {
-        &self.config.preparation.relation_names
+        if self.config.preparation.labels_edges { &[] } else { &self.config.preparation.relation_names }
     }
 
     /// The width of the encoded features that it takes.

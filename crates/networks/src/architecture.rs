@@ -44,6 +44,10 @@ pub enum Architecture {
     Rgat,
     /// GPS: GIN, and attention between all nodes of a graph.
     Gps,
+    /// For links, LightGCN: a learned vector for each node and a linear map of its features, spread over the links.
+    Lightgcn,
+    /// For links, the same with no layers. A step updates only the vectors that it reads.
+    Embedding,
 }
 
 const FEW_LABELS: usize = 500;
@@ -92,6 +96,8 @@ impl Architecture {
         Self::Film,
         Self::Rgat,
         Self::Gps,
+        Self::Lightgcn,
+        Self::Embedding,
     ];
 
     /// What `--model` and `parse` take.
@@ -114,11 +120,14 @@ impl Architecture {
             "film",
             "rgat",
             "gps",
+            "lightgcn",
+            "embedding",
         ][self as usize]
     }
 
-    /// The usual one where there is no [race](crate::Auto): GIN for graphs, and `Dirsage` for nodes, unless their labels are so few that spreading them matters most. Then,
-    /// and for links, GCN, or R-GCN for several relations.
+    /// The usual stack of layers where there is no [race](crate::Auto): GIN for graphs, and `Dirsage` for edges and nodes,
+    /// unless those have so few labels that spreading them matters most. Then, and for links, GCN, or R-GCN for several
+    /// relations. For links, [`Self::for_links`] does better.
     pub fn default_for(data: &Dataset) -> Self {
         match data {
             Dataset::Graphs(_) => Self::Gin,
@@ -131,7 +140,7 @@ impl Architecture {
                     false => Self::Dirsage,
                 }
             }
-            _ => Self::Gcn,
+            _ => Self::Dirsage,
         }
     }
 
@@ -139,9 +148,14 @@ impl Architecture {
         if count > 1 { Self::Rgcn } else { Self::Gcn }
     }
 
-    /// Whether it can be trained with fan-outs. The others reach further than one hop in a layer.
+    /// Whether it can be trained with fan-outs. The others reach further than one hop in a layer, or have no layers.
     pub fn takes_samples(self) -> bool {
-        !matches!(self, Self::Appnp | Self::Gcn2 | Self::Fagcn | Self::Gps)
+        !matches!(self, Self::Appnp | Self::Gcn2 | Self::Fagcn | Self::Gps | Self::Embedding)
+    }
+
+    /// Whether it is one of the two for links alone, whose layers have no weights.
+    pub fn is_linear(self) -> bool {
+        matches!(self, Self::Lightgcn | Self::Embedding)
     }
 
     /// Whether its layers need an encoder before them and a head behind them.
@@ -151,7 +165,7 @@ impl Architecture {
 
     /// Whether it divides by sums of weights, which negative ones would cancel.
     pub(crate) fn normalizes(self) -> bool {
-        matches!(self, Self::Gcn | Self::Appnp | Self::Gcn2 | Self::Fagcn)
+        matches!(self, Self::Gcn | Self::Appnp | Self::Gcn2 | Self::Fagcn | Self::Lightgcn)
     }
 
     /// Whether it learns a weight for each edge, in which one that the data has is a feature.

@@ -84,6 +84,18 @@ impl Blocks {
         self.dropouts[1].forward(sum.expect("there are features, extras or embeddings"))
     }
 
+    /// What the `known` labels of that many rows add, if it takes any.
+    pub fn of_labels(
+        &self,
+        known: Option<Tensor<2>>,
+        (rows, device): (usize, &Device),
+        dtype: DType,
+        config: &NetworkConfig,
+    ) -> Option<Result<Tensor<2>>> {
+        let none = || Tensor::zeros([rows, config.encoder_widths()[2]], device);
+        self.labels.as_ref().map(|linear| linear.forward(cast(known.unwrap_or_else(none), dtype)?))
+    }
+
     /// The features that [`Self::encoded`] takes of a whole graph, and its extras.
     pub fn inputs(
         &self,
@@ -99,11 +111,12 @@ impl Blocks {
         let degrees = self.degrees.as_ref().map(|linear| {
             linear.forward(preparation.edges.degrees(LayerEdges::All(input), values, &input.features)?)
         });
-        let labels = self.labels.as_ref().map(|linear| {
-            let [.., width] = config.encoder_widths();
-            let none = || Tensor::zeros([input.features.dims()[0], width], &input.features.device());
-            linear.forward(cast(input.known_labels.clone().unwrap_or_else(none), x.dtype())?)
-        });
+        let labels = self.of_labels(
+            input.known_labels.clone(),
+            (input.features.dims()[0], &input.features.device()),
+            x.dtype(),
+            config,
+        );
         let extras = degrees.into_iter().chain(labels).collect::<Result<Vec<_>>>()?;
         Ok((x, extras.into_iter().reduce(|degrees, labels| degrees + labels)))
     }
@@ -111,7 +124,7 @@ impl Blocks {
     /// With `is_half` the layer computes in bf16. The sum along the residuals never does.
     pub fn block(&self, depth: usize, around: &Surroundings, x: Tensor<2>, is_half: bool) -> Result<Tensor<2>> {
         let (block, rows) = (&self.blocks[depth], if is_half { cast(x.clone(), DType::BF16)? } else { x.clone() });
-        block.after(widened(block.layer.forward(around, rows.into())?)?, &Inputs::new(&around.edges, x)?)
+        block.after(widened(block.layer.forward(depth, around, rows.into())?)?, &Inputs::new(&around.edges, x)?)
     }
 
     pub fn head(&self, x: Tensor<2>) -> Result<Tensor<2>> {

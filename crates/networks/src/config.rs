@@ -6,7 +6,7 @@ use embergraph_kernels::DropoutMask;
 use embergraph_train::{KnownLabels, check_rules};
 use serde::{Deserialize, Serialize};
 
-use crate::{Architecture, Design, ExtraInput, Precision, bins::Bins, edge_stats::EdgeStats, scale::Scale};
+use crate::{Architecture, Design, ExtraInput, Precision, ScorerKind, bins::Bins, edge_stats::EdgeStats, scale::Scale};
 
 /// The most parameters, which with their gradients and Adam's state take 16 GiB.
 const PARAMETER_LIMIT: usize = 1 << 30;
@@ -30,6 +30,8 @@ pub(crate) struct Sizes {
     pub nodes: usize,
     /// With none, and no degrees or labels, each of the nodes gets an embedding.
     pub features: usize,
+    #[serde(default)]
+    pub edge_features: usize,
     pub relations: usize,
     pub outputs: usize,
     /// The means and deviations of values that are predicted, after their squashes.
@@ -56,6 +58,17 @@ pub(crate) struct Preparation {
     pub metric: Option<Metric>,
     /// Tells the training data, and so its test rows, from other data.
     pub rows_crc32: u32,
+    /// Whether the nodes that it predicts for [stand for edges](embergraph_data::EdgeDataset::as_nodes).
+    #[serde(default)]
+    pub labels_edges: bool,
+    /// For links within one set.
+    #[serde(default)]
+    pub degree_weight: f32,
+    /// For links between two sets, the nodes of the second.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub destinations: Option<std::ops::Range<usize>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub node_types: Vec<(String, usize)>,
     /// Those of the nodes that have embeddings.
     #[serde(skip)]
     pub node_names: Names,
@@ -86,7 +99,12 @@ impl Preparation {
             Dataset::Links(data) => data.node_names.clone(),
             _ => Names::default(),
         };
+        let links = if let Dataset::Links(data) = data { Some(data) } else { None };
         Self {
+            labels_edges: matches!(data, Dataset::Edges(_)),
+            degree_weight: 0.0,
+            destinations: links.and_then(|data| data.two_sets()).map(|[_, destinations]| destinations),
+            node_types: links.map(|data| data.node_types.clone()).unwrap_or_default(),
             node_names: if encoding.width() == 0 { node_names } else { Names::default() },
             encoding,
             class_names: data.class_names().into(),
@@ -112,7 +130,22 @@ impl NetworkConfig {
     }
 
     pub fn reads_directions(&self) -> bool {
-        self.design.reads_degrees() && self.preparation.edges.has_directions
+        (self.design.reads_degrees() || self.edge_features() > 0) && self.preparation.edges.has_directions
+    }
+
+    /// The width of those that it reads. Where nodes stand for edges, they only repeat the types.
+    pub fn edge_features(&self) -> usize {
+        let are_idle =
+            self.design.architecture == Architecture::Mlp || self.preparation.labels_edges && self.reads_types();
+        if are_idle { 0 } else { self.sizes.edge_features }
+    }
+
+    pub fn scorer_kind(&self) -> ScorerKind {
+        self.design.scorer.unwrap_or(if self.preparation.relation_names.len() == 1 {
+            ScorerKind::Dot
+        } else {
+            ScorerKind::DistMult
+        })
     }
 
     pub fn pools(&self) -> bool {
@@ -120,7 +153,7 @@ impl NetworkConfig {
     }
 
     pub fn has_embeddings(&self) -> bool {
-        self.sizes.features == 0 && self.design.inputs.is_empty()
+        self.sizes.features == 0 && self.design.inputs.is_empty() && !self.design.architecture.is_linear()
     }
 
     pub fn has_few_features(&self) -> bool {
@@ -178,14 +211,21 @@ impl NetworkConfig {
                 _ if self.design.has_blocks() && [0, widths.len() - 1].contains(&at) => input * output,
                 Architecture::Gin => (input + output) * hidden,
                 Architecture::Fagcn => output,
+                Architecture::Lightgcn => 0,
                 _ if self.reads_types() => (input * output).saturating_mul(relations + 1),
                 _ => input * output,
             }
         };
-        let has_scorer = *purpose == Purpose::Links && self.preparation.relation_names.len() != 1;
-        let others = [(self.has_embeddings(), nodes), (pools, outputs), (has_scorer, relations)];
+        let has_scorer = *purpose == Purpose::Links && self.scorer_kind() != ScorerKind::Dot;
+        let is_linear = self.design.architecture.is_linear();
+        let others = [
+            (self.has_embeddings() || is_linear, nodes),
+            (is_linear, self.sizes.features as u128),
+            (pools, outputs),
+            (has_scorer, relations),
+        ];
         let others = others.into_iter().filter_map(|(is_there, rows)| is_there.then_some(rows * hidden));
-        let all = widths.iter().enumerate().map(of_layer).chain(others);
+        let all = widths.iter().enumerate().map(of_layer).chain(others).chain([16 * self.edge_features() as u128]);
         all.fold(0, u128::saturating_add).try_into().unwrap_or(usize::MAX)
     }
 
@@ -197,9 +237,28 @@ impl NetworkConfig {
         let has_bins = preparation.bins.fit_features(*features) && !preparation.bag_of_words;
         let (bins, labels) = (design.takes(ExtraInput::Bins), design.takes(ExtraInput::Labels));
         let drops_weights = design.architecture == Architecture::Film && preparation.weighted;
-        let lacks_halves = self.precision == Precision::Bf16 && design.architecture.keeps_width();
+        let lacks_halves =
+            self.precision == Precision::Bf16 && (design.architecture.keeps_width() || design.architecture.is_linear());
+        let (is_linear, is_table) = (design.architecture.is_linear(), design.architecture == Architecture::Embedding);
+        let scorer = design.scorer.map_or("", ScorerKind::name);
         check_rules(&[
-            ("layers", layers, "from 1 to 256", (1..=256).contains(layers)),
+            ("the model", &name, "another, except for links", !is_linear || *purpose == Purpose::Links),
+            ("the scorer", &scorer, "unset, except for links", scorer.is_empty() || *purpose == Purpose::Links),
+            ("the model", &name, "another with residuals, norms or inputs", !is_linear || !design.has_blocks()),
+            (
+                "the model",
+                &name,
+                "another with layers, fan-outs or weights, as it passes no messages",
+                !is_table || *layers == 0 && !preparation.weighted,
+            ),
+            (
+                "hidden",
+                hidden,
+                "even for complex numbers",
+                hidden.is_multiple_of(2) || !self.scorer_kind().is_complex(),
+            ),
+            ("hidden", hidden, "at least 2 for this model", !is_linear || *hidden > 1),
+            ("layers", layers, "from 1 to 256", is_table || (1..=256).contains(layers)),
             ("hidden", hidden, "from 1 to 8192", (1..=8192).contains(hidden)),
             ("heads", heads, "a divisor of hidden", hidden.is_multiple_of(*heads)),
             (
@@ -209,7 +268,12 @@ impl NetworkConfig {
                 !bins || has_bins,
             ),
             ("the model", &name, "another in bf16, since its layers would need their weights in that", !lacks_halves),
-            ("an input", &"labels", "another, except for nodes", !labels || matches!(purpose, Purpose::Nodes(_))),
+            (
+                "an input",
+                &"labels",
+                "another, except for nodes and edges",
+                !labels || matches!(purpose, Purpose::Nodes(_)),
+            ),
             ("the model", &name, "another for edges with weights, which it cannot read", !drops_weights),
         ])?;
         DropoutMask::new(*dropout, 0)?;

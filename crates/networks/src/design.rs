@@ -2,13 +2,13 @@
 
 use std::{fmt, str::FromStr};
 
-use embergraph_data::Dataset;
+use embergraph_data::{Dataset, NodeDataset};
 use embergraph_error::{Error, Result};
 use embergraph_nn::Norm;
 use embergraph_train::TrainConfig;
 use serde::{Deserialize, Serialize};
 
-use crate::Architecture;
+use crate::{Architecture, ScorerKind};
 
 /// What a network can get besides the features as they are.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -64,6 +64,8 @@ pub struct Design {
     pub inputs: Vec<ExtraInput>,
     #[serde(default)]
     pub fanouts: Option<Vec<usize>>,
+    #[serde(default)]
+    pub scorer: Option<ScorerKind>,
     /// Files of version 1 have none.
     #[serde(default)]
     pub training: Option<TrainConfig>,
@@ -88,7 +90,7 @@ impl Design {
 
     /// Whether each layer needs only the rows of the one before, and one hop.
     pub(crate) fn runs_by_layer(&self) -> bool {
-        self.architecture.takes_samples() && self.inputs.is_empty()
+        self.architecture.takes_samples() && self.inputs.iter().all(|&input| input == ExtraInput::Labels)
     }
 
     /// Whether it sees nothing but each row's own features.
@@ -100,7 +102,11 @@ impl Design {
 impl fmt::Display for Design {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let plural = if self.layers == 1 { "" } else { "s" };
-        write!(f, "{} with {} layer{plural} of width {}", self.architecture.name(), self.layers, self.hidden)?;
+        match self.architecture {
+            Architecture::Embedding => write!(f, "embeddings of width {}", self.hidden)?,
+            _ => write!(f, "{} with {} layer{plural} of width {}", self.architecture.name(), self.layers, self.hidden)?,
+        }
+        self.scorer.iter().try_for_each(|scorer| write!(f, ", scored by {}", scorer.name()))?;
         let parts = [
             (self.residual, "residuals"),
             (self.norm == Norm::Layer, "layer norms"),
@@ -114,11 +120,15 @@ impl fmt::Display for Design {
     }
 }
 
+fn has_edge_features(data: &NodeDataset) -> bool {
+    data.num_edge_features() > 0 || data.columns.have_edge_features()
+}
+
 /// `data` without the directions of its edges, unless one of `designs` reads them. They would be copied out of a mapped
 /// file.
 pub(crate) fn part_read_by<'d>(designs: impl IntoIterator<Item = &'d Design>, data: Dataset) -> Dataset {
     match data {
-        Dataset::Nodes(data) if !designs.into_iter().any(Design::reads_degrees) => {
+        Dataset::Nodes(data) if !has_edge_features(&data) && !designs.into_iter().any(Design::reads_degrees) => {
             Dataset::Nodes(data.without_directions())
         }
         other => other,

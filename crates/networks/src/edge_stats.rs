@@ -43,7 +43,11 @@ impl EdgeStats {
             stats.has_negative = Some(weights.iter().any(|&weight| weight < 0.0));
         }
         if with_degrees && input.graph.num_nodes() > 0 {
-            let values = EdgeValues { weights: input.edge_weights.clone(), directions: input.edge_directions.clone() };
+            let values = EdgeValues {
+                weights: input.edge_weights.clone(),
+                directions: input.edge_directions.clone(),
+                features: None,
+            };
             for degree in input.all_edges()?.degrees(Endpoint::Dst).map(|degree| degree.min(LISTED_DEGREES)) {
                 stats.histogram.resize(stats.histogram.len().max(degree + 1), 0);
                 stats.histogram[degree] += 1;

@@ -8,11 +8,12 @@ use embergraph_nn::{Extra, Focus, Inputs, Layer, NodeInput};
 use embergraph_sparse::SparseMatrix;
 use embergraph_train::{ModelInput, as_frequencies};
 
-/// A number for each edge, of the kinds that a network reads.
+/// What each edge has, of the kinds that a network reads.
 #[derive(Clone, Default)]
 pub(crate) struct EdgeValues {
     pub weights: Option<Tensor<1>>,
     pub directions: Option<Tensor<1>>,
+    pub features: Option<Tensor<2>>,
 }
 
 /// Sampled edges, with their types if the network reads those.
@@ -20,6 +21,8 @@ pub(crate) struct Hop {
     pub edges: BlockEdges,
     typed: Option<TypedEdges>,
     pub values: EdgeValues,
+    /// For the first layer, the known labels of its sources.
+    pub labels: Option<Tensor<2>>,
 }
 
 impl Hop {
@@ -29,11 +32,13 @@ impl Hop {
             typed: types.map(|(types, count)| TypedEdges::new(&edges, types, count)).transpose()?,
             edges,
             values,
+            labels: None,
         })
     }
 }
 
 /// The rows of a hop's sources.
+#[derive(Clone)]
 #[allow(clippy::large_enum_variant, reason = "one is passed at a time")]
 pub(crate) enum SourceRows {
     Dense(Tensor<2>),

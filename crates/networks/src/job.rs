@@ -3,7 +3,7 @@
 use std::{borrow::Cow, cell::OnceCell, sync::Arc};
 
 use burn::tensor::{Device, Tensor};
-use embergraph_data::{Dataset, FirstVersion, NodeDataset, Targets};
+use embergraph_data::{Dataset, Encoding, FirstVersion, NodeDataset, Targets};
 use embergraph_error::{Error, Result};
 use embergraph_sampling::fetched;
 use embergraph_train::{Checkpoint, GraphTask, KnownLabels, ModelInput, NodeTask, Supervised, check_rules};
@@ -14,6 +14,7 @@ use crate::{
     config::{NetworkConfig, Preparation, Purpose, Sizes},
     design::part_read_by,
     edge_stats::EdgeStats,
+    links::{degree_weight, degrees_of},
     memory::check_full_batch,
     remembered::Remembered,
     sampled::{Labelled, Local, Sampled},
@@ -33,7 +34,7 @@ pub(crate) struct Job {
     sizes: Sizes,
     device: Device,
     seed: u64,
-    has_first_rules: bool,
+    pub has_first_rules: bool,
     on_device: OnceCell<Dataset>,
     nodes: OnceCell<NodeTask>,
     fingerprint: OnceCell<u32>,
@@ -70,7 +71,19 @@ fn sizes_of(data: &Dataset) -> Result<(Sizes, Device)> {
         _ => (rows, 0),
     };
     let features = sparse + dense;
-    Ok((Sizes { purpose, nodes, features, relations, outputs, moments: None, scale: Scale::default() }, device))
+    let edge_features = if let Dataset::Nodes(data) = data { data.num_edge_features() } else { 0 };
+    Ok((
+        Sizes { purpose, nodes, features, edge_features, relations, outputs, moments: None, scale: Scale::default() },
+        device,
+    ))
+}
+
+/// `data` encoded, and with nodes that stand for its edges if those have the targets.
+pub(crate) fn encoded(data: Dataset, encoding: &Encoding, seed: u64) -> Result<Dataset> {
+    match data.encoded(encoding)? {
+        Dataset::Edges(data) => data.as_nodes(seed).map(Dataset::Nodes),
+        data => Ok(data),
+    }
 }
 
 /// What a network sees in training.
@@ -106,13 +119,21 @@ impl Job {
         let (given, encoding) =
             if has_first_rules { given.as_in_version_1(seed)? } else { (given.clone(), given.encoding(seed)) };
         let designs = Vec::from_iter(recipes.iter().map(Recipe::design));
-        let data = part_read_by(&designs, given.clone()).encoded(&encoding)?;
+        let data = encoded(part_read_by(&designs, given.clone()), &encoding, seed)?;
         let (known, (sizes, device)) = (training_targets(&data, seed)?, sizes_of(&data)?);
         let (mut preparation, input) = (Preparation::of(&given, encoding, EdgeStats::default()), OnceCell::new());
+        preparation.relation_names = data.relation_names();
         let input = || kept(&input, || training_input(&data, seed));
+        if matches!(data, Dataset::Links(_)) && designs.iter().any(|design| design.architecture.is_linear()) {
+            preparation.node_names = data.ids();
+            // Between two sets, the directions learn popularity as well.
+            if preparation.destinations.is_none() {
+                preparation.degree_weight = degree_weight(&degrees_of(input()?)?);
+            }
+        }
         let counts_degrees =
             designs.iter().any(|design| design.reads_degrees() || design.architecture == Architecture::Pna);
-        if counts_degrees || data.has_weights() {
+        if counts_degrees || data.has_weights() || sizes.edge_features > 0 {
             preparation.edges = EdgeStats::of(input()?, counts_degrees)?;
         }
         if designs.iter().any(|design| design.takes(ExtraInput::Bins)) {
@@ -182,6 +203,8 @@ impl Job {
             }
             (Dataset::Nodes(data), Some(fanouts)) => {
                 let source = Local::new(&Local::input_of(data)?, network, fanouts)?;
+                let source =
+                    self.known_labels(network).iter().fold(source, |source, known| source.with_labels(known, |_| true));
                 Box::new(Sampled::new(network, Box::new(source), Cow::Owned(Labelled::of(data, self.seed)?), &config)?)
             }
             (Dataset::Graphs(data), None) => Box::new(GraphTask::new(data, squashes, &config)?),
@@ -189,10 +212,15 @@ impl Job {
         })
     }
 
+    /// Those of the training rows, if `network` takes them.
+    fn known_labels(&self, network: &Network) -> Option<KnownLabels> {
+        let targets = self.known.as_ref().filter(|_| network.takes_labels())?;
+        Some(KnownLabels::new(self.data.split(self.seed).train, targets, &network.config.sizes.scale.squashes))
+    }
+
     /// Gives `network` the training labels, if it takes them.
     pub fn remember_labels(&self, network: &mut Network) -> Result<()> {
-        if let (Dataset::Nodes(data), Some(targets), true) = (&self.data, &self.known, network.takes_labels()) {
-            let known = KnownLabels::new(data.split(self.seed).train, targets, &network.config.sizes.scale.squashes);
+        if let (Dataset::Nodes(data), Some(known)) = (&self.data, self.known_labels(network)) {
             network.remembered = Some(Arc::new(Remembered::of(data, Local::input_of(data)?.all_edges()?, known)?));
         }
         Ok(())

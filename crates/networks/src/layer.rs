@@ -13,6 +13,7 @@ use crate::{
     Architecture,
     config::NetworkConfig,
     directed::Directed,
+    edge_messages::EdgeMessages,
     edge_stats::EdgeStats,
     edges::{EdgeValues, LayerEdges},
     precision::cast,
@@ -48,6 +49,8 @@ pub(crate) struct Surroundings<'s> {
     pub focus: Option<Focus>,
     /// What the first block got.
     pub initial: Option<Tensor<2>>,
+    /// Those of all layers, if there are any.
+    pub messages: &'s [EdgeMessages],
 }
 
 pub(crate) fn dense_features(input: &ModelInput) -> Result<Tensor<2>> {
@@ -118,6 +121,7 @@ impl AnyLayer {
                 let layer = RgatConvConfig::new(input, width, relations).with_heads(heads).with_d_edge(d_edge);
                 Self::Rgat(layer.with_seed(seed).init(device))
             }
+            Architecture::Lightgcn | Architecture::Embedding => unreachable!("their layers have no weights"),
             Architecture::Gps => {
                 let layer = GpsConvConfig::new(output).with_heads(heads).with_norm(norm);
                 Self::Gps(layer.with_seed(Some(!own_seed)).init(Some(gin()), device))
@@ -130,8 +134,16 @@ impl AnyLayer {
         matches!(self, Self::Gcn(_) | Self::Gat(_) | Self::Sage(_) | Self::Gatv2(_) | Self::Directed(_))
     }
 
-    pub fn forward(&self, around: &Surroundings, x: NodeInput) -> Result<Tensor<2>> {
-        let Surroundings { edges, values, stats, focus, initial } = around;
+    /// As the layer at `depth`.
+    pub fn forward(&self, depth: usize, around: &Surroundings, x: NodeInput) -> Result<Tensor<2>> {
+        match around.messages.get(depth) {
+            Some(messages) => messages.added_to(self.own_output(around, x.clone())?, (around.edges, around.values), x),
+            None => self.own_output(around, x),
+        }
+    }
+
+    fn own_output(&self, around: &Surroundings, x: NodeInput) -> Result<Tensor<2>> {
+        let Surroundings { edges, values, stats, focus, initial, .. } = around;
         let layer: &dyn Layer = match self {
             Self::Gcn(layer) => layer,
             Self::Gat(layer) => layer,

@@ -63,7 +63,7 @@ impl NetworkConfig {
         .map(|size| size as f64);
         // The tensors of the hidden width that are alive for each layer: as measured, but estimates in blocks.
         let copies = match design.architecture {
-            Gcn | Appnp | Mlp => 1.0,
+            Gcn | Appnp | Mlp | Lightgcn | Embedding => 1.0,
             Sage => 1.5,
             Gat | Gatv2 | Transformer | Rgcn | Dirsage => 2.0,
             Gin | Gcn2 | Fagcn | Film | Rgat => 4.0,
@@ -73,14 +73,16 @@ impl NetworkConfig {
         // Much wider features are mostly sparse, and then not copied.
         let copied = if is_sparse && self.expands_features() { 2.0 * features } else { features.min(4.0 * hidden) };
         // The outputs are there as the last layer's terms, as logits and as their gradient.
+        let outputs = if design.architecture == Embedding { 0.0 } else { outputs };
         let per_node = copied + 3.0 * outputs + if design.layers > 1 { copies * hidden * layers } else { 0.0 };
         // Two indices of two words, a copy of the edges with loops, and for some layers values for each head.
         let per_edge = match design.architecture {
             Gcn | Gat | Appnp | Rgcn | Gcn2 | Fagcn | Film | Rgat => 6.0,
             Gatv2 | Transformer => 4.0 + heads * (layers + 1.0),
-            Sage | Gin | Dirsage | Gen | Pna | Gps => 4.0,
-            Mlp => 0.0,
+            Sage | Gin | Dirsage | Gen | Pna | Gps | Lightgcn => 4.0,
+            Mlp | Embedding => 0.0,
         };
+        let per_edge = per_edge + self.edge_features() as f64;
         // With weights as features, attention keeps its scores or its messages for each edge.
         let kept = match design.architecture {
             Gat if self.preparation.weighted => 3.0 * heads * layers,

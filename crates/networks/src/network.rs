@@ -16,11 +16,12 @@ use crate::{
     Architecture, ExtraInput,
     blocks::Blocks,
     config::{NetworkConfig, Purpose},
-    edges::{EdgeValues, Hop, LayerEdges, SourceRows},
+    edge_messages::EdgeMessages,
+    edges::{EdgeValues, LayerEdges},
     layer::{AnyLayer, Surroundings, dense_features},
+    links::{Linear, Scorer, degrees_of},
     precision::widened,
     remembered::Remembered,
-    scorer::Scorer,
 };
 
 /// A stack of graph layers, as a [`Recipe`](crate::Recipe) makes it, or the average of several that won a
@@ -35,10 +36,14 @@ use crate::{
 pub struct Network {
     pub(crate) embeddings: Option<Param<Tensor<2>>>,
     /// What comes before each of `layers`.
-    dropouts: Vec<FusedDropout>,
+    pub(crate) dropouts: Vec<FusedDropout>,
     layers: Vec<AnyLayer>,
     /// In place of those two.
-    blocks: Option<Blocks>,
+    pub(crate) blocks: Option<Blocks>,
+    /// In place of all of the above.
+    pub(crate) linear: Option<Linear>,
+    /// What the features of edges add to each layer.
+    messages: Vec<EdgeMessages>,
     propagation: Option<Appnp>,
     /// What comes before and after the sum over each graph.
     readout: Option<(FusedDropout, Mlp)>,
@@ -78,7 +83,10 @@ impl Network {
             let layer = AnyLayer::new(&config, widths, depth, random.random(), device);
             (dropout(if depth == 0 { Activation::Identity } else { activation }, &mut random), layer)
         };
-        let (dropouts, layers) = (0..if design.has_blocks() { 0 } else { design.layers }).map(layer).unzip();
+        let (dropouts, layers) =
+            (0..if design.has_blocks() || design.architecture.is_linear() { 0 } else { design.layers })
+                .map(layer)
+                .unzip();
         let blocks = design.has_blocks().then(|| Blocks::new(&config, &mut random, device));
         let embeddings = config.has_embeddings().then(|| {
             let values: Vec<f32> = (0..sizes.nodes * hidden).map(|_| random.random_range(-0.5..0.5)).collect();
@@ -96,17 +104,17 @@ impl Network {
         });
         let row = |values: Vec<f32>| Tensor::from_data(TensorData::new(values, [1, sizes.outputs]), device);
         let propagation = (design.architecture == Architecture::Appnp).then(|| AppnpConfig::new().init());
-        let scorer = (sizes.purpose == Purpose::Links).then(|| match config.preparation.relation_names.len() {
-            1 => Scorer::Dot(DotScorer::new()),
-            _ => {
-                Scorer::DistMult(DistMultConfig::new(hidden, sizes.relations).with_seed(Some(config.seed)).init(device))
-            }
-        });
+        let scorer = (sizes.purpose == Purpose::Links)
+            .then(|| Scorer::new(config.scorer_kind(), [hidden, sizes.relations], config.seed, device));
+        let linear = design.architecture.is_linear().then(|| Linear::new(&config, &mut random, device));
+        let messages = EdgeMessages::of_layers(&config, &mut random, device);
         Self {
             embeddings,
             dropouts,
             layers,
             blocks,
+            linear,
+            messages,
             propagation,
             readout,
             moments: sizes.moments.clone().map(|both| both.map(row)),
@@ -126,7 +134,11 @@ impl Network {
     pub(crate) fn dropouts(&self) -> Vec<FusedDropout> {
         let attention = self.layers.iter().filter_map(AnyLayer::attention_dropout);
         let plain = self.dropouts.iter().chain(attention).chain(self.readout.iter().map(|(dropout, _)| dropout));
-        plain.chain(self.blocks.iter().flat_map(Blocks::dropouts)).cloned().collect()
+        plain
+            .chain(self.blocks.iter().flat_map(Blocks::dropouts))
+            .chain(self.linear.iter().map(|it| &it.dropout))
+            .cloned()
+            .collect()
     }
 
     /// Those that it reads. In a graph without directions, every edge has its reverse.
@@ -136,21 +148,41 @@ impl Network {
         Ok(EdgeValues {
             weights: input.edge_weights.clone().filter(|_| self.config.preparation.weighted),
             directions: self.config.reads_directions().then(|| input.edge_directions.clone().unwrap_or_else(mutual)),
+            features: input.edge_features.clone().filter(|_| self.config.edge_features() > 0),
         })
     }
 
-    fn surroundings<'s>(&'s self, edges: LayerEdges<'s>, values: &'s EdgeValues) -> Surroundings<'s> {
-        Surroundings { edges, values, stats: &self.config.preparation.edges, focus: None, initial: None }
+    pub(crate) fn surroundings<'s>(&'s self, edges: LayerEdges<'s>, values: &'s EdgeValues) -> Surroundings<'s> {
+        Surroundings {
+            edges,
+            values,
+            stats: &self.config.preparation.edges,
+            focus: None,
+            initial: None,
+            messages: &self.messages,
+        }
     }
 
-    fn plain_layer(&self, layer: usize, around: &Surroundings, x: NodeInput, device: &Device) -> Result<Tensor<2>> {
+    pub(crate) fn plain_layer(
+        &self,
+        layer: usize,
+        around: &Surroundings,
+        x: NodeInput,
+        device: &Device,
+    ) -> Result<Tensor<2>> {
         self.config.precision.around(device, |is_half| {
             let x = self.dropouts[layer].forward_input(if is_half { x.cast(FloatDType::BF16)? } else { x })?;
-            self.layers[layer].forward(around, x)
+            self.layers[layer].forward(layer, around, x)
         })
     }
 
-    fn block(&self, blocks: &Blocks, layer: usize, around: &Surroundings, x: Tensor<2>) -> Result<Tensor<2>> {
+    pub(crate) fn block(
+        &self,
+        blocks: &Blocks,
+        layer: usize,
+        around: &Surroundings,
+        x: Tensor<2>,
+    ) -> Result<Tensor<2>> {
         self.config.precision.around(&x.device(), |is_half| blocks.block(layer, around, x, is_half))
     }
 
@@ -165,6 +197,9 @@ impl Network {
     /// The output of the first `depth` layers, propagated if the network does that apart from them. The head behind
     /// blocks counts as one more.
     fn through(&self, depth: usize, input: &ModelInput) -> Result<Tensor<2>> {
+        if let Some(linear) = &self.linear {
+            return linear.on_all(input, &degrees_of(input)?, &self.config);
+        }
         let (values, device) = (self.edge_values(input)?, input.features.device());
         let (mut around, mut x) =
             (self.surroundings(LayerEdges::All(input), &values), self.embeddings.as_ref().map(Param::val));
@@ -255,37 +290,6 @@ impl Network {
     /// Without autodiff.
     pub(crate) fn device(&self) -> Device {
         self.devices().swap_remove(0).without_autodiff()
-    }
-
-    /// One of the layers on sampled edges, from the rows of their sources, on the way to the output of the first `depth`.
-    /// The encoder runs with the first block, and the head with the last.
-    pub(crate) fn on_hop(&self, [layer, depth]: [usize; 2], hop: &Hop, x: SourceRows) -> Result<Tensor<2>> {
-        let (around, device) = (self.surroundings(LayerEdges::Sampled(hop), &hop.values), x.device());
-        let are_counts = layer == 0 && self.config.preparation.bag_of_words && self.embeddings.is_none();
-        let x = if are_counts { x.into_frequencies()? } else { x };
-        let x = match (&self.blocks, x) {
-            (None, x) if self.config.expands_features() => {
-                self.plain_layer(layer, &around, x.dense()?.into(), &device)?
-            }
-            (None, x) => self.plain_layer(layer, &around, x.into(), &device)?,
-            (Some(blocks), x) => {
-                let x = match layer {
-                    0 if self.embeddings.is_some() => blocks.encoded(None, Some(x.dense()?))?,
-                    0 => blocks.encoded(Some(x.into()), None)?,
-                    _ => x.dense()?,
-                };
-                self.block(blocks, layer, &around, x)?
-            }
-        };
-        if layer + 1 < depth.min(self.config.design.layers) {
-            return Ok(x);
-        }
-        let x = widened(x)?;
-        match (self.dropouts.get(depth), &self.blocks) {
-            (Some(next), _) => next.forward(x),
-            (None, Some(_)) if depth < self.depth() => Ok(x),
-            (None, blocks) => Ok(self.rescaled(blocks.iter().try_fold(x, |x, blocks| blocks.head(x))?)),
-        }
     }
 }
 

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use burn::tensor::Device;
 use embergraph_data::Dataset;
 use embergraph_nn::Norm;
-use embergraph_train::{Negatives, TrainConfig, setters};
+use embergraph_train::{TrainConfig, setters};
 
-use crate::{Architecture, Design, ExtraInput, Precision};
+use crate::{Architecture, Design, ExtraInput, Precision, ScorerKind};
 
 /// A [`Network`](crate::Network) and how it is trained.
 ///
@@ -52,8 +52,10 @@ pub struct Recipe {
     pub residual: bool,
     /// What follows each layer.
     pub norm: Norm,
-    /// What the encoder gets besides the features. They need the full graph.
+    /// What the encoder gets besides the features. All but labels need the full graph.
     pub inputs: Vec<ExtraInput>,
+    /// For links. By default it is the dot product for one type, and DistMult for several.
+    pub scorer: Option<ScorerKind>,
     /// Its seed also decides the initial weights and the dropout masks.
     pub training: TrainConfig,
     /// A folder in which each seed's run keeps a file that it can go on from.
@@ -71,13 +73,19 @@ pub struct Recipe {
 
 /// From this many nodes on, a graph has the labels to fill a wider network.
 const LARGE: usize = 100_000;
+/// With more targets, a row of labels for each node would be most of an epoch.
+pub(crate) const MOST_LABEL_INPUTS: usize = 256;
 
 impl Recipe {
     pub(crate) fn plain(architecture: Architecture) -> Self {
         Self {
             architecture,
             hidden: 64,
-            layers: if architecture == Architecture::Gcn2 { 8 } else { 2 },
+            layers: match architecture {
+                Architecture::Gcn2 => 8,
+                Architecture::Embedding => 0,
+                _ => 2,
+            },
             heads: match architecture {
                 Architecture::Gps | Architecture::Rgat => 4,
                 _ if architecture.attends() => 8,
@@ -87,6 +95,7 @@ impl Recipe {
             residual: matches!(architecture, Architecture::Rgat | Architecture::Gen | Architecture::Pna),
             norm: if architecture == Architecture::Pna { Norm::Layer } else { Norm::None },
             inputs: Vec::new(),
+            scorer: None,
             training: TrainConfig::new().with_epochs(500).with_patience(Some(50)),
             checkpoint: None,
             resume: false,
@@ -108,11 +117,13 @@ impl Recipe {
                 .clone()
                 .with_layers(plain.layers.max(3))
                 .with_training(training.with_epochs(200).with_learning_rate(0.005)),
-            Dataset::Links(data) if data.links.num_types() > 1 => {
-                let training = training.with_negatives(Negatives::Shared(512)).with_batch_size(Some(16_384));
-                plain.with_layers(1).with_dropout(0.2).with_training(training.with_patience(Some(20)))
+            Dataset::Links(data) => Self::for_links(architecture, data),
+            _ => {
+                let inputs = (architecture != Architecture::Mlp
+                    && data.targets().is_some_and(|it| it.width() <= MOST_LABEL_INPUTS))
+                .then_some(ExtraInput::Labels);
+                plain.with_residual(true).with_norm(Norm::Layer).with_hidden(32).with_dropout(0.1).with_inputs(inputs)
             }
-            _ => plain,
         }
     }
 
@@ -155,14 +166,27 @@ impl Recipe {
 
     /// What its network will keep of it.
     pub fn design(&self) -> Design {
-        let Self { architecture, hidden, layers, heads, dropout, residual, norm, .. } = *self;
+        let Self { architecture, hidden, layers, heads, dropout, residual, norm, scorer, .. } = *self;
         let training = self.training_config();
         let is_taken = |input: &ExtraInput| {
             if *input == ExtraInput::Labels { training.label_inputs } else { self.inputs.contains(input) }
         };
         let (inputs, fanouts) = (ExtraInput::ALL.iter().copied().filter(is_taken).collect(), self.fanouts.clone());
         let (training, factor) = (Some(training), None);
-        Design { architecture, hidden, layers, heads, dropout, residual, norm, inputs, fanouts, training, factor }
+        Design {
+            architecture,
+            hidden,
+            layers,
+            heads,
+            dropout,
+            residual,
+            norm,
+            inputs,
+            fanouts,
+            scorer,
+            training,
+            factor,
+        }
     }
 
     /// Sets [`Self::device`].

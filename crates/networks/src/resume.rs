@@ -70,7 +70,7 @@ impl Recipe {
     /// All that decides a run, apart from how long it goes on.
     fn settings(&self, data_checksum: u32, has_first_rules: bool, race: Option<String>) -> Settings {
         let TrainConfig { learning_rate, weight_decay, patience, batch_size, negatives, metric, .. } = &self.training;
-        let settings: [(&str, &dyn std::fmt::Debug); 20] = [
+        let settings: [(&str, &dyn std::fmt::Debug); 22] = [
             (RULES, &(!has_first_rules).then_some(2)),
             ("data's checksum", &data_checksum),
             (RACE, &race),
@@ -85,6 +85,8 @@ impl Recipe {
             ("learning rate", learning_rate),
             ("weight decay", weight_decay),
             ("consistency", &Some(self.training.consistency).filter(|&weight| weight != 0.0)),
+            ("scorer", &self.scorer),
+            ("N3 penalty", &Some(self.training.n3).filter(|&weight| weight != 0.0)),
             ("patience", patience),
             ("batch size", batch_size),
             ("choice of negatives", negatives),

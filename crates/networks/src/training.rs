@@ -1,18 +1,17 @@
 //! From a recipe and a dataset to a trained network.
 
 use burn::tensor::Device;
-use embergraph_data::{Dataset, LinkDataset, TargetKind, Targets};
+use embergraph_data::{Dataset, TargetKind, Targets};
 use embergraph_error::Result;
 use embergraph_store::Spill;
-use embergraph_train::{Epoch, Event, FullGraph, Trained, Watch, check_rules, epochs_to, moments, train_links_watched};
+use embergraph_train::{Epoch, Event, Trained, Watch, check_rules, epochs_to, moments};
 
 use crate::{
-    Network, Recipe,
+    ExtraInput, Network, Recipe,
     config::{NetworkConfig, Preparation, Sizes},
     edge_stats::EdgeStats,
     finish::train_supervised,
     job::Job,
-    sampled::{DEFAULT_BATCH_SIZE, Local},
     scale::Scale,
 };
 
@@ -34,17 +33,18 @@ impl Recipe {
     pub(crate) fn checked_fanouts(&self) -> Result<Option<&[usize]>> {
         let Some(fanouts) = &self.fanouts else { return Ok(None) };
         let (counts, name) = (format!("{} for {} layers", fanouts.len(), self.layers), self.architecture.name());
-        let inputs = Vec::from_iter(self.design().inputs.iter().map(|input| input.name())).join(",");
+        let inputs =
+            self.design().inputs.into_iter().find(|&input| input != ExtraInput::Labels).map_or("", ExtraInput::name);
         check_rules(&[
             ("the number of fan-outs", &counts, "one for each layer", fanouts.len() == self.layers),
             ("a fan-out", &0, "at least 1", !fanouts.contains(&0)),
             (
                 "the model",
                 &name,
-                "another with fan-outs, since it needs the whole graph",
+                "another with fan-outs, since it needs the whole graph or has no layers",
                 self.architecture.takes_samples(),
             ),
-            ("the list of inputs", &inputs, "empty with fan-outs", inputs.is_empty()),
+            ("an input", &inputs, "labels with fan-outs, since the others need the whole graph", inputs.is_empty()),
         ])?;
         Ok(Some(fanouts))
     }
@@ -63,6 +63,7 @@ impl Recipe {
             (preparation.weighted, preparation.edges) =
                 (preparation.weighted && !design.architecture.attends(), EdgeStats::default());
         }
+        sizes.edge_features *= usize::from(!has_first_rules);
         preparation.edges.check_training(design.architecture)?;
         if let Some(training) = training.filter(|targets| targets.kind() == TargetKind::Values) {
             if !has_first_rules {
@@ -87,27 +88,11 @@ impl Recipe {
         let Some(known) = &job.known else {
             let data = if self.fanouts.is_some() { &job.data } else { job.full_batch()? };
             let Dataset::Links(data) = data else { unreachable!("nodes and graphs have targets") };
-            return self.train_links(network, data, watch);
+            return self.train_links(network, data, job.has_first_rules, watch);
         };
         let task = job.task(self, &network)?;
         let mut trained = train_supervised(network, &*task, (&self.training, known), watch)?;
         job.remember_labels(&mut trained.model)?;
         Ok(trained)
-    }
-
-    fn train_links(&self, mut network: Network, data: &LinkDataset, watch: Watch) -> Result<Trained<Network>> {
-        let scorer = network.scorer.take().expect("a network for links has one");
-        let (pair, training) = ((network.clone(), scorer), self.training_config());
-        let trained = match &self.fanouts {
-            None => train_links_watched(pair, FullGraph::new, data, &training, watch),
-            Some(fanouts) => {
-                let training = training.clone().with_batch_size(training.batch_size.or(Some(DEFAULT_BATCH_SIZE)));
-                train_links_watched(pair, move |input| Local::new(&input, &network, fanouts), data, &training, watch)
-            }
-        }?;
-        Ok(trained.map(|(mut network, scorer)| {
-            network.scorer = Some(scorer);
-            network
-        }))
     }
 }

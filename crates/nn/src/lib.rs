@@ -77,5 +77,8 @@ pub use neighborhood::Neighborhood;
 pub use nodes::{LayerInput, NodeInput};
 pub use norm::Norm;
 pub use pool::*;
-pub use scorers::{DistMult, DistMultConfig, DotScorer, LinkScorer, MlpScorer};
+pub use scorers::{
+    ComplEx, ComplExConfig, DistMult, DistMultConfig, DotScorer, LinkScorer, MlpScorer, RotatE, RotatEConfig, TransE,
+    TransEConfig,
+};
 pub use sparse_linear::SparseLinear;

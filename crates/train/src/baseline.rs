@@ -4,7 +4,8 @@ use embergraph_data::{Metric, TargetKind, Targets};
 
 use crate::{Metrics, measure_rows};
 
-/// The test metrics of always giving the training data's commonest class or median value, or for links of chance.
+/// The test metrics of always giving the training data's commonest class or median value, or for links of chance
+/// and of recommending the most popular.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Baseline {
@@ -14,6 +15,8 @@ pub struct Baseline {
     pub rows: usize,
     /// Those of each class; for labels, the mean of those with and without one.
     pub(crate) class_rows: Vec<usize>,
+    /// Those that a recall is the mean of.
+    sources: usize,
 }
 
 /// How a score stands to the [`Baseline`].
@@ -71,11 +74,21 @@ impl Baseline {
             }
             _ => class_counts(targets),
         };
-        Self { metrics: measure_rows((0..rows).map(|row| (row, output)), targets, output.len()), rows, class_rows }
+        Self {
+            metrics: measure_rows((0..rows).map(|row| (row, output)), targets, output.len()),
+            rows,
+            class_rows,
+            sources: 0,
+        }
     }
 
-    pub(crate) fn of_links(rows: usize) -> Self {
-        Self { metrics: Metrics::default().with(Metric::RocAuc, Some(0.5)), rows, class_rows: Vec::new() }
+    pub(crate) fn of_links([rows, sources]: [usize; 2], popular: Metrics) -> Self {
+        Self { metrics: popular.with(Metric::RocAuc, Some(0.5)), rows, class_rows: Vec::new(), sources }
+    }
+
+    /// The number of terms in the mean that `metric` is.
+    pub(crate) fn terms(&self, metric: Metric) -> f64 {
+        if matches!(metric, Metric::RecallAt(_) | Metric::NdcgAt(_)) { self.sources as f64 } else { self.rows as f64 }
     }
 
     /// Judges a model's `score` on the same rows, if `metric` is defined here.
@@ -85,7 +98,7 @@ impl Baseline {
             if metric.is_error() { (own - score, own) } else { (score - own, 2.0 * (own * (1.0 - own)).sqrt()) };
         Some(match gain {
             ..=0.0 => Verdict::NoBetter,
-            _ if gain < scale / (self.rows as f64).sqrt() => Verdict::WithinNoise,
+            _ if gain < scale / self.terms(metric).sqrt() => Verdict::WithinNoise,
             _ => Verdict::Better,
         })
     }

@@ -13,6 +13,12 @@ pub enum Negatives {
     /// This many random destinations, which the links of a step share, under a softmax. With no more
     /// nodes than that, they are all nodes.
     Shared(usize),
+    /// The same, and also all ends of the step's links. Each candidate counts by the inverse of its chance to be one, so
+    /// the softmax stands for that over all nodes.
+    InBatch(usize),
+    /// The same again, where a step takes sources, each with all its links. Every source counts alike, as it does in a
+    /// recall. Between two sets of nodes, the candidates are destinations alone.
+    PerSource(usize),
 }
 
 /// The settings of one training run with Adam.
@@ -27,7 +33,7 @@ pub struct TrainConfig {
     pub weight_decay: f64,
     /// Training stops when neither the validation loss nor `metric` has improved for this many epochs.
     pub patience: Option<usize>,
-    /// The graphs or links in a step: by default 32 graphs, or all links. Nodes take one step an epoch.
+    /// The graphs, links or sources in a step: by default 32 graphs, or all links. Nodes take one step an epoch.
     pub batch_size: Option<usize>,
     /// For links. The default is one pair for each.
     pub negatives: Negatives,
@@ -41,6 +47,9 @@ pub struct TrainConfig {
     /// For classes of nodes on the full graph: the weight of a loss that draws every node's output under dropout to a
     /// sharpened form of its output without. It lets a model learn from nodes that have no label. The default is 0.
     pub consistency: f64,
+    /// For links: the weight of the [N3 penalty](embergraph_nn::LinkScorer::cubes) on those of a step. The default is 0.
+    #[serde(default)]
+    pub n3: f64,
 }
 
 impl Default for TrainConfig {
@@ -56,6 +65,7 @@ impl Default for TrainConfig {
             seed: 0,
             label_inputs: false,
             consistency: 0.0,
+            n3: 0.0,
         }
     }
 }
@@ -81,10 +91,15 @@ pub fn check_rules(rules: &[Rule]) -> Result<()> {
     broken.map_or(Ok(()), |(what, value, expected, _)| Err(Error::setting(what, value.to_string(), expected)))
 }
 
-/// [`TrainConfig::check`] for any task but that of nodes on the full graph.
+/// [`TrainConfig::check`] for batches of graphs or of nodes.
 pub fn check_for_batches(config: &TrainConfig) -> Result<()> {
+    config.check_for_rows()?;
+    check_for_links(config)
+}
+
+pub(crate) fn check_for_links(config: &TrainConfig) -> Result<()> {
     check_rules(&[
-        ("the use of labels as inputs", &"on", "off, except for nodes on the full graph", !config.label_inputs),
+        ("the use of labels as inputs", &"on", "off, except for nodes and edges", !config.label_inputs),
         ("the consistency", &config.consistency, "0, except for nodes on the full graph", config.consistency == 0.0),
     ])?;
     config.check()
@@ -100,8 +115,13 @@ impl TrainConfig {
         with_epochs epochs: usize, with_learning_rate learning_rate: f64, with_weight_decay weight_decay: f64,
         with_patience patience: Option<usize>, with_batch_size batch_size: Option<usize>,
         with_negatives negatives: Negatives, with_metric metric: Option<Metric>, with_seed seed: u64,
-        with_label_inputs label_inputs: bool, with_consistency consistency: f64
+        with_label_inputs label_inputs: bool, with_consistency consistency: f64, with_n3 n3: f64
     );
+
+    /// Refuses what only links can take.
+    pub(crate) fn check_for_rows(&self) -> Result<()> {
+        check_rules(&[("the N3 penalty", &self.n3, "0, except for links", self.n3 == 0.0)])
+    }
 
     /// Refuses settings that no training can take.
     pub fn check(&self) -> Result<()> {
@@ -116,13 +136,16 @@ impl TrainConfig {
                 "finite and at least 0",
                 (0.0..f64::INFINITY).contains(&self.consistency),
             ),
+            ("the N3 penalty", &self.n3, "finite and at least 0", (0.0..f64::INFINITY).contains(&self.n3)),
             ("the patience", &0, "at least 1", self.patience != Some(0)),
             ("the batch size", &0, "at least 1", self.batch_size != Some(0)),
             match &self.negatives {
                 Negatives::PerLink(count) => {
                     ("the negatives per link", count, "from 1 to 1024", (1..=1024).contains(count))
                 }
-                Negatives::Shared(count) => ("the number of shared negatives", count, "at least 1", *count > 0),
+                Negatives::Shared(count) | Negatives::InBatch(count) | Negatives::PerSource(count) => {
+                    ("the number of shared negatives", count, "at least 1", *count > 0)
+                }
             },
         ])
     }

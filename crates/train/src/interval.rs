@@ -24,7 +24,7 @@ impl Baseline {
     /// A 95% interval for `metric` among a model's `scores` on the same rows. It covers the draw of those rows, and not
     /// that of the training. For macro F1, average precision and RMSE it is approximate.
     pub fn interval(&self, metric: Metric, scores: &Metrics) -> Option<[f64; 2]> {
-        let (score, rows) = (scores.get(metric)?, self.rows as f64);
+        let (score, rows) = (scores.get(metric)?, self.terms(metric));
         let counts = Vec::from_iter(self.class_rows.iter().filter(|&&count| count > 0).map(|&count| count as f64));
         let [rarer, commoner] = [f64::min, f64::max].map(|pick| counts.iter().copied().reduce(pick).unwrap_or(rows));
         let interval = match metric {

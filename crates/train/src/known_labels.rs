@@ -45,11 +45,16 @@ impl KnownLabels {
         Self { nodes, values, width }
     }
 
+    /// The row of `at`, which is a position in [`Self::nodes`].
+    pub fn row(&self, at: usize) -> &[f32] {
+        &self.values[at * self.width..][..self.width]
+    }
+
     /// `[count, width]`, with zeros for all nodes but those whose position in [`Self::nodes`] `is_shown`.
     pub fn table(&self, count: usize, is_shown: impl Fn(usize) -> bool, device: &Device) -> Result<Tensor<2>> {
         let mut table = vec![0.0; count * self.width];
         for (at, &node) in self.nodes.iter().enumerate().filter(|&(at, _)| is_shown(at)) {
-            table[node * self.width..][..self.width].copy_from_slice(&self.values[at * self.width..][..self.width]);
+            table[node * self.width..][..self.width].copy_from_slice(self.row(at));
         }
         DynTensor::from_data(TensorData::new(table, [count, self.width]), device)?.typed()
     }

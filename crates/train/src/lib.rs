@@ -12,6 +12,7 @@ mod explain;
 mod fused_adam;
 mod interval;
 mod known_labels;
+mod lookup;
 mod loss;
 mod metrics;
 mod model;
@@ -32,6 +33,7 @@ pub use events::{Epoch, Event, Step, epochs_to, merit};
 pub use explain::{ExplainConfig, Explanation, Importance, Subject, explain, feature_gains, nearest_nodes};
 pub use fused_adam::FusedAdam;
 pub use known_labels::KnownLabels;
+pub use lookup::Lookup;
 pub use loss::{Answers, Objective, Truth, moments, where_squashed};
 pub use metrics::{Metrics, Tally, check_numbers, first_highest, measure_classes, measure_rows, roc_auc};
 pub use model::{DerivedTable, Model, ModelInput, as_frequencies};
@@ -39,8 +41,8 @@ pub use pass::{Pass, descent};
 pub use run::{Run, train_task};
 pub use state::Random;
 pub use tasks::{
-    Encoder, FullGraph, GraphTask, NodeTask, check_split, filtered_rank, train_graphs, train_links,
-    train_links_watched, train_nodes,
+    Encoder, FullGraph, GraphTask, LinkSearch, NodeTask, ScoredLink, check_split, filtered_rank, train_graphs,
+    train_links, train_links_watched, train_nodes,
 };
 pub use tensors::{rows_of, to_host};
 pub use training::{HeldOut, Supervised, Task, Trained, Watch, tested};

@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// The mean of all elements, summed in a fixed order.
-fn mean(x: Tensor<2>) -> Result<Tensor<1>> {
+pub(crate) fn mean(x: Tensor<2>) -> Result<Tensor<1>> {
     let [rows, width] = x.dims();
     Ok(ops::column_sums(ops::row_sums(x)?)?.reshape([1]) / (rows * width) as f64)
 }

@@ -35,7 +35,7 @@ pub fn roc_auc(scored: impl IntoIterator<Item = (f32, bool)>) -> Option<f64> {
 }
 
 /// The mean, over the positives, of the share of positives among those that score at least as high.
-fn average_precision(scored: impl IntoIterator<Item = (f32, bool)>) -> Option<f64> {
+pub(crate) fn average_precision(scored: impl IntoIterator<Item = (f32, bool)>) -> Option<f64> {
     let mut scored = Vec::from_iter(scored);
     scored.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
     let (mut sum, mut positives, mut seen) = (0.0, 0.0, 0.0);
@@ -52,7 +52,7 @@ pub fn first_highest(logits: &[f32]) -> usize {
     (1..logits.len()).fold(0, |best, other| if logits[other] > logits[best] { other } else { best })
 }
 
-fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {
+pub(crate) fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {
     let (sum, count) = values.into_iter().fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
     (count > 0.0).then(|| sum / count)
 }
@@ -190,6 +190,11 @@ impl Metrics {
 
     pub(crate) fn with(mut self, metric: Metric, value: Option<f64>) -> Self {
         self.0.extend(value.map(|value| (metric, value)));
+        self
+    }
+
+    pub(crate) fn joined(mut self, more: Self) -> Self {
+        self.0.extend(more.0);
         self
     }
 

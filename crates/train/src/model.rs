@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use burn::{
     module::Module,
-    tensor::{DType, Float, Tensor, TensorData},
+    tensor::{DType, Tensor, TensorData},
 };
 use embergraph_data::{Columns, GraphDataset, LinkDataset, LinkLists, NodeDataset, Split};
 use embergraph_error::{Error, Result};
@@ -44,6 +44,8 @@ pub struct ModelInput {
     pub edge_weights: Option<Tensor<1>>,
     /// For nodes, the edge field [`NodeDataset::DIRECTION`] likewise, as floats.
     pub edge_directions: Option<Tensor<1>>,
+    /// For nodes, the edge field [`NodeDataset::EDGE_FEATURES`] likewise: `[edges, features]`.
+    pub edge_features: Option<Tensor<2>>,
     typed_edges: OnceLock<TypedEdges>,
     reused: Reused,
 }
@@ -120,6 +122,7 @@ impl ModelInput {
             known_labels: None,
             edge_weights: None,
             edge_directions: None,
+            edge_features: None,
             typed_edges: OnceLock::new(),
             reused: Reused::default(),
         }
@@ -142,18 +145,20 @@ impl ModelInput {
             let of_relation = |relation: Relation| input.beside_features(relation.edata().field(name)?.clone());
             let is_there = data.graph.relations().any(|relation| relation.edata().contains(name));
             is_there
-                .then(|| DynTensor::cat(data.graph.relations().map(of_relation).collect::<Result<_>>()?).typed())
+                .then(|| Ok(DynTensor::cat(data.graph.relations().map(of_relation).collect::<Result<_>>()?)))
                 .transpose()
         };
-        let [edge_weights, edge_directions] = [field(NodeDataset::WEIGHT)?, field(NodeDataset::DIRECTION)?];
-        Ok(Self { edge_weights, edge_directions, ..input })
+        let numbers = |name: &str| -> Result<_> { field(name)?.map(DynTensor::typed).transpose() };
+        let [edge_weights, edge_directions] = [numbers(NodeDataset::WEIGHT)?, numbers(NodeDataset::DIRECTION)?];
+        let rows = if data.num_edge_features() > 0 { field(NodeDataset::EDGE_FEATURES)? } else { None };
+        Ok(Self { edge_weights, edge_directions, edge_features: rows.map(DynTensor::typed).transpose()?, ..input })
     }
 
     /// As floats on the device of the features, and without a gradient.
     fn beside_features(&self, values: DynTensor) -> Result<DynTensor> {
         let dtype = if self.features.dtype() == DType::F64 { DType::F64 } else { DType::F32 };
         let values = match values.dtype().is_float() {
-            true => DynTensor::from(values.typed::<1, Float>()?.without_autodiff()),
+            true => values.map(Tensor::without_autodiff),
             false => DynTensor::from_data(values.into_data().convert_dtype(dtype), &self.features.device())?,
         };
         values.to_device(&self.features.device())?.cast(dtype)
@@ -254,6 +259,7 @@ impl ModelInput {
             features: rows(self.features),
             sparse_features: self.sparse_features.map(sparse),
             known_labels: self.known_labels.map(rows),
+            edge_features: self.edge_features.map(rows),
             edge_weights: self.edge_weights.map(values),
             edge_directions: self.edge_directions.map(values),
             ..self
@@ -261,7 +267,7 @@ impl ModelInput {
     }
 
     /// The same input on the autodiff device, where dropout is on.
-    pub(crate) fn for_training(self) -> Self {
+    pub fn for_training(self) -> Self {
         self.moved(Tensor::autodiff, Tensor::autodiff)
     }
 

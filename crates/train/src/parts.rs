@@ -9,13 +9,14 @@ use std::collections::HashMap;
 use crate::{ModelInput, rows_of};
 
 impl ModelInput {
-    /// Gives `part` the types, weights and directions of the edges `kept`, which are its own in their order.
+    /// Gives `part` the types, weights, directions and features of the edges `kept`, which are its own in their order.
     fn with_values_of(&self, mut part: Self, kept: &[usize]) -> Result<Self> {
         let (chosen, typed) = (Selection::new("edge", kept, self.graph.num_edges())?, self.typed_edges()?);
         let gathered = |values: &Option<Tensor<1>>| {
             values.clone().map(|it| ops::rows::gather(it.into(), &chosen)?.typed()).transpose()
         };
         (part.edge_weights, part.edge_directions) = (gathered(&self.edge_weights)?, gathered(&self.edge_directions)?);
+        part.edge_features = self.edge_features.as_ref().map(|rows| rows_of(rows, kept.iter().copied())).transpose()?;
         let edges =
             TypedEdges::new(part.all_edges()?, kept.iter().map(|&edge| typed.types()[edge]), typed.num_types())?;
         Ok(part.with_typed_edges(edges))

@@ -17,7 +17,7 @@ pub struct Files {
     /// Store the first run's model, for predict, embed and explain
     #[arg(long, value_name = "FILE")]
     save: Option<PathBuf>,
-    /// Write each run's split, with a row for each node or graph
+    /// Write each run's split, with a row for each node, edge, link or graph
     #[arg(long, value_name = "FILE.csv")]
     save_split: Option<PathBuf>,
     /// Write each run's predictions for its validation and test rows, beside the truth
@@ -42,17 +42,18 @@ pub struct Gathered {
 }
 
 impl Files {
-    /// One that was given, and that writes a row for nodes or graphs.
-    pub fn flag_for_rows(&self) -> Option<&'static str> {
-        self.save_split
-            .as_ref()
-            .map(|_| "--save-split")
-            .or(self.save_predictions.as_ref().map(|_| "--save-predictions"))
+    pub fn saves_predictions(&self) -> bool {
+        self.save_predictions.is_some()
     }
 
     #[cfg(feature = "mpi")]
     pub fn flag_for_whole_graphs(&self) -> Option<&'static str> {
-        self.report.as_ref().map(|_| "--report").or(self.flag_for_rows())
+        let flags = [
+            ("--report", &self.report),
+            ("--save-split", &self.save_split),
+            ("--save-predictions", &self.save_predictions),
+        ];
+        flags.into_iter().find_map(|(flag, path)| path.as_ref().map(|_| flag))
     }
 
     pub fn check(&self, mut guard: OutputGuard) -> Outcome {
@@ -83,9 +84,7 @@ impl Files {
     }
 
     pub fn write_gathered(&self, gathered: &Gathered, data: &Dataset) -> Outcome {
-        for (path, targets) in self.save_split.iter().zip(data.targets()) {
-            save_splits(path, &data.ids(), targets.num_rows(), &gathered.splits)?;
-        }
+        self.save_split.iter().try_for_each(|path| save_splits(path, data, &gathered.splits))?;
         Ok(self.save_predictions.iter().try_for_each(|path| gathered.held_out.save(path))?)
     }
 }

@@ -8,9 +8,9 @@ mod settings;
 
 use clap::{Args, ValueEnum, value_parser};
 use embergraph::{
-    data::{Dataset, Stats},
+    data::{Dataset, Stats, Tables},
     prelude::Device,
-    train::{Architecture, Auto, EarlierRun, Recipe, check_full_batch},
+    train::{Auto, EarlierRun, Recipe, check_full_batch},
 };
 
 use self::{
@@ -28,6 +28,7 @@ use crate::{
 #[derive(Clone, Copy, ValueEnum)]
 enum Task {
     Node,
+    Edge,
     Link,
     Graph,
 }
@@ -66,7 +67,10 @@ impl Arguments {
     /// The data for the task, and what `info` warns of in it.
     fn dataset(&self, device: &Device) -> Outcome<(Dataset, Vec<String>)> {
         let earlier = self.earlier_run()?;
-        let as_earlier = |tables| earlier.iter().fold(tables, |tables, run| run.tables(tables));
+        let as_earlier = |tables: Tables| {
+            let tables = tables.with_edge_columns(!matches!(self.task, Some(Task::Link)));
+            earlier.iter().fold(tables, |tables, run| run.tables(tables))
+        };
         let stored = match self.settings.fanout {
             Some(_) => self.source.map_with(as_earlier)?,
             None => {
@@ -77,6 +81,13 @@ impl Arguments {
         };
         let has_labels = stored.targets().is_some_and(|targets| targets.width() > 0);
         let data = match (self.task, stored) {
+            (None | Some(Task::Edge), Dataset::Edges(_)) if !has_labels => Err("the column of --edge-label is empty")?,
+            (None | Some(Task::Edge), Dataset::Edges(_)) if self.directed => {
+                Err("--directed is not for labels on edges, which always tell their source from their destination")?
+            }
+            (None | Some(Task::Edge), data @ Dataset::Edges(_)) => data,
+            (_, Dataset::Edges(_)) => Err("the data has labels on its edges, so --task is edge")?,
+            (Some(Task::Edge), _) => Err("the edges have no labels; name their column with --edge-label")?,
             (Some(Task::Graph), Dataset::Nodes(_)) => Err("the data is one graph, so --task is node or link")?,
             (Some(Task::Node | Task::Link), Dataset::Graphs(_)) => Err("the data is many graphs, so --task is graph")?,
             (Some(Task::Node | Task::Graph), _) if !has_labels => Err("the data has no labels, so --task is link")?,
@@ -87,6 +98,9 @@ impl Arguments {
             (task, data) if matches!(task, Some(Task::Link)) || !has_labels => data.into_links()?,
             (_, data) => data,
         };
+        if let (Some(flag), Dataset::Nodes(_)) = (self.source.flag_that_splits_edges(), &data) {
+            Err(format!("{flag} splits edges, but the nodes have labels; add --task link, or use --split"))?;
+        }
         let warnings = Stats::of(&data)?.warnings(Summary::of(&data)?.features);
         let edges = |data: &Dataset| if let Dataset::Nodes(data) = data { data.graph.num_edges() } else { 0 };
         let (before, data) =
@@ -94,8 +108,10 @@ impl Arguments {
         if self.settings.fanout.is_some() && edges(&data) > before.max(MANY_EDGES) {
             tell("warning: reverse edges were added, so all edges are in memory; store them with convert --undirected");
         }
-        if let (Some(flag), Dataset::Links(_)) = (self.files.flag_for_rows(), &data) {
-            Err(format!("{flag} is for nodes or graphs, and not for links"))?;
+        if self.files.saves_predictions() && data.targets().is_none() {
+            Err(
+                "--save-predictions is for labels, and not for links; score those of --save-split with predict --pairs",
+            )?;
         }
         Ok((self.folds.iter().try_fold(data, |data, &folds| data.with_folds(folds as usize, self.seed))?, warnings))
     }
@@ -123,7 +139,7 @@ impl Arguments {
 
     /// The one that is named, or else that of a run to go on with.
     #[cfg(feature = "mpi")]
-    pub fn architecture(&self) -> Outcome<Option<Architecture>> {
+    pub fn architecture(&self) -> Outcome<Option<embergraph::train::Architecture>> {
         Ok(if let Some(Choice::Named(architecture)) = self.choice()? { Some(architecture) } else { None })
     }
 
@@ -144,7 +160,7 @@ impl Arguments {
     #[cfg(feature = "mpi")]
     pub fn flag_for_whole_graphs(&self) -> Option<&'static str> {
         let flags = [
-            ("that --task", matches!(self.task, Some(Task::Link | Task::Graph))),
+            ("that --task", matches!(self.task, Some(Task::Edge | Task::Link | Task::Graph))),
             ("--directed", self.directed),
             ("--folds", self.folds.is_some()),
             ("--model auto", self.settings.model == Some(Choice::Auto)),
@@ -154,8 +170,8 @@ impl Arguments {
     }
 
     pub fn check(&self) -> Outcome {
-        if self.folds.is_some() && self.source.names_a_split() {
-            Err("--folds draws its own splits, so it cannot be used with --split")?;
+        if let Some(flag) = self.folds.and(self.source.flag_for_a_split()) {
+            Err(format!("--folds draws its own splits, so it cannot be used with {flag}"))?;
         }
         self.settings.check()?;
         self.files.check(self.source.guard(&[]))
@@ -168,8 +184,8 @@ pub fn run(arguments: &Arguments) -> Outcome {
     let (data, warnings) = arguments.dataset(&device)?;
     // Where samples are needed, each candidate would be a long training.
     let races = data.targets().is_some() && fanouts.is_none();
-    let choice =
-        choice.unwrap_or_else(|| if races { Choice::Auto } else { Choice::Named(Architecture::default_for(&data)) });
+    let choice = choice
+        .unwrap_or_else(|| if races { Choice::Auto } else { Choice::Named(arguments.settings.usual_model(&data)) });
     if !arguments.computing.running.json {
         let warned = warnings.iter().map(|warning| warning_line(warning)).collect();
         print([column_lines(&data), vec![Summary::of(&data)?.to_string()], warned].concat().join("\n"))?;

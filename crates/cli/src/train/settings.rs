@@ -7,8 +7,9 @@ use clap::{
     builder::{PossibleValuesParser, TypedValueParser},
 };
 use embergraph::{
+    data::Dataset,
     nn::Norm,
-    train::{Architecture, ExtraInput, Metric, Precision, Recipe},
+    train::{Architecture, ExtraInput, Metric, Precision, Recipe, ScorerKind},
 };
 
 use crate::{designs::NORMS, output::Outcome};
@@ -26,6 +27,10 @@ fn models() -> impl TypedValueParser<Value = Choice> {
 
 fn precisions() -> impl TypedValueParser<Value = Precision> {
     PossibleValuesParser::new(Precision::ALL.iter().map(|kind| kind.name())).try_map(|name| name.parse())
+}
+
+fn scorers() -> impl TypedValueParser<Value = ScorerKind> {
+    PossibleValuesParser::new(ScorerKind::ALL.iter().map(|kind| kind.name())).try_map(|name| name.parse())
 }
 
 fn norms() -> impl TypedValueParser<Value = Norm> {
@@ -61,6 +66,9 @@ pub struct Settings {
     /// The kind of layer, or auto for a race of several [default: auto; one that suits the data for links and with --fanout]
     #[arg(long, ignore_case = true, value_parser = models())]
     pub model: Option<Choice>,
+    /// How a link is scored from its ends [default: dot; for triples complex, or distmult behind layers]
+    #[arg(long, ignore_case = true, value_parser = scorers())]
+    scorer: Option<ScorerKind>,
     /// The most work for the race, as its time on two cores, such as 30s or 5m
     #[arg(long, value_name = "TIME", value_parser = time)]
     pub time: Option<Duration>,
@@ -91,7 +99,7 @@ pub struct Settings {
     /// Stop when this many epochs bring no gain on the validation data
     #[arg(long, value_name = "N")]
     patience: Option<usize>,
-    /// The validation metric that picks the epoch, such as accuracy, macro_f1, roc_auc, mae, rmse or mrr
+    /// The validation metric that picks the epoch, such as accuracy, macro_f1, roc_auc, mae, rmse, mrr or recall_at_20
     #[arg(long, value_name = "NAME")]
     metric: Option<Metric>,
     /// The learning rate
@@ -103,13 +111,16 @@ pub struct Settings {
     /// The weight of a loss by which classes are also learned from nodes without labels
     #[arg(long, value_name = "X", allow_negative_numbers = true)]
     consistency: Option<f64>,
+    /// For links, the weight of the penalty on the cubes of the embeddings of a step
+    #[arg(long, value_name = "X", allow_negative_numbers = true)]
+    n3: Option<f64>,
     /// What the layers compute in; weights and sums stay f32
     #[arg(long, ignore_case = true, default_value = "f32", value_parser = precisions())]
     precision: Precision,
     /// Train on samples: the most neighbours of a node in each layer, from the input on, or all
     #[arg(long, value_name = "N,...", value_delimiter = ',', allow_hyphen_values = true, value_parser = fanout)]
     pub fanout: Option<Vec<usize>>,
-    /// The graphs, links or sampled nodes in a step [default with --fanout: 1024]
+    /// The graphs, links, sources or sampled nodes in a step [default with --fanout: 1024]
     #[arg(long, value_name = "N")]
     batch_size: Option<usize>,
 }
@@ -122,8 +133,24 @@ impl Settings {
         }
     }
 
+    /// The default for `data` where there is no race. For links it is a stack of layers only if a flag asks for one.
+    pub fn usual_model(&self, data: &Dataset) -> Architecture {
+        let has_blocks = self.residual
+            || self.norm.is_some_and(|norm| norm != Norm::None)
+            || self.inputs.iter().flatten().any(Option::is_some);
+        let has_layers = self.layers.is_some_and(|count| count > 0) || self.fanout.is_some() || data.has_weights();
+        match data {
+            Dataset::Links(links) if !has_blocks && self.precision != Precision::Bf16 => {
+                Some(Architecture::for_links(links)).filter(|it| it.takes_samples() || !has_layers)
+            }
+            _ => None,
+        }
+        .unwrap_or_else(|| Architecture::default_for(data))
+    }
+
     /// `recipe` with all flags but the fan-outs.
-    pub fn applied(&self, mut recipe: Recipe) -> Recipe {
+    pub fn applied(&self, recipe: Recipe) -> Recipe {
+        let mut recipe = self.scorer.into_iter().fold(recipe, Recipe::with_scorer);
         recipe.hidden = self.hidden.unwrap_or(recipe.hidden);
         recipe.heads = (1..=recipe.heads).rfind(|&heads| recipe.hidden.is_multiple_of(heads)).unwrap_or(1);
         recipe.layers = self.layers.unwrap_or(recipe.layers);
@@ -137,6 +164,7 @@ impl Settings {
         training.learning_rate = self.lr.unwrap_or(training.learning_rate);
         training.weight_decay = self.weight_decay.unwrap_or(training.weight_decay);
         training.consistency = self.consistency.unwrap_or(training.consistency);
+        training.n3 = self.n3.unwrap_or(training.n3);
         training.metric = self.metric.or(training.metric);
         training.batch_size = self.batch_size.or(training.batch_size);
         recipe.with_precision(self.precision)

@@ -5,3 +5,4 @@ pub(crate) mod folder;
 pub(crate) mod limits;
 pub(crate) mod npy;
 pub(crate) mod pickle;
+pub(crate) mod torch;

@@ -1,9 +1,9 @@
-//! Reads the pickles that Planetoid was published in, as data.
+//! Reads the pickles that Planetoid and the Open Graph Benchmark were published in, as data.
 //!
 //! A class is only its name, and an object is the record of how it would be built. Nothing is
 //! looked up or called. The crates that read pickles drop that record, which holds the arrays.
 
-use std::collections::HashMap;
+use std::{borrow::Cow, collections::HashMap};
 
 /// Values refer to each other by position, so sharing and cycles cost nothing.
 pub(crate) type Ref = usize;
@@ -27,6 +27,8 @@ pub(crate) enum Value<'a> {
 pub(crate) struct Pickle<'a> {
     values: Vec<Value<'a>>,
     pub root: Ref,
+    /// What follows it in the file.
+    pub rest: &'a [u8],
 }
 
 struct Machine<'a> {
@@ -78,10 +80,24 @@ impl<'a> Machine<'a> {
             b'K' => Value::Int(self.unsigned(1)? as i64),
             b'M' => Value::Int(self.unsigned(2)? as i64),
             b'J' => Value::Int(i64::from(self.unsigned(4)? as i32)),
-            b'U' | b'T' => {
-                let length = self.unsigned(if opcode == b'U' { 1 } else { 4 })?;
+            // A long integer that is no count, such as torch's magic number.
+            0x8a => match self.unsigned(1)? {
+                length @ ..=7 => Value::Int(self.unsigned(length)? as i64),
+                length => self.take(length).map(|_| Value::None)?,
+            },
+            b'G' => self.take(8).map(|_| Value::None)?,
+            // Texts stay in UTF-8.
+            b'U' | b'C' | 0x8c | b'T' | b'B' | b'X' | 0x8d | 0x8e => {
+                let digits = [1, 1, 1, 4, 4, 4, 8, 8].into_iter().zip(b"UC\x8cTBX\x8d\x8e").find(|it| *it.1 == opcode);
+                let length = self.unsigned(digits.map_or(0, |it| it.0))?;
                 Value::Bytes(self.take(length)?)
             }
+            0x93 => {
+                let name = self.pop(2)?[1];
+                if let Value::Bytes(class) = self.values[name] { Value::Bytes(class) } else { return Err(MALFORMED) }
+            }
+            // The name of something outside the pickle.
+            b'Q' => Value::Sequence(self.pop(1)?),
             // A module's name, and then a class's.
             b'c' => Value::Bytes(self.line().and_then(|_| self.line())?),
             b')' | b']' => Value::Sequence(Vec::new()),
@@ -101,6 +117,8 @@ impl<'a> Machine<'a> {
     fn change(&mut self, opcode: u8) -> Step<()> {
         match opcode {
             0x80 => _ = self.take(1)?,
+            0x95 => _ = self.take(8)?,
+            0x94 => _ = self.memo.insert(self.memo.len(), self.top()?),
             b'(' => self.marks.push(self.stack.len()),
             b'q' | b'r' => {
                 let key = self.unsigned(if opcode == b'q' { 1 } else { 4 })?;
@@ -126,7 +144,7 @@ impl<'a> Machine<'a> {
                     _ => return Err(MALFORMED),
                 }
             }
-            _ => return Err("is not a Python 2 pickle of protocol 2, as Planetoid's published files are"),
+            _ => return Err("is not a pickle of arrays in protocol 2 to 4, as the published files are"),
         }
         Ok(())
     }
@@ -139,7 +157,7 @@ impl<'a> Pickle<'a> {
         loop {
             let opcode = machine.take(1)?[0];
             if opcode == b'.' {
-                return Ok(Self { root: machine.top()?, values: machine.values });
+                return Ok(Self { root: machine.top()?, values: machine.values, rest: machine.rest });
             }
             if let Some(value) = machine.step(opcode)? {
                 machine.stack.push(machine.values.len());
@@ -164,7 +182,7 @@ impl<'a> Pickle<'a> {
         if let Value::Object { items, .. } = &self.values[at] { Some(items) } else { None }
     }
 
-    fn bytes(&self, at: Ref) -> Option<&'a [u8]> {
+    pub fn bytes(&self, at: Ref) -> Option<&'a [u8]> {
         if let Value::Bytes(bytes) = self.values[at] { Some(bytes) } else { None }
     }
 
@@ -178,24 +196,60 @@ impl<'a> Pickle<'a> {
 
     /// An attribute of an object of the class `class`.
     pub fn attribute(&self, at: Ref, class: &str, name: &str) -> Option<Ref> {
-        let attributes = self.items(self.object(at, class)?.1)?;
-        attributes.iter().find(|(key, _)| self.bytes(*key) == Some(name.as_bytes())).map(|&(_, value)| value)
+        self.entry(self.object(at, class)?.1, name)
     }
 
-    /// The shape and the elements of a little-endian NumPy array in row-major order.
+    /// The arguments of a call of `name`.
+    pub fn call(&self, at: Ref, name: &str) -> Option<&[Ref]> {
+        match self.values[at] {
+            Value::Object { class, arguments, .. } if class == name.as_bytes() => self.sequence(arguments?),
+            _ => None,
+        }
+    }
+
+    /// The value of a dict for the text `key`.
+    pub fn entry(&self, at: Ref, key: &str) -> Option<Ref> {
+        self.items(at)?.iter().find(|(own, _)| self.bytes(*own) == Some(key.as_bytes())).map(|&(_, value)| value)
+    }
+
+    /// Below protocol 3, Python 3 writes bytes as a call that encodes a text as Latin-1.
+    fn raw_bytes(&self, at: Ref) -> Option<Cow<'a, [u8]>> {
+        let Some(call) = self.call(at, "encode") else {
+            return self.bytes(at).or(self.call(at, "bytes").map(|_| &[][..])).map(Cow::from);
+        };
+        str::from_utf8(self.bytes(*call.first()?)?).ok()?.chars().map(|letter| u8::try_from(letter).ok()).collect()
+    }
+
+    /// The shape and the elements of a little-endian NumPy array, in row-major order.
     pub fn array(&self, at: Ref) -> Option<(Vec<usize>, Vec<f64>)> {
+        self.array_of(at, |value| value)
+    }
+
+    /// [`Self::array`], with each element converted.
+    pub fn array_of<T: Copy>(&self, at: Ref, convert: impl Fn(f64) -> T) -> Option<(Vec<usize>, Vec<T>)> {
         let &[_, shape, dtype, fortran, data] = self.sequence(self.object(at, "_reconstruct")?.1)? else { return None };
         let (arguments, layout) = self.object(dtype, "dtype")?;
         let (shape, data, order) =
-            (self.counts(shape)?, self.bytes(data)?, self.bytes(*self.sequence(layout)?.get(1)?)?);
-        let values: Vec<f64> = match self.bytes(*self.sequence(arguments)?.first()?)? {
-            b"i4" => data.as_chunks().0.iter().map(|&bytes| i32::from_le_bytes(bytes).into()).collect(),
-            b"i8" => data.as_chunks().0.iter().map(|&bytes| i64::from_le_bytes(bytes) as f64).collect(),
-            b"f4" => data.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes).into()).collect(),
-            b"f8" => data.as_chunks().0.iter().map(|&bytes| f64::from_le_bytes(bytes)).collect(),
+            (self.counts(shape)?, self.raw_bytes(data)?, self.bytes(*self.sequence(layout)?.get(1)?)?);
+        let values = elements(self.bytes(*self.sequence(arguments)?.first()?)?, &data, convert)?;
+        let count = shape.iter().try_fold(1usize, |all, &axis| all.checked_mul(axis))?;
+        let values = match (self.count(fortran)?, &shape[..]) {
+            _ if order != b"<" || values.len() != count => return None,
+            (0, _) | (_, [_]) => values,
+            (_, &[rows, width]) => (0..count).map(|at| values[at % width * rows + at / width]).collect(),
             _ => return None,
         };
-        let elements = shape.iter().try_fold(1usize, |all, &axis| all.checked_mul(axis))?;
-        (order == b"<" && self.count(fortran)? == 0 && values.len() == elements).then_some((shape, values))
+        Some((shape, values))
     }
+}
+
+/// Little-endian numbers of a type as NumPy names it.
+pub(crate) fn elements<T>(kind: &[u8], data: &[u8], convert: impl Fn(f64) -> T) -> Option<Vec<T>> {
+    Some(match kind {
+        b"i4" => data.as_chunks().0.iter().map(|&bytes| convert(i32::from_le_bytes(bytes).into())).collect(),
+        b"i8" => data.as_chunks().0.iter().map(|&bytes| convert(i64::from_le_bytes(bytes) as f64)).collect(),
+        b"f4" => data.as_chunks().0.iter().map(|&bytes| convert(f32::from_le_bytes(bytes).into())).collect(),
+        b"f8" => data.as_chunks().0.iter().map(|&bytes| convert(f64::from_le_bytes(bytes))).collect(),
+        _ => return None,
+    })
 }

@@ -13,7 +13,7 @@ use super::{
     one_hots::{OneHots, Vocabulary},
     rule::{Rule, Scaling},
     sparse::{entries_of, with_width},
-    unencoded::{Cells, Roles, part_name},
+    unencoded::{Cells, Roles, RowsOf, part_name},
 };
 use crate::{Columns, bytes::limits::zeros, rows::plain_name};
 
@@ -40,6 +40,9 @@ pub struct Encoding {
     /// What the features of many graphs stand for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) one_hots: Option<OneHots>,
+    /// Those of other tables. The sides' features come last, in this order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) attached: Vec<(RowsOf, Encoding)>,
 }
 
 fn values_of(given: &Tensor<2>) -> Vec<f32> {
@@ -94,20 +97,27 @@ impl Encoding {
         let (rules, blank) = columns.cells().par_iter().map(fit).unzip();
         let is_scaled = columns.are_raw() && !roles.lists_features && scaling == Scaling::Robust;
         let scaled = if is_scaled { rules_for_large(given, rows) } else { Vec::new() };
-        Self { roles, columns: rules, given: width, blank, scaled, one_hots: None }
+        Self { roles, columns: rules, given: width, blank, scaled, ..Self::default() }
     }
 
     pub(crate) fn of_graphs(one_hots: Option<OneHots>) -> Self {
         Self { one_hots, ..Self::default() }
     }
 
-    /// The number of features that it gives.
+    /// The number of features that it gives a node.
     pub fn width(&self) -> usize {
+        self.sides().fold(self.own_width(), |width, (_, side)| width.saturating_add(side.own_width()))
+    }
+
+    pub(super) fn own_width(&self) -> usize {
         self.columns.iter().fold(self.given, |width, (_, rule)| width.saturating_add(rule.width()))
     }
 
     /// The name of the column that a feature comes from. Those of a file of features are `feature 0` and so on.
     pub fn column_of(&self, feature: usize) -> String {
+        if let Some(name) = self.attached_column_of(feature) {
+            return name;
+        }
         let mut end = self.given;
         let is_before_end = |(_, rule): &&(String, Rule)| {
             end += rule.width();
@@ -118,9 +128,10 @@ impl Encoding {
         name.unwrap_or_else(|| format!("feature {feature}"))
     }
 
-    /// The names of the table's columns that become features.
+    /// The names of the tables' columns that become features.
     pub fn column_names(&self) -> impl Iterator<Item = &str> {
-        self.columns.iter().map(|(name, _)| &**name)
+        let attached = self.attached.iter().flat_map(|(_, table)| &table.columns);
+        self.columns.iter().chain(attached).map(|(name, _)| &**name)
     }
 
     /// Whether the features are the degrees that stand in for those that graphs lack.
@@ -172,7 +183,12 @@ impl Encoding {
     }
 
     /// The features of all columns, each row behind `start` zeros.
-    fn encode(&self, columns: &Columns, shape @ [rows, width]: [usize; 2], mut start: usize) -> Result<Vec<f32>> {
+    pub(super) fn encode(
+        &self,
+        columns: &Columns,
+        shape @ [rows, width]: [usize; 2],
+        mut start: usize,
+    ) -> Result<Vec<f32>> {
         let too_large =
             |reason| Error::unsuited("the table of encoded columns", format!("one that {reason}"), "smaller");
         let (mut values, ignored) =
@@ -212,7 +228,8 @@ impl Encoding {
         if width == 0 && kept == found {
             return Ok(given);
         }
-        let values = self.encode(columns, [rows, width], self.given - kept)?;
+        let mut values = self.encode(columns, [rows, width], self.given - kept)?;
+        self.place_sides(columns, &mut values, self.own_width() - kept)?;
         let given = DynTensor::from(if kept == found || rows == 0 { given } else { given.narrow(1, 0, kept) });
         let dtype = given.accumulator();
         let encoded = DynTensor::from(feature_tensor(values, [rows, width], &device)?).cast(dtype)?;

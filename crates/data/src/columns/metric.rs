@@ -20,16 +20,22 @@ pub enum Metric {
     Mae,
     /// The mean reciprocal of the filtered ranks.
     Mrr,
-    /// The share of filtered ranks of at most this. It is measured for 1, 3 and 10.
+    /// For 1, 3 and 10, the share of filtered ranks of at most this. For 20, 50 and 100, as in the Open Graph Benchmark,
+    /// the share of links that score above all but fewer than this many of the negative pairs.
     HitsAt(usize),
     /// The root of the mean squared error, as a mean over the values of a row.
     Rmse,
-    /// The mean precision at the positives: for the rarer of two classes, and as a mean over labels.
+    /// The mean precision at the positives: for the rarer of two classes, for links, and as a mean over labels.
     AveragePrecision,
+    /// The share of a source's held-out links that are among its best this many, as a mean over the sources. It is
+    /// measured for 20.
+    RecallAt(usize),
+    /// The same with earlier places counting more: the normalised discounted cumulative gain.
+    NdcgAt(usize),
 }
 
 impl Metric {
-    const ALL: [Self; 10] = [
+    const ALL: [Self; 15] = [
         Self::Accuracy,
         Self::MacroF1,
         Self::RocAuc,
@@ -40,6 +46,11 @@ impl Metric {
         Self::HitsAt(1),
         Self::HitsAt(3),
         Self::HitsAt(10),
+        Self::HitsAt(20),
+        Self::HitsAt(50),
+        Self::HitsAt(100),
+        Self::RecallAt(20),
+        Self::NdcgAt(20),
     ];
 
     /// Whether less is better.
@@ -57,6 +68,8 @@ impl fmt::Display for Metric {
             Self::Mae => f.write_str("mae"),
             Self::Mrr => f.write_str("mrr"),
             Self::HitsAt(k) => write!(f, "hits_at_{k}"),
+            Self::RecallAt(k) => write!(f, "recall_at_{k}"),
+            Self::NdcgAt(k) => write!(f, "ndcg_at_{k}"),
             Self::Rmse => f.write_str("rmse"),
             Self::AveragePrecision => f.write_str("average_precision"),
         }
@@ -67,7 +80,8 @@ impl FromStr for Metric {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self, Error> {
-        let known = "accuracy, macro_f1, roc_auc, average_precision, mae, rmse, mrr, or hits_at_1, _3 or _10";
+        let known = "accuracy, macro_f1, roc_auc, average_precision, mae, rmse, mrr, recall_at_20, ndcg_at_20, or \
+                     hits_at_1, _3, _10, _20, _50 or _100";
         let found = Self::ALL.into_iter().find(|metric| metric.to_string() == name.to_lowercase().replace('-', "_"));
         found.ok_or_else(|| Error::setting("the metric", format!("{name:?}"), known))
     }

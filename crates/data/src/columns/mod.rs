@@ -1,6 +1,7 @@
 //! Cells and arrays as typed columns: ids, numbers, categories, targets and splits.
 
 mod arrays;
+pub(crate) mod attached;
 pub(crate) mod cells;
 pub(crate) mod column;
 pub(crate) mod encoding;

@@ -68,6 +68,16 @@ impl Targets {
         Self::classes(vec![None; rows])
     }
 
+    /// With that many unknown rows before and behind its own.
+    pub(crate) fn padded(&self, [before, behind]: [usize; 2]) -> Self {
+        let blank = |rows: usize| vec![f32::NAN; rows * self.width];
+        let rows = match &self.rows {
+            Rows::Classes(own) => Rows::Classes([&vec![None; before][..], own, &vec![None; behind]].concat()),
+            Rows::Dense(kind, own) => Rows::Dense(*kind, [&blank(before)[..], own, &blank(behind)].concat()),
+        };
+        Self { width: self.width, rows }
+    }
+
     /// With at least `count` classes, if it has classes.
     pub fn with_classes(self, count: usize) -> Self {
         Self { width: if self.kind() == TargetKind::Class { self.width.max(count) } else { self.width }, ..self }

@@ -17,6 +17,10 @@ pub(crate) struct Roles {
     pub label: Option<String>,
     pub node_type: Option<String>,
     pub split: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub edge_label: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub time: Option<String>,
     /// Whether the labels are values to predict.
     pub regression: bool,
     /// Whether a file lists the features that each node has, so that their number is open.
@@ -65,8 +69,36 @@ pub(crate) enum Cells {
     Categories(Names, Vec<u32>),
 }
 
+/// What the rows of a table are, if not all nodes.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum RowsOf {
+    Sources,
+    Destinations,
+    Edges,
+}
+
+impl RowsOf {
+    pub const SIDES: [Self; 2] = [Self::Sources, Self::Destinations];
+
+    pub fn flag(self) -> &'static str {
+        ["--src-nodes", "--dst-nodes", "--edges"][self as usize]
+    }
+}
+
+/// The columns of a table that is encoded by itself.
+#[derive(Debug, Clone)]
+pub(crate) struct Attached {
+    pub rows_of: RowsOf,
+    pub columns: Columns,
+    pub rows: usize,
+    /// For a side, the node that each row is.
+    pub nodes: Vec<u32>,
+}
+
 #[derive(Debug, Default)]
 pub(crate) struct Contents {
+    pub attached: Vec<Attached>,
     pub roles: Roles,
     pub notes: Vec<(String, String)>,
     pub cells: Vec<(String, Cells)>,
@@ -74,7 +106,7 @@ pub(crate) struct Contents {
     pub is_spent: bool,
 }
 
-/// What [`Tables`](crate::Tables) found in a node table. An [`Encoding`](crate::Encoding) turns it into
+/// What [`Tables`](crate::Tables) found in the tables. An [`Encoding`](crate::Encoding) turns it into
 /// features, once the training rows are known. A clone shares it.
 #[derive(Debug, Clone, Default)]
 pub struct Columns(pub(crate) Option<Arc<Contents>>);
@@ -85,9 +117,31 @@ impl Columns {
         self.0.is_some()
     }
 
-    /// Whether no column is waiting to become features.
+    /// Whether no column is waiting to become features of nodes.
     pub fn is_empty(&self) -> bool {
-        self.cells().is_empty()
+        self.cells().is_empty() && RowsOf::SIDES.into_iter().all(|side| self.table_of(side).is_none())
+    }
+
+    /// Whether columns are waiting to become features of edges.
+    pub fn have_edge_features(&self) -> bool {
+        self.table_of(RowsOf::Edges).is_some()
+    }
+
+    pub(crate) fn of_cells(roles: Roles, cells: Vec<(String, Cells)>) -> Self {
+        Self(Some(Arc::new(Contents { roles, cells, ..Contents::default() })))
+    }
+
+    pub(crate) fn attached(&self) -> &[Attached] {
+        self.0.as_ref().map_or(&[], |contents| &contents.attached)
+    }
+
+    pub(crate) fn table_of(&self, rows_of: RowsOf) -> Option<&Attached> {
+        self.attached().iter().find(|table| table.rows_of == rows_of)
+    }
+
+    /// Whether a node's name is `type:id`.
+    pub(crate) fn qualify_ids(&self) -> bool {
+        self.0.as_ref().and_then(|contents| contents.roles.chosen.as_ref()).is_some_and(|chosen| chosen.is_qualified)
     }
 
     /// Each column's name, and in words what is done with it.
@@ -114,6 +168,7 @@ impl Columns {
             roles: self.roles(),
             notes: all.notes.clone(),
             cells: vec![],
+            attached: vec![],
             is_spent: true,
         };
         Self(self.0.as_ref().map(without_cells).map(Arc::new))

@@ -4,7 +4,7 @@ use embergraph_error::{Error, Result};
 use embergraph_graph_core::{DEFAULT_NODE_TYPE, Graph};
 
 use crate::{
-    Columns, Encoding, GraphDataset, LinkDataset, Metric, Names, NodeDataset, Split, Targets,
+    Columns, EdgeDataset, Encoding, GraphDataset, LinkDataset, Metric, NodeDataset, Split, Targets,
     columns::{rule::Scaling, split_names::split_of},
 };
 
@@ -35,6 +35,8 @@ pub enum Dataset {
     Graphs(GraphDataset),
     /// Links to predict.
     Links(LinkDataset),
+    /// A target for each edge.
+    Edges(EdgeDataset),
 }
 
 /// Where the node types have names, a relation's is `source:name:destination`.
@@ -59,6 +61,7 @@ impl Dataset {
                 Self::Graphs(GraphDataset { graphs, directed: false, ..data })
             }
             Self::Links(data) => Self::Links(data.with_directed(false)),
+            Self::Edges(_) => self,
         })
     }
 
@@ -68,6 +71,8 @@ impl Dataset {
             Self::Nodes(NodeDataset { directed, .. })
             | Self::Graphs(GraphDataset { directed, .. })
             | Self::Links(LinkDataset { directed, .. }) => *directed,
+            // An edge hears of both its ends, and tells them apart.
+            Self::Edges(_) => false,
         }
     }
 
@@ -77,6 +82,9 @@ impl Dataset {
         let NodeDataset { graph, features, directed, node_names, columns, .. } = match self {
             Self::Nodes(data) => data.dense()?,
             Self::Links(_) => return Ok(self),
+            Self::Edges(_) => {
+                return Err(Error::unsuited("the data", "labels on edges", "without them to predict links"));
+            }
             Self::Graphs(_) => {
                 return Err(Error::unsuited("the data", "many graphs", "one graph to predict links"));
             }
@@ -88,29 +96,22 @@ impl Dataset {
             Some(Vec::from_iter(each.iter().flat_map(|values| values.iter::<f32>())))
         };
         let split = field(NodeDataset::SPLIT).map(|parts| split_of(parts.into_iter().map(|part| part as i32)));
+        let counted = |name: &str| Ok((name.to_string(), graph.num_nodes_of(name)?));
         let data = LinkDataset {
+            node_types: graph.node_types().map(counted).collect::<Result<_>>()?,
             weights: field(NodeDataset::WEIGHT),
             ..LinkDataset::new(graph.typed_edges()?, features).with_splits(split)
         };
         Ok(Self::Links(LinkDataset { directed, node_names, columns, type_names: relation_names(&graph), ..data }))
     }
 
-    /// What is to be predicted for each node or graph. Links have none.
+    /// What is to be predicted for each node, graph or edge. Links have none.
     pub fn targets(&self) -> Option<&Targets> {
         match self {
-            Self::Nodes(NodeDataset { targets, .. }) | Self::Graphs(GraphDataset { targets, .. }) => Some(targets),
+            Self::Nodes(NodeDataset { targets, .. })
+            | Self::Graphs(GraphDataset { targets, .. })
+            | Self::Edges(EdgeDataset { targets, .. }) => Some(targets),
             Self::Links(_) => None,
-        }
-    }
-
-    /// The id of each node, or of each graph. It is empty where they are numbered from 0.
-    pub fn ids(&self) -> Names {
-        match self {
-            Self::Nodes(NodeDataset { node_names, .. }) | Self::Links(LinkDataset { node_names, .. }) => {
-                node_names.clone()
-            }
-            Self::Graphs(GraphDataset { first_id: 0, .. }) => Names::default(),
-            Self::Graphs(data) => (data.first_id..).take(data.graphs.len()).map(|id| id.to_string()).collect(),
         }
     }
 
@@ -119,34 +120,37 @@ impl Dataset {
         match self {
             Self::Nodes(data) => data.has_weights(),
             Self::Links(data) => data.weights.is_some(),
-            Self::Graphs(_) => false,
+            Self::Graphs(_) | Self::Edges(_) => false,
         }
     }
 
     /// The metric by which the data's publishers compare results.
     pub fn metric(&self) -> Option<Metric> {
         match self {
-            Self::Nodes(NodeDataset { metric, .. }) | Self::Graphs(GraphDataset { metric, .. }) => *metric,
-            Self::Links(_) => None,
+            Self::Nodes(NodeDataset { metric, .. })
+            | Self::Graphs(GraphDataset { metric, .. })
+            | Self::Links(LinkDataset { metric, .. }) => *metric,
+            Self::Edges(_) => None,
         }
     }
 
     /// Each class's name, if the data has names.
     pub fn class_names(&self) -> &[String] {
         match self {
-            Self::Nodes(NodeDataset { class_names, .. }) | Self::Graphs(GraphDataset { class_names, .. }) => {
-                class_names
-            }
+            Self::Nodes(NodeDataset { class_names, .. })
+            | Self::Graphs(GraphDataset { class_names, .. })
+            | Self::Edges(EdgeDataset { class_names, .. }) => class_names,
             Self::Links(_) => &[],
         }
     }
 
-    /// The split of nodes, graphs or links for the run with `seed`.
+    /// The split of nodes, graphs, links or edges for the run with `seed`.
     pub fn split(&self, seed: u64) -> Split {
         match self {
             Self::Nodes(data) => data.split(seed),
             Self::Graphs(data) => data.split(seed),
             Self::Links(data) => data.split(seed),
+            Self::Edges(data) => data.split(seed),
         }
     }
 
@@ -154,7 +158,9 @@ impl Dataset {
     pub fn columns(&self) -> &Columns {
         static NONE: Columns = Columns(None);
         match self {
-            Self::Nodes(NodeDataset { columns, .. }) | Self::Links(LinkDataset { columns, .. }) => columns,
+            Self::Nodes(NodeDataset { columns, .. })
+            | Self::Links(LinkDataset { columns, .. })
+            | Self::Edges(EdgeDataset { columns, .. }) => columns,
             Self::Graphs(_) => &NONE,
         }
     }
@@ -163,7 +169,7 @@ impl Dataset {
     pub fn relation_names(&self) -> Vec<String> {
         let numbered = |count: usize| (0..count).map(|kind| kind.to_string()).collect();
         match self {
-            Self::Nodes(data) => relation_names(&data.graph),
+            Self::Nodes(NodeDataset { graph, .. }) | Self::Edges(EdgeDataset { graph, .. }) => relation_names(graph),
             Self::Graphs(GraphDataset { num_edge_types: Some(count), .. }) => numbered(*count),
             Self::Graphs(data) => data.graphs.first().map(relation_names).unwrap_or_default(),
             Self::Links(data) if data.type_names.len() == data.links.num_types() => data.type_names.clone(),
@@ -172,21 +178,25 @@ impl Dataset {
     }
 
     /// How the columns become features in the run with `seed`. Numbers are standardised on its training
-    /// nodes, or for links on all nodes.
+    /// nodes or edges, and else on all.
     pub fn encoding(&self, seed: u64) -> Encoding {
         self.encoding_with(seed, Scaling::Robust)
     }
 
     pub(crate) fn encoding_with(&self, seed: u64, scaling: Scaling) -> Encoding {
-        match self {
+        let edges = matches!(self, Self::Edges(_)).then(|| self.split(seed).train);
+        let of_nodes = match self {
             Self::Nodes(data) => {
                 let rows = data.columns.are_raw().then(|| data.split(seed).train);
                 Encoding::fit(&data.columns, &data.features, rows.as_deref(), scaling)
                     .behind(data.sparse_features.as_ref().map_or(0, |matrix| matrix.shape()[1]))
             }
-            Self::Links(data) => Encoding::fit(&data.columns, &data.features, None, scaling),
+            Self::Links(LinkDataset { columns, features, .. }) | Self::Edges(EdgeDataset { columns, features, .. }) => {
+                Encoding::fit(columns, features, None, scaling)
+            }
             Self::Graphs(data) => Encoding::of_graphs(data.one_hots.clone()),
-        }
+        };
+        of_nodes.with_attached(self.columns(), edges.as_deref())
     }
 
     /// The same data with its columns behind its features, and graphs with the encoding's one-hot features.
@@ -197,11 +207,21 @@ impl Dataset {
             self = self.dense()?;
         }
         match &mut self {
+            Self::Nodes(data) => data.encode_edges(encoding)?,
+            Self::Edges(EdgeDataset { edge_features, columns, .. }) => {
+                let encoded = encoding.apply_to_edges(columns, &edge_features.device())?;
+                *edge_features = encoded.unwrap_or_else(|| edge_features.clone());
+            }
+            _ => {}
+        }
+        match &mut self {
             Self::Nodes(NodeDataset { features, sparse_features: Some(matrix), columns, .. }) => {
                 (*matrix, *features) = encoding.apply_to_sparse(columns, matrix, features.clone())?;
                 *columns = columns.spent();
             }
-            Self::Nodes(NodeDataset { features, columns, .. }) | Self::Links(LinkDataset { features, columns, .. }) => {
+            Self::Nodes(NodeDataset { features, columns, .. })
+            | Self::Links(LinkDataset { features, columns, .. })
+            | Self::Edges(EdgeDataset { features, columns, .. }) => {
                 (*features, *columns) = (encoding.apply(columns, features.clone())?, columns.spent());
             }
             Self::Graphs(data) => data.recode(encoding.one_hots.as_ref())?,

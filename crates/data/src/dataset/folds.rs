@@ -3,6 +3,7 @@
 use embergraph_error::{Error, Result};
 use rand::{SeedableRng, rngs::Xoshiro256PlusPlus, seq::SliceRandom};
 
+use super::together::{groups, of_members};
 use crate::{Dataset, GraphDataset, NodeDataset, Split, Targets};
 
 /// Each fold lists all rows, and is a training of its own.
@@ -34,10 +35,17 @@ fn folds_of(targets: &Targets, count: usize, seed: u64) -> Result<Vec<Split>> {
 }
 
 impl Dataset {
-    /// The same nodes or graphs with `count` splits in place of their own, which the runs with the seeds from `seed` on
+    /// The same nodes, graphs or edges with `count` splits in place of their own, which the runs with the seeds from `seed` on
     /// take in turn. Each labelled row is tested in one of them, and validation has a fifth of the others. Classes keep
-    /// their shares.
+    /// their shares, and the edges between two nodes stay together.
     pub fn with_folds(mut self, count: usize, seed: u64) -> Result<Self> {
+        if let Self::Edges(data) = &mut self {
+            let mut labelled = Vec::from_iter(data.labelled());
+            let groups = groups(&mut labelled);
+            let firsts = data.targets.select(&Vec::from_iter(groups.iter().map(|group| group[0].1)))?;
+            data.splits = folds_of(&firsts, count, seed)?.into_iter().map(|fold| of_members(&groups, fold)).collect();
+            return Ok(self);
+        }
         let (Self::Nodes(NodeDataset { targets, splits, .. }) | Self::Graphs(GraphDataset { targets, splits, .. })) =
             &mut self
         else {

@@ -1,3 +1,5 @@
+use std::{ops::Range, sync::Arc};
+
 use burn::tensor::Tensor;
 use easy_ext::ext;
 use embergraph_error::{Error, Result};
@@ -5,7 +7,20 @@ use embergraph_graph_core::TypedEdges;
 use embergraph_kernels::{Edges, Topology, checked_ids};
 use hashbrown::HashMap;
 
-use crate::{Columns, Names, Split};
+use super::{
+    ends::{EndNames, end_ranges},
+    together::{drawn, unordered},
+};
+use crate::{Columns, Metric, Names, Split};
+
+/// The pairs that are no links, as a benchmark gives them for its validation or its test links.
+#[derive(Debug, Clone, Default)]
+pub struct GivenNegatives {
+    /// The source and the destination of those that all links are set against.
+    pub pairs: Vec<[u32; 2]>,
+    /// Other sources and other destinations: as many for each held-out link, in the order of the split.
+    pub rivals: [Vec<u32>; 2],
+}
 
 /// Links between one set of nodes, some of which are held out and predicted from the others.
 ///
@@ -34,6 +49,12 @@ pub struct LinkDataset {
     pub type_names: Vec<String>,
     /// The columns of a node table that have yet to join the features.
     pub columns: Columns,
+    /// Each type's name and number of nodes, in the order of the nodes. It may be empty.
+    pub node_types: Vec<(String, usize)>,
+    /// The metric by which its publishers compare results.
+    pub metric: Option<Metric>,
+    /// With the one split that they belong to.
+    pub(crate) negatives: Option<Arc<(Split, [GivenNegatives; 2])>>,
 }
 
 impl LinkDataset {
@@ -48,6 +69,9 @@ impl LinkDataset {
             node_names: Names::default(),
             type_names: Vec::new(),
             columns: Columns::default(),
+            node_types: Vec::new(),
+            metric: None,
+            negatives: None,
         }
     }
 
@@ -74,38 +98,37 @@ impl LinkDataset {
     }
 
     /// The split for the run with `seed`: one of those given, in turn, or else a random one. There a
-    /// link, its repeats and its reverse are in one part, and self-loops are for training.
+    /// link, its repeats and its reverse are in one part, and self-loops are for training. One that is given without
+    /// validation links gets a tenth of its training links as those.
     pub fn split(&self, seed: u64) -> Split {
-        Split::among(&self.splits, seed).unwrap_or_else(|| {
-            let mut links: Vec<([usize; 3], usize)> = self.links.triples().map(unordered).zip(0..).collect();
-            links.sort_unstable();
-            let (loops, groups): (Vec<_>, Vec<_>) =
-                links.chunk_by(|a, b| a.0 == b.0).partition(|group| group[0].0[0] == group[0].0[2]);
-            let Split { train, val, test } = Split::random(0..groups.len(), seed);
-            let [train, val, test] = [(train, &loops[..]), (val, &[]), (test, &[])].map(|(part, more)| {
-                let chosen = part.into_iter().map(|group| groups[group]).chain(more.iter().copied());
-                let mut ids: Vec<usize> = chosen.flatten().map(|link| link.1).collect();
-                ids.sort_unstable();
-                ids
-            });
-            Split { train, val, test }
-        })
+        let all = self.links.triples().map(unordered).zip(0..);
+        drawn((Split::among(&self.splits, seed), seed), all, |[src, _, dst]| src == dst)
+    }
+
+    /// The nodes that a link of each type can join: for each end, those of the one node type that it always has, and
+    /// else all.
+    pub fn end_ranges(&self) -> Result<Vec<[Range<usize>; 2]>> {
+        Ok(end_ranges(self.links.triples(), self.links.num_types(), &self.node_types, self.num_nodes()?))
+    }
+
+    /// The sources and the destinations, if the links are of one type and lead from one set of nodes to another.
+    pub fn two_sets(&self) -> Option<[Range<usize>; 2]> {
+        let [sets] = <[_; 1]>::try_from(self.end_ranges().ok()?).ok()?;
+        (sets[0].end <= sets[1].start || sets[1].end <= sets[0].start).then_some(sets)
     }
 
     /// The edges that carry messages under `split`: the distinct training links, with their reverses
-    /// unless `directed`. No held-out link is among them, and none that is one turned round.
+    /// unless `directed`. No held-out link is among them, and none that is one turned round. Only a benchmark's own
+    /// split keeps a training link that happens again later.
     pub fn message_edges(&self, split: &Split) -> Result<TypedEdges> {
-        let mut held_out =
-            Vec::from_iter(self.distinct(&[&split.val[..], &split.test].concat())?.into_iter().map(unordered));
+        let ids =
+            if self.given_negatives(split).is_some() { Vec::new() } else { [&split.val[..], &split.test].concat() };
+        let mut held_out = Vec::from_iter(self.distinct(&ids)?.into_iter().map(unordered));
         held_out.sort_unstable();
         let mut kept = self.distinct(&split.train)?;
         kept.retain(|&link| held_out.binary_search(&unordered(link)).is_err());
         self.edges_of(&if self.directed { kept } else { self.with_reverses(&kept) })
     }
-}
-
-fn unordered([src, kind, dst]: [usize; 3]) -> [usize; 3] {
-    [src.min(dst), kind, src.max(dst)]
 }
 
 impl LinkDataset {
@@ -118,11 +141,21 @@ impl LinkDataset {
 /// Links as lists of source, type and destination, as training takes them. `embergraph` does not export it.
 #[ext(LinkLists)]
 pub impl LinkDataset {
-    /// The distinct links among `ids`, sorted.
-    fn distinct(&self, ids: &[usize]) -> Result<Vec<[usize; 3]>> {
+    /// Those for validation and for the test, if `split` is a benchmark's own.
+    fn given_negatives(&self, split: &Split) -> Option<&[GivenNegatives; 2]> {
+        self.negatives.as_deref().filter(|(own, _)| own == split).map(|(_, negatives)| negatives)
+    }
+
+    /// The links `ids`, as they are stored.
+    fn listed(&self, ids: &[usize]) -> Result<Vec<[usize; 3]>> {
         let (topology, types) = (self.links.topology()?, self.links.types());
         let link = |id: u32| [topology.src(), types, topology.dst()].map(|list| list[id as usize] as usize);
-        let links = checked_ids("link", ids, types.len())?.into_iter().map(link);
+        Ok(checked_ids("link", ids, types.len())?.into_iter().map(link).collect())
+    }
+
+    /// The distinct links among `ids`, sorted.
+    fn distinct(&self, ids: &[usize]) -> Result<Vec<[usize; 3]>> {
+        let links = self.listed(ids)?.into_iter();
         let mut links: Vec<[usize; 3]> =
             links.map(|link| if self.is_symmetric() { unordered(link) } else { link }).collect();
         links.sort_unstable();
@@ -154,6 +187,11 @@ pub impl LinkDataset {
             kind.checked_sub(self.links.num_types()).map_or(link, |kind| [dst, kind, src])
         };
         Ok(Some(edges.triples().map(|edge| sums.get(&key(forward(edge))).copied().unwrap_or(0.0)).collect()))
+    }
+
+    /// How the nodes are called as the ends of links.
+    fn end_names(&self) -> EndNames<'_> {
+        EndNames::new(&self.node_names, &self.node_types, &self.columns)
     }
 
     /// `links` between all nodes.

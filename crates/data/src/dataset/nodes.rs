@@ -1,8 +1,10 @@
 use burn::tensor::Tensor;
-use embergraph_graph_core::Graph;
+use embergraph_error::Result;
+use embergraph_graph_core::{Graph, Relation};
+use embergraph_kernels::{Selection, ops};
 use embergraph_sparse::SparseMatrix;
 
-use crate::{Columns, Metric, Names, Split, Targets, graph::relations};
+use crate::{Columns, Encoding, Metric, Names, Split, Targets, graph::relations};
 
 /// One graph whose nodes have features and targets.
 ///
@@ -42,6 +44,9 @@ impl NodeDataset {
     pub const WEIGHT: &str = relations::WEIGHT;
     /// The int edge field that puts an edge in a link split: 0 for training, 1 for validation, 2 for the test.
     pub const SPLIT: &str = relations::SPLIT;
+    /// The float edge field with a row of features for each edge, if all relations have it in one width.
+    /// [`Dataset::encoded`](crate::Dataset::encoded) makes it from the other columns of an edge table.
+    pub const EDGE_FEATURES: &str = relations::FEATURES;
 
     /// The int edge field that [`Dataset::undirected`](crate::Dataset::undirected) makes if it adds edges: -1 on those,
     /// 1 on the edges that they reverse, and else 0.
@@ -75,11 +80,35 @@ impl NodeDataset {
         self.graph.relations().any(|relation| relation.edata().contains(Self::WEIGHT))
     }
 
+    /// The width of the field [`Self::EDGE_FEATURES`], or 0.
+    pub fn num_edge_features(&self) -> usize {
+        let width = |relation: Relation| match relation.edata().field(Self::EDGE_FEATURES) {
+            Ok(field) if field.dtype().is_float() && field.shape().len() == 2 => field.width(),
+            _ => 0,
+        };
+        self.graph.relations().map(width).reduce(|one, other| if one == other { one } else { 0 }).unwrap_or(0)
+    }
+
+    fn relations(&self) -> Vec<[String; 3]> {
+        self.graph.relations().map(|it| <[&str; 3]>::from(it.name()).map(String::from)).collect()
+    }
+
+    /// Puts the encoded columns of the edge table in place of the numbers of its rows.
+    pub(super) fn encode_edges(&mut self, encoding: &Encoding) -> Result<()> {
+        let Some(table) = encoding.apply_to_edges(&self.columns, &self.features.device())? else { return Ok(()) };
+        for [from, name, to] in &self.relations() {
+            let mut fields = self.graph.edata_of_mut((&**from, &**name, &**to))?;
+            let rows = fields.pop(relations::ROW)?.into_data();
+            let rows = Selection::new("row of the edge table", rows.iter::<i64>(), table.dims()[0])?;
+            fields.set(Self::EDGE_FEATURES, ops::rows::gather(table.clone().into(), &rows)?)?;
+        }
+        Ok(())
+    }
+
     /// The same data without the field [`Self::DIRECTION`].
     #[must_use]
     pub fn without_directions(mut self) -> Self {
-        let names = Vec::from_iter(self.graph.relations().map(|it| <[&str; 3]>::from(it.name()).map(String::from)));
-        for [from, name, to] in &names {
+        for [from, name, to] in &self.relations() {
             _ = self.graph.edata_of_mut((&**from, &**name, &**to)).and_then(|mut fields| fields.pop(Self::DIRECTION));
         }
         self

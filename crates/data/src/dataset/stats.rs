@@ -34,6 +34,7 @@ pub struct Stats {
     pub labelled: Option<usize>,
     /// Of the edges between two labelled nodes, the share within one class, and that share by chance.
     pub homophily: Option<[f64; 2]>,
+    labels_edges: bool,
 }
 
 fn classes(targets: &Targets, names: &[String]) -> Vec<(String, usize)> {
@@ -85,6 +86,7 @@ impl Stats {
             }
             Dataset::Graphs(data) => (Some(data.typed_edges_of(&Graph::batch(&data.graphs)?)?), None),
             Dataset::Links(data) => (Some(data.links.clone()), None),
+            Dataset::Edges(data) => (Some(data.graph.typed_edges()?), None),
         };
         let edges =
             typed.as_ref().map(Edges::topology).or(graph.map(Edges::topology)).expect("there is one of them")?;
@@ -113,6 +115,7 @@ impl Stats {
             classes: targets.map(|targets| classes(targets, data.class_names())).unwrap_or_default(),
             labelled: targets.map(|targets| (0..targets.num_rows()).filter(|&row| targets.is_known(row)).count()),
             homophily: graph.and(targets).and_then(|targets| homophily(edges, targets)),
+            labels_edges: matches!(data, Dataset::Edges(_)),
         })
     }
 
@@ -129,7 +132,7 @@ impl Stats {
             format!("negative weights ({negative_weights}) count against a neighbour; gcn and appnp refuse them"),
         );
         warn(
-            features == 0,
+            features == 0 && !self.labels_edges,
             "there are no features, so each node gets a learned embedding, and a new one is told from its edges alone"
                 .into(),
         );

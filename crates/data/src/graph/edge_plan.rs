@@ -14,7 +14,7 @@ use crate::{
     rows::{Expected, Header, Table},
 };
 
-const PARTS: [&str; 7] = [
+const PARTS: [&str; 9] = [
     "the source",
     "the destination",
     "the weight",
@@ -22,6 +22,8 @@ const PARTS: [&str; 7] = [
     "the split",
     "the source's type",
     "the destination's type",
+    "the time",
+    "the label",
 ];
 
 /// Positions of columns.
@@ -30,17 +32,21 @@ pub(super) struct EdgePlan {
     pub weight: Option<usize>,
     pub relation: Option<usize>,
     pub split: Option<usize>,
+    pub time: Option<usize>,
+    pub label: Option<usize>,
     /// Only where the names of nodes have their types in them.
     pub end_types: Option<[EndType; 2]>,
     pub sets: Option<[String; 2]>,
 }
 
 pub(crate) fn expected<'e>(
-    tables: &Tables,
+    tables: &'e Tables,
     roles: &'e Roles,
     is_node: Option<&'e dyn Fn(&str) -> bool>,
 ) -> Expected<'e> {
-    let names = [&roles.src, &roles.dst, &roles.weight, &roles.relation].into_iter().flatten().map(String::as_str);
+    let own = &tables.roles;
+    let names = [&roles.src, &roles.dst, &roles.weight, &roles.relation, &own.time, &own.edge_label];
+    let names = names.into_iter().flatten().map(String::as_str);
     let may_be_graph =
         roles.src.is_none() && roles.dst.is_none() && roles.relation.is_none() && tables.header.is_none();
     Expected { header: tables.header, names: names.collect(), has_edges: true, may_be_graph, is_node }
@@ -56,7 +62,14 @@ impl EdgePlan {
         let split = roles.split.as_deref().map_or(Ok(None), |name| header.find(name))?;
         let [weight, relation] = [header.named(&roles.weight)?, header.named(&roles.relation)?];
         let given = [header.named(&roles.src)?, header.named(&roles.dst)?];
-        let taken = Vec::from_iter([weight, relation, split].into_iter().flatten());
+        // Data for a trained model may lack them.
+        let optional = |name: &Option<String>, is_needed: bool| match name {
+            Some(name) if !is_needed => header.find(name),
+            _ => header.named(name),
+        };
+        let time = optional(&roles.time, tables.roles.time.is_some())?;
+        let label = optional(&roles.edge_label, tables.encoding.is_none())?;
+        let taken = Vec::from_iter([weight, relation, split, time, label].into_iter().flatten());
         let earlier = roles.chosen.as_ref().and_then(|chosen| chosen.ends.as_ref());
         let ends = match earlier.map(|names| names.each_ref().map(|name| header.position(name))) {
             Some([Some(src), Some(dst)]) if given == [None; 2] => [src, dst],
@@ -76,7 +89,7 @@ impl EdgePlan {
             (chosen.ends, chosen.sets) = (Some(ends.map(|column| header.names[column].clone())), sets.clone());
             chosen.end_types = [0, 1].map(|end| tables.end_types[end].clone().or(chosen.end_types[end].take()));
         }
-        Ok(Self { ends, weight, relation, split, end_types, sets })
+        Ok(Self { ends, weight, relation, split, time, label, end_types, sets })
     }
 
     pub fn type_column(&self, end: usize) -> Option<usize> {
@@ -86,7 +99,8 @@ impl EdgePlan {
     /// The column of each part that has one, the ends first.
     pub fn parts(&self, header: &Header) -> Result<Vec<(usize, &'static str)>> {
         let [src, dst] = self.ends.map(Some);
-        let columns = [src, dst, self.weight, self.relation, self.split, self.type_column(0), self.type_column(1)];
+        let [of_src, of_dst] = [0, 1].map(|end| self.type_column(end));
+        let columns = [src, dst, self.weight, self.relation, self.split, of_src, of_dst, self.time, self.label];
         let parts = Vec::from_iter(columns.into_iter().zip(PARTS).filter_map(|(column, part)| Some((column?, part))));
         for (at, &(column, part)) in parts.iter().enumerate() {
             if let Some((_, other)) = parts[..at].iter().find(|other| other.0 == column) {

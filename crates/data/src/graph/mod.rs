@@ -1,8 +1,11 @@
 //! The columns of a user's tables as nodes, edges and features.
 
+mod edge_batches;
+mod edge_columns;
 pub(crate) mod edge_plan;
 pub(crate) mod edges;
 mod ends;
+mod feature_columns;
 pub(crate) mod features;
 mod id_column;
 pub(crate) mod ids;
@@ -11,6 +14,8 @@ mod plan;
 pub(crate) mod profile;
 pub(crate) mod relations;
 mod sets;
+pub(crate) mod sides;
 mod tables;
+mod time_split;
 
 pub use tables::{FeatureOrder, Tables};

@@ -5,20 +5,16 @@ use std::path::Path;
 use embergraph_error::Result;
 use rayon::prelude::*;
 
-use super::{ids::Ids, plan::Plan, profile::Profile};
+use super::{feature_columns::Read, ids::Ids, plan::Plan, profile::Profile};
 use crate::{
     Split, Tables, TargetKind, Targets,
     columns::{
-        cells::{Features, Kind, features_of},
         column::Column,
         labels::{Labels, labels_of},
         split_names::{NO_PART, part_of, split_of},
         unencoded::{Cells, Roles},
     },
-    rows::{
-        Batch, Expected, Header, Table,
-        numbers::{Mark, are_numbers},
-    },
+    rows::{Expected, Table},
 };
 
 /// Nodes in the order of their types, and within a type in that of the table.
@@ -42,19 +38,7 @@ fn split_in(column: Column, targets: &Targets) -> Result<Split> {
     Ok(split_of(column.cells.names().iter().enumerate().map(part).collect::<Result<Vec<_>>>()?))
 }
 
-/// The columns `used` of a table, which are in order.
-struct Read {
-    header: Header,
-    used: Vec<usize>,
-    all: Batch,
-}
-
 impl Read {
-    fn column(&self, index: usize) -> Column<'_> {
-        let cells = &self.all.columns[self.used.partition_point(|&other| other < index)];
-        Column { header: &self.header, index, lines: &self.all.lines, cells }
-    }
-
     fn check_rows(&self, id: usize) -> Result<()> {
         let last =
             self.all.lines.len().checked_sub(1).ok_or_else(|| self.header.error("has no rows below its header"))?;
@@ -72,10 +56,13 @@ impl Read {
 }
 
 impl Nodes {
-    /// `edges` are the columns of the edge table. Settles in `roles` what is chosen.
-    pub fn read(path: &Path, tables: &Tables, roles: &mut Roles, edges: &[Profile]) -> Result<(Self, Header)> {
+    pub fn open(path: &Path, tables: &Tables, roles: &Roles) -> Result<Table> {
         let names = [&roles.id, &tables.roles.label, &roles.node_type].into_iter().flatten().map(String::as_str);
-        let table = Table::open(path, &Expected { names: names.collect(), ..Default::default() })?;
+        Table::open(path, &Expected { names: names.collect(), ..Default::default() })
+    }
+
+    /// `edges` are the columns of the edge table. Settles in `roles` what is chosen.
+    pub fn read(table: Table, tables: &Tables, roles: &mut Roles, edges: &[Profile]) -> Result<Self> {
         let (plan, mut nodes) = (Plan::new(tables, roles, &table, edges)?, Self::default());
         let (header, used) = (table.header.clone(), plan.used());
         let mut read = Read { all: table.collect(&used)?, header, used };
@@ -96,7 +83,7 @@ impl Nodes {
         let nested = header.nested.iter().map(|name| (name.clone(), "left out: it holds no numbers or texts".into()));
         let notes = header.names.iter().cloned().zip(notes).chain(nested);
         nodes.notes = header.note(&all.comments).into_iter().chain(notes).collect();
-        Ok((nodes, header))
+        Ok(nodes)
     }
 
     /// Takes the label, the split and the features. Returns a note for each column.
@@ -105,9 +92,7 @@ impl Nodes {
         let mut notes = vec![String::from("not used"); header.names.len()];
         plan.ignored.iter().for_each(|&index| notes[index] = "ignored".into());
         notes[plan.id] = if self.ids.bare.is_some() { "the id, within its type" } else { "the id" }.into();
-        let measured = plan.kinds.iter().filter(|(_, kind)| *kind != Kind::Categories).map(|(index, _)| *index);
-        let mut measured = measured.chain(plan.label).filter_map(|index| read.column(index).cells.as_text());
-        let usual = measured.find_map(|cells| Mark::of(cells).filter(|_| are_numbers(cells)));
+        let usual = read.decimal_mark(&plan.kinds, plan.label);
         if let Some(index) = plan.label {
             let Labels { targets, class_names, note } =
                 labels_of(read.column(index), plan.are_values, usual, roles.chosen.is_some())?;
@@ -120,29 +105,8 @@ impl Nodes {
             let [train, val, test] = [&split.train, &split.val, &split.test].map(Vec::len);
             (self.split, notes[index]) = (Some(split), format!("the split: {train} train, {val} val, {test} test"));
         }
-        let found: Vec<_> =
-            plan.kinds.par_iter().map(|&(index, kind)| features_of(read.column(index), kind, usual)).collect();
-        for (&(index, _), found) in plan.kinds.iter().zip(found) {
-            let (Features { kind, cells, note }, name) = (found?, &header.names[index]);
-            if !cells.is_empty() {
-                // An encoding finds its columns by their names.
-                header.find(name)?;
-                match kind {
-                    Kind::Dates(is_day_first) => drop(roles.dates.insert(name.clone(), is_day_first)),
-                    Kind::Amounts(unit) => drop(roles.units.insert(name.clone(), unit)),
-                    Kind::Vectors(length) => drop(roles.vectors.insert(name.clone(), length)),
-                    _ => {}
-                }
-            }
-            self.cells.extend(cells);
-            notes[index] = if plan.node_type == Some(index) { format!("the node type; {note}") } else { note };
-        }
-        let mut seen = hashbrown::HashSet::new();
-        match self.cells.iter().find(|(name, _)| !seen.insert(name)) {
-            Some((name, _)) => {
-                Err(header.error(format!("has a column {name:?}, and vectors with a part of that name")))
-            }
-            None => Ok(notes),
-        }
+        self.cells = read.features((&plan.kinds, usual), roles, &mut notes)?;
+        plan.node_type.into_iter().for_each(|index| notes[index].insert_str(0, "the node type; "));
+        Ok(notes)
     }
 }

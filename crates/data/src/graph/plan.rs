@@ -1,16 +1,16 @@
 //! Which part each column of a node table plays.
 
 use embergraph_error::Result;
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashSet;
 
-use super::{id_column, profile::Profile};
+use super::{
+    feature_columns::{are_values, ignored_columns, kinds},
+    id_column,
+    profile::Profile,
+};
 use crate::{
-    Encoding, Tables,
-    columns::{
-        cells::Kind,
-        rule::Rule,
-        unencoded::{Roles, part_name},
-    },
+    Tables,
+    columns::{cells::Kind, unencoded::Roles},
     rows::{Header, Table, plain_name},
 };
 
@@ -26,29 +26,9 @@ pub(crate) struct Plan {
     pub kinds: Vec<(usize, Kind)>,
 }
 
-/// A column of a trained encoding: its name, its kind, and the names of its rules.
-type Trained<'e> = (&'e str, Kind, Vec<String>);
-
-fn trained_columns(encoding: &Encoding) -> Vec<Trained<'_>> {
-    let roles = &encoding.roles;
-    let vectors: HashMap<String, _> = roles.vectors.iter().map(|vector| (part_name(vector.0, 0), vector)).collect();
-    let (mut columns, mut rules) = (Vec::new(), &encoding.columns[..]);
-    while let [(name, rule), ..] = rules {
-        let (name, kind, count) = match (rule, vectors.get(name), roles.dates.get(name)) {
-            (Rule::OneHot(_), ..) => (name, Kind::Categories, 1),
-            (_, Some(&(name, &length)), _) => (name, Kind::Vectors(length), length.clamp(1, rules.len())),
-            (_, _, Some(&is_day_first)) => (name, Kind::Dates(is_day_first), 1),
-            (&Rule::Number { mean, .. }, ..) if mean > 1e15 && roles.chosen.is_none() => (name, Kind::Nanoseconds, 1),
-            _ => (name, roles.units.get(name).map_or(Kind::Numbers, |&unit| Kind::Amounts(unit)), 1),
-        };
-        columns.push((&**name, kind, rules[..count].iter().map(|(name, _)| name.clone()).collect()));
-        rules = &rules[count..];
-    }
-    columns
-}
-
 fn label_column(tables: &Tables, roles: &Roles, header: &Header) -> Result<Option<usize>> {
     match (&tables.roles.label, &tables.encoding) {
+        _ if tables.skips_node_label => Ok(None),
         (Some(name), Some(trained)) if trained.roles.label.as_deref().map(plain_name) == Some(plain_name(name)) => {
             header.find(name)
         }
@@ -64,11 +44,7 @@ impl Plan {
         let header = &table.header;
         let split = roles.split.as_deref().map_or(Ok(None), |name| header.find(name))?;
         let (label, node_type) = (label_column(tables, roles, header)?, header.named(&roles.node_type)?);
-        let trained = tables.encoding.as_ref().map(trained_columns);
-        let is_ignored = |name: &str| tables.ignored.iter().any(|ignored| plain_name(ignored) == plain_name(name));
-        let is_trained = |name: &str| trained.iter().flatten().any(|column| plain_name(column.0) == plain_name(name));
-        let ignored = tables.ignored.iter().filter(|name| !header.nested.contains(name) && !is_trained(name));
-        let mut ignored: HashSet<usize> = ignored.map(|name| header.column(name)).collect::<Result<_>>()?;
+        let mut ignored = ignored_columns(tables, header)?;
         let named_label = label.filter(|_| roles.label.is_some());
         let earlier = roles.chosen.as_ref().and_then(|chosen| header.position(chosen.id.as_ref()?));
         let id = match header.named(&roles.id)?.or(earlier) {
@@ -88,34 +64,9 @@ impl Plan {
                 );
             }
         }
-        let forced: HashSet<usize> =
-            tables.categorical.iter().map(|name| header.column(name)).collect::<Result<_>>()?;
-        let are_classes = label.is_some_and(|label| forced.contains(&label));
-        if are_classes && roles.regression {
-            return Err(header.error("has a label that --categorical makes classes, and --regression values"));
-        }
-        let are_values = (roles.regression || are_classes || trained.is_some()).then_some(roles.regression);
-        let mut kinds = Vec::new();
-        for (name, kind, rules) in trained.iter().flatten() {
-            match is_ignored(name) {
-                true => {
-                    roles.ignored.extend_from_slice(rules);
-                    ignored.extend(header.position(name));
-                }
-                false => kinds.push((header.column(name)?, *kind)),
-            }
-        }
-        if trained.is_none() {
-            let is_free = |&column: &usize| {
-                ![Some(id), label, split].contains(&Some(column))
-                    && !ignored.contains(&column)
-                    && !header.names[column].is_empty()
-            };
-            let open = if tables.has_first_rules { Kind::Plain } else { Kind::Unknown };
-            let is_forced = |column: usize| forced.contains(&column) || node_type == Some(column);
-            let kind = |column: usize| (column, if is_forced(column) { Kind::Categories } else { open });
-            kinds.extend((0..header.names.len()).filter(is_free).map(kind));
-        }
+        let are_values = are_values(tables, roles, header, label)?;
+        let taken = Vec::from_iter([Some(id), label, split].into_iter().flatten());
+        let kinds = kinds(tables, roles, header, (&taken, node_type), &mut ignored)?;
         Ok(Self { id, label, are_values, node_type, split, ignored, kinds })
     }
 

@@ -43,6 +43,12 @@ impl Profile {
         }
     }
 
+    /// Of the first ids of an end that was read.
+    pub fn of_ids<'i>(ids: impl Iterator<Item = &'i str>) -> Self {
+        let values: HashSet<String> = ids.take(1 << 14).map(String::from).collect();
+        Self { column: 0, words: Words::of(""), rows: values.len(), values, may_be_ids: true, is_numeric: false }
+    }
+
     /// Of the columns with a name that are not `taken`.
     pub fn of_free(header: &Header, sample: &Batch, taken: &[usize]) -> Vec<Self> {
         let is_free = |column: &usize| !header.names[*column].is_empty() && !taken.contains(column);

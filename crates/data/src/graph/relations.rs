@@ -12,6 +12,9 @@ use super::edges::EdgeList;
 /// The names of the edge fields.
 pub(crate) const WEIGHT: &str = "weight";
 pub(crate) const SPLIT: &str = "split";
+pub(crate) const FEATURES: &str = "x";
+/// Each edge's row of the table, while that has columns that are not encoded.
+pub(crate) const ROW: &str = "_row";
 
 const RELATION_LIMIT: usize = 4096;
 /// Its name where there is a column of node types, but none of relations.
@@ -27,10 +30,18 @@ fn field<T: Element>(values: &[T], edges: Option<&[u32]>, device: &Device) -> Re
 impl EdgeList {
     /// `types` has a name and a count for each run of nodes, or is empty.
     pub fn into_graph(self, nodes: usize, types: &[(String, usize)], device: &Device) -> Result<Graph> {
+        let rows = self.features.as_ref().map(|table| Vec::from_iter(0..table.rows as i32));
         let fields = |edges: Option<&[u32]>| {
             let weights = self.weights.iter().map(|weights| Ok((WEIGHT, field(weights, edges, device)?)));
             let parts = self.parts.iter().map(|parts| Ok((SPLIT, field(parts, edges, device)?)));
-            weights.chain(parts).collect::<Result<_>>()
+            let rows = rows.iter().map(|rows| Ok((ROW, field(rows, edges, device)?)));
+            let features = self.rows.iter().map(|(width, all)| {
+                let chosen = edges.map(|edges| edges.iter().flat_map(|&edge| &all[edge as usize * width..][..*width]));
+                let values = chosen.map_or_else(|| all.clone(), |chosen| chosen.copied().collect());
+                let shape = [values.len() / width, *width];
+                Ok((FEATURES, DynTensor::from_data(TensorData::new(values, shape), device)?))
+            });
+            weights.chain(parts).chain(rows).chain(features).collect::<Result<_>>()
         };
         let [src, dst] = &self.ends;
         if types.is_empty() && self.relations.is_none() {

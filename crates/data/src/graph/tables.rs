@@ -2,7 +2,13 @@
 
 use std::path::PathBuf;
 
-use crate::{Encoding, columns::unencoded::Roles};
+use embergraph_error::{Error, Result};
+
+use crate::{
+    Encoding,
+    columns::unencoded::Roles,
+    rows::{Header, plain_name},
+};
 
 /// Which node a row of a feature matrix belongs to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -40,6 +46,11 @@ pub enum FeatureOrder {
 pub struct Tables {
     pub(crate) edges: PathBuf,
     pub(crate) nodes: Option<PathBuf>,
+    pub(crate) sides: [Option<PathBuf>; 2],
+    pub(crate) test_edges: Option<PathBuf>,
+    pub(crate) skips_edge_columns: bool,
+    /// Whether a column called `label` is one like any other.
+    pub(crate) skips_node_label: bool,
     pub(crate) features: Option<PathBuf>,
     pub(crate) feature_order: Option<FeatureOrder>,
     pub(crate) may_be_sparse: bool,
@@ -78,6 +89,29 @@ impl Tables {
     /// A table with a row for each node. Without one, the nodes are those that the edges name.
     pub fn with_nodes(self, nodes: impl Into<PathBuf>) -> Self {
         Self { nodes: Some(nodes.into()), ..self }
+    }
+
+    /// A table of features for the sources, which are then a set of their own. It need not list all of them, and may
+    /// list more.
+    pub fn with_src_nodes(mut self, table: impl Into<PathBuf>) -> Self {
+        self.sides[0] = Some(table.into());
+        self
+    }
+
+    /// The same for the destinations.
+    pub fn with_dst_nodes(mut self, table: impl Into<PathBuf>) -> Self {
+        self.sides[1] = Some(table.into());
+        self
+    }
+
+    /// A table like that of the edges, whose rows are the test. Each run validates on a tenth of the others.
+    pub fn with_test_edges(self, table: impl Into<PathBuf>) -> Self {
+        Self { test_edges: Some(table.into()), ..self }
+    }
+
+    /// Whether the other columns of the edge table become features where there are labels, as they do by default.
+    pub fn with_edge_columns(self, are_read: bool) -> Self {
+        Self { skips_edge_columns: !are_read, ..self }
     }
 
     /// A `.npy` or SciPy `.npz` matrix with a row for each node, or JSON from each id to the numbers of
@@ -123,13 +157,17 @@ impl Tables {
         with_weight weight
         /// The edges' column that names their relations.
         with_relation relation
+        /// The edges' column to predict. The data is then a [`Dataset::Edges`](crate::Dataset::Edges).
+        with_edge_label edge_label
+        /// The edges' column of dates or numbers to split by: the latest tenth is the test, and the tenth before it validates.
+        with_time_column time
         /// The nodes' column of ids. By default its name and the ends of the edges tell.
         with_id id
         /// The nodes' column to predict. The default is one called `label`, if there is one.
         with_label label
         /// The nodes' column that names their types. If ids repeat across types, a node's name is `type:id`.
         with_node_type node_type
-        /// A column of `train`, `val` and `test`: the nodes', or for link prediction the edges'.
+        /// A column of `train`, `val` and `test`: the nodes', or for links and edge labels the edges'.
         with_split split
     }
 
@@ -139,12 +177,12 @@ impl Tables {
         self
     }
 
-    /// Node columns that become no features. Those of a trained encoding count as empty.
+    /// Columns that become no features. Those of a trained encoding count as empty.
     pub fn with_ignored(self, columns: impl IntoIterator<Item: Into<String>>) -> Self {
         Self { ignored: columns.into_iter().map(Into::into).collect(), ..self }
     }
 
-    /// Node columns that are categories, or a label that is classes, even if they hold numbers.
+    /// Columns that are categories, or a label that is classes, even if they hold numbers.
     pub fn with_categorical(self, columns: impl IntoIterator<Item: Into<String>>) -> Self {
         Self { categorical: columns.into_iter().map(Into::into).collect(), ..self }
     }
@@ -153,6 +191,50 @@ impl Tables {
     /// Parts that are not named here are its parts, and the label may be absent.
     pub fn with_encoding(self, encoding: Encoding) -> Self {
         Self { encoding: Some(encoding), ..self }
+    }
+
+    /// Refuses settings that exclude each other.
+    pub(crate) fn check(&self) -> Result<()> {
+        let (roles, has_sides) = (&self.roles, self.sides.iter().any(Option::is_some));
+        let splits = [
+            ("--split", roles.split.is_some()),
+            ("--time-column", roles.time.is_some()),
+            ("--test-edges", self.test_edges.is_some()),
+        ];
+        let (sides, edge_label) =
+            (("--src-nodes or --dst-nodes", has_sides), ("--edge-label", roles.edge_label.is_some()));
+        let pairs = [
+            [splits[0], splits[1]],
+            [splits[0], splits[2]],
+            [splits[1], splits[2]],
+            [edge_label, ("--label", roles.label.is_some())],
+            [edge_label, ("--weight, since every other column is a feature", roles.weight.is_some())],
+            [sides, ("--nodes", self.nodes.is_some())],
+            [sides, ("--features", self.features.is_some())],
+            [sides, ("--no-bipartite", self.bipartite == Some(false))],
+        ];
+        match pairs.into_iter().find(|pair| pair.iter().all(|(_, is_given)| *is_given)) {
+            Some([(one, _), (other, _)]) => Err(Error::format(&self.edges, format!("cannot have {one} with {other}"))),
+            None => Ok(()),
+        }
+    }
+
+    /// For one of the tables `all`, whose `encoding` it gets: without the names that are meant for the others.
+    pub(crate) fn for_table(&self, own: &Header, encoding: Option<Encoding>, all: &[Header]) -> Self {
+        let has = |header: &Header, name: &String| header.position(name).is_some() || header.nested.contains(name);
+        let is_among = |name: &str, mut names: Box<dyn Iterator<Item = &str> + '_>| {
+            names.any(|known| plain_name(known.split('[').next().unwrap_or(known)) == plain_name(name))
+        };
+        let is_meant = |name: &&String| {
+            let trained = encoding.iter().flat_map(|encoding| &encoding.columns).map(|(name, _)| &**name);
+            let is_elsewhere = all.iter().any(|header| has(header, name))
+                || is_among(name, Box::new(self.encoding.iter().flat_map(Encoding::column_names)));
+            // A number is that of a column of the first table.
+            has(own, name) || is_among(name, Box::new(trained)) || !is_elsewhere && own.path == all[0].path
+        };
+        let [ignored, categorical] =
+            [&self.ignored, &self.categorical].map(|names| names.iter().filter(is_meant).cloned().collect());
+        Self { ignored, categorical, encoding, ..self.clone() }
     }
 
     pub(crate) fn roles(&self) -> Roles {
@@ -168,6 +250,8 @@ impl Tables {
             label: own.label.or(stored.label),
             node_type: own.node_type.or(stored.node_type),
             split: own.split.or(stored.split),
+            edge_label: own.edge_label.or(stored.edge_label),
+            time: own.time.or(stored.time),
             regression: own.regression || stored.regression,
             chosen: stored.chosen,
             ..Roles::default()

@@ -9,6 +9,8 @@ pub(crate) mod npy;
 pub(crate) mod npz;
 pub(crate) mod ogb;
 mod ogb_files;
+mod ogb_links;
+mod ogb_types;
 pub(crate) mod planetoid;
 pub(crate) mod triples;
 pub(crate) mod tu;

@@ -7,7 +7,10 @@ use burn::tensor::Device;
 use embergraph_error::{Error, Result};
 use embergraph_graph_core::Graph;
 
-use super::ogb_files::{Numbers, features, file_of, ids, labels};
+use super::{
+    ogb_files::{Numbers, features, file_of, ids, labels},
+    ogb_links, ogb_types,
+};
 use crate::{
     Dataset, GraphDataset, Metric, NodeDataset, Split, TargetKind, Targets,
     bytes::{
@@ -32,7 +35,7 @@ const BOTH_WAYS: [&str; 7] =
     ["ogbg-mol", "ogbg-ppa", "ogbn-proteins", "ogbn-products", "ogbl-ppa", "ogbl-collab", "ogbl-ddi"];
 const SPLITS_OF_BOTH_WAYS: [&str; 4] = ["scaffold", "species", "sales_ranking", "throughput"];
 
-fn targets(path: PathBuf, rows: usize) -> Result<Targets> {
+pub(super) fn targets(path: PathBuf, rows: usize) -> Result<Targets> {
     if !path.exists() {
         return Ok(Targets::unknown(rows));
     }
@@ -44,7 +47,7 @@ fn targets(path: PathBuf, rows: usize) -> Result<Targets> {
     targets_of(&path, width, &values, false)
 }
 
-fn metric_of(targets: &Targets) -> Option<Metric> {
+pub(super) fn metric_of(targets: &Targets) -> Option<Metric> {
     match (targets.kind(), targets.width()) {
         (_, 0) => None,
         (TargetKind::Values, _) => Some(Metric::Rmse),
@@ -55,21 +58,23 @@ fn metric_of(targets: &Targets) -> Option<Metric> {
     }
 }
 
-/// One for each folder of lists, in the order of their names, without the rows that have no target.
+/// Without the rows that have no target. Those are counted from `first`.
+pub(super) fn split_in(lists: &Folder, targets: &Targets, first: usize) -> Result<Split> {
+    let [train, val, test] = ["train", "valid", "test"].map(|stem| -> Result<Vec<usize>> {
+        let rows = ids(file_of(lists, stem)?, targets.num_rows(), 1)?.values.into_iter().map(|row| row as usize);
+        Ok(rows.filter(|&row| targets.is_known(row)).map(|row| first + row).collect())
+    });
+    Ok(Split::new(train?, val?, test?))
+}
+
+/// One for each folder of lists, in the order of their names.
 fn splits(folder: &Folder, targets: &Targets) -> Result<Vec<Split>> {
     let Some(all) =
         (folder.has("split") && targets.width() > 0).then(|| Folder::list(&folder.file("split")?)).transpose()?
     else {
         return Ok(vec![]);
     };
-    let split = |path: PathBuf| {
-        let lists = Folder::list(&path)?;
-        let [train, val, test] = ["train", "valid", "test"].map(|stem| -> Result<Vec<usize>> {
-            let rows = ids(file_of(&lists, stem)?, targets.num_rows(), 1)?.values.into_iter().map(|row| row as usize);
-            Ok(rows.filter(|&row| targets.is_known(row)).collect())
-        });
-        Ok(Split::new(train?, val?, test?))
-    };
+    let split = |path: PathBuf| split_in(&Folder::list(&path)?, targets, 0);
     let folders = all.names().map(|name| all.file(name)).collect::<Result<Vec<_>>>()?;
     folders.into_iter().filter(|path| path.is_dir()).map(split).collect()
 }
@@ -191,7 +196,7 @@ impl Files<'_> {
     }
 
     fn nodes(&self, nodes: usize, x: Option<Numbers<f32>>) -> Result<NodeDataset> {
-        let (edges, labels) = (self.edges(nodes)?, file_of(&self.raw, "node-label")?);
+        let (mut edges, labels) = (self.edges(nodes)?, file_of(&self.raw, "node-label")?);
         if !labels.exists() {
             check_claimed_nodes(
                 &file_of(&self.raw, "num-node-list")?,
@@ -202,6 +207,13 @@ impl Files<'_> {
         let targets = targets(labels, nodes)?;
         let (splits, metric) = (splits(self.folder, &targets)?, metric_of(&targets));
         let (values, width) = x.map_or((Vec::new(), 0), |x| (x.values, x.width));
+        let turns = if self.both_ways { 2 } else { 1 };
+        edges.rows = features(&self.raw, "edge-feat", edges.ends[0].len() / turns)?.map(|x| {
+            (
+                x.width,
+                x.values.chunks(x.width).flat_map(|row| std::iter::repeat_n(row, turns)).flatten().copied().collect(),
+            )
+        });
         let (graph, features) =
             (edges.into_graph(nodes, &[], self.device)?, feature_tensor(values, [nodes, width], self.device)?);
         Ok(NodeDataset { splits, metric, ..NodeDataset::new(graph, features, targets) })
@@ -214,15 +226,27 @@ pub(crate) fn is_in(folder: &Folder) -> bool {
 }
 
 pub(crate) fn read(path: &Path, folder: &Folder, device: &Device) -> Result<Dataset> {
+    let both_ways = means_both_ways(path, folder);
+    let data = read_raw(folder, both_ways, device)?;
+    match (ogb_links::split_folder(folder), data) {
+        (Some(split), data @ Dataset::Nodes(_)) => {
+            let Dataset::Links(nodes) = data.into_links()? else { unreachable!("they have become links") };
+            ogb_links::read(split, nodes, both_ways).map(Dataset::Links)
+        }
+        (_, data) => Ok(data),
+    }
+}
+
+fn read_raw(folder: &Folder, both_ways: bool, device: &Device) -> Result<Dataset> {
     let raw = Folder::list(&folder.file("raw")?)?;
     if file_of(&raw, "num-node-dict")?.exists() {
-        return Err(Error::format(path, "has several node types; export them as tables, and use --node-type"));
+        return ogb_types::read(folder, &raw, device).map(Dataset::Nodes);
     }
     let sizes = ids(file_of(&raw, "num-node-list")?, 1 << 32, 1)?;
     let x = features(&raw, "node-feat", sizes.values.iter().map(|&size| size as usize).sum())?;
     let are_many = sizes.values.len() > 1 || x.as_ref().is_some_and(|x| x.is_within(&ATOMS));
     let are_graphs = file_of(&raw, "graph-label")?.exists() || are_many && !file_of(&raw, "node-label")?.exists();
-    let files = Files { folder, raw, both_ways: means_both_ways(path, folder), device };
+    let files = Files { folder, raw, both_ways, device };
     match are_graphs {
         true => files.graphs(&sizes.values, x).map(Dataset::Graphs),
         false => files.nodes(sizes.with_shape(Some(1), None)?.values[0] as usize, x).map(Dataset::Nodes),

@@ -50,14 +50,29 @@ pub(crate) struct Header {
     pub titles: usize,
     /// What a row's number counts.
     pub unit: &'static str,
+    /// A second file whose rows follow. Its lines have the bit [`Self::CONTINUED`].
+    pub continued: Option<Box<Header>>,
 }
 
 impl Header {
+    pub const CONTINUED: u64 = 1 << 63;
+
     pub fn new(path: &Path, names: Vec<String>, unit: &'static str) -> Self {
         let mut by_name: HashMap<String, Vec<usize>> = HashMap::new();
         names.iter().enumerate().for_each(|(at, name)| by_name.entry(plain_name(name)).or_default().push(at));
         let (path, nested) = (path.into(), Vec::new());
-        Self { path, names, by_name, nested, has_names: true, is_doubtful: false, form: None, titles: 0, unit }
+        Self {
+            path,
+            names,
+            by_name,
+            nested,
+            has_names: true,
+            is_doubtful: false,
+            form: None,
+            titles: 0,
+            unit,
+            continued: None,
+        }
     }
 
     /// The file's name, and what was done with it apart from reading its rows.
@@ -81,7 +96,9 @@ impl Header {
     }
 
     pub fn cell_error(&self, line: u64, column: usize, cell: &str, reason: impl std::fmt::Display) -> Error {
-        self.error(format!("{}, column {:?}: {cell:.60?} {reason}", self.place(line), self.names[column]))
+        let file = self.continued.as_deref().filter(|_| line & Self::CONTINUED != 0).unwrap_or(self);
+        let place = file.place(line & !Self::CONTINUED);
+        file.error(format!("{place}, column {:?}: {cell:.60?} {reason}", self.names[column]))
     }
 
     /// By its exact name, else whatever the letter case and spaces, else by its number from 1.

@@ -19,9 +19,6 @@ use super::{
 };
 use crate::bytes::limits::Unpacking;
 
-/// The rows that the parts of columns are told from.
-const SAMPLED_ROWS: usize = 1 << 14;
-
 #[allow(clippy::large_enum_variant, reason = "a program holds one or two")]
 enum Body {
     Text(Start, Heading),
@@ -44,6 +41,9 @@ fn header_of(path: &Path, heading: &Heading, unit: &'static str) -> Header {
 }
 
 impl Table {
+    /// The rows that the parts of columns are told from.
+    pub const SAMPLED_ROWS: usize = 1 << 14;
+
     /// The contents tell the format.
     pub fn open(path: &Path, expected: &Expected) -> Result<Self> {
         let mut file = BufReader::new(File::open(path).map_err(Error::read(path))?);
@@ -97,10 +97,10 @@ impl Table {
     /// The first rows of all columns. One that cannot be read has none.
     pub fn sample(&self) -> Batch {
         match &self.body {
-            Body::Text(start, heading) => start.sample(heading, SAMPLED_ROWS),
-            Body::Read(all) => all.rows(&Vec::from_iter(0..all.lines.len().min(SAMPLED_ROWS))),
+            Body::Text(start, heading) => start.sample(heading, Self::SAMPLED_ROWS),
+            Body::Read(all) => all.rows(&Vec::from_iter(0..all.lines.len().min(Self::SAMPLED_ROWS))),
             #[cfg(feature = "parquet")]
-            Body::Parquet(groups) => groups.sample(SAMPLED_ROWS),
+            Body::Parquet(groups) => groups.sample(Self::SAMPLED_ROWS),
         }
     }
 

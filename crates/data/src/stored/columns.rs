@@ -1,4 +1,4 @@
-//! The columns of a node table in a file.
+//! The columns of tables in a file.
 
 use std::sync::Arc;
 
@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Columns,
-    columns::unencoded::{Cells, Contents, Roles},
+    columns::unencoded::{Attached, Cells, Contents, Roles, RowsOf},
 };
 
 #[derive(Serialize, Deserialize)]
@@ -18,21 +18,33 @@ pub(super) struct StoredColumns {
     names: Vec<String>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     is_spent: bool,
+    /// Each with its number of rows.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    attached: Vec<(RowsOf, usize, StoredColumns)>,
 }
 
 impl StoredColumns {
     pub fn add<'c>(writer: &mut Writer<'c>, columns: &'c Columns) -> Option<Self> {
-        let Contents { roles, notes, cells, is_spent } = &**columns.0.as_ref()?;
+        Self::add_under("columns", writer, columns)
+    }
+
+    fn add_under<'c>(prefix: &str, writer: &mut Writer<'c>, columns: &'c Columns) -> Option<Self> {
+        let Contents { roles, notes, cells, is_spent, attached } = &**columns.0.as_ref()?;
         for (index, (_, cells)) in cells.iter().enumerate() {
             match cells {
-                Cells::Numbers(values) => writer.slice(format!("columns.{index}.numbers"), values),
+                Cells::Numbers(values) => writer.slice(format!("{prefix}.{index}.numbers"), values),
                 Cells::Categories(names, codes) => {
-                    writer.names(&format!("columns.{index}.categories"), names);
-                    writer.slice(format!("columns.{index}.codes"), codes);
+                    writer.names(&format!("{prefix}.{index}.categories"), names);
+                    writer.slice(format!("{prefix}.{index}.codes"), codes);
                 }
             }
         }
+        let table = |(index, table): (usize, &'c Attached)| {
+            writer.slice(format!("attached.{index}.nodes"), &table.nodes);
+            Some((table.rows_of, table.rows, Self::add_under(&format!("attached.{index}"), writer, &table.columns)?))
+        };
         Some(Self {
+            attached: attached.iter().enumerate().filter_map(table).collect(),
             roles: roles.clone(),
             notes: notes.clone(),
             names: cells.iter().map(|(name, _)| name.clone()).collect(),
@@ -40,9 +52,24 @@ impl StoredColumns {
         })
     }
 
-    pub fn read(self, reader: &Reader, rows: usize) -> Result<Columns> {
+    /// For that many nodes and edges.
+    pub fn read(mut self, reader: &Reader, [nodes, edges]: [usize; 2]) -> Result<Columns> {
+        let table = |(index, (rows_of, rows, columns)): (usize, (RowsOf, usize, Self))| {
+            let own = Vec::from(reader.slice::<u32>(&format!("attached.{index}.nodes"))?);
+            let fits = if rows_of == RowsOf::Edges { rows <= edges } else { own.len() == rows };
+            if !fits || own.iter().any(|&node| node as usize >= nodes) {
+                return Err(reader.error(format!("the table of {} does not fit the graph", rows_of.flag())));
+            }
+            let columns = columns.read_under(&format!("attached.{index}"), reader, rows, Vec::new())?;
+            Ok(Attached { rows_of, columns, rows, nodes: own })
+        };
+        let attached = std::mem::take(&mut self.attached).into_iter().enumerate().map(table).collect::<Result<_>>()?;
+        self.read_under("columns", reader, nodes, attached)
+    }
+
+    fn read_under(self, prefix: &str, reader: &Reader, rows: usize, attached: Vec<Attached>) -> Result<Columns> {
         let column = |(index, name): (usize, String)| {
-            let part = |part: &str| format!("columns.{index}.{part}");
+            let part = |part: &str| format!("{prefix}.{index}.{part}");
             let cells = match reader.has(&part("numbers")) {
                 true => Cells::Numbers(reader.slice(&part("numbers"))?.into()),
                 false => Cells::Categories(reader.names(&part("categories"))?, reader.slice(&part("codes"))?.into()),
@@ -60,6 +87,12 @@ impl StoredColumns {
             }
         };
         let cells = self.names.into_iter().enumerate().map(column).collect::<Result<_>>()?;
-        Ok(Columns(Some(Arc::new(Contents { roles: self.roles, notes: self.notes, cells, is_spent: self.is_spent }))))
+        Ok(Columns(Some(Arc::new(Contents {
+            roles: self.roles,
+            notes: self.notes,
+            cells,
+            attached,
+            is_spent: self.is_spent,
+        }))))
     }
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use burn::tensor::{DType, Device, FloatDType, Tensor, TensorData};
 use embergraph_error::{Error, Result};
 use embergraph_graph_core::{Graph, TypedEdges};
-use embergraph_kernels::{Edges, checked_ids};
+use embergraph_kernels::Edges;
 use embergraph_store::{Place, Reader, Writer, add_incoming};
 use embergraph_tensor::DynTensor;
 use serde::{Deserialize, Serialize};
@@ -14,17 +14,18 @@ use super::{
     columns::StoredColumns,
     graph::{Contents, FORMAT, Layout},
     sparse::{add_sparse, read_sparse},
+    targets::{add_negatives, add_splits, add_targets, read_negatives, read_splits, read_targets},
 };
 use crate::{
-    Dataset, GraphDataset, LinkDataset, Metric, Names, NodeDataset, Split, TargetKind, Targets,
+    Dataset, EdgeDataset, GraphDataset, LinkDataset, Metric, Names, NodeDataset, TargetKind, Targets,
     bytes::limits::check_claimed_nodes,
     columns::{
         numeric::{feature_tensor, targets_of},
         one_hots::OneHots,
+        unencoded::RowsOf,
     },
 };
 
-const PARTS: [&str; 3] = ["train", "val", "test"];
 /// Types that no edge has still get a name and weights.
 const BARE_TYPE_LIMIT: usize = 1 << 16;
 
@@ -50,6 +51,13 @@ enum Task {
     Links {
         type_names: Vec<String>,
         num_types: usize,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        node_types: Vec<(String, usize)>,
+    },
+    Edges {
+        targets: TargetKind,
+        class_names: Vec<String>,
+        node_types: Vec<(String, usize)>,
     },
 }
 
@@ -63,50 +71,11 @@ struct StoredDataset {
     metric: Option<Metric>,
 }
 
-/// As the tensor `targets`.
-pub fn add_targets(writer: &mut Writer, targets: &Targets) -> TargetKind {
-    let (rows, width) = (targets.num_rows(), targets.width());
-    match targets.dense_values() {
-        None => writer.values("targets", (0..rows).map(|row| targets.class(row).map_or(-1, |class| class as i64))),
-        Some(values) => writer.data("targets", TensorData::new(values.to_vec(), [rows, width])),
-    }
-    targets.kind()
-}
-
-fn add_splits(writer: &mut Writer, splits: &[Split]) -> usize {
-    for (index, Split { train, val, test }) in splits.iter().enumerate() {
-        for (part, ids) in PARTS.into_iter().zip([train, val, test]) {
-            writer.values(format!("splits.{index}.{part}"), ids.iter().map(|&id| id as u64));
-        }
-    }
-    splits.len()
-}
-
-/// What [`add_targets`] wrote.
-pub fn read_targets(reader: &Reader, kind: TargetKind) -> Result<Targets> {
-    if kind == TargetKind::Class {
-        let classes = Vec::from_iter(reader.slice::<i64>("targets")?.iter().map(|&class| class as f64));
-        return targets_of(Path::new("targets"), 1, &classes, false).map_err(|cause| reader.error(cause));
-    }
-    let width = reader.shape("targets")?.get(1).copied().unwrap_or(0);
-    Targets::dense(kind, width, reader.slice("targets")?.into()).map_err(|cause| reader.error(cause))
-}
-
-fn read_splits(reader: &Reader, splits: usize, count: usize) -> Result<Vec<Split>> {
-    let part = |index: usize, part: &str| -> Result<Vec<usize>> {
-        let ids = checked_ids("row", reader.slice::<u64>(&format!("splits.{index}.{part}"))?, count);
-        Ok(ids.map_err(|cause| reader.error(cause))?.into_iter().map(|id| id as usize).collect())
-    };
-    (0..splits)
-        .map(|index| Ok(Split::new(part(index, PARTS[0])?, part(index, PARTS[1])?, part(index, PARTS[2])?)))
-        .collect()
-}
-
 impl Dataset {
     /// The one graph that is stored.
     fn stored_graph(&self) -> Result<Graph> {
         Ok(match self {
-            Self::Nodes(data) => data.graph.clone(),
+            Self::Nodes(NodeDataset { graph, .. }) | Self::Edges(EdgeDataset { graph, .. }) => graph.clone(),
             Self::Graphs(data) => Graph::batch(&data.graphs)?,
             Self::Links(data) => Graph::of_topology(data.links.topology()?.clone()),
         })
@@ -149,7 +118,19 @@ impl Dataset {
                 writer.slice("link_types", data.links.types());
                 data.weights.iter().for_each(|weights| writer.slice("link_weights", weights));
                 let (type_names, num_types) = (data.type_names.clone(), data.links.num_types());
-                (Task::Links { type_names, num_types }, data.directed, &data.splits)
+                let given = data.negatives.iter().filter(|given| data.splits == [given.0.clone()]);
+                given.for_each(|given| add_negatives(&mut writer, &given.1));
+                (
+                    Task::Links { type_names, num_types, node_types: data.node_types.clone() },
+                    data.directed,
+                    &data.splits,
+                )
+            }
+            Self::Edges(data) => {
+                add_nodes(&data.features, &data.node_names);
+                writer.rows("edge_features", data.edge_features.clone().into(), None, data.edge_features.dtype());
+                let (targets, class_names) = (add_targets(&mut writer, &data.targets), data.class_names.clone());
+                (Task::Edges { targets, class_names, node_types: data.node_types.clone() }, false, &data.splits)
             }
         };
         let (splits, columns) = (add_splits(&mut writer, splits), StoredColumns::add(&mut writer, self.columns()));
@@ -191,7 +172,7 @@ impl Dataset {
         Ok(self.stored(&self.stored_graph()?, None)?.0.fingerprint(&self.is_directed()))
     }
 
-    /// A checksum of what decides the split of nodes or graphs: ids, targets and given splits.
+    /// A checksum of what decides the split of nodes, graphs or edges: ids, targets and given splits.
     pub fn rows_fingerprint(&self) -> u32 {
         let mut writer = Writer::default();
         let (targets, splits) = match self {
@@ -200,6 +181,12 @@ impl Dataset {
                 (&data.targets, &data.splits)
             }
             Self::Graphs(data) => (&data.targets, &data.splits),
+            Self::Edges(data) => {
+                writer.names("ids", &data.node_names);
+                let ends = data.graph.relations().flat_map(|it| it.edge_list().edges()).flat_map(<[usize; 2]>::from);
+                writer.values("ends", ends.map(|node| node as u64));
+                (&data.targets, &data.splits)
+            }
             Self::Links(_) => return 0,
         };
         let contents = (add_targets(&mut writer, targets), add_splits(&mut writer, splits));
@@ -245,7 +232,10 @@ pub(crate) fn read(path: &Path, place: Place) -> Result<Dataset> {
             Place::Mapped => reader.mapped("features")?,
         };
         let features: Tensor<2> = features.typed().map_err(|cause| reader.error(cause))?;
-        let (names, columns) = (reader.names("ids")?, columns.map(|columns| columns.read(&reader, rows)).transpose()?);
+        let (names, columns) = (
+            reader.names("ids")?,
+            columns.map(|columns| columns.read(&reader, [rows, graph.num_edges()])).transpose()?,
+        );
         check("rows of features", features.dims()[0], rows)?;
         check("ids", names.len(), if names.is_empty() { 0 } else { rows })?;
         Ok::<_, Error>((features, names, columns.unwrap_or_default()))
@@ -289,7 +279,7 @@ pub(crate) fn read(path: &Path, place: Place) -> Result<Dataset> {
                 one_hots,
             })
         }
-        Task::Links { type_names, num_types } => {
+        Task::Links { type_names, num_types, node_types } => {
             let links = TypedEdges::new(&graph, reader.slice::<u32>("link_types")?, num_types)
                 .map_err(|cause| reader.error(cause))?;
             let ((features, node_names, columns), splits) =
@@ -297,7 +287,47 @@ pub(crate) fn read(path: &Path, place: Place) -> Result<Dataset> {
             let weights =
                 reader.has("link_weights").then(|| reader.slice::<f32>("link_weights")).transpose()?.map(Vec::from);
             weights.iter().try_for_each(|weights| check("weights", weights.len(), graph.num_edges()))?;
-            Dataset::Links(LinkDataset { links, features, weights, directed, splits, node_names, type_names, columns })
+            let given = splits.first().filter(|_| reader.has("negatives.test.pairs"));
+            let given =
+                given.map(|split| read_negatives(&reader, split, graph.num_nodes()).map(|it| (split.clone(), it)));
+            let negatives = given.transpose()?.map(Into::into);
+            Dataset::Links(LinkDataset {
+                links,
+                features,
+                weights,
+                directed,
+                splits,
+                node_names,
+                type_names,
+                columns,
+                node_types,
+                metric,
+                negatives,
+            })
+        }
+        Task::Edges { targets, class_names, node_types } => {
+            let (targets, edges) = (read_targets(&reader, targets)?, graph.num_edges());
+            let edge_features: Tensor<2> =
+                reader.placed("edge_features", place)?.typed().map_err(|cause| reader.error(cause))?;
+            check("targets", targets.num_rows(), edges)?;
+            check("rows of edge features", edge_features.dims()[0], edges)?;
+            let ((features, node_names, columns), splits) =
+                (of_nodes(graph.num_nodes())?, read_splits(&reader, splits, edges)?);
+            columns
+                .table_of(RowsOf::Edges)
+                .iter()
+                .try_for_each(|table| check("rows of edge columns", table.rows, edges))?;
+            Dataset::Edges(EdgeDataset {
+                graph,
+                features,
+                edge_features,
+                targets,
+                splits,
+                node_names,
+                node_types,
+                class_names,
+                columns,
+            })
         }
     })
 }

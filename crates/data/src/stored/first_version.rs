@@ -31,6 +31,7 @@ fn in_lower_case(columns: &Columns) -> Columns {
         roles: columns.roles(),
         notes: all.notes.clone(),
         cells: cells(),
+        attached: Vec::new(),
         is_spent: all.is_spent,
     };
     Columns(columns.0.as_ref().map(contents).map(Arc::new))
@@ -47,7 +48,7 @@ pub impl Dataset {
                 *data = NodeDataset { columns: in_lower_case(&data.columns), ..data.clone().without_directions() }
             }
             Self::Links(LinkDataset { columns, weights, .. }) => (*columns, *weights) = (in_lower_case(columns), None),
-            Self::Graphs(_) => {}
+            Self::Graphs(_) | Self::Edges(_) => {}
         }
         let encoding = data.encoding_with(seed, Scaling::Linear);
         Ok((data, encoding))

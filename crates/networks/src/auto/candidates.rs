@@ -9,11 +9,10 @@ use crate::{
     ExtraInput::{self, Degrees, Labels},
     Recipe,
     bins::{Bins, MOST_FEATURES},
-    job::training_input,
+    job::{encoded, training_input},
+    recipe::MOST_LABEL_INPUTS,
 };
 
-/// With more targets, a row of labels for each node would be most of an epoch.
-const MOST_LABEL_INPUTS: usize = 256;
 /// From this many training rows on, they fill twice the width.
 const MANY_ROWS: usize = 50_000;
 /// Fewer than these are soon learned by heart.
@@ -28,7 +27,7 @@ fn bins_for(data: &Dataset, encoding: &Encoding) -> Result<Option<ExtraInput>> {
     if encoding.width() > MOST_FEATURES || matches!(data, Dataset::Nodes(NodeDataset { bag_of_words: true, .. })) {
         return Ok(None);
     }
-    let input = training_input(&data.clone().encoded(encoding)?, 0)?;
+    let input = training_input(&encoded(data.clone(), encoding, 0)?, 0)?;
     Ok(Bins::of(&input)?.cut_numbers().then_some(ExtraInput::Bins))
 }
 
@@ -110,11 +109,28 @@ fn for_graphs(data: &Dataset, encoding: &Encoding) -> Result<Vec<Recipe>> {
     Ok(all)
 }
 
+/// Two layers let an edge see the other edges of its ends, and four those of their neighbours.
+fn for_edges(data: &Dataset, encoding: &Encoding) -> Result<Vec<Recipe>> {
+    let bins =
+        if encoding.edge_width() + encoding.width() < MOST_FEATURES - 3 { bins_for(data, encoding)? } else { None };
+    let named = |architecture: Architecture| Recipe::new(architecture, data);
+    let binned = |recipe: Recipe| recipe.clone().with_inputs(recipe.inputs.into_iter().chain(bins));
+    let all = [
+        (true, named(Dirsage)),
+        (encoding.edge_width() > 0, binned(named(Mlp))),
+        (true, binned(named(Dirsage).with_layers(4))),
+        (true, binned(named(Dirsage).with_hidden(64).with_dropout(0.3))),
+        (true, named(Dirsage).with_layers(3).with_inputs([])),
+    ];
+    Ok(all.into_iter().filter_map(|(suits, recipe)| suits.then_some(recipe)).collect())
+}
+
 /// The usual one comes first, and again in its own place.
 pub(super) fn for_data(data: &Dataset) -> Result<Vec<Recipe>> {
     match data {
         Dataset::Nodes(nodes) => for_nodes(data, nodes, &data.encoding(0)),
         Dataset::Graphs(_) => for_graphs(data, &data.encoding(0)),
+        Dataset::Edges(_) => for_edges(data, &data.encoding(0)),
         _ => Err(not_for_links()),
     }
 }

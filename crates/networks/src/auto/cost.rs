@@ -105,6 +105,8 @@ impl Load {
         let last = if config.pools() { design.hidden } else { config.sizes.outputs }.max(8) as f64;
         let hops = if design.architecture == Appnp { 10.0 * last * (6.0 * nodes + 0.5 * edges) } else { 0.0 };
         let updates = PARAMETER * batches * products * config.least_parameters() as f64;
+        let per_edge = if config.edge_features() > 0 { 60.0 + 5.0 * config.edge_features() as f64 } else { 0.0 };
+        let hops = hops + per_edge * edges * design.layers as f64;
         1e-9 * MARGIN * (widths.iter().enumerate().map(of_layer).sum::<f64>() + hops + updates)
     }
 }

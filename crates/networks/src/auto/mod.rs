@@ -63,7 +63,7 @@ pub struct Race {
 }
 
 impl Auto {
-    /// The candidates that suit the kind and the size of `data`, which has targets for nodes or graphs.
+    /// The candidates that suit the kind and the size of `data`, which has targets for nodes, edges or graphs.
     pub fn new(data: &Dataset) -> Result<Self> {
         Ok(Self { candidates: candidates::for_data(data)?, time: None }.with_each(std::convert::identity))
     }
@@ -97,7 +97,10 @@ impl Auto {
     pub fn with_fanouts(mut self, fanouts: impl IntoIterator<Item = usize>) -> Self {
         let fanouts = Vec::from_iter(fanouts);
         self.candidates.retain(|recipe| recipe.architecture.takes_samples() && recipe.training.consistency == 0.0);
-        self.with_each(|recipe| recipe.with_inputs([]).with_fanouts(fanouts.clone()))
+        self.with_each(|mut recipe| {
+            recipe.inputs.retain(|&input| input == ExtraInput::Labels);
+            recipe.with_fanouts(fanouts.clone())
+        })
     }
 
     fn check(&self) -> Result<()> {

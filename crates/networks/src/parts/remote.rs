@@ -178,7 +178,7 @@ impl<'p> Remote<'p> {
             Hop::new(
                 edges,
                 self.num_types.map(|count| (types, count)),
-                EdgeValues { weights: weights?, directions: directions? },
+                EdgeValues { weights: weights?, directions: directions?, features: None },
             )
         };
         Ok(Sample { hops: hops.into_iter().rev().map(input).collect::<Result<_>>()?, seeds, sources, features })

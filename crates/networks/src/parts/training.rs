@@ -51,6 +51,7 @@ impl Part<'_> {
                 !matches!(recipe.architecture, Architecture::Gin | Architecture::Gen),
             ),
             ("the norm", &"batch", needed, recipe.norm != Norm::Batch),
+            ("the list of inputs", &"labels", "empty on several ranks", recipe.design().inputs.is_empty()),
         ])?;
         let training = self.labelled.targets_of(&self.labelled.parts[0])?;
         check_variety(&training, &self.labelled.targets)?;
@@ -65,6 +66,7 @@ impl Part<'_> {
             purpose: Purpose::Nodes(targets),
             nodes,
             features,
+            edge_features: 0,
             relations,
             outputs,
             moments: None,

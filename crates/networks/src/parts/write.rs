@@ -63,7 +63,7 @@ pub fn write_parts(
     dtype: FloatDType,
 ) -> Result<()> {
     let (folder, given, parts) = (folder.as_ref(), Dataset::Nodes(data.clone().dense()?), partition.num_parts());
-    let encoding = given.encoding(seed);
+    let encoding = given.encoding(seed).without_edges();
     let Dataset::Nodes(encoded) = given.clone().encoded(&encoding)? else { unreachable!("encoding keeps the kind") };
     let (input, nodes, features) = (Local::input_of(&encoded)?, data.graph.num_nodes(), encoding.width());
     partition.check_nodes(nodes)?;

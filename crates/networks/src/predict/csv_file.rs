@@ -17,10 +17,10 @@ pub(crate) fn as_text(cell: String) -> String {
     if is_formula && !is_number { format!("'{cell}") } else { cell }
 }
 
-/// Rows with an id, or else their number, and then their cells.
+/// Rows with their keys, or else their number, and then their cells.
 pub(crate) struct Rows<'r> {
     pub header: Vec<String>,
-    pub ids: &'r Names,
+    pub keys: Vec<(&'static str, &'r Names)>,
     pub count: usize,
     pub cells: Box<dyn Fn(usize) -> Vec<String> + 'r>,
 }
@@ -44,15 +44,22 @@ pub(crate) fn write_records(
 }
 
 /// `formats` are all that the caller writes.
+pub(crate) fn delimiter_of(path: &Path, formats: &[&str]) -> Result<u8> {
+    Ok(if format_named(path, formats)? == Some("tsv") { b'\t' } else { b',' })
+}
+
 pub(crate) fn save_records(path: &Path, formats: &[&str], records: impl Iterator<Item = Vec<String>>) -> Result<()> {
-    let delimiter = if format_named(path, formats)? == Some("tsv") { b'\t' } else { b',' };
+    let delimiter = delimiter_of(path, formats)?;
     write_whole(path, |file| write_records(file, delimiter, records))
 }
 
 impl Rows<'_> {
     fn records(&self) -> impl Iterator<Item = Vec<String>> {
-        let record = |row: usize| [as_text(self.ids.or_number(row))].into_iter().chain((self.cells)(row)).collect();
-        std::iter::once([vec!["id".into()], self.header.clone()].concat()).chain((0..self.count).map(record))
+        let record = |row: usize| {
+            self.keys.iter().map(|(_, ids)| as_text(ids.or_number(row))).chain((self.cells)(row)).collect()
+        };
+        std::iter::once(self.keys.iter().map(|(name, _)| name.to_string()).chain(self.header.clone()).collect())
+            .chain((0..self.count).map(record))
     }
 
     pub fn write(&self, out: &mut dyn Write, delimiter: u8) -> io::Result<()> {

@@ -51,7 +51,7 @@ impl Embeddings {
     fn table(&self, width: usize) -> Rows<'_> {
         let cells = move |row: usize| self.values[row * self.width..][..width].iter().map(f32::to_string).collect();
         let header = (0..width).map(|column| format!("e{column}")).collect();
-        Rows { header, ids: &self.ids, count: self.rows().len(), cells: Box::new(cells) }
+        Rows { header, keys: vec![("id", &self.ids)], count: self.rows().len(), cells: Box::new(cells) }
     }
 
     /// Writes [CSV](Self::write_csv), with tabs for `.tsv`, or for `.npy` a float32 matrix with [its ids](Self::ids_path).

@@ -109,6 +109,13 @@ impl Network {
     /// [`explain`] for the node or graph of `data` that has `id`, in the data's own names. By default it explains the
     /// predicted class. The config's kind is the network's. For a node it looks at the 2,000 nearest.
     pub fn explain(&self, data: &Dataset, id: &str, config: &ExplainConfig) -> Result<Reasons> {
+        if matches!(self.task(), "edge" | "link") {
+            return Err(Error::unsuited(
+                "the model",
+                format!("for {}s", self.task()),
+                "for nodes or graphs to be explained",
+            ));
+        }
         let (predictions, prepared) = self.predicted(data)?;
         let (row, kind) = (row_of(predictions.ids(), predictions.num_rows(), id)?, predictions.kind);
         let config =

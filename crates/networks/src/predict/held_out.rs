@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use embergraph_data::{Names, Split, TargetKind};
+use embergraph_data::{Dataset, Names, Split, TargetKind};
 use embergraph_error::{Error, Result};
 
 use super::csv_file::{Rows, as_text};
@@ -10,13 +10,15 @@ use crate::Predictions;
 
 const PARTS: [&str; 3] = ["train", "val", "test"];
 
-/// Writes the columns `id` and `split`, which says `train`, `val`, `test` or nothing, for each of `rows`. Several splits
-/// have `split_1` and so on. Without `ids`, rows have their numbers. The formats are those of [`Predictions::save`].
+/// Writes the [keys](Dataset::keys) of each node, graph, edge or link of `data`, and the column `split`, which says `train`,
+/// `val`, `test` or nothing. Several splits have `split_1` and so on. The formats are those of [`Predictions::save`].
 ///
 /// # Errors
 /// [`Write`](Error::Write) for a file that the system refuses, and [`IdOutOfRange`](Error::IdOutOfRange) for a row that
 /// is not there.
-pub fn save_splits(path: impl AsRef<Path>, ids: &Names, rows: usize, splits: &[Split]) -> Result<()> {
+pub fn save_splits(path: impl AsRef<Path>, data: &Dataset, splits: &[Split]) -> Result<()> {
+    let keys = data.keys();
+    let rows = data.targets().map_or(keys[0].1.len(), |targets| targets.num_rows());
     let mut columns = vec![vec![None; rows]; splits.len()];
     for (column, Split { train, val, test, .. }) in columns.iter_mut().zip(splits) {
         for (part, chosen) in (0u8..).zip([train, val, test]) {
@@ -27,7 +29,8 @@ pub fn save_splits(path: impl AsRef<Path>, ids: &Names, rows: usize, splits: &[S
     }
     let name = |run: usize| if splits.len() == 1 { "split".into() } else { format!("split_{run}") };
     let cells = |row: usize| columns.iter().map(|it| it[row].map_or("", |part| PARTS[part as usize]).into()).collect();
-    let table = Rows { header: (1..=splits.len()).map(name).collect(), ids, count: rows, cells: Box::new(cells) };
+    let keys = keys.iter().map(|(name, ids)| (*name, ids)).collect();
+    let table = Rows { header: (1..=splits.len()).map(name).collect(), keys, count: rows, cells: Box::new(cells) };
     table.save(path.as_ref(), Predictions::FORMATS)
 }
 
@@ -38,7 +41,7 @@ pub fn save_splits(path: impl AsRef<Path>, ids: &Names, rows: usize, splits: &[S
 #[derive(Debug, Clone, Default)]
 pub struct HeldOutPredictions {
     header: Vec<String>,
-    ids: Vec<String>,
+    keys: Vec<(&'static str, Vec<String>)>,
     rows: Vec<Vec<String>>,
     runs: usize,
 }
@@ -63,12 +66,16 @@ impl HeldOutPredictions {
             ));
         }
         (self.header, self.runs) = (header, self.runs + 1);
+        self.keys.resize(table.keys.len(), Default::default());
+        for ((name, all), (own, ids)) in self.keys.iter_mut().zip(&table.keys) {
+            *name = own;
+            all.extend(split.val.iter().chain(&split.test).map(|&row| ids.or_number(row)));
+        }
         for (part, rows) in [(PARTS[1], &split.val), (PARTS[2], &split.test)] {
             for &row in rows {
                 let class = truth.class(row).and_then(|class| predictions.class_names.get(class).cloned()).map(as_text);
                 let number = |value: &f32| if value.is_nan() { String::new() } else { value.to_string() };
                 let truths = class.into_iter().chain(truth.row(row).into_iter().flatten().map(number));
-                self.ids.push(predictions.ids.or_number(row));
                 self.rows.push(
                     [self.runs.to_string(), part.into()].into_iter().chain(truths).chain((table.cells)(row)).collect(),
                 );
@@ -77,11 +84,13 @@ impl HeldOutPredictions {
         Ok(())
     }
 
-    /// Writes the columns `id`, `run` from 1, `split`, `truth` or `truth_0` and so on, and then those of
+    /// Writes the columns `id` or the ends, `run` from 1, `split`, `truth` or `truth_0` and so on, and then those of
     /// [`Predictions::save`], in its formats.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        let (ids, cells) = (&Names::from_iter(&self.ids), Box::new(|row: usize| self.rows[row].clone()));
-        Rows { header: self.header.clone(), ids, count: self.rows.len(), cells }
+        let names = Vec::from_iter(self.keys.iter().map(|(name, ids)| (*name, Names::from_iter(ids))));
+        let (keys, cells) =
+            (names.iter().map(|(name, ids)| (*name, ids)).collect(), Box::new(|row: usize| self.rows[row].clone()));
+        Rows { header: self.header.clone(), keys, count: self.rows.len(), cells }
             .save(path.as_ref(), Predictions::FORMATS)
     }
 }

@@ -4,7 +4,7 @@ use burn::{
     module::{Module, Param},
     tensor::{Tensor, TensorData},
 };
-use embergraph_data::{Dataset, GraphDataset, LinkDataset, Names, NodeDataset, Split, TargetKind, Targets};
+use embergraph_data::{Dataset, GraphDataset, LinkDataset, Names, NodeDataset, TargetKind, Targets};
 use embergraph_error::{Error, Result};
 use embergraph_sampling::fetched;
 use embergraph_tensor::DynTensor;
@@ -49,6 +49,16 @@ fn likeliest(logits: Tensor<2>) -> Result<Tensor<2>> {
     DynTensor::from_data(TensorData::new(pairs, [rows, 2]), &device)?.typed()
 }
 
+/// `showing` computes all nodes with some of the labels. One whose label is `known` is computed with half of them, among
+/// which its own is not.
+fn with_labels(known: &KnownLabels, showing: impl Fn(fn(usize) -> bool) -> Result<Tensor<2>>) -> Result<Tensor<2>> {
+    let passes = vec![showing(|_| true)?, showing(|at| at % 2 == 1)?, showing(|at| at % 2 == 0)?];
+    let nodes = passes[0].dims()[0];
+    let mut rows = Vec::from_iter(0..nodes);
+    known.nodes.iter().enumerate().for_each(|(at, &node)| rows[node] += nodes * (1 + at % 2));
+    rows_of(&Tensor::cat(passes, 0), rows)
+}
+
 impl Network {
     fn on_all(&self, input: &ModelInput, wanted: Wanted) -> Result<Tensor<2>> {
         match wanted {
@@ -56,18 +66,6 @@ impl Network {
             Wanted::Likeliest => likeliest(self.own_output(input)?),
             Wanted::Embeddings => self.embedding(input),
         }
-    }
-
-    /// A node whose label is `known` is computed with half of those labels, among which its own is not.
-    fn with_labels(&self, input: &ModelInput, known: &KnownLabels, wanted: Wanted) -> Result<Tensor<2>> {
-        let (nodes, device) = (input.features.dims()[0], input.features.device());
-        let showing = |is_shown: fn(usize) -> bool| {
-            self.on_all(&input.with_known_labels(Some(known.table(nodes, is_shown, &device)?)), wanted)
-        };
-        let passes = vec![showing(|_| true)?, showing(|at| at % 2 == 1)?, showing(|at| at % 2 == 0)?];
-        let mut rows = Vec::from_iter(0..nodes);
-        known.nodes.iter().enumerate().for_each(|(at, &node)| rows[node] += nodes * (1 + at % 2));
-        rows_of(&Tensor::cat(passes, 0), rows)
     }
 
     /// The linear layers of `appnp` on dense rows, a batch of them at a time.
@@ -93,22 +91,34 @@ impl Network {
         let depth = if wanted == Wanted::Embeddings { self.embedding_depth() } else { self.depth() };
         let (is_large, last) =
             (config.sampled || values > VALUES_AT_ONCE, if wanted == Wanted::Likeliest { likeliest } else { Ok });
+        let known = known.filter(|known| design.takes(ExtraInput::Labels) && !known.nodes.is_empty());
         if is_large && design.runs_by_layer() {
-            return Local::new(&input, self, &[usize::MAX])?.through_to(self, depth, last);
+            let local = || Local::new(&input, self, &[usize::MAX]);
+            return match known {
+                Some(known) => {
+                    with_labels(known, |is_shown| local()?.with_labels(known, is_shown).through_to(self, depth, last))
+                }
+                None => local()?.through_to(self, depth, last),
+            };
         }
         if self.device().memory_pool_usage().is_none() {
             let width = outputs + if design.has_blocks() { design.hidden } else { 0 };
             let advice = "train a model that runs layer by layer, such as sage without --inputs";
             memory::check("a prediction for all nodes", 12 * nodes as u64 * width as u64, advice)?;
         }
-        if is_large && !design.has_blocks() && input.sparse_features.is_none() {
+        if is_large && !design.has_blocks() && input.sparse_features.is_none() && config.edge_features() == 0 {
             let input = self.with_edges_on_device(input)?;
             let x = self.after_layers(depth, self.row_by_row(depth, &input)?, &input)?;
             return last(if wanted == Wanted::Embeddings { x } else { self.rescaled(x) });
         }
         let input = self.whole_input(input)?.reused();
-        match known.filter(|known| design.takes(ExtraInput::Labels) && !known.nodes.is_empty()) {
-            Some(known) => self.with_labels(&input, known, wanted),
+        match known {
+            Some(known) => with_labels(known, |is_shown| {
+                self.on_all(
+                    &input.with_known_labels(Some(known.table(nodes, is_shown, &input.features.device())?)),
+                    wanted,
+                )
+            }),
             None => self.on_all(&input, wanted),
         }
     }
@@ -136,25 +146,24 @@ impl Network {
         Ok(Tensor::cat(ids.chunks(BATCH_SIZE).map(of_batch).collect::<Result<_>>()?, 0))
     }
 
-    /// Nothing is held out here, so all links carry messages.
-    fn on_links(&self, mut data: LinkDataset, relations: &[String], wanted: Wanted) -> Result<Tensor<2>> {
-        if self.config.reads_types() {
-            data.links = self.renumbered(&data.links, relations)?;
+    /// `data` is [at links](Self::at_links).
+    pub(crate) fn on_links(&self, data: &LinkDataset) -> Result<Tensor<2>> {
+        if self.linear.is_some() {
+            return self.linear_embeddings(data);
         }
-        let all = Split::new((0..data.links.triples().len()).collect(), Vec::new(), Vec::new());
-        let input = ModelInput::of_links(&data.clone().with_directed(self.config.preparation.directed), &all)?;
-        self.for_nodes(&data.node_names)?.on_graph(input, None, wanted)
+        self.for_nodes(&data.node_names)?.on_graph(Self::input_of_links(data)?, None, Wanted::Embeddings)
     }
 
-    /// `data` is [prepared](Self::prepared).
-    fn outputs(&self, data: &Dataset, wanted: Wanted) -> Result<Outputs> {
-        let (names, relations) = (data.ids(), data.relation_names());
+    /// `data` is the `given` one, [prepared](Self::prepared).
+    fn outputs(&self, given: &Dataset, data: &Dataset, wanted: Wanted) -> Result<Outputs> {
+        let (names, relations) = (given.ids(), data.relation_names());
         let (outputs, known_labels) = match data {
             Dataset::Nodes(data) => self.on_nodes(data, &relations, wanted)?,
             Dataset::Graphs(data) => (self.on_graphs(data.clone(), wanted)?, 0),
-            Dataset::Links(data) => (self.on_links(data.clone(), &relations, wanted)?, 0),
+            Dataset::Links(data) => (self.on_links(&self.at_links(data.clone())?)?, 0),
             _ => unreachable!("the crates are released together"),
         };
+        let outputs = if let Dataset::Edges(_) = given { rows_of(&outputs, 0..names.len())? } else { outputs };
         let (width, values) = (outputs.dims()[1], to_host(outputs));
         match values.iter().position(|value| !value.is_finite()) {
             Some(at) => Err(Error::NotFinite {
@@ -167,8 +176,8 @@ impl Network {
         }
     }
 
-    /// A prediction for each node or graph of `data`, with or without a label. The data gets reverse edges
-    /// and encoded columns as the training data did. A network for links has only [`Self::embed`].
+    /// A prediction for each node, edge or graph of `data`, with or without a label. The data gets reverse edges
+    /// and encoded columns as the training data did. A network for links has [`Self::answer`].
     pub fn predict(&self, data: &Dataset) -> Result<Predictions> {
         self.predicted(data).map(|(predictions, _)| predictions)
     }
@@ -176,7 +185,11 @@ impl Network {
     /// [`Self::predict`], with the data as it was [prepared](Self::prepared).
     pub(super) fn predicted(&self, data: &Dataset) -> Result<(Predictions, Dataset)> {
         let Some(kind) = self.target_kind() else {
-            return Err(Error::unsuited("the model", "for links", "for nodes or graphs to predict; embed takes it"));
+            return Err(Error::unsuited(
+                "the model",
+                "for links",
+                "for nodes, edges or graphs to predict; answer and embed take it",
+            ));
         };
         let (preparation, Sizes { outputs: width, scale, .. }) = (&self.config.preparation, &self.config.sizes);
         let (width, rows) = (*width, data.targets().map_or(0, Targets::num_rows));
@@ -186,11 +199,12 @@ impl Network {
             || rows.saturating_mul(width) <= PROBABILITIES_KEPT;
         let prepared = self.prepared(data)?;
         let Outputs { ids, values: outputs, known_labels, .. } =
-            self.outputs(&prepared, if keeps_all { Wanted::Outputs } else { Wanted::Likeliest })?;
+            self.outputs(data, &prepared, if keeps_all { Wanted::Outputs } else { Wanted::Likeliest })?;
         let is_training_data = data.rows_fingerprint() == preparation.rows_crc32;
         let split = is_training_data.then(|| data.split(self.config.seed));
         let predictions = Predictions {
             ids,
+            ends: if let Dataset::Edges(_) = data { data.keys() } else { Vec::new() },
             kind,
             width,
             outputs,
@@ -205,9 +219,9 @@ impl Network {
     }
 
     /// A vector for each node of `data`: what the last layer gets, or for links what the scorer gets.
-    /// A network for graphs gives one for each graph.
+    /// A network for graphs or edges gives one for each of those.
     pub fn embed(&self, data: &Dataset) -> Result<Embeddings> {
-        let Outputs { ids, width, values, .. } = self.outputs(&self.prepared(data)?, Wanted::Embeddings)?;
+        let Outputs { ids, width, values, .. } = self.outputs(data, &self.prepared(data)?, Wanted::Embeddings)?;
         Ok(Embeddings { ids, width, values })
     }
 }

@@ -1,6 +1,6 @@
 //! What a trained network gives for a dataset, and its files.
 
-mod csv_file;
+pub(crate) mod csv_file;
 mod embeddings;
 mod explaining;
 mod held_out;

@@ -15,13 +15,15 @@ use super::csv_file::{Rows, as_text};
 /// With more classes, a column for each would make most of the file.
 pub(super) const LISTED_CLASSES: usize = 64;
 
-/// A class, labels or values for each node or graph, from [`Network::predict`](crate::Network::predict).
+/// A class, labels or values for each node, edge or graph, from [`Network::predict`](crate::Network::predict).
 ///
 /// # Errors
 /// [`Write`](embergraph_error::Error::Write) for a file that the system refuses.
 #[derive(Debug, Clone)]
 pub struct Predictions {
     pub(crate) ids: Names,
+    /// For edges, the columns that a file has in place of the id.
+    pub(crate) ends: Vec<(&'static str, Names)>,
     pub(crate) kind: TargetKind,
     pub(crate) width: usize,
     /// Logits or values, row after row.
@@ -63,7 +65,7 @@ impl Predictions {
         Self { truth, ..self }
     }
 
-    /// The number of nodes or graphs.
+    /// The number of nodes, edges or graphs.
     pub fn num_rows(&self) -> usize {
         self.outputs.len() / if self.keeps_all { self.width } else { 2 }
     }
@@ -137,7 +139,7 @@ impl Predictions {
 
     /// Writes CSV with the columns `id`, `class`, that class's `probability`, and for up to 64 classes
     /// `probability_NAME` for each. Labels have `probability_0` and so on, and values `value`. Text that a spreadsheet
-    /// would run as a formula gets a `'` before it.
+    /// would run as a formula gets a `'` before it. Edges have `source` and `destination` in place of `id`.
     pub fn write_csv(&self, mut out: impl Write) -> io::Result<()> {
         self.table().write(&mut out, b',')
     }
@@ -169,6 +171,12 @@ impl Predictions {
             }
             cells
         };
-        Rows { header, ids: &self.ids, count: self.num_rows(), cells: Box::new(cells) }
+        let ends = Vec::from_iter(self.ends.iter().map(|(name, ids)| (*name, ids)));
+        Rows {
+            header,
+            keys: if ends.is_empty() { vec![("id", &self.ids)] } else { ends },
+            count: self.num_rows(),
+            cells: Box::new(cells),
+        }
     }
 }

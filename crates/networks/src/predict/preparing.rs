@@ -13,11 +13,11 @@ use embergraph_kernels::ops;
 use embergraph_sampling::fetched;
 use embergraph_train::{KnownLabels, ModelInput, as_frequencies, rows_of};
 
-use crate::{Network, config::Purpose, design::part_read_by, sampled::Local};
+use crate::{Network, config::Purpose, design::part_read_by, job::encoded, sampled::Local};
 
 impl Network {
     /// The same edges with the numbers that their relations had in training.
-    pub(super) fn renumbered(&self, edges: &TypedEdges, names: &[String]) -> Result<TypedEdges> {
+    pub(crate) fn renumbered(&self, edges: &TypedEdges, names: &[String]) -> Result<TypedEdges> {
         let known = &self.config.preparation.relation_names;
         let number = |name: &String| {
             let unknown = || {
@@ -54,10 +54,15 @@ impl Network {
     }
 
     /// Refuses edges that are not as in training.
-    pub(super) fn with_checked_weights(&self, mut input: ModelInput) -> Result<ModelInput> {
+    pub(crate) fn with_checked_weights(&self, mut input: ModelInput) -> Result<ModelInput> {
         let preparation = &self.config.preparation;
         if preparation.weighted && input.edge_weights.is_none() && input.graph.num_edges() > 0 {
             return Err(Error::unsuited("the graph", "without edge weights", "weighted, as in training"));
+        }
+        let found = input.edge_features.as_ref().map_or(0, |rows| rows.dims()[1]);
+        if ![0, found].contains(&self.config.edge_features()) && input.graph.num_edges() > 0 {
+            let what = "the numbers of features of edges in the model and in the data";
+            return Err(Error::mismatch(what, self.config.edge_features().to_string(), found.to_string()));
         }
         input.edge_weights =
             input.edge_weights.or_else(|| preparation.weighted.then(|| Tensor::zeros([0], &self.device())));
@@ -69,11 +74,13 @@ impl Network {
         for values in [&mut input.edge_weights, &mut input.edge_directions] {
             *values = values.take().map(|values| fetched(values.into(), &self.device())?.typed()).transpose()?;
         }
+        input.edge_features =
+            input.edge_features.map(|rows| fetched(rows.into(), &self.device())?.typed()).transpose()?;
         Ok(input)
     }
 
     /// From what [`Local::input_of`] gives to what the network takes.
-    pub(super) fn whole_input(&self, input: ModelInput) -> Result<ModelInput> {
+    pub(crate) fn whole_input(&self, input: ModelInput) -> Result<ModelInput> {
         let (mut input, device) = (self.with_edges_on_device(input)?, self.device());
         input.features = fetched(input.features.into(), &device)?.typed()?;
         input.sparse_features = input.sparse_features.map(|matrix| matrix.to_device(&device)).transpose()?;
@@ -111,11 +118,18 @@ impl Network {
     }
 
     /// `data` as the training data was prepared.
-    pub(super) fn prepared(&self, data: &Dataset) -> Result<Dataset> {
+    pub(crate) fn prepared(&self, data: &Dataset) -> Result<Dataset> {
         let (purpose, preparation) = (self.config.sizes.purpose, &self.config.preparation);
         let data = if purpose == Purpose::Links { data.clone().into_links()? } else { data.clone() };
         let data = if !preparation.directed && data.is_directed() { data.undirected()? } else { data };
-        match (purpose, part_read_by(self.designs(), data).encoded(&preparation.encoding)?) {
+        match (preparation.labels_edges, &data) {
+            (true, Dataset::Edges(_)) | (false, Dataset::Nodes(_) | Dataset::Graphs(_) | Dataset::Links(_)) => {}
+            (true, _) => {
+                return Err(Error::unsuited("the data", "for nodes, graphs or links", "for edges, as in training"));
+            }
+            _ => return Err(Error::unsuited("the data", "for edges", "for nodes or graphs, as in training")),
+        }
+        match (purpose, encoded(part_read_by(self.designs(), data), &preparation.encoding, self.config.seed)?) {
             (Purpose::Nodes(_), data @ Dataset::Nodes(_))
             | (Purpose::Graphs(_), data @ Dataset::Graphs(_))
             | (Purpose::Links, data) => Ok(data),

@@ -9,7 +9,7 @@ use embergraph_graph_core::{BlockEdges, Graph, Sampling};
 use embergraph_sampling::{Block, Layerwise, LoaderConfig, NeighborSampler, NodeLoader, Numbering, fetched};
 use embergraph_sparse::SparseMatrix;
 use embergraph_tensor::DynTensor;
-use embergraph_train::{Encoder, ModelInput, Random, rows_of, to_host};
+use embergraph_train::{Encoder, KnownLabels, Lookup, ModelInput, Random, rows_of, to_host};
 use rand::RngExt;
 
 use super::source::{Outputs, Sample, Samples, Source};
@@ -22,6 +22,7 @@ const FEATURES: &str = "features";
 const TYPE: &str = "type";
 const WEIGHT: &str = "weight";
 const DIRECTION: &str = "direction";
+const UNSHOWN: u32 = u32::MAX;
 
 /// All nodes and edges as one type, so that a fan-out counts a node's edges of all relations together.
 pub(crate) struct Local {
@@ -31,6 +32,10 @@ pub(crate) struct Local {
     edge_fields: Vec<String>,
     num_types: usize,
     device: Device,
+    /// With each node's position among them, if it is shown.
+    labels: Option<(KnownLabels, Vec<u32>)>,
+    /// Whether a step for links updates only the embeddings that it reads.
+    takes_lookups: bool,
 }
 
 impl Local {
@@ -44,12 +49,15 @@ impl Local {
             let types = DynTensor::from_data(TensorData::new(types, [graph.num_edges()]), &Device::flex())?;
             graph.edata_mut().set(TYPE, types)?;
         }
-        let EdgeValues { weights, directions } = network.edge_values(input)?;
+        let EdgeValues { weights, directions, features } = network.edge_values(input)?;
+        features.into_iter().try_for_each(|rows| graph.edata_mut().set(FEATURES, rows))?;
         for (name, values) in [(WEIGHT, weights), (DIRECTION, directions)] {
             values.into_iter().try_for_each(|values| graph.edata_mut().set(name, values))?;
         }
         let mut sampler = NeighborSampler::new(&graph, fanouts.iter().copied())?;
-        if graph.edata().contains(WEIGHT) && config.design.architecture == Architecture::Gcn {
+        if graph.edata().contains(WEIGHT)
+            && matches!(config.design.architecture, Architecture::Gcn | Architecture::Lightgcn)
+        {
             sampler = sampler.with_edge_weights(WEIGHT)?;
         }
         Ok(Self {
@@ -59,7 +67,39 @@ impl Local {
             edge_fields: graph.edata().names().map(String::from).collect(),
             num_types: config.sizes.relations,
             device: network.device(),
+            labels: None,
+            takes_lookups: false,
         })
+    }
+
+    pub fn with_lookups(self, takes_lookups: bool) -> Self {
+        Self { takes_lookups, ..self }
+    }
+
+    /// With those of the `known` labels as inputs whose position `is_shown`. A sample hides those of its seeds.
+    pub fn with_labels(self, known: &KnownLabels, is_shown: impl Fn(usize) -> bool) -> Self {
+        let mut places = vec![UNSHOWN; self.features.dims()[0]];
+        known.nodes.iter().enumerate().filter(|(at, _)| is_shown(*at)).for_each(|(at, &node)| places[node] = at as u32);
+        Self { labels: Some((known.clone(), places)), ..self }
+    }
+
+    /// Those of the block's sources, without the first `hidden`.
+    fn labels_of(&self, block: &Block, hidden: usize, device: &Device) -> Result<Option<Tensor<2>>> {
+        let (Some((known, places)), sources) = (&self.labels, block.src_ids()?) else { return Ok(None) };
+        let mut values = vec![0.0; sources.len() * known.width];
+        for (row, &node) in
+            values.chunks_mut(known.width).zip(sources).skip(hidden).filter(|it| places[*it.1 as usize] != UNSHOWN)
+        {
+            row.copy_from_slice(known.row(places[node as usize] as usize));
+        }
+        DynTensor::from_data(TensorData::new(values, [sources.len(), known.width]), device)?.typed().map(Some)
+    }
+
+    /// For a step that trains on `seeds`.
+    pub fn sample_of(&self, seeds: Vec<u32>, random: &mut Random) -> Result<Sample> {
+        let config = LoaderConfig::new(usize::MAX).with_shuffle(false).with_prefetch(0).with_seed(random.random());
+        let sample = self.samples(&seeds.into(), &config.with_device(&self.device.clone().autodiff()), 0)?.next();
+        sample.ok_or(Error::Empty { op: "a batch", what: "link" })?
     }
 
     /// The input that [`Self::new`] takes for `data`.
@@ -84,7 +124,11 @@ impl Local {
         Hop::new(
             BlockEdges::of(block)?.expect("a block is sampled"),
             types,
-            EdgeValues { weights: weights?, directions: directions? },
+            EdgeValues {
+                weights: weights?,
+                directions: directions?,
+                features: fields.contains(FEATURES).then(|| fields.get(FEATURES)).transpose()?,
+            },
         )
     }
 
@@ -104,8 +148,10 @@ impl Local {
         let layerwise = Layerwise::new(&self.sampler, &self.device).with_edge_fields(&self.edge_fields);
         let hops = depth.min(network.config.design.layers);
         layerwise.with_batch_size(network.config.layerwise_batch()).run(x, hops, |layer, block, x| {
+            let mut hop = self.hop(block)?;
+            hop.labels = if layer == 0 { self.labels_of(block, 0, &self.device)? } else { None };
             let x = if layer == 0 { self.features_of(block, x)? } else { SourceRows::Dense(x) };
-            let rows = network.on_hop([layer, depth], &self.hop(block)?, x)?;
+            let rows = network.on_hop([layer, depth], &hop, x)?;
             if layer + 1 == hops { last(rows) } else { Ok(rows) }
         })
     }
@@ -115,12 +161,11 @@ impl Source for Local {
     fn samples<'s>(&'s self, nodes: &Arc<[u32]>, config: &LoaderConfig, epoch: usize) -> Result<Samples<'s>> {
         let config = config.clone().with_inputs([FEATURES]).with_edge_fields(&self.edge_fields);
         let sample = |blocks: Vec<Block>| {
-            Ok(Sample {
-                seeds: blocks[blocks.len() - 1].dst_ids()?.into(),
-                sources: blocks[0].src_ids()?.into(),
-                features: self.features_of(&blocks[0], blocks[0].src_data()?.get(FEATURES)?)?,
-                hops: blocks.iter().map(|block| self.hop(block)).collect::<Result<_>>()?,
-            })
+            let seeds = Vec::from(blocks[blocks.len() - 1].dst_ids()?);
+            let features = self.features_of(&blocks[0], blocks[0].src_data()?.get(FEATURES)?)?;
+            let mut hops: Vec<Hop> = blocks.iter().map(|block| self.hop(block)).collect::<Result<_>>()?;
+            hops[0].labels = self.labels_of(&blocks[0], seeds.len(), &features.device())?;
+            Ok(Sample { seeds, sources: blocks[0].src_ids()?.into(), features, hops })
         };
         let batches = NodeLoader::new(&self.sampler, nodes.iter(), &config)?.epoch(epoch)?;
         Ok(Box::new(batches.map(move |blocks| blocks.and_then(sample))))
@@ -132,22 +177,29 @@ impl Source for Local {
     }
 }
 
+/// The distinct ones among `nodes`, which are below `count`. Each of those becomes its position in the result.
+pub(crate) fn renumbered(nodes: &mut dyn Iterator<Item = &mut usize>, count: usize) -> Vec<u32> {
+    let places = Vec::from_iter(nodes);
+    let mut rows = Vec::from_iter(places.iter().map(|node| **node as u32));
+    let mut numbering = Numbering::new(&[], rows.len(), count);
+    numbering.renumber(&mut rows);
+    places.into_iter().zip(rows).for_each(|(place, row)| *place = row as usize);
+    numbering.ids
+}
+
 impl Encoder<Network> for Local {
     fn some(
         &self,
         network: &Network,
         nodes: &mut dyn Iterator<Item = &mut usize>,
         random: &mut Random,
-    ) -> Result<Tensor<2>> {
-        let places = Vec::from_iter(nodes);
-        let mut rows = Vec::from_iter(places.iter().map(|node| **node as u32));
-        let mut numbering = Numbering::new(&[], rows.len(), self.features.dims()[0]);
-        numbering.renumber(&mut rows);
-        places.into_iter().zip(rows).for_each(|(place, row)| *place = row as usize);
-        let config = LoaderConfig::new(usize::MAX).with_shuffle(false).with_prefetch(0).with_seed(random.random());
-        let config = config.with_device(&self.device.clone().autodiff());
-        let sample = self.samples(&numbering.ids.into(), &config, 0)?.next();
-        network.on_sample(sample.ok_or(Error::Empty { op: "a batch", what: "link" })??)
+    ) -> Result<(Tensor<2>, Option<Lookup>)> {
+        let sample = self.sample_of(renumbered(nodes, self.features.dims()[0]), random)?;
+        let Some(table) = network.embeddings.as_ref().filter(|_| self.takes_lookups) else {
+            return Ok((network.on_sample(sample)?, None));
+        };
+        let lookup = Lookup::new(table, &sample.sources)?;
+        Ok((network.on_sample_from(Some(lookup.rows.clone()), sample)?, Some(lookup)))
     }
 
     fn all(&self, network: &Network) -> Result<Tensor<2>> {

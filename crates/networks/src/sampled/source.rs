@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use burn::{optim::GradientsParams, tensor::Tensor};
+use burn::optim::GradientsParams;
 use embergraph_error::Result;
 use embergraph_sampling::LoaderConfig;
-use embergraph_train::rows_of;
 
 use crate::{
     Network,
@@ -57,15 +56,5 @@ pub(crate) trait Source {
     /// By this rank to the others, so far.
     fn bytes_sent(&self) -> u64 {
         0
-    }
-}
-
-impl Network {
-    pub(crate) fn on_sample(&self, Sample { sources, features, hops, .. }: Sample) -> Result<Tensor<2>> {
-        let learned =
-            self.embeddings.as_ref().map(|table| rows_of(&table.val(), sources.iter().map(|&id| id as usize)));
-        let (x, depth) = (learned.transpose()?.map_or(features, SourceRows::Dense), self.depth());
-        let mut hops = hops.iter().enumerate();
-        hops.try_fold(x, |x, (layer, hop)| self.on_hop([layer, depth], hop, x).map(SourceRows::Dense))?.dense()
     }
 }

@@ -14,7 +14,7 @@ use embergraph_error::Result;
 use embergraph_sampling::{LoaderConfig, key_of};
 use embergraph_train::{
     Answers, Baseline, HeldOut, Metric, Metrics, Objective, Pass, Supervised, Task, TrainConfig, Truth,
-    check_for_batches, check_numbers, descent, measure_rows, to_host,
+    check_for_batches, check_numbers, check_rules, descent, measure_rows, to_host,
 };
 
 use super::{
@@ -41,8 +41,17 @@ impl<'d> Sampled<'d> {
         labelled: Cow<'d, Labelled>,
         config: &TrainConfig,
     ) -> Result<Self> {
-        check_for_batches(config)?;
+        check_for_batches(&config.clone().with_label_inputs(false))?;
         let ([training, validation, test], own) = (&labelled.parts, &network.config);
+        // A batch learns from the labels of the other batches.
+        let most = if config.label_inputs { training.len().div_ceil(2) } else { usize::MAX };
+        let batch_size = config.batch_size.unwrap_or(DEFAULT_BATCH_SIZE.min(most));
+        check_rules(&[(
+            "the batch size",
+            &batch_size,
+            "at most half the training rows with labels as inputs",
+            batch_size <= most,
+        )])?;
         let [known, validated] = [labelled.targets_of(training)?, labelled.targets_of(validation)?];
         let objective = Objective::new(&known, &validated, &own.sizes.scale.squashes, own.preparation.metric);
         // The held-out outputs are kept as pieces, and then joined.
@@ -52,7 +61,7 @@ impl<'d> Sampled<'d> {
             bytes,
             "hold out fewer nodes with --split, or merge classes",
         )?;
-        let loader = LoaderConfig::new(config.batch_size.unwrap_or(DEFAULT_BATCH_SIZE)).with_seed(config.seed);
+        let loader = LoaderConfig::new(batch_size).with_seed(config.seed);
         Ok(Self { source, labelled, objective, loader, device: network.device() })
     }
 

@@ -58,6 +58,7 @@ impl NodeTask {
     /// The same task as `config` has it.
     pub fn for_config(&self, config: &TrainConfig) -> Result<Self> {
         config.check()?;
+        config.check_for_rows()?;
         if let Some(size) = config.batch_size {
             let needed = "unset for nodes on the full graph; sample them with --fanout";
             return Err(Error::setting("the batch size", size, needed));

@@ -1,20 +1,22 @@
 //! Scores for links between nodes, from their embeddings. A higher score is a likelier link.
 
-use burn::{
-    config::Config,
-    module::{Module, Param},
-    tensor::{Device, Tensor},
-};
+mod bilinear;
+mod distances;
+
+use burn::{module::Module, tensor::Tensor};
 use embergraph_error::{Error, Result};
-use embergraph_graph_core::{TypeIndex, TypedEdges};
+use embergraph_graph_core::TypedEdges;
 use embergraph_kernels::{Binary, Edges, Endpoint, Selection, Target, Topology, ops};
 use embergraph_tensor::{DynTensor, Unchecked};
 
+pub use self::{
+    bilinear::{ComplEx, ComplExConfig, DistMult, DistMultConfig},
+    distances::{RotatE, RotatEConfig, TransE, TransEConfig},
+};
 use crate::{
     LayerInput, Mlp, NodeInput, RowNetwork,
     inputs::Inputs,
-    math::{mul, reshape},
-    random::Source,
+    math::{add, column_parts, map, mul, reshape, side_by_side, zip},
 };
 
 fn ends(scorer: &'static str, links: &impl Edges, x: NodeInput) -> Result<[Tensor<2>; 2]> {
@@ -44,6 +46,65 @@ pub trait LinkScorer: Module {
         let types = types.iter().flat_map(|&kind| std::iter::repeat_n(kind, columns));
         reshape(self.score(&TypedEdges::new(&links, types, num_types)?, (sources, candidates).into())?, shape)
     }
+
+    /// The vectors that candidates are compared with, for the same arguments. By default they are `sources`.
+    fn queries(&self, sources: Tensor<2>, _types: &[usize], _num_types: usize) -> Result<Tensor<2>> {
+        Ok(sources)
+    }
+
+    /// `[links]`: the N3 penalty of Lacroix et al. (2018), which sums the cubes of the sizes of all factors of a score.
+    /// By default those are the two embeddings.
+    fn cubes(&self, links: &TypedEdges, x: NodeInput) -> Result<Tensor<1>> {
+        summed(on_links("LinkScorer", links, x)?.map(real_cubes))
+    }
+}
+
+/// A row for each link: that of its source, and that of its destination.
+fn on_links(scorer: &'static str, links: &TypedEdges, x: NodeInput) -> Result<[Tensor<2>; 2]> {
+    let ([src, dst], topology) = (ends(scorer, links, x)?, links.topology()?);
+    Ok([ops::gather(topology, Endpoint::Src, src)?, ops::gather(topology, Endpoint::Dst, dst)?])
+}
+
+/// The row of `table` for each of `types`. It goes with `sources` that are `width` wide.
+fn of_types(
+    scorer: &'static str,
+    (table, width): (Tensor<2>, usize),
+    sources: &Tensor<2>,
+    types: &Selection,
+) -> Result<Tensor<2>> {
+    let (expected, found) = ([table.dims()[0], width], [types.table_rows(), sources.dims()[1]]);
+    if found != expected {
+        return Err(Error::shape(scorer, "the link types by the input's width", &expected, &found));
+    }
+    ops::rows::gather(table.into(), types)?.typed()
+}
+
+fn selection(types: &[usize], num_types: usize) -> Result<Selection> {
+    Selection::new("link type", types, num_types)
+}
+
+/// The real and the imaginary parts, which are the two halves of a row.
+fn halves(x: Tensor<2>) -> Result<[Tensor<2>; 2]> {
+    match x.dims()[1] {
+        width if width.is_multiple_of(2) => Ok(column_parts(x)),
+        width => Err(Error::setting("the width of complex embeddings", width, "even")),
+    }
+}
+
+fn complex_product([a, b]: [Tensor<2>; 2], [c, d]: [Tensor<2>; 2]) -> Result<Tensor<2>> {
+    let real = zip(mul(a.clone(), c.clone())?, mul(b.clone(), d.clone())?, Tensor::sub)?;
+    side_by_side([real, add(mul(a, d)?, mul(b, c)?)?])
+}
+
+fn real_cubes(x: Tensor<2>) -> Result<Tensor<2>> {
+    Ok(map(x, |x| x.clone().abs() * x.square()))
+}
+
+/// The sum of each row of all `terms`.
+fn summed(terms: impl IntoIterator<Item = Result<Tensor<2>>>) -> Result<Tensor<1>> {
+    let sums = terms.into_iter().map(|term| ops::row_sums(term?));
+    let sum = sums.reduce(|sum, more| add(sum?, more?)).expect("there is a term")?;
+    reshape(sum.clone(), [sum.dims()[0]])
 }
 
 fn dots(links: &Topology, lhs: (Target, Tensor<2>), dst: Tensor<2>) -> Result<Tensor<1>> {
@@ -85,71 +146,6 @@ impl LinkScorer for DotScorer {
     }
 }
 
-/// The settings of a [`DistMult`].
-#[derive(Config, Debug)]
-#[non_exhaustive]
-pub struct DistMultConfig {
-    /// The width of the embeddings.
-    pub d_input: usize,
-    /// The number of link types.
-    pub num_relations: usize,
-    /// The seed of the weights. Without one, `Device::seed` decides.
-    pub seed: Option<u64>,
-}
-
-impl DistMultConfig {
-    /// Makes the scorer, with Glorot weights.
-    pub fn init(&self, device: &Device) -> DistMult {
-        DistMult { relations: Source::new(self.seed, device).glorot([self.num_relations, self.d_input], device) }
-    }
-}
-
-/// `score[u, r, v] = sum(x[u] * relations[r] * x[v])`, after Yang et al., "Embedding Entities and
-/// Relations for Learning and Inference in Knowledge Bases", 2015.
-///
-/// # Errors
-/// Those of [every layer](crate#errors).
-#[derive(Module, Debug)]
-pub struct DistMult {
-    relations: Param<Tensor<2>>,
-}
-
-impl DistMult {
-    /// From `[nodes, d_input]` to a score for each of `links`.
-    pub fn forward(&self, links: &TypedEdges, x: impl LayerInput) -> Result<Tensor<1>> {
-        let ([src, dst], topology) = (ends("DistMult", links, x.into())?, links.topology()?);
-        dots(
-            topology,
-            (Target::Edge, self.queries(ops::gather(topology, Endpoint::Src, src)?, links.type_selection())?),
-            dst,
-        )
-    }
-
-    fn queries(&self, sources: Tensor<2>, types: &Selection) -> Result<Tensor<2>> {
-        let (expected, found) = (self.relations.dims(), [types.table_rows(), sources.dims()[1]]);
-        if found != expected {
-            return Err(Error::shape("DistMult", "the link types by the input's width", &expected, &found));
-        }
-        mul(sources, ops::rows::gather(self.relations.val().into(), types)?.typed()?)
-    }
-}
-
-impl LinkScorer for DistMult {
-    fn score(&self, links: &TypedEdges, x: NodeInput) -> Result<Tensor<1>> {
-        self.forward(links, x)
-    }
-
-    fn score_against(
-        &self,
-        sources: Tensor<2>,
-        types: &[usize],
-        num_types: usize,
-        candidates: Tensor<2>,
-    ) -> Result<Tensor<2>> {
-        all_dots(self.queries(sources, &Selection::new("link type", types, num_types)?)?, candidates)
-    }
-}
-
 /// `score[u, v] = network(x[u] * x[v])`, as in the baselines of Hu et al., "Open Graph Benchmark", 2020.
 ///
 /// # Errors
@@ -180,3 +176,25 @@ impl<M: RowNetwork> LinkScorer for MlpScorer<M> {
         self.forward(links, x)
     }
 }
+
+/// The scorer's trait from its `forward` and `moved`, and from how queries meet candidates.
+macro_rules! typed_scorer {
+    ($name:ident, $against:expr $(, $cubes:item)?) => {
+        impl LinkScorer for $name {
+            fn score(&self, links: &TypedEdges, x: NodeInput) -> Result<Tensor<1>> {
+                self.forward(links, x)
+            }
+
+            fn score_against(&self, sources: Tensor<2>, types: &[usize], num_types: usize, candidates: Tensor<2>) -> Result<Tensor<2>> {
+                $against(self, self.queries(sources, types, num_types)?, candidates)
+            }
+
+            fn queries(&self, sources: Tensor<2>, types: &[usize], num_types: usize) -> Result<Tensor<2>> {
+                self.moved(sources, &selection(types, num_types)?)
+            }
+
+            $($cubes)?
+        }
+    };
+}
+use typed_scorer;

@@ -3,7 +3,11 @@
 use embergraph_data::LinkDataset;
 use rand::RngExt;
 
+use super::Link;
 use crate::Random;
+
+/// A negative that this many draws do not find is left out.
+const DRAWS: usize = 100;
 
 /// For each type of link, the nodes that are its sources and those that are its destinations, ascending.
 pub(super) struct Candidates {
@@ -45,8 +49,23 @@ impl Candidates {
         Self { sets, nodes: 0 }
     }
 
+    /// For each of `links`, `each` of its type that are no loops and not among `avoided`, which is sorted.
+    pub fn negatives(
+        &self,
+        links: &[Link],
+        (each, keeps_source): (usize, bool),
+        avoided: &[Link],
+        random: &mut Random,
+    ) -> Vec<Link> {
+        let draw = |link: &Link| {
+            let mut drawn = (0..DRAWS).map(|_| self.draw(link, keeps_source, random));
+            drawn.find(|link| link[0] != link[2] && avoided.binary_search(link).is_err())
+        };
+        links.iter().flat_map(|link| std::iter::repeat_n(link, each)).filter_map(draw).collect()
+    }
+
     /// A pair of the type of `link`. With `keeps_source`, it has its source too.
-    pub fn draw(&self, &[src, kind, _]: &[usize; 3], keeps_source: bool, random: &mut Random) -> [usize; 3] {
+    fn draw(&self, &[src, kind, _]: &[usize; 3], keeps_source: bool, random: &mut Random) -> [usize; 3] {
         let Some(sets) = kind.checked_rem(self.sets.len()).map(|forward| &self.sets[forward]) else {
             let src = if keeps_source { src } else { random.random_range(0..self.nodes) };
             return [src, kind, random.random_range(0..self.nodes)];
