@@ -51,6 +51,7 @@ pub mod prelude {
 #[doc = concat!(include_str!("../docs/compressed-tensors.md"), include_str!("../docs/layers.md"))]
 #[doc = concat!(include_str!("../docs/import.md"), include_str!("../docs/nodes.md"))]
 #[doc = concat!(include_str!("../docs/links.md"), include_str!("../docs/whole-graphs.md"))]
+#[doc = concat!(include_str!("../docs/recommending.md"), include_str!("../docs/edge-labels.md"))]
 #[doc = concat!(include_str!("../docs/tutorial.md"), include_str!("../docs/storage.md"))]
 #[doc = concat!(include_str!("../docs/sampling.md"), include_str!("../docs/architecture.md"))]
 mod guides {}

@@ -1,7 +1,7 @@
-"""Trains a recommender here and with PyTorch Geometric's LightGCN: python recommend.py EMBERGRAPH RATINGS SRC DST
+"""A recommender beside PyTorch Geometric's LightGCN: python recommend.py EMBERGRAPH RATINGS SRC DST [SEED]
 
 Both take the same split, keep the epoch with the best validation recall, and recommend what a user has not met in
-training. The peer has the settings of its own example, and the best of three learning rates. Our time is that of the
+training. The peer has two layers of width 64, its BPR loss, and the best of three learning rates. Our time is that of the
 whole command; the peer's is that of its one run, from the first epoch to the last validation.
 """
 
@@ -16,7 +16,6 @@ from pathlib import Path
 import torch
 from torch_geometric.nn import LightGCN
 
-SEEDS = (0, 1, 2)
 RATES = (0.001, 0.003, 0.01)
 EPOCHS = 100
 BATCH_SIZE = 8192
@@ -64,23 +63,21 @@ def train_peer(parts: dict[str, torch.Tensor], users: int, items: int, rate: flo
     return best[0], recall(best[1], parts["train"], parts["test"]), seconds
 
 
-def main(command: str, ratings: str, src: str, dst: str) -> None:
-    for seed in SEEDS:
-        with tempfile.TemporaryDirectory() as folder:
-            split = Path(folder) / "split.csv"
-            flags = ["--edges", ratings, "--src", src, "--dst", dst, "--bipartite", "--seed", str(seed), "--json"]
-            start = time.perf_counter()
-            done = subprocess.run([command, "train", *flags, "--save-split", str(split)], check=True, capture_output=True)
-            seconds, ours = time.perf_counter() - start, json.loads(done.stdout)
-            parts, users, items = read_split(split)
-        torch.manual_seed(seed)
-        (_, peer, peer_seconds), rate = max((train_peer(parts, users, items, rate), rate) for rate in RATES)
-        print(
-            f"seed {seed}: recall {ours['test_recall_at_20_mean']:.4f} in {seconds:.1f} s, "
-            f"most popular {ours['baseline_recall_at_20']:.4f}, "
-            f"peer {peer:.4f} in {peer_seconds:.1f} s at the rate {rate}, {peer_seconds / seconds:.1f} times as long",
-            flush=True,
-        )
+def main(command: str, ratings: str, src: str, dst: str, seed: str = "0") -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        split = Path(folder) / "split.csv"
+        flags = ["--edges", ratings, "--src", src, "--dst", dst, "--bipartite", "--seed", seed, "--json"]
+        start = time.perf_counter()
+        done = subprocess.run([command, "train", *flags, "--save-split", str(split)], check=True, capture_output=True)
+        seconds, ours = time.perf_counter() - start, json.loads(done.stdout)
+        parts, users, items = read_split(split)
+    torch.manual_seed(int(seed))
+    (_, peer, peer_seconds), rate = max((train_peer(parts, users, items, rate), rate) for rate in RATES)
+    print(
+        f"seed {seed}: recall {ours['test_recall_at_20_mean']:.4f} in {seconds:.1f} s, "
+        f"most popular {ours['baseline_recall_at_20']:.4f}, "
+        f"peer {peer:.4f} in {peer_seconds:.1f} s at the rate {rate}, {peer_seconds / seconds:.1f} times as long",
+    )
 
 
 if __name__ == "__main__":

@@ -27,7 +27,7 @@ fn recipe(architecture: Architecture, data: &Dataset, epochs: usize) -> Recipe {
 fn each_network_learns_in_bf16_as_in_f32_and_predicts_as_it_was_tested() {
     let (data, folder) = (data(200), tempfile::tempdir().unwrap());
     let (first, later) = Architecture::ALL.split_at(Architecture::Mlp as usize + 1);
-    for &kind in later {
+    for &kind in later.iter().filter(|kind| !kind.is_linear()) {
         assert_refused(
             recipe(kind, &data, 1).with_precision(Precision::Bf16).train(&data, |_| {}),
             &["bf16", kind.name()],

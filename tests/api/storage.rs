@@ -214,12 +214,16 @@ fn files_of_version_1_open_whole() {
 #[test]
 fn files_of_version_2_open_whole() {
     let (files, data) = (Files::new(), Dataset::open(kept("../2/accounts.graph"), &cpu()).unwrap());
-    for name in ["accounts", "views", "molecules", "average"] {
+    for name in ["accounts", "views", "molecules", "average", "payments", "ratings", "triples"] {
         let [model, graph, expected] = ["model", "graph", "csv"].map(|ending| kept(&format!("../2/{name}.{ending}")));
         let mut found = Vec::new();
-        let predictions =
-            Network::load(model, &cpu()).unwrap().predict(&Dataset::open(graph, &cpu()).unwrap()).unwrap();
-        predictions.write_csv(&mut found).unwrap();
+        let (network, data) = (Network::load(model, &cpu()).unwrap(), Dataset::open(graph, &cpu()).unwrap());
+        if network.scorer().is_some() {
+            let answers = network.into_answers(&data).unwrap();
+            answers.write_top(&mut found, &answers.data().all_questions().unwrap(), 1).unwrap();
+        } else {
+            network.predict(&data).unwrap().write_csv(&mut found).unwrap();
+        }
         let numbers = |text: &str| Vec::from_iter(text.split([',', '\n']).filter_map(|cell| cell.parse().ok()));
         let expected = std::fs::read_to_string(expected).unwrap();
         assert_close(&[numbers(str::from_utf8(&found).unwrap())], &[numbers(&expected)], name);

@@ -110,7 +110,7 @@ fn each_column_has_a_note_and_must_be_encoded() {
     let data = read(files.tables(EDGES, NODES).with_label("kind").with_ignored(["city"])).unwrap();
     let notes = Vec::from_iter(data.columns.notes().map(|(name, note)| format!("{name}: {note}")));
     let expected = [
-        "w: not used on the edges",
+        "w: on the edges, numbers, standardised",
         "id: the id",
         "Full Name: left out: 4 different texts in 4 rows",
         "age: numbers, standardised; 1 empty cell filled and flagged",

@@ -39,8 +39,8 @@ impl Asking {
 
     /// Writes to `out` or else to standard output. Returns what it wrote as JSON and in words.
     pub fn answer(&self, network: Network, data: Dataset, out: Option<&Path>) -> Outcome<(Value, String)> {
-        let (answers, mut rows) = (network.answer(&data)?, 0);
-        drop((network, data));
+        let (answers, mut rows) = (network.into_answers(&data)?, 0);
+        drop(data);
         if let Some(path) = &self.pairs {
             let links = answers.data().read_pairs(path)?;
             match out {

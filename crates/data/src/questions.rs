@@ -90,7 +90,10 @@ fn part_named(data: &LinkDataset, name: &str) -> Option<usize> {
     let is_own = |own: &Option<String>| {
         own.as_deref().is_some_and(|own| plain_name(own) == plain && own.parse::<usize>().is_err())
     };
-    let usual = Words::of(name).end().filter(|_| !name.contains(char::is_numeric)).map(|end| 2 * end);
+    let usual = Words::of(name)
+        .end()
+        .filter(|_| !name.contains(char::is_numeric) && name.split(' ').count() <= 2)
+        .map(|end| 2 * end);
     [src, roles.relation, dst].iter().position(is_own).or(usual).or(RELATIONS.contains(&&*plain).then_some(1))
 }
 
@@ -109,12 +112,12 @@ impl<'d> Asked<'d> {
         let cells_of = |row: usize| cells.iter().map(move |column| column.at(row));
         let is_name = |cell: &str| {
             let words = Words::of(cell);
-            part_named(data, cell).is_some()
-                || !cell.contains(char::is_numeric) && (words.has_id() || words.noun().is_some())
+            let is_of_nodes = words.is_only_id() || words.noun().is_some() && words.subject().len() == 1;
+            part_named(data, cell).is_some() || is_of_nodes && !cell.contains(char::is_numeric)
         };
-        let above = (0..rows.lines.len().min(TITLE_ROWS))
+        let mut above = (0..rows.lines.len().min(TITLE_ROWS))
             .take_while(|&row| cells_of(row).all(|id| meanings.nodes(id).is_empty()));
-        if let Some(row) = above.last().filter(|&row| !header.has_names && cells_of(row).any(is_name)) {
+        if let Some(row) = above.find(|&row| !header.has_names && cells_of(row).any(is_name)) {
             (header.names, header.has_names) = (cells_of(row).map(String::from).collect(), true);
             rows = rows.rows(&Vec::from_iter(row + 1..rows.lines.len()));
         }

@@ -122,7 +122,8 @@ impl Recipe {
                 let inputs = (architecture != Architecture::Mlp
                     && data.targets().is_some_and(|it| it.width() <= MOST_LABEL_INPUTS))
                 .then_some(ExtraInput::Labels);
-                plain.with_residual(true).with_norm(Norm::Layer).with_hidden(32).with_dropout(0.1).with_inputs(inputs)
+                // What all edges share would drown the labels without a batch norm.
+                plain.with_residual(true).with_norm(Norm::Batch).with_hidden(32).with_dropout(0.1).with_inputs(inputs)
             }
         }
     }

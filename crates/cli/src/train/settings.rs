@@ -133,19 +133,18 @@ impl Settings {
         }
     }
 
-    /// The default for `data` where there is no race. For links it is a stack of layers only if a flag asks for one.
+    /// The default for `data` where there is no race. For links it has only what the flags need.
     pub fn usual_model(&self, data: &Dataset) -> Architecture {
         let has_blocks = self.residual
             || self.norm.is_some_and(|norm| norm != Norm::None)
             || self.inputs.iter().flatten().any(Option::is_some);
         let has_layers = self.layers.is_some_and(|count| count > 0) || self.fanout.is_some() || data.has_weights();
         match data {
-            Dataset::Links(links) if !has_blocks && self.precision != Precision::Bf16 => {
-                Some(Architecture::for_links(links)).filter(|it| it.takes_samples() || !has_layers)
-            }
-            _ => None,
+            Dataset::Links(_) if has_blocks || self.precision == Precision::Bf16 => Architecture::default_for(data),
+            Dataset::Links(_) if has_layers => Architecture::Lightgcn,
+            Dataset::Links(links) => Architecture::for_links(links),
+            _ => Architecture::default_for(data),
         }
-        .unwrap_or_else(|| Architecture::default_for(data))
     }
 
     /// `recipe` with all flags but the fan-outs.

@@ -51,7 +51,7 @@ fn a_setting_holds_for_every_candidate_or_is_refused() {
         ("--inputs none,labels", ["--inputs", "none"]),
         ("--folds 1", ["folds", "2"]),
         ("--folds 3 --split city", ["--folds", "--split"]),
-        ("--task link --save-split split.csv", ["--save-split", "links"]),
+        ("--task link --save-predictions held.csv", ["--save-predictions", "links"]),
         ("--save-predictions customers.csv", ["customers.csv", "reads"]),
     ] {
         project.assert_fails(&quick(flags), &words);

@@ -5,6 +5,7 @@ mod choices;
 mod downloads;
 #[cfg(unix)]
 mod endings;
+mod links;
 mod manual;
 mod npy_folders;
 mod outputs;

@@ -29,8 +29,8 @@ fn each_task_comes_near_a_plain_model_in_python() {
         ("tu/MUTAG", &["--model", "gin", "--runs", "10"][..], "test_accuracy_mean", 0.80),
         ("npz/cora.npz", &["--model", "dirsage", "--runs", "2"], "test_accuracy_mean", 0.86),
         ("npz/cora.npz", &["--time", "3s"], "test_accuracy_mean", 0.86),
-        ("planetoid/cora", &["--task", "link"], "test_roc_auc_mean", 0.87),
-        ("triples/umls", &[], "test_mrr_mean", 0.85),
+        ("planetoid/cora", &["--task", "link"], "test_roc_auc_mean", 0.92),
+        ("triples/umls", &[], "test_mrr_mean", 0.93),
     ] {
         let mean = report(&[&["--data", published(name).to_str().unwrap()], flags].concat())[key].as_f64().unwrap();
         assert!(mean >= least, "{key} on {name}: {mean}");

@@ -37,7 +37,7 @@ impl Dataset {
                 ends_of(&data.end_names(), &Vec::from_iter(data.triples()), &ranges).into()
             }
             Self::Links(data) => {
-                let (links, relations) = (Vec::from_iter(data.links.triples()), self.relation_names());
+                let (links, relations) = (Vec::from_iter(data.links.triples()), data.own_type_names());
                 let ranges = end_ranges(data.links.triples(), relations.len(), &data.node_types, usize::MAX);
                 let [sources, destinations] = ends_of(&data.end_names(), &links, &ranges);
                 let kinds =

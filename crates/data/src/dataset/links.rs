@@ -189,6 +189,15 @@ pub impl LinkDataset {
         Ok(Some(edges.triples().map(|edge| sums.get(&key(forward(edge))).copied().unwrap_or(0.0)).collect()))
     }
 
+    /// The name of each type, without those of its ends' types where that tells them apart.
+    fn own_type_names(&self) -> Vec<String> {
+        let full = crate::Dataset::Links(self.clone()).relation_names();
+        let middle = |name: &String| Some(name.split_once(':')?.1.rsplit_once(':')?.0.to_string());
+        let short: Option<Vec<String>> = full.iter().map(middle).collect();
+        let are_distinct = |names: &Vec<String>| hashbrown::HashSet::<&String>::from_iter(names).len() == names.len();
+        short.filter(|names| self.node_types.len() > 1 && are_distinct(names)).unwrap_or(full)
+    }
+
     /// How the nodes are called as the ends of links.
     fn end_names(&self) -> EndNames<'_> {
         EndNames::new(&self.node_names, &self.node_types, &self.columns)

@@ -21,7 +21,7 @@ use crate::{
 const LINKS_AT_ONCE: usize = 1 << 22;
 const QUESTIONS_AT_ONCE: usize = 1 << 14;
 
-/// A [`LinkSearch`] with a network's embeddings and scorer, from [`Network::answer`].
+/// A [`LinkSearch`] with a network's embeddings and scorer, from [`Network::into_answers`].
 ///
 /// # Errors
 /// Those of the search, and [`Write`](Error::Write) for a file that the system refuses.
@@ -30,8 +30,9 @@ pub struct LinkAnswers(LinkSearch<Scorer>);
 
 impl Network {
     /// Embeds the nodes of `data`, with messages along all its links, to score and to find others. A node that is new
-    /// since training gets its embedding from its links and its features.
-    pub fn answer(&self, data: &Dataset) -> Result<LinkAnswers> {
+    /// since training gets its embedding from its links and its features. They take the memory of the network, unless
+    /// a clone holds it.
+    pub fn into_answers(self, data: &Dataset) -> Result<LinkAnswers> {
         let not_for_links =
             || Error::unsuited("the model", format!("for {}s", self.task()), "for links, to score or find them");
         let scorer = self.scorer.clone().ok_or_else(not_for_links)?;
@@ -42,7 +43,8 @@ impl Network {
                 [self.relation_names().into(), Dataset::Links(data).relation_names()].map(|it| format!("{it:?}"));
             return Err(Error::mismatch("the relations of the model and of the data", own, found));
         }
-        let embeddings = self.on_links(&data)?.to_device(&self.device());
+        let device = self.device();
+        let embeddings = self.into_link_embeddings(&data)?.to_device(&device);
         let sum = embeddings.clone().sum().into_scalar::<f64>();
         if !sum.is_finite() {
             let (place, advice) = ("for a node".into(), Some("are the features far beyond those of training?"));
@@ -62,7 +64,7 @@ struct Naming<'n> {
 
 impl<'n> Naming<'n> {
     fn of(data: &'n LinkDataset) -> Result<Self> {
-        let relations = Some(Dataset::Links(data.clone()).relation_names()).filter(|names| names.len() > 1);
+        let relations = Some(data.own_type_names()).filter(|names| names.len() > 1);
         Ok(Self { ends: data.end_names(), ranges: data.end_ranges()?, relations: relations.unwrap_or_default() })
     }
 

@@ -27,8 +27,10 @@ impl Recipe {
                 // A node with few links needs the penalty, and one with many does better with dropout.
                 let density = data.links.triples().len().max(1) as f64 / nodes as f64;
                 let (n3, dropout) = ((0.2 / density).clamp(0.005, 0.1), if density < 10.0 { 0.0 } else { 0.2 });
+                // Past some millions of triples, the ranks gain next to nothing.
+                let epochs = (3_000_000 / data.links.triples().len().max(1)).clamp(20, 100);
                 let training = training.with_negatives(Negatives::InBatch(1024)).with_batch_size(Some(512)).with_n3(n3);
-                let plain = plain.with_training(training.with_epochs(100).with_patience(Some(5)));
+                let plain = plain.with_training(training.with_epochs(epochs).with_patience(Some(5)));
                 plain.with_hidden(hidden).with_dropout(dropout).with_scorer(ScorerKind::ComplEx)
             }
             (true, false) => {

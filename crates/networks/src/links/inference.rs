@@ -1,6 +1,6 @@
 //! The embeddings of a trained network for links, on data that may have grown.
 
-use std::{collections::HashMap, ops::Range};
+use std::collections::HashMap;
 
 use burn::{
     module::Module,
@@ -66,7 +66,7 @@ impl Network {
 
     /// Each node's row in the table or, counted on from its end, in the second result. That is for the nodes that were not
     /// trained: the mean of what their trained neighbours point to, and without any [`Linear::unlinked`].
-    fn with_new_rows(&self, linear: &Linear, data: &LinkDataset) -> Result<(Vec<usize>, Tensor<2>)> {
+    fn with_new_rows(&self, linear: &Linear, data: &LinkDataset) -> Result<(Vec<usize>, Vec<f32>)> {
         let (table, is_trained) = (&linear.table.val(), linear.trained_rows()?);
         let ([trained, width], mut next) = (table.dims(), is_trained.len()..);
         let own = |row: Option<usize>| row.filter(|&row| is_trained[row]).or_else(|| next.next());
@@ -93,38 +93,60 @@ impl Network {
                 sums[new * width..].iter_mut().zip(query).for_each(|(sum, value)| *sum += value / counts[new]);
             }
         }
-        Ok((rows, DynTensor::from_data(TensorData::new(sums, [counts.len(), width]), &table.device())?.typed()?))
+        Ok((rows, sums))
     }
 
-    /// What [`Linear::on_all`] gives, in little more memory than the result takes. `data` is [at links](Self::at_links).
-    pub(crate) fn linear_embeddings(&self, data: &LinkDataset) -> Result<Tensor<2>> {
-        let (network, config) = (self.valid(), &*self.config);
-        let linear @ Linear { table, features, .. } = network.linear.as_ref().expect("it is linear");
-        let (table, (rows, new)) = (table.val(), network.with_new_rows(linear, data)?);
-        let input = network.whole_input(network.with_checked_weights(Self::input_of_links(data)?)?)?.reused();
-        let projected = features.as_ref().map(|linear| linear.forward_input(input.node_input()?)).transpose()?;
-        let (shape @ [nodes, width], device) = ([rows.len(), config.design.hidden], table.device());
-        let first = |columns: Range<usize>| {
-            let of = |all: &Tensor<2>| all.clone().narrow(1, columns.start, columns.len());
-            let all = if new.dims()[0] == 0 { of(&table) } else { Tensor::cat(vec![of(&table), of(&new)], 0) };
-            Ok::<_, Error>(projected.iter().map(of).fold(rows_of(&all, rows.iter().copied())?, Tensor::add))
-        };
-        let degrees = degrees_of(&input)?;
-        if nodes * width <= VALUES_AT_ONCE {
-            return Linear::last(propagated(first(0..width)?, all_hops(&input, config))?, &degrees, config);
+    /// Each node's own row, one after another. Where those are the rows of `linear`, they stay where they are.
+    fn own_rows(&self, linear: Linear, data: &LinkDataset) -> Result<Vec<f32>> {
+        let ((rows, new), [trained, width]) = (self.with_new_rows(&linear, data)?, linear.table.dims());
+        let table = to_host(linear.table.into_value());
+        if rows.iter().copied().eq(0..trained) {
+            return Ok(table);
         }
-        let mut values = vec![0.0; nodes * width];
+        let row =
+            |&row: &usize| row.checked_sub(trained).map_or_else(|| &table[row * width..], |row| &new[row * width..]);
+        let mut values = Vec::with_capacity(rows.len() * width);
+        rows.iter().map(row).for_each(|row| values.extend_from_slice(&row[..width]));
+        Ok(values)
+    }
+
+    /// What [`Linear::on_all`] gives, in little more memory than the table takes. `data` is [at links](Self::at_links).
+    pub(crate) fn into_linear_embeddings(self, data: &LinkDataset) -> Result<Tensor<2>> {
+        let (device, config, mut network) = (self.device(), self.config.clone(), self.valid());
+        drop(self);
+        let linear = network.linear.take().expect("it is linear");
+        // A network finds its device by a parameter.
+        network.linear = Some(Linear { table: linear.unlinked.clone(), ..linear.clone() });
+        let (features, mut values) = (linear.features.clone(), network.own_rows(linear, data)?);
+        let input = network.whole_input(network.with_checked_weights(Self::input_of_links(data)?)?)?.reused();
+        let (shape @ [nodes, width], degrees) = ([data.num_nodes()?, config.design.hidden], degrees_of(&input)?);
+        if let Some(linear) = features {
+            values
+                .iter_mut()
+                .zip(to_host(linear.forward_input(input.node_input()?)?))
+                .for_each(|(own, more)| *own += more);
+        }
+        let tensor = |values: Vec<f32>, shape: [usize; 2]| {
+            DynTensor::from_data(TensorData::new(values, shape), &device)?.typed()
+        };
+        if nodes * width <= VALUES_AT_ONCE {
+            return Linear::last(propagated(tensor(values, shape)?, all_hops(&input, &config))?, &degrees, &config);
+        }
         for columns in (0..width).step_by(SLAB).map(|start| start..width.min(start + SLAB)) {
-            let slab = to_host(propagated(first(columns.clone())?, all_hops(&input, config))?);
+            let first = values.chunks(width).flat_map(|row| &row[columns.clone()]).copied().collect();
+            let sums = to_host(propagated(tensor(first, [nodes, columns.len()])?, all_hops(&input, &config))?);
             values
                 .chunks_mut(width)
-                .zip(slab.chunks(columns.len()))
+                .zip(sums.chunks(columns.len()))
                 .for_each(|(row, own)| row[columns.clone()].copy_from_slice(own));
         }
         for (rows, degrees) in values.chunks_mut(LINKS_AT_ONCE * width).zip(degrees.chunks(LINKS_AT_ONCE)) {
-            let sums = Tensor::from_data(TensorData::new(rows.to_vec(), [rows.len() / width, width]), &device);
-            rows.copy_from_slice(&to_host(Linear::last(sums, degrees, config)?));
+            rows.copy_from_slice(&to_host(Linear::last(
+                tensor(rows.to_vec(), [degrees.len(), width])?,
+                degrees,
+                &config,
+            )?));
         }
-        DynTensor::from_data(TensorData::new(values, shape), &device)?.typed()
+        tensor(values, shape)
     }
 }

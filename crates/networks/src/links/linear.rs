@@ -5,7 +5,7 @@ use burn::{
     tensor::{Device, Tensor, TensorData},
 };
 use embergraph_error::Result;
-use embergraph_kernels::{Edges, Endpoint, RawIndex, Selection, ops};
+use embergraph_kernels::{Edges, Selection, ops};
 use embergraph_nn::*;
 use embergraph_train::{ModelInput, Random, rows_of, to_host};
 use rand::RngExt;
@@ -137,10 +137,12 @@ impl Linear {
     }
 }
 
-/// The number of each node's edges, in either direction.
+/// The number of edges from each node or into it, whichever is more.
 pub(crate) fn degrees_of(input: &ModelInput) -> Result<Vec<u32>> {
     let edges = input.all_edges()?;
-    Ok(edges.degrees(Endpoint::Src).zip(edges.degrees(Endpoint::Dst)).map(|(from, to)| from.max(to) as u32).collect())
+    let mut counts = vec![[0; 2]; edges.check_square("link prediction")?];
+    edges.edges().flat_map(|(src, dst)| [(src, 0), (dst, 1)]).for_each(|(node, end)| counts[node][end] += 1);
+    Ok(counts.into_iter().map(|[from, to]| u32::max(from, to)).collect())
 }
 
 /// How much a node's degree counts in the score of a link: not at all where degrees vary only as chance has it.

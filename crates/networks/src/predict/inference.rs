@@ -147,9 +147,9 @@ impl Network {
     }
 
     /// `data` is [at links](Self::at_links).
-    pub(crate) fn on_links(&self, data: &LinkDataset) -> Result<Tensor<2>> {
+    pub(crate) fn into_link_embeddings(self, data: &LinkDataset) -> Result<Tensor<2>> {
         if self.linear.is_some() {
-            return self.linear_embeddings(data);
+            return self.into_linear_embeddings(data);
         }
         self.for_nodes(&data.node_names)?.on_graph(Self::input_of_links(data)?, None, Wanted::Embeddings)
     }
@@ -160,7 +160,7 @@ impl Network {
         let (outputs, known_labels) = match data {
             Dataset::Nodes(data) => self.on_nodes(data, &relations, wanted)?,
             Dataset::Graphs(data) => (self.on_graphs(data.clone(), wanted)?, 0),
-            Dataset::Links(data) => (self.on_links(&self.at_links(data.clone())?)?, 0),
+            Dataset::Links(data) => (self.clone().into_link_embeddings(&self.at_links(data.clone())?)?, 0),
             _ => unreachable!("the crates are released together"),
         };
         let outputs = if let Dataset::Edges(_) = given { rows_of(&outputs, 0..names.len())? } else { outputs };
@@ -177,7 +177,7 @@ impl Network {
     }
 
     /// A prediction for each node, edge or graph of `data`, with or without a label. The data gets reverse edges
-    /// and encoded columns as the training data did. A network for links has [`Self::answer`].
+    /// and encoded columns as the training data did. A network for links has [`Self::into_answers`].
     pub fn predict(&self, data: &Dataset) -> Result<Predictions> {
         self.predicted(data).map(|(predictions, _)| predictions)
     }
@@ -188,7 +188,7 @@ impl Network {
             return Err(Error::unsuited(
                 "the model",
                 "for links",
-                "for nodes, edges or graphs to predict; answer and embed take it",
+                "for nodes, edges or graphs to predict; into_answers and embed take it",
             ));
         };
         let (preparation, Sizes { outputs: width, scale, .. }) = (&self.config.preparation, &self.config.sizes);
