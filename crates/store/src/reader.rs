@@ -183,7 +183,11 @@ impl Reader {
     /// A copy of the values.
     pub fn data(&self, name: &str) -> Result<TensorData> {
         let (dtype, shape, bytes) = self.checked(name)?;
-        Ok(TensorData::from_bytes_vec(bytes.to_vec(), shape.to_vec(), dtype))
+        // Burn would copy plain bytes again, to align them.
+        Ok(match dtype {
+            DType::F32 => TensorData::new(bytemuck::pod_collect_to_vec::<u8, f32>(bytes), shape.to_vec()),
+            _ => TensorData::from_bytes_vec(bytes.to_vec(), shape.to_vec(), dtype),
+        })
     }
 
     /// A copy on `device`.
