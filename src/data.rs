@@ -1,5 +1,7 @@
 //! Datasets and the readers of their files.
 
+#[cfg(feature = "smiles")]
+pub use embergraph_data::{Atom, Bond, Molecule, Molecules, SmilesRow, SmilesRows, SplitBy};
 pub use embergraph_data::{
     Columns, Dataset, EdgeDataset, Encoding, FeatureOrder, GraphDataset, GraphFile, LinkDataset, MarketField,
     MarketLayout, MatrixMarket, NodeDataset, OutputGuard, Question, Split, Stats, Symmetry, Tables, TargetKind,

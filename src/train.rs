@@ -1,5 +1,7 @@
 //! Training any [`Model`] on nodes, graphs or links, and the ready-made [`Network`] that a [`Recipe`] or [`Auto`] trains.
 
+#[cfg(feature = "smiles")]
+pub use embergraph_networks::Screening;
 pub use embergraph_networks::{
     Architecture, Auto, Design, EarlierRun, Embeddings, Entrant, ExtraInput, Fate, HeldOutPredictions, LinkAnswers,
     Mistake, Network, Precision, Predictions, Race, Reasons, Recipe, ScorerKind, check_full_batch, holds_parts,

@@ -22,6 +22,8 @@ libfuzzer_sys::fuzz_target!(init: drop(std::panic::take_hook()), |input: &[u8]| 
         Some(("bipartite", answer)) => tables.with_bipartite(answer == "1"),
         Some(("src-type", name)) => tables.with_src_type(name),
         Some(("categorical", column)) => tables.with_categorical([column]),
+        Some(("graph-id", column)) => tables.with_graph_id(column),
+        _ if line == "graphs" => tables.with_graphs(path("graphs")),
         _ if line == "nodes" => tables.with_nodes(path("nodes")),
         _ if line == "features" => tables.with_features(path("features")),
         _ => tables.with_regression(true),

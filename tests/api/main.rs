@@ -27,6 +27,8 @@ mod link_tables;
 mod matrix_files;
 mod messages;
 mod metrics;
+#[cfg(feature = "smiles")]
+mod molecules;
 mod ogb;
 mod ogb_links;
 mod plain;

@@ -13,7 +13,7 @@ use crate::{
 };
 
 #[derive(clap::Args)]
-#[command(group = clap::ArgGroup::new("input").args(["data", "edges"]).required(true))]
+#[command(group = clap::ArgGroup::new("input").args(["data", "edges", "smiles"]).required(true))]
 pub struct Arguments {
     /// The file to write, which --data reads
     #[arg(long, value_name = "FILE")]

@@ -20,6 +20,7 @@ pub fn design_json(design: &Design) -> Map<String, Value> {
         json!({
             "epochs": it.epochs, "patience": it.patience, "lr": it.learning_rate, "weight_decay": it.weight_decay,
             "batch_size": it.batch_size, "metric": it.metric, "negatives": it.negatives, "consistency": it.consistency,
+            "lr_decay": Some(it.rate_decay).filter(|&share| share > 0.0),
             "n3": scorer.map(|_| it.n3).or(Some(it.n3).filter(|&weight| weight > 0.0)),
         })
     });
@@ -54,7 +55,7 @@ pub fn flags_of(design: &Design) -> String {
         Value::Bool(is_on) => Some(format!("--{}{key}", if *is_on { "" } else { "no-" })),
         value => Some(format!("--{} {}", key.replace('_', "-"), plain(value))),
     };
-    let keys = "model scorer layers hidden residual norm inputs dropout lr weight_decay consistency n3 epochs patience metric fanout batch_size";
+    let keys = "model scorer layers hidden residual norm inputs dropout lr lr_decay weight_decay consistency n3 epochs patience metric fanout batch_size";
     Vec::from_iter(keys.split(' ').filter_map(flag)).join(" ")
 }
 
@@ -62,6 +63,9 @@ pub fn flags_of(design: &Design) -> String {
 pub fn described(network: &Network) -> String {
     match &Vec::from_iter(network.designs().map(Design::to_string))[..] {
         [only] => only.clone(),
+        [first, others @ ..] if others.iter().all(|other| other == first) => {
+            format!("the average of {} networks, each {first}", 1 + others.len())
+        }
         all => format!("the average of {} networks: {}", all.len(), all.join("; ")),
     }
 }

@@ -8,6 +8,8 @@ use crate::text::{label, rival};
 #[derive(Default)]
 pub struct History {
     pub epochs: Vec<Epoch>,
+    /// Whether a later network has begun.
+    pub is_whole: bool,
     pub steps: u64,
     pub steps_per_epoch: usize,
     pub bytes_sent: u64,

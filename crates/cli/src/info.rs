@@ -22,7 +22,7 @@ use crate::{
 const LISTED: usize = 30;
 
 #[derive(clap::Args)]
-#[command(group = clap::ArgGroup::new("input").args(["path", "data", "edges"]).required(true))]
+#[command(group = clap::ArgGroup::new("input").args(["path", "data", "edges", "smiles"]).required(true))]
 pub struct Arguments {
     /// What --data takes, a model, or a Matrix Market file (also .gz or .bz2), a SciPy sparse .npz, or a MATLAB 5 .mat
     path: Option<PathBuf>,
@@ -87,6 +87,7 @@ impl Facts {
             .for_each(|(key, value)| facts.add(key, value.clone(), plain(&value)));
         let has_classes = model.target_kind() == Some(TargetKind::Class);
         facts.add_names("class_names", if has_classes { model.class_names() } else { Vec::new() });
+        facts.add_names("target_names", model.encoding().target_names().into());
         facts.add_names("relation_names", model.relation_names().into());
         facts.add_names("column_names", model.encoding().column_names().map(String::from).collect());
         facts.object["networks"] = networks_json(model);

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use embergraph::{
-    data::Dataset,
+    data::{Dataset, Molecules},
     train::{Embeddings, Metrics, Network, Predictions},
 };
 use serde_json::json;
@@ -50,13 +50,31 @@ impl Arguments {
     }
 
     /// `beside` is a second file that is written, and `asked` one more that is read.
-    fn open(&self, formats: &[&str], beside: Option<PathBuf>, asked: Option<&PathBuf>) -> Outcome<(Network, Dataset)> {
+    fn network(&self, formats: &[&str], beside: Option<PathBuf>, asked: Option<&PathBuf>) -> Outcome<Network> {
         let mut guard = self.source.guard_beside_model(&Vec::from_iter(asked.into_iter().chain([&self.model_file])))?;
         self.file().into_iter().chain(beside.as_deref()).try_for_each(|path| guard.claim(path, formats))?;
         let device = self.computing.start()?;
-        let network = Network::load(&self.model_file, &device)?;
-        let data = self.source.map(Some(network.encoding()))?;
-        Ok((network, data))
+        Ok(Network::load(&self.model_file, &device)?)
+    }
+
+    fn screen(&self, network: &Network, table: &Molecules) -> Outcome {
+        if let Some(flag) = self.source.flag_for_targets() {
+            Err(format!("{flag} is for training; predict reads only the SMILES and their ids"))?;
+        }
+        let (screening, mut counts) = (network.screen(table)?, [0; 2]);
+        match self.file() {
+            Some(path) => counts = screening.save(path)?,
+            None => to_standard_output(|out| screening.write_csv(out).map(|found| counts = found))?,
+        }
+        let [rows, failed] = counts;
+        let warning =
+            (failed > 0).then(|| format!("rows without a prediction: {failed}; the column \"error\" says why"));
+        let lines =
+            [format!("wrote {rows} rows to {:?}", self.out)].into_iter().chain(warning.as_deref().map(warning_line));
+        self.report(match self.computing.running.json {
+            true => json!({"rows": rows, "failed": failed, "warnings": Vec::from_iter(&warning)}).to_string(),
+            false => Vec::from_iter(lines).join("\n"),
+        })
     }
 
     /// Where standard output has the rows, it has nothing else.
@@ -74,7 +92,14 @@ fn figures(metrics: &Metrics) -> String {
 }
 
 pub fn predict(Predicting { common: arguments, asking }: &Predicting) -> Outcome {
-    let (network, data) = arguments.open(Predictions::FORMATS, None, asking.file())?;
+    let network = arguments.network(Predictions::FORMATS, None, asking.file())?;
+    if let Some(flag) = asking.flag().filter(|_| network.scorer().is_none()) {
+        Err(format!("{flag} needs a model for links, but this one is for {}s", network.task()))?;
+    }
+    if let Some(table) = arguments.source.molecules() {
+        return arguments.screen(&network, &table);
+    }
+    let data = arguments.source.map(Some(network.encoding()))?;
     if network.scorer().is_some() {
         let (object, what) = asking.answer(network, data, arguments.file())?;
         let is_json = arguments.computing.running.json;
@@ -83,9 +108,6 @@ pub fn predict(Predicting { common: arguments, asking }: &Predicting) -> Outcome
         } else {
             format!("wrote {what} to {:?}", arguments.out)
         });
-    }
-    if let Some(flag) = asking.flag() {
-        Err(format!("{flag} needs a model for links, but this one is for {}s", network.task()))?;
     }
     let predictions = network.predict(&data)?;
     match arguments.file() {
@@ -120,7 +142,11 @@ pub fn predict(Predicting { common: arguments, asking }: &Predicting) -> Outcome
 }
 
 pub fn embed(arguments: &Arguments) -> Outcome {
-    let (network, data) = arguments.open(Embeddings::FORMATS, Embeddings::ids_path(&arguments.out), None)?;
+    let network = arguments.network(Embeddings::FORMATS, Embeddings::ids_path(&arguments.out), None)?;
+    let data = arguments.source.map(Some(network.encoding()))?;
+    if let Dataset::Graphs(data) = &data {
+        data.left_out.iter().for_each(|row| tell(warning_line(row)));
+    }
     let embeddings = network.embed(&data)?;
     match arguments.file() {
         Some(path) => embeddings.save(path)?,

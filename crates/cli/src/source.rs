@@ -6,9 +6,9 @@ use std::{
     time::Duration,
 };
 
-use clap::{Args, ValueEnum};
+use clap::{ArgGroup, Args, ValueEnum};
 use embergraph::{
-    data::{Dataset, Download, Encoding, FeatureOrder, NodeDataset, OutputGuard, Tables},
+    data::{Dataset, Download, Encoding, FeatureOrder, Molecules, NodeDataset, OutputGuard, SplitBy, Tables},
     prelude::Device,
 };
 use indicatif::{ProgressBar, ProgressStyle};
@@ -18,6 +18,38 @@ enum Order {
     Table,
     Id,
 }
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Grouping {
+    Scaffold,
+    Random,
+}
+
+/// Those that a table of SMILES has no use for.
+const GRAPH_FLAGS: [&str; 22] = [
+    "nodes",
+    "src_nodes",
+    "dst_nodes",
+    "edge_label",
+    "node_type",
+    "time_column",
+    "test_edges",
+    "features",
+    "feature_order",
+    "src",
+    "dst",
+    "bipartite",
+    "no_bipartite",
+    "src_type",
+    "dst_type",
+    "weight",
+    "relation",
+    "header",
+    "no_header",
+    "graph_id",
+    "graphs",
+    "edges",
+];
 
 #[derive(Args)]
 #[command(next_help_heading = "Data")]
@@ -30,7 +62,8 @@ pub struct Source {
 }
 
 #[derive(Args)]
-#[group(requires = "edges")]
+#[group(requires = "table")]
+#[command(group = ArgGroup::new("table").args(["edges", "smiles"]))]
 struct TableFlags {
     /// A table with a row for each edge: CSV, TSV or space-separated, in gzip or not, Parquet or .xlsx; or an adjacency list or matrix
     #[arg(long, value_name = "FILE")]
@@ -44,10 +77,25 @@ struct TableFlags {
     /// A table of features for the destinations alone, such as the items
     #[arg(long, value_name = "FILE")]
     dst_nodes: Option<PathBuf>,
-    /// The nodes' column of ids [default: its name and the edges' ends tell]
+    /// The column of the node and edge tables that names each row's graph, where there are many
+    #[arg(long, value_name = "COLUMN")]
+    graph_id: Option<String>,
+    /// A table with a row for each of those graphs, and their labels
+    #[arg(long, value_name = "FILE")]
+    graphs: Option<PathBuf>,
+    /// A table with a row for each molecule: its SMILES, and what was measured
+    #[arg(long, value_name = "FILE", conflicts_with_all = GRAPH_FLAGS)]
+    smiles: Option<PathBuf>,
+    /// Its column of SMILES [default: names and contents tell]
+    #[arg(long, value_name = "COLUMN", conflicts_with = "edges")]
+    smiles_column: Option<String>,
+    /// Which molecules stay in one part of the split: those of a scaffold, or only repeats [default: scaffold]
+    #[arg(long, value_name = "WAY", ignore_case = true, conflicts_with_all = ["edges", "split"])]
+    split_by: Option<Grouping>,
+    /// The nodes' or molecules' column of ids [default: its name and the edges' ends tell]
     #[arg(long, value_name = "COLUMN")]
     id: Option<String>,
-    /// The nodes' column to predict [default: label]
+    /// The nodes' column to predict [default: label]; for molecules and graphs one or more, as A,B,C [default: all with numbers]
     #[arg(long, value_name = "COLUMN")]
     label: Option<String>,
     /// The edges' column to predict; their other columns become features
@@ -65,7 +113,7 @@ struct TableFlags {
     /// The nodes' column of types
     #[arg(long, value_name = "COLUMN")]
     node_type: Option<String>,
-    /// A column of train, val and test: the nodes', or for links and edge labels the edges'
+    /// A column of train, val and test: the nodes', molecules' or graphs', or for links and edge labels the edges'
     #[arg(long, value_name = "COLUMN")]
     split: Option<String>,
     /// Split the edges by this column of dates or numbers: the latest tenth is the test, and the tenth before it validates
@@ -112,11 +160,25 @@ struct TableFlags {
     no_header: bool,
 }
 
-fn with<T: Clone>(tables: Tables, value: &Option<T>, set: fn(Tables, T) -> Tables) -> Tables {
+fn with<R, T: Clone>(tables: R, value: &Option<T>, set: fn(R, T) -> R) -> R {
     value.iter().cloned().fold(tables, set)
 }
 
 impl TableFlags {
+    fn molecules(&self, path: &Path) -> Molecules {
+        let mut table = Molecules::new(path).with_regression(self.regression);
+        table = table.with_ignored(&self.ignore).with_categorical(&self.categorical);
+        table = with(table, &self.smiles_column, Molecules::with_smiles_column);
+        table = with(table, &self.id, Molecules::with_id);
+        table = with(table, &self.label, Molecules::with_label);
+        table = with(table, &self.split, Molecules::with_split);
+        match self.split_by {
+            Some(Grouping::Scaffold) => table.with_split_by(SplitBy::Scaffold),
+            Some(Grouping::Random) => table.with_split_by(SplitBy::Random),
+            None => table,
+        }
+    }
+
     fn tables(&self, edges: &Path) -> Tables {
         let mut tables = Tables::new(edges).with_sparse_features(true).with_regression(self.regression);
         tables = tables.with_ignored(&self.ignore).with_categorical(&self.categorical);
@@ -126,6 +188,8 @@ impl TableFlags {
         tables = with(tables, &self.edge_label, Tables::with_edge_label);
         tables = with(tables, &self.time_column, Tables::with_time_column);
         tables = with(tables, &self.test_edges, Tables::with_test_edges);
+        tables = with(tables, &self.graph_id, Tables::with_graph_id);
+        tables = with(tables, &self.graphs, Tables::with_graphs);
         tables = with(tables, &self.id, Tables::with_id);
         tables = with(tables, &self.label, Tables::with_label);
         tables = with(tables, &self.node_type, Tables::with_node_type);
@@ -182,8 +246,10 @@ pub fn located(path: &Path) -> Result<PathBuf, Box<dyn Error>> {
 impl Source {
     /// [`Self::guard`] for a command that runs a saved model, and so needs data.
     pub fn guard_beside_model(&self, others: &[&PathBuf]) -> Result<OutputGuard, &'static str> {
-        let is_given = self.data.is_some() || self.tables.edges.is_some();
-        is_given.then(|| self.guard(others)).ok_or("the model needs its graph; name it with --data or --edges")
+        let is_given = self.data.is_some() || self.tables.edges.is_some() || self.tables.smiles.is_some();
+        is_given
+            .then(|| self.guard(others))
+            .ok_or("the model needs its graph; name it with --data, --edges or --smiles")
     }
 
     /// One that was given.
@@ -202,9 +268,27 @@ impl Source {
 
     /// One that protects the data, and `others` that the command reads.
     pub fn guard(&self, others: &[&PathBuf]) -> OutputGuard {
-        let TableFlags { edges, nodes, src_nodes, dst_nodes, test_edges, features, .. } = &self.tables;
-        let files = [&self.data, edges, nodes, src_nodes, dst_nodes, test_edges, features];
+        let TableFlags { edges, nodes, src_nodes, dst_nodes, test_edges, features, graphs, smiles, .. } = &self.tables;
+        let files = [graphs, smiles, &self.data, edges, nodes, src_nodes, dst_nodes, test_edges, features];
         OutputGuard::new(files.into_iter().flatten().chain(others.iter().copied()))
+    }
+
+    pub fn molecules(&self) -> Option<Molecules> {
+        self.tables.smiles.as_deref().map(|path| self.tables.molecules(path))
+    }
+
+    /// One that was given, and that is about the targets or their split.
+    pub fn flag_for_targets(&self) -> Option<&'static str> {
+        let TableFlags { label, regression, ignore, categorical, split, split_by, .. } = &self.tables;
+        let flags = [
+            ("--label", label.is_some()),
+            ("--regression", *regression),
+            ("--ignore", !ignore.is_empty()),
+            ("--categorical", !categorical.is_empty()),
+            ("--split", split.is_some()),
+            ("--split-by", split_by.is_some()),
+        ];
+        flags.into_iter().find_map(|(flag, is_given)| is_given.then_some(flag))
     }
 
     pub fn path(&self) -> Option<&Path> {
@@ -226,7 +310,10 @@ impl Source {
         Ok(match (&self.data, &self.tables.edges) {
             (Some(path), _) => Dataset::open_sparse(located(path)?, device)?,
             (_, Some(edges)) => adjust(self.tables.tables(edges)).read(device)?,
-            _ => Dataset::Nodes(NodeDataset::karate_club(device)),
+            _ => match self.molecules() {
+                Some(table) => table.read(device)?,
+                None => Dataset::Nodes(NodeDataset::karate_club(device)),
+            },
         })
     }
 
@@ -241,6 +328,9 @@ impl Source {
 
     /// With `encoding`, tables are read as those were that it is of.
     pub fn map(&self, encoding: Option<&Encoding>) -> Result<Dataset, Box<dyn Error>> {
-        self.map_with(|tables| with(tables, &encoding.cloned(), Tables::with_encoding))
+        match self.molecules() {
+            Some(table) => Ok(with(table, &encoding.cloned(), Molecules::with_encoding).read(&Device::flex())?),
+            None => self.map_with(|tables| with(tables, &encoding.cloned(), Tables::with_encoding)),
+        }
     }
 }

@@ -51,9 +51,9 @@ impl Summary {
                 edges: data.graphs.iter().map(Graph::num_edges).sum(),
                 graphs: data.graphs.len(),
                 relations: data.num_edge_types.unwrap_or(1),
-                features: data.graphs[0].ndata().get::<2>(GraphDataset::FEATURES)?.dims()[1],
+                features: width.max(data.graphs[0].ndata().get::<2>(GraphDataset::FEATURES)?.dims()[1]),
                 targets: of_targets(&data.targets),
-                edge_features: 0,
+                edge_features: edge_features.max(data.num_edge_features()),
                 labels_edges,
             },
             Dataset::Links(data) => {

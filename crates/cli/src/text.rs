@@ -37,6 +37,7 @@ pub fn label(metric: Metric) -> String {
         Metric::MacroF1 => "macro F1".into(),
         Metric::RocAuc => "ROC AUC".into(),
         Metric::Mae => "MAE".into(),
+        Metric::R2 => "R²".into(),
         Metric::Rmse => "RMSE".into(),
         Metric::AveragePrecision => "average precision".into(),
         Metric::Mrr => "MRR".into(),

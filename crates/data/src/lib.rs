@@ -1,7 +1,7 @@
 //! Datasets and the readers of their files.
 //!
 //! Data passes through `bytes`, `rows`, `columns`, `graph` and `dataset`, and each imports only from those before it.
-//! `published` and `stored` make datasets of whole files or folders, and `open` tells which of them one is.
+//! `molecules`, `published` and `stored` make datasets of whole files or folders, and `open` tells which of them one is.
 
 mod bytes;
 mod columns;
@@ -9,6 +9,8 @@ mod dataset;
 mod graph;
 mod guard;
 mod matrix;
+#[cfg(feature = "smiles")]
+mod molecules;
 mod open;
 mod published;
 mod questions;
@@ -23,6 +25,8 @@ pub use embergraph_store::Names;
 pub use graph::{FeatureOrder, Tables};
 pub use guard::OutputGuard;
 pub use matrix::{MarketField, MarketLayout, MatrixMarket, Symmetry, read_matrix};
+#[cfg(feature = "smiles")]
+pub use molecules::{Atom, Bond, Molecule, Molecules, SmilesRow, SmilesRows, SplitBy};
 #[cfg(feature = "download")]
 pub use published::{Download, Progress};
 pub use questions::Question;

@@ -48,6 +48,8 @@ pub enum Architecture {
     Lightgcn,
     /// For links, the same with no layers. A step updates only the vectors that it reads.
     Embedding,
+    /// GIN with the features of edges in its messages. A graph's output is from the mean and the sum of its nodes.
+    Gine,
 }
 
 const FEW_LABELS: usize = 500;
@@ -98,6 +100,7 @@ impl Architecture {
         Self::Gps,
         Self::Lightgcn,
         Self::Embedding,
+        Self::Gine,
     ];
 
     /// What `--model` and `parse` take.
@@ -122,14 +125,16 @@ impl Architecture {
             "gps",
             "lightgcn",
             "embedding",
+            "gine",
         ][self as usize]
     }
 
-    /// The usual stack of layers where there is no [race](crate::Auto): GIN for graphs, and `Dirsage` for edges and nodes,
+    /// The usual stack of layers where there is no [race](crate::Auto): GINE for molecules, GIN for other graphs, and `Dirsage` for edges and nodes,
     /// unless those have so few labels that spreading them matters most. Then, and for links, GCN, or R-GCN for several
     /// relations. For links, [`Self::for_links`] does better.
     pub fn default_for(data: &Dataset) -> Self {
         match data {
+            Dataset::Graphs(data) if data.columns.are_of_molecules() => Self::Gine,
             Dataset::Graphs(_) => Self::Gin,
             Dataset::Links(data) => Self::for_relations(data.links.num_types()),
             Dataset::Nodes(data) => {
@@ -160,7 +165,10 @@ impl Architecture {
 
     /// Whether its layers need an encoder before them and a head behind them.
     pub(crate) fn keeps_width(self) -> bool {
-        matches!(self, Self::Gcn2 | Self::Fagcn | Self::Gen | Self::Pna | Self::Film | Self::Rgat | Self::Gps)
+        matches!(
+            self,
+            Self::Gcn2 | Self::Fagcn | Self::Gen | Self::Pna | Self::Film | Self::Rgat | Self::Gps | Self::Gine
+        )
     }
 
     /// Whether it divides by sums of weights, which negative ones would cancel.

@@ -13,7 +13,7 @@ const PARAMETER_LIMIT: usize = 1 << 30;
 /// Among fewer features than this, each may be the one that tells, so dropout spares them.
 const FEW_FEATURES: usize = 100;
 /// The most networks in an average.
-pub(crate) const MOST_MEMBERS: usize = 8;
+pub(crate) const MOST_MEMBERS: usize = 32;
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -81,6 +81,9 @@ pub(crate) struct NetworkConfig {
     /// Those of the networks whose outputs are added to its own.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub others: Vec<Design>,
+    /// Whether they are of one design, so that their spread tells how sure it is.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_ensemble: bool,
     pub seed: u64,
     /// Whether it was trained on samples, and so predicts layer by layer.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -152,6 +155,11 @@ impl NetworkConfig {
         matches!(self.sizes.purpose, Purpose::Graphs(_))
     }
 
+    /// Whether a graph's row is the mean of its nodes beside their sum.
+    pub fn pools_twice(&self) -> bool {
+        self.design.architecture == Architecture::Gine
+    }
+
     pub fn has_embeddings(&self) -> bool {
         self.sizes.features == 0 && self.design.inputs.is_empty() && !self.design.architecture.is_linear()
     }
@@ -180,7 +188,7 @@ impl NetworkConfig {
     /// Its own config, and those of the others, each by itself.
     pub fn members(&self) -> impl Iterator<Item = Self> {
         std::iter::once(&self.design).chain(&self.others).enumerate().map(|(at, design)| {
-            let mut alone = Self { design: design.clone(), others: Vec::new(), ..self.clone() };
+            let mut alone = Self { design: design.clone(), others: Vec::new(), is_ensemble: false, ..self.clone() };
             alone.sizes.scale.offsets.retain(|_| at == 0);
             alone
         })
@@ -236,7 +244,8 @@ impl NetworkConfig {
             (&self.sizes, design.architecture.name());
         let has_bins = preparation.bins.fit_features(*features) && !preparation.bag_of_words;
         let (bins, labels) = (design.takes(ExtraInput::Bins), design.takes(ExtraInput::Labels));
-        let drops_weights = design.architecture == Architecture::Film && preparation.weighted;
+        let drops_weights =
+            matches!(design.architecture, Architecture::Film | Architecture::Gine) && preparation.weighted;
         let lacks_halves =
             self.precision == Precision::Bf16 && (design.architecture.keeps_width() || design.architecture.is_linear());
         let (is_linear, is_table) = (design.architecture.is_linear(), design.architecture == Architecture::Embedding);
@@ -273,6 +282,12 @@ impl NetworkConfig {
                 &"labels",
                 "another, except for nodes and edges",
                 !labels || matches!(purpose, Purpose::Nodes(_)),
+            ),
+            (
+                "the model",
+                &name,
+                "another for edges without features",
+                design.architecture != Architecture::Gine || self.edge_features() > 0,
             ),
             ("the model", &name, "another for edges with weights, which it cannot read", !drops_weights),
         ])?;

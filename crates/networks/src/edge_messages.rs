@@ -12,6 +12,7 @@ use embergraph_train::Random;
 use rand::RngExt;
 
 use crate::{
+    Architecture,
     config::NetworkConfig,
     edges::{EdgeValues, LayerEdges},
     precision::cast,
@@ -44,7 +45,11 @@ impl EdgeMessages {
             .widths()
             .into_iter()
             .skip(first)
-            .take(if features > 0 { config.design.layers } else { 0 })
+            .take(if features > 0 && config.design.architecture != Architecture::Gine {
+                config.design.layers
+            } else {
+                0
+            })
             .map(of_layer)
             .collect()
     }

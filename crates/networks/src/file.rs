@@ -38,6 +38,7 @@ impl Network {
         if config.others.len() >= MOST_MEMBERS || !config.others.is_empty() && config.sizes.purpose == Purpose::Links {
             return Err(reader.error(format!("it claims {} more networks", config.others.len())));
         }
+        config.is_ensemble &= !config.others.is_empty();
         let members = Vec::from_iter(config.members());
         members.iter().try_for_each(NetworkConfig::check).map_err(|cause| reader.error(cause))?;
         let parameters: usize = members.iter().map(NetworkConfig::least_parameters).sum();
@@ -49,6 +50,7 @@ impl Network {
         config.preparation.node_names = reader.names("ids")?;
         let NetworkConfig { sizes, preparation, .. } = &config;
         if ![0, sizes.nodes].contains(&preparation.node_names.len())
+            || ![0, 1, sizes.outputs].contains(&preparation.encoding.target_names().len())
             || (1..sizes.outputs).contains(&preparation.class_names.len())
         {
             return Err(reader.error("it lacks the names of nodes or of classes"));

@@ -14,7 +14,7 @@ use crate::{
     config::{NetworkConfig, Preparation, Purpose, Sizes},
     design::part_read_by,
     edge_stats::EdgeStats,
-    links::{degree_weight, degrees_of},
+    linear::{degree_weight, degrees_of},
     memory::check_full_batch,
     remembered::Remembered,
     sampled::{Labelled, Local, Sampled},
@@ -71,7 +71,11 @@ fn sizes_of(data: &Dataset) -> Result<(Sizes, Device)> {
         _ => (rows, 0),
     };
     let features = sparse + dense;
-    let edge_features = if let Dataset::Nodes(data) = data { data.num_edge_features() } else { 0 };
+    let edge_features = match data {
+        Dataset::Nodes(data) => data.num_edge_features(),
+        Dataset::Graphs(data) => data.num_edge_features(),
+        _ => 0,
+    };
     Ok((
         Sizes { purpose, nodes, features, edge_features, relations, outputs, moments: None, scale: Scale::default() },
         device,
@@ -133,7 +137,7 @@ impl Job {
         }
         let counts_degrees =
             designs.iter().any(|design| design.reads_degrees() || design.architecture == Architecture::Pna);
-        if counts_degrees || data.has_weights() || sizes.edge_features > 0 {
+        if counts_degrees || data.has_weights() || sizes.edge_features > 0 && matches!(data, Dataset::Nodes(_)) {
             preparation.edges = EdgeStats::of(input()?, counts_degrees)?;
         }
         if designs.iter().any(|design| design.takes(ExtraInput::Bins)) {

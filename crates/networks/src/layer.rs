@@ -39,6 +39,7 @@ pub(crate) enum AnyLayer {
     Film(FilmConv),
     Rgat(RgatConv),
     Gps(GpsConv<GinConv>),
+    Gine(GineConv),
 }
 
 /// All that a layer may read apart from the nodes' rows.
@@ -121,6 +122,11 @@ impl AnyLayer {
                 let layer = RgatConvConfig::new(input, width, relations).with_heads(heads).with_d_edge(d_edge);
                 Self::Rgat(layer.with_seed(seed).init(device))
             }
+            Architecture::Gine => {
+                let network = MlpConfig::new(vec![input, design.hidden, output]).with_seed(seed).init(device);
+                let layer = GineConvConfig::new(input).with_d_edge(Some(config.edge_features()));
+                Self::Gine(layer.with_seed(Some(!own_seed)).init(network, device))
+            }
             Architecture::Lightgcn | Architecture::Embedding => unreachable!("their layers have no weights"),
             Architecture::Gps => {
                 let layer = GpsConvConfig::new(output).with_heads(heads).with_norm(norm);
@@ -159,6 +165,10 @@ impl AnyLayer {
             Self::Film(layer) => layer,
             Self::Rgat(layer) => layer,
             Self::Gps(layer) => layer,
+            Self::Gine(layer) => {
+                let input = edges.inputs_for(layer, x, None)?;
+                return layer.apply(input.with_features(values.features.clone()));
+            }
             Self::Directed(layer) => return layer.forward((*edges, focus.clone()), x, values, stats),
             Self::Dense(layer) => {
                 let rows = layer.forward_input(x)?;

@@ -66,7 +66,7 @@ impl NetworkConfig {
             Gcn | Appnp | Mlp | Lightgcn | Embedding => 1.0,
             Sage => 1.5,
             Gat | Gatv2 | Transformer | Rgcn | Dirsage => 2.0,
-            Gin | Gcn2 | Fagcn | Film | Rgat => 4.0,
+            Gin | Gine | Gcn2 | Fagcn | Film | Rgat => 4.0,
             Gen | Pna | Gps => 8.0,
         };
         let copies = if design.has_blocks() { copies + 1.0 } else { copies };
@@ -79,7 +79,7 @@ impl NetworkConfig {
         let per_edge = match design.architecture {
             Gcn | Gat | Appnp | Rgcn | Gcn2 | Fagcn | Film | Rgat => 6.0,
             Gatv2 | Transformer => 4.0 + heads * (layers + 1.0),
-            Sage | Gin | Dirsage | Gen | Pna | Gps | Lightgcn => 4.0,
+            Sage | Gin | Gine | Dirsage | Gen | Pna | Gps | Lightgcn => 4.0,
             Mlp | Embedding => 0.0,
         };
         let per_edge = per_edge + self.edge_features() as f64;

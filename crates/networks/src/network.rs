@@ -9,6 +9,7 @@ use burn::{
 use embergraph_error::Result;
 use embergraph_kernels::{Activation, Reduce};
 use embergraph_nn::*;
+use embergraph_tensor::DynTensor;
 use embergraph_train::{Model, ModelInput, Random};
 use rand::{RngExt, SeedableRng};
 
@@ -19,10 +20,14 @@ use crate::{
     edge_messages::EdgeMessages,
     edges::{EdgeValues, LayerEdges},
     layer::{AnyLayer, Surroundings, dense_features},
-    links::{Linear, Scorer, degrees_of},
+    linear::{Linear, degrees_of},
     precision::widened,
     remembered::Remembered,
+    scorer::Scorer,
 };
+
+/// About the atoms of a drug, so that a sum over them is near their mean.
+const USUAL_NODES: f64 = 25.0;
 
 /// A stack of graph layers, as a [`Recipe`](crate::Recipe) makes it, or the average of several that won a
 /// [race](crate::Auto).
@@ -93,7 +98,8 @@ impl Network {
             Param::from_tensor(Tensor::from_data(TensorData::new(values, [sizes.nodes, hidden]), device))
         });
         let readout = pools.then(|| {
-            let head = MlpConfig::new(vec![hidden, hidden, sizes.outputs]).with_seed(Some(random.random()));
+            let head = MlpConfig::new(vec![hidden * (1 + usize::from(config.pools_twice())), hidden, sizes.outputs])
+                .with_seed(Some(random.random()));
             // A block ends in its own activation and dropout.
             let before = if design.has_blocks() {
                 FusedDropoutConfig::new(0.0).with_seed(Some(0)).init(device)
@@ -148,7 +154,14 @@ impl Network {
         Ok(EdgeValues {
             weights: input.edge_weights.clone().filter(|_| self.config.preparation.weighted),
             directions: self.config.reads_directions().then(|| input.edge_directions.clone().unwrap_or_else(mutual)),
-            features: input.edge_features.clone().filter(|_| self.config.edge_features() > 0),
+            features: match (self.config.edge_features(), count) {
+                (0, _) => None,
+                // Graphs without edges need no field for them.
+                (width, 0) => {
+                    Some(DynTensor::from_data(TensorData::new(Vec::<f32>::new(), [0, width]), &x.device())?.typed()?)
+                }
+                _ => input.edge_features.clone(),
+            },
         })
     }
 
@@ -241,10 +254,13 @@ impl Network {
             Some(propagation) => propagation.apply(Inputs::new(input.all_edges()?, x)?.with_weights(values.weights))?,
             None => x,
         };
-        match &self.readout {
-            Some((dropout, _)) => global_pool(&input.graph, Reduce::Sum, dropout.forward(x)?),
-            None => Ok(x),
+        let Some((dropout, _)) = &self.readout else { return Ok(x) };
+        let x = dropout.forward(x)?;
+        let sums = global_pool(&input.graph, Reduce::Sum, x.clone())?;
+        if !self.config.pools_twice() {
+            return Ok(sums);
         }
+        Ok(Tensor::cat(vec![global_pool(&input.graph, Reduce::Mean, x)?, sums / USUAL_NODES], 1))
     }
 
     /// The layers that an output has passed.
@@ -274,6 +290,12 @@ impl Network {
             design.factor = Some(design.factor.unwrap_or(1.0) * factor);
         }
         self.others.iter_mut().for_each(|other| other.scale_outputs(factor));
+    }
+
+    /// Adds the outputs of `others` to its own from now on.
+    pub(crate) fn join(&mut self, others: Vec<Self>) {
+        Arc::make_mut(&mut self.config).others = others.iter().map(|other| other.config.design.clone()).collect();
+        self.others = others;
     }
 
     pub(crate) fn takes_labels(&self) -> bool {

@@ -69,6 +69,9 @@ pub struct Recipe {
     pub device: Option<Device>,
     /// What the layers compute in. The default is f32.
     pub precision: Precision,
+    /// How many networks are trained on the one split, each with other initial weights and batches, and averaged: from
+    /// 1 to 32, and 1 for links. With more than one, [`Predictions::spread`](crate::Predictions::spread) tells how far they differ.
+    pub ensemble: usize,
 }
 
 /// From this many nodes on, a graph has the labels to fill a wider network.
@@ -92,7 +95,10 @@ impl Recipe {
                 _ => 1,
             },
             dropout: 0.0,
-            residual: matches!(architecture, Architecture::Rgat | Architecture::Gen | Architecture::Pna),
+            residual: matches!(
+                architecture,
+                Architecture::Rgat | Architecture::Gen | Architecture::Pna | Architecture::Gine
+            ),
             norm: if architecture == Architecture::Pna { Norm::Layer } else { Norm::None },
             inputs: Vec::new(),
             scorer: None,
@@ -102,6 +108,7 @@ impl Recipe {
             fanouts: None,
             device: None,
             precision: Precision::F32,
+            ensemble: 1,
         }
     }
 
@@ -113,6 +120,7 @@ impl Recipe {
             Dataset::Nodes(data) => {
                 Self::for_nodes(architecture, data.columns.are_from_tables(), data.graph.num_nodes())
             }
+            Dataset::Graphs(data) if architecture == Architecture::Gine => Self::for_molecules(data.graphs.len()),
             Dataset::Graphs(_) => plain
                 .clone()
                 .with_layers(plain.layers.max(3))
@@ -126,6 +134,12 @@ impl Recipe {
                 plain.with_residual(true).with_norm(Norm::Batch).with_hidden(32).with_dropout(0.1).with_inputs(inputs)
             }
         }
+    }
+
+    fn for_molecules(count: usize) -> Self {
+        let training = TrainConfig::new().with_epochs(50).with_learning_rate(0.002).with_rate_decay(0.05);
+        let plain = Self::plain(Architecture::Gine).with_hidden(96).with_layers(3).with_norm(Norm::Batch);
+        plain.with_dropout(0.1).with_training(training.with_batch_size(Some(if count < 3000 { 32 } else { 64 })))
     }
 
     pub(crate) fn for_nodes(architecture: Architecture, from_tables: bool, nodes: usize) -> Self {
@@ -150,7 +164,8 @@ impl Recipe {
     setters!(
         with_hidden hidden: usize, with_layers layers: usize, with_heads heads: usize, with_dropout dropout: f64,
         with_training training: TrainConfig, with_checkpoint checkpoint: Option<PathBuf>, with_resume resume: bool,
-        with_precision precision: Precision, with_residual residual: bool, with_norm norm: Norm
+        with_precision precision: Precision, with_residual residual: bool, with_norm norm: Norm,
+        with_ensemble ensemble: usize
     );
 
     /// Sets [`Self::inputs`].

@@ -70,10 +70,11 @@ impl Recipe {
     /// All that decides a run, apart from how long it goes on.
     fn settings(&self, data_checksum: u32, has_first_rules: bool, race: Option<String>) -> Settings {
         let TrainConfig { learning_rate, weight_decay, patience, batch_size, negatives, metric, .. } = &self.training;
-        let settings: [(&str, &dyn std::fmt::Debug); 22] = [
+        let settings: [(&str, &dyn std::fmt::Debug); 24] = [
             (RULES, &(!has_first_rules).then_some(2)),
             ("data's checksum", &data_checksum),
-            (RACE, &race),
+            (RACE, &race.filter(|_| self.ensemble == 1)),
+            ("size of the ensemble", &Some(self.ensemble).filter(|&count| count > 1)),
             ("model", &self.architecture),
             ("use of residuals", &self.residual.then_some(true)),
             ("norm", &self.norm),
@@ -83,6 +84,7 @@ impl Recipe {
             ("number of heads", &self.heads),
             ("dropout", &self.dropout),
             ("learning rate", learning_rate),
+            ("decay of the learning rate", &Some(self.training.rate_decay).filter(|&share| share != 0.0)),
             ("weight decay", weight_decay),
             ("consistency", &Some(self.training.consistency).filter(|&weight| weight != 0.0)),
             ("scorer", &self.scorer),

@@ -8,7 +8,7 @@ use embergraph_train::{Epoch, Event, Trained, Watch, check_rules, epochs_to, mom
 
 use crate::{
     ExtraInput, Network, Recipe,
-    config::{NetworkConfig, Preparation, Sizes},
+    config::{MOST_MEMBERS, NetworkConfig, Preparation, Sizes},
     edge_stats::EdgeStats,
     finish::train_supervised,
     job::Job,
@@ -20,7 +20,7 @@ impl Recipe {
     /// probabilities. One seed gives the same weights at every thread count, and whether or not the run was stopped and
     /// resumed.
     ///
-    /// A resumed run first passes its earlier epochs to `on_epoch`.
+    /// A resumed run first passes its earlier epochs to `on_epoch`. Those of an ensemble come network after network.
     pub fn train(&self, data: &Dataset, on_epoch: impl FnMut(&Epoch)) -> Result<Trained<Network>> {
         self.train_watched(data, &mut epochs_to(on_epoch))
     }
@@ -72,7 +72,16 @@ impl Recipe {
             sizes.moments = Some(moments(training, &sizes.scale.squashes));
         }
         let seed = self.training.seed;
-        let config = NetworkConfig { design, others: Vec::new(), seed, sampled, precision, sizes, preparation };
+        let config = NetworkConfig {
+            design,
+            others: Vec::new(),
+            is_ensemble: false,
+            seed,
+            sampled,
+            precision,
+            sizes,
+            preparation,
+        };
         config.check()?;
         if sampled {
             Spill::check_folder([config.sizes.nodes, self.hidden.max(config.sizes.outputs)])?;
@@ -82,7 +91,13 @@ impl Recipe {
 
     fn train_watched(&self, given: &Dataset, on_event: &mut dyn FnMut(Event)) -> Result<Trained<Network>> {
         self.checked_fanouts()?;
+        let (count, has_targets) = (self.ensemble, given.targets().is_some());
+        let is_allowed = (1..=if has_targets { MOST_MEMBERS } else { 1 }).contains(&count);
+        check_rules(&[("the size of the ensemble", &count, "from 1 to 32, and 1 for links", is_allowed)])?;
         let job = Job::new(given, std::slice::from_ref(self))?;
+        if count > 1 {
+            return self.train_ensemble(&job, on_event);
+        }
         let network = job.network(job.config(self)?);
         let watch = Watch { on_event, checkpoint: job.checkpoint(self, &network, None)? };
         let Some(known) = &job.known else {

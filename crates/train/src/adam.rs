@@ -19,7 +19,7 @@ pub(crate) struct Moments {
 
 pub(crate) struct Adam {
     rule: FusedAdam,
-    learning_rate: f64,
+    pub learning_rate: f64,
     /// For each parameter that has had a gradient.
     pub moments: Vec<Option<Moments>>,
 }

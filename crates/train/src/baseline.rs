@@ -94,8 +94,11 @@ impl Baseline {
     /// Judges a model's `score` on the same rows, if `metric` is defined here.
     pub fn verdict(&self, metric: Metric, score: f64) -> Option<Verdict> {
         let own = self.metrics.get(metric)?;
-        let (gain, scale) =
-            if metric.is_error() { (own - score, own) } else { (score - own, 2.0 * (own * (1.0 - own)).sqrt()) };
+        let (gain, scale) = match metric {
+            _ if metric.is_error() => (own - score, own),
+            Metric::R2 => (score - own, 2.0 * (1.0 - own)),
+            _ => (score - own, 2.0 * (own * (1.0 - own)).sqrt()),
+        };
         Some(match gain {
             ..=0.0 => Verdict::NoBetter,
             _ if gain < scale / self.terms(metric).sqrt() => Verdict::WithinNoise,

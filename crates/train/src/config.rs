@@ -50,6 +50,9 @@ pub struct TrainConfig {
     /// For links: the weight of the [N3 penalty](embergraph_nn::LinkScorer::cubes) on those of a step. The default is 0.
     #[serde(default)]
     pub n3: f64,
+    /// The share by which the learning rate falls after each epoch. The default is 0.
+    #[serde(default)]
+    pub rate_decay: f64,
 }
 
 impl Default for TrainConfig {
@@ -66,6 +69,7 @@ impl Default for TrainConfig {
             label_inputs: false,
             consistency: 0.0,
             n3: 0.0,
+            rate_decay: 0.0,
         }
     }
 }
@@ -115,7 +119,8 @@ impl TrainConfig {
         with_epochs epochs: usize, with_learning_rate learning_rate: f64, with_weight_decay weight_decay: f64,
         with_patience patience: Option<usize>, with_batch_size batch_size: Option<usize>,
         with_negatives negatives: Negatives, with_metric metric: Option<Metric>, with_seed seed: u64,
-        with_label_inputs label_inputs: bool, with_consistency consistency: f64, with_n3 n3: f64
+        with_label_inputs label_inputs: bool, with_consistency consistency: f64, with_n3 n3: f64,
+        with_rate_decay rate_decay: f64
     );
 
     /// Refuses what only links can take.
@@ -137,6 +142,12 @@ impl TrainConfig {
                 (0.0..f64::INFINITY).contains(&self.consistency),
             ),
             ("the N3 penalty", &self.n3, "finite and at least 0", (0.0..f64::INFINITY).contains(&self.n3)),
+            (
+                "the decay of the learning rate",
+                &self.rate_decay,
+                "at least 0 and below 1",
+                (0.0..1.0).contains(&self.rate_decay),
+            ),
             ("the patience", &0, "at least 1", self.patience != Some(0)),
             ("the batch size", &0, "at least 1", self.batch_size != Some(0)),
             match &self.negatives {

@@ -22,7 +22,7 @@ fn rows_behind_auc(auc: f64, [one, other]: [f64; 2]) -> f64 {
 
 impl Baseline {
     /// A 95% interval for `metric` among a model's `scores` on the same rows. It covers the draw of those rows, and not
-    /// that of the training. For macro F1, average precision and RMSE it is approximate.
+    /// that of the training. For macro F1, average precision, RMSE and R² it is approximate.
     pub fn interval(&self, metric: Metric, scores: &Metrics) -> Option<[f64; 2]> {
         let (score, rows) = (scores.get(metric)?, self.terms(metric));
         let counts = Vec::from_iter(self.class_rows.iter().filter(|&&count| count > 0).map(|&count| count as f64));
@@ -34,6 +34,10 @@ impl Baseline {
                 let spread = if mae > 0.0 { ((rmse / mae).powi(2) - 1.0).max(0.0).sqrt() } else { 0.0 };
                 let half = Z * score * if metric == Metric::Mae { spread } else { spread.max(0.75) } / rows.sqrt();
                 [(score - half).max(0.0), score + half]
+            }
+            Metric::R2 => {
+                let (rmse, [low, high]) = (scores.get(Metric::Rmse)?, self.interval(Metric::Rmse, scores)?);
+                [high, low].map(|end| if rmse > 0.0 { 1.0 - (1.0 - score) * (end / rmse).powi(2) } else { score })
             }
             Metric::RocAuc => of_share(score, rows_behind_auc(score, [rarer, commoner])),
             Metric::AveragePrecision => of_share(score, rarer),

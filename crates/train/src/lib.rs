@@ -35,7 +35,9 @@ pub use fused_adam::FusedAdam;
 pub use known_labels::KnownLabels;
 pub use lookup::Lookup;
 pub use loss::{Answers, Objective, Truth, moments, where_squashed};
-pub use metrics::{Metrics, Tally, check_numbers, first_highest, measure_classes, measure_rows, roc_auc};
+pub use metrics::{
+    Metrics, Tally, check_numbers, first_highest, measure_classes, measure_columns, measure_rows, roc_auc,
+};
 pub use model::{DerivedTable, Model, ModelInput, as_frequencies};
 pub use pass::{Pass, descent};
 pub use run::{Run, train_task};

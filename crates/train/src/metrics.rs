@@ -131,11 +131,28 @@ pub fn measure_rows<'o>(rows: impl Iterator<Item = (usize, &'o [f32])>, targets:
                 errors.filter(|error| !error.is_nan())
             };
             let roots = (0..width).filter_map(|column| mean(errors(column).map(|error| error * error)).map(f64::sqrt));
+            let explained = |column: usize| {
+                let truths = || dense().map(|(_, truth)| f64::from(truth[column])).filter(|truth| !truth.is_nan());
+                let center = mean(truths())?;
+                let variance = mean(truths().map(|truth| (truth - center).powi(2))).filter(|&it| it > 0.0)?;
+                Some(1.0 - mean(errors(column).map(|error| error * error))? / variance)
+            };
             Metrics::default()
+                .with(Metric::R2, mean((0..width).filter_map(explained)))
                 .with(Metric::Mae, mean((0..width).flat_map(errors).map(f64::abs)))
                 .with(Metric::Rmse, mean(roots))
         }
     }
+}
+
+/// The same for each label or value by itself. Classes have none.
+pub fn measure_columns<'o>(rows: impl Iterator<Item = (usize, &'o [f32])>, targets: &Targets) -> Vec<Metrics> {
+    let rows = Vec::from_iter(rows);
+    let of_column = |column: usize| {
+        let own = rows.iter().map(|&(row, outputs)| (row, &outputs[column..=column]));
+        Some(measure_rows(own, &targets.column(column)?, 1))
+    };
+    (0..targets.width()).filter_map(of_column).collect()
 }
 
 impl Metrics {

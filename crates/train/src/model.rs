@@ -44,7 +44,8 @@ pub struct ModelInput {
     pub edge_weights: Option<Tensor<1>>,
     /// For nodes, the edge field [`NodeDataset::DIRECTION`] likewise, as floats.
     pub edge_directions: Option<Tensor<1>>,
-    /// For nodes, the edge field [`NodeDataset::EDGE_FEATURES`] likewise: `[edges, features]`.
+    /// For nodes, the edge field [`NodeDataset::EDGE_FEATURES`] likewise: `[edges, features]`. For graphs, their
+    /// edge field [`GraphDataset::FEATURES`].
     pub edge_features: Option<Tensor<2>>,
     typed_edges: OnceLock<TypedEdges>,
     reused: Reused,
@@ -167,9 +168,17 @@ impl ModelInput {
     /// What [`train_graphs`](crate::train_graphs) gives a model for the graphs `ids`.
     pub fn of_graphs(data: &GraphDataset, ids: &[usize]) -> Result<Self> {
         checked_ids("graph", ids, data.graphs.len())?;
-        let batch = Graph::batch(ids.iter().map(|&id| &data.graphs[id]))?;
-        let input = Self::new(batch.clone(), batch.ndata().get(GraphDataset::FEATURES)?.without_autodiff());
-        Ok(if data.num_edge_types.is_some() { input.with_typed_edges(data.typed_edges_of(&batch)?) } else { input })
+        let mut input = Self::of_batch(Graph::batch(ids.iter().map(|&id| &data.graphs[id]))?)?;
+        input.features = encoded_features(&input.features, &data.columns)?;
+        let edges = data.num_edge_types.map(|_| data.typed_edges_of(&input.graph)).transpose()?;
+        Ok(edges.into_iter().fold(input, Self::with_typed_edges))
+    }
+
+    /// A graph or a batch with the field [`GraphDataset::FEATURES`] of its nodes, and of its edges if they have it.
+    pub fn of_batch(batch: Graph) -> Result<Self> {
+        let features = batch.ndata().get(GraphDataset::FEATURES)?.without_autodiff();
+        let edge_features = batch.edata().get(GraphDataset::FEATURES).ok().map(Tensor::without_autodiff);
+        Ok(Self { edge_features, ..Self::new(batch, features) })
     }
 
     /// What [`train_links`](crate::train_links) gives a model under `split`.

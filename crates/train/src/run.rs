@@ -66,6 +66,8 @@ impl<M: Module> Run<M> {
     /// After one more epoch and its validation.
     pub fn advanced(mut self, task: &dyn Task<M>, on_event: &mut dyn FnMut(Event)) -> Result<Self> {
         let (start, metric) = (Instant::now(), self.metric);
+        let TrainConfig { learning_rate, rate_decay, .. } = self.config;
+        self.state.adam.learning_rate = self.epochs().iter().fold(learning_rate, |rate, _| rate * (1.0 - rate_decay));
         let Pass { state, epoch: number, loss: train_loss, .. } = task.train(Pass::new(self.state, on_event))?;
         self.state = state;
         let (duration, candidate) = (start.elapsed(), self.state.model.valid());

@@ -90,6 +90,9 @@ impl Arguments {
             (Some(Task::Edge), _) => Err("the edges have no labels; name their column with --edge-label")?,
             (Some(Task::Graph), Dataset::Nodes(_)) => Err("the data is one graph, so --task is node or link")?,
             (Some(Task::Node | Task::Link), Dataset::Graphs(_)) => Err("the data is many graphs, so --task is graph")?,
+            (_, Dataset::Graphs(_)) if !has_labels => {
+                Err("the graphs have no labels; name their columns with --label")?
+            }
             (Some(Task::Node | Task::Graph), _) if !has_labels => Err("the data has no labels, so --task is link")?,
             (None, Dataset::Nodes(data)) if !has_labels && !data.splits.is_empty() => {
                 Err("the data has a split of nodes, but no labels.npy or targets.npy; for links, add --task link")?
@@ -162,6 +165,7 @@ impl Arguments {
         let flags = [
             ("that --task", matches!(self.task, Some(Task::Edge | Task::Link | Task::Graph))),
             ("--directed", self.directed),
+            ("--ensemble", self.settings.ensemble.is_some()),
             ("--folds", self.folds.is_some()),
             ("--model auto", self.settings.model == Some(Choice::Auto)),
             ("--time", self.settings.time.is_some()),
@@ -182,8 +186,11 @@ pub fn run(arguments: &Arguments) -> Outcome {
     arguments.check()?;
     let (choice, device, fanouts) = (arguments.choice()?, arguments.computing.start()?, &arguments.settings.fanout);
     let (data, warnings) = arguments.dataset(&device)?;
-    // Where samples are needed, each candidate would be a long training.
-    let races = data.targets().is_some() && fanouts.is_none();
+    // Where samples are needed, each candidate would be a long training. For molecules, one design is known to suit.
+    let races = data.targets().is_some()
+        && fanouts.is_none()
+        && arguments.settings.ensemble.is_none_or(|count| count == 1)
+        && !data.columns().are_of_molecules();
     let choice = choice
         .unwrap_or_else(|| if races { Choice::Auto } else { Choice::Named(arguments.settings.usual_model(&data)) });
     if !arguments.computing.running.json {

@@ -73,7 +73,9 @@ impl Progress {
                     _ = bar.suspend(|| print(format!("{who}epoch {number}: {message}, {seconds:.1} s{sent}")));
                     bar.reset();
                 }
-                history.epochs.push(epoch.clone());
+                // The networks of an ensemble each count from 1, and the first stands for all.
+                history.is_whole |= epoch.number <= history.epochs.len();
+                history.epochs.extend((!history.is_whole).then(|| epoch.clone()));
             }
             _ => {}
         }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::{
     designs::{described, design_json, networks_json},
     finished::{Finished, gain_in_words},
-    text::{label, rival},
+    text::{aligned, label, rival},
 };
 
 #[derive(Default)]
@@ -22,6 +22,8 @@ pub struct Report {
     alone: BTreeMap<Metric, Vec<f64>>,
     /// The last run's.
     intervals: BTreeMap<Metric, [f64; 2]>,
+    /// The test's for each named target.
+    targets: Vec<(String, BTreeMap<Metric, Vec<f64>>)>,
     was_race: bool,
     /// Whether no two runs have tested the same row.
     are_folds: bool,
@@ -99,6 +101,28 @@ impl Report {
         format!("seed {seed}: best epoch {number}, validation {name} {value:.3}{tested}{}", choice.unwrap_or_default())
     }
 
+    /// Adds to the last run.
+    pub fn add_targets(&mut self, names: &[String], tests: &[Metrics]) {
+        self.targets.resize_with(tests.len(), Default::default);
+        for (((name, all), own), metrics) in self.targets.iter_mut().zip(names).zip(tests) {
+            name.clone_from(own);
+            gather(all, metrics);
+            let figures = metrics.iter().map(|(metric, value)| (format!("test_{metric}"), value));
+            self.runs.last_mut().expect("a run was added")["targets"][own] = Value::from_iter(figures);
+        }
+    }
+
+    fn target_lines(&self) -> Vec<String> {
+        let line = |(name, all): &(String, BTreeMap<Metric, Vec<f64>>)| {
+            let figures = self
+                .summary()
+                .into_iter()
+                .filter_map(|(metric, ..)| Some(format!("{} {:.3}", label(metric), mean(all.get(&metric)?))));
+            (format!("target {name:?}"), Vec::from_iter(figures).join(", "))
+        };
+        aligned(self.targets.iter().filter(|_| self.targets.len() > 1).map(line))
+    }
+
     /// What the graph added in the mean of the races.
     fn gain(&self) -> Option<String> {
         let (metric, baseline, _) = self.judged.as_ref().filter(|_| self.was_race)?;
@@ -147,7 +171,7 @@ impl Report {
         };
         let theirs = Vec::from_iter(self.summary().into_iter().filter_map(of_baseline)).join(", ");
         let rival = self.judged.as_ref().map_or("", |(_, baseline, _)| rival(baseline));
-        let mut text = self.gain().map(|words| words + "\n").unwrap_or_default();
+        let mut text = String::from_iter(self.target_lines().into_iter().chain(self.gain()).map(|line| line + "\n"));
         text +=
             &format!("baseline, {rival}: {theirs}\ntest {figures}, {:.2} ms per epoch on {device}", self.epoch_ms());
         if let Some((count, _)) = self.batches {
@@ -167,6 +191,10 @@ impl Report {
         }
         for (part, all) in [("baseline", &self.baselines), ("features_alone", &self.alone)] {
             all.iter().for_each(|(metric, values)| object[format!("{part}_{metric}")] = mean(values).into());
+        }
+        for (name, all) in &self.targets {
+            object["targets"][name] =
+                all.iter().map(|(metric, values)| (format!("test_{metric}_mean"), mean(values))).collect();
         }
         self.judged.iter().for_each(|(metric, ..)| object["metric"] = json!(metric));
         object["epoch_ms"] = self.epoch_ms().into();

@@ -24,7 +24,7 @@ impl Arguments {
         }
         let others = json!({
             "task": model.task(), "directed": model.is_directed(), "precision": model.precision(), "seed": self.seed,
-            "runs": self.num_runs(), "folds": self.folds, "time": self.settings.time.map(|time| time.as_secs_f64()),
+            "ensemble": self.settings.ensemble.unwrap_or(1), "runs": self.num_runs(), "folds": self.folds, "time": self.settings.time.map(|time| time.as_secs_f64()),
             "device": self.computing.device.to_string(), "version": env!("CARGO_PKG_VERSION"),
         });
         others.as_object().into_iter().flatten().for_each(|(key, value)| all[key] = value.clone());
@@ -69,6 +69,10 @@ impl Arguments {
             }
             data.iter().try_for_each(|data| self.files.gather(&mut gathered, &finished, data))?;
             let lines = report.add_run(&finished);
+            let model = &finished.trained.model;
+            if let (Some(data), names @ [_, ..]) = (data, model.encoding().target_names()) {
+                report.add_targets(names, &model.predict(data)?.metrics_by_target(data.split(model.seed()).test));
+            }
             if reports && !json {
                 print(lines)?;
             }
@@ -86,6 +90,9 @@ impl Arguments {
         }
         if json {
             (object["columns"], object["warnings"]) = (data.map_or_else(|| json!([]), column_json), warnings.into());
+            if let Some(Dataset::Graphs(data)) = data.filter(|data| data.columns().are_of_molecules()) {
+                object["left_out"] = data.left_out.clone().into();
+            }
             print(report.into_json(object))?;
         } else {
             advice.extend(doubt.filter(|_| failure.is_none()).map(|(.., words)| warning_line(&words)));

@@ -63,7 +63,7 @@ fn time(text: &str) -> Result<Duration, &'static str> {
 #[derive(Args)]
 #[command(next_help_heading = "Network")]
 pub struct Settings {
-    /// The kind of layer, or auto for a race of several [default: auto; one that suits the data for links and with --fanout]
+    /// The kind of layer, or auto for a race of several [default: auto; gine for molecules; one that suits the data for links and with --fanout or --ensemble]
     #[arg(long, ignore_case = true, value_parser = models())]
     pub model: Option<Choice>,
     /// How a link is scored from its ends [default: dot; for triples complex, or distmult behind layers]
@@ -105,6 +105,12 @@ pub struct Settings {
     /// The learning rate
     #[arg(long, value_name = "X", allow_negative_numbers = true)]
     lr: Option<f64>,
+    /// The share by which it falls after each epoch
+    #[arg(long, value_name = "X", allow_negative_numbers = true)]
+    lr_decay: Option<f64>,
+    /// Train this many networks on the one split and average them; predict then writes their spread
+    #[arg(long, value_name = "N")]
+    pub ensemble: Option<usize>,
     /// The L2 penalty on all parameters
     #[arg(long, value_name = "X", allow_negative_numbers = true)]
     weight_decay: Option<f64>,
@@ -161,12 +167,13 @@ impl Settings {
         training.epochs = self.epochs.unwrap_or(training.epochs);
         training.patience = self.patience.or(training.patience.filter(|_| self.epochs.is_none()));
         training.learning_rate = self.lr.unwrap_or(training.learning_rate);
+        training.rate_decay = self.lr_decay.unwrap_or(training.rate_decay);
         training.weight_decay = self.weight_decay.unwrap_or(training.weight_decay);
         training.consistency = self.consistency.unwrap_or(training.consistency);
         training.n3 = self.n3.unwrap_or(training.n3);
         training.metric = self.metric.or(training.metric);
         training.batch_size = self.batch_size.or(training.batch_size);
-        recipe.with_precision(self.precision)
+        recipe.with_precision(self.precision).with_ensemble(self.ensemble.unwrap_or(1))
     }
 }
 

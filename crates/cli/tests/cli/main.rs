@@ -5,8 +5,10 @@ mod choices;
 mod downloads;
 #[cfg(unix)]
 mod endings;
+mod graph_tables;
 mod links;
 mod manual;
+mod molecules;
 mod npy_folders;
 mod outputs;
 mod own_files;

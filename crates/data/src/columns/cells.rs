@@ -60,7 +60,7 @@ fn are_whole_and_distinct(values: &[f64]) -> bool {
 }
 
 /// Why numbers say nothing of their nodes, if they do not.
-fn uselessness(name: &str, values: &[f64]) -> Option<&'static str> {
+pub(crate) fn uselessness(name: &str, values: &[f64]) -> Option<&'static str> {
     match values {
         _ if values.iter().all(|value| value.is_nan()) => Some("it is empty"),
         [first, ..] if values.iter().all(|value| value == first) => Some("all its cells are the same"),

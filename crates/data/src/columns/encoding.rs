@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     numeric::feature_tensor,
-    one_hots::{OneHots, Vocabulary},
+    one_hots::{ATOM_BLOCKS, OneHots, Vocabulary},
     rule::{Rule, Scaling},
     sparse::{entries_of, with_width},
     unencoded::{Cells, Roles, RowsOf, part_name},
@@ -118,6 +118,10 @@ impl Encoding {
         if let Some(name) = self.attached_column_of(feature) {
             return name;
         }
+        let mut of_atoms = ATOM_BLOCKS.iter().flat_map(|&(name, width)| std::iter::repeat_n(name, width));
+        if let Some(name) = of_atoms.nth(feature).filter(|_| self.is_of_molecules()) {
+            return name.into();
+        }
         let mut end = self.given;
         let is_before_end = |(_, rule): &&(String, Rule)| {
             end += rule.width();
@@ -132,6 +136,16 @@ impl Encoding {
     pub fn column_names(&self) -> impl Iterator<Item = &str> {
         let attached = self.attached.iter().flat_map(|(_, table)| &table.columns);
         self.columns.iter().chain(attached).map(|(name, _)| &**name)
+    }
+
+    /// The columns to predict, if the data is many graphs from tables.
+    pub fn target_names(&self) -> &[String] {
+        &self.roles.targets
+    }
+
+    /// Whether the data is molecules from a column of SMILES.
+    pub fn is_of_molecules(&self) -> bool {
+        self.roles.smiles.is_some()
     }
 
     /// Whether the features are the degrees that stand in for those that graphs lack.

@@ -32,16 +32,19 @@ pub enum Metric {
     RecallAt(usize),
     /// The same with earlier places counting more: the normalised discounted cumulative gain.
     NdcgAt(usize),
+    /// One less the mean squared error over the variance, as a mean over the values of a row that vary.
+    R2,
 }
 
 impl Metric {
-    const ALL: [Self; 15] = [
+    const ALL: [Self; 16] = [
         Self::Accuracy,
         Self::MacroF1,
         Self::RocAuc,
         Self::AveragePrecision,
         Self::Mae,
         Self::Rmse,
+        Self::R2,
         Self::Mrr,
         Self::HitsAt(1),
         Self::HitsAt(3),
@@ -70,6 +73,7 @@ impl fmt::Display for Metric {
             Self::HitsAt(k) => write!(f, "hits_at_{k}"),
             Self::RecallAt(k) => write!(f, "recall_at_{k}"),
             Self::NdcgAt(k) => write!(f, "ndcg_at_{k}"),
+            Self::R2 => f.write_str("r2"),
             Self::Rmse => f.write_str("rmse"),
             Self::AveragePrecision => f.write_str("average_precision"),
         }
@@ -80,7 +84,7 @@ impl FromStr for Metric {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self, Error> {
-        let known = "accuracy, macro_f1, roc_auc, average_precision, mae, rmse, mrr, recall_at_20, ndcg_at_20, or \
+        let known = "accuracy, macro_f1, roc_auc, average_precision, mae, rmse, r2, mrr, recall_at_20, ndcg_at_20, or \
                      hits_at_1, _3, _10, _20, _50 or _100";
         let found = Self::ALL.into_iter().find(|metric| metric.to_string() == name.to_lowercase().replace('-', "_"));
         found.ok_or_else(|| Error::setting("the metric", format!("{name:?}"), known))

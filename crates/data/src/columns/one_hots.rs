@@ -76,3 +76,17 @@ impl Block {
         usize::try_from(place).ok().filter(|&place| place < other.width)
     }
 }
+
+/// The names and widths of the features of a molecule's atoms, in their order.
+pub(crate) const ATOM_BLOCKS: [(&str, usize); 10] = [
+    ("element", 38),
+    ("chirality", 4),
+    ("degree", 7),
+    ("charge", 6),
+    ("hydrogens", 6),
+    ("hybridisation", 6),
+    ("radical electrons", 1),
+    ("aromatic", 1),
+    ("in a ring", 1),
+    ("mass", 1),
+];

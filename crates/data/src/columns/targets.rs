@@ -88,6 +88,12 @@ impl Targets {
         if let Rows::Dense(_, values) = &self.rows { Some(values) } else { None }
     }
 
+    /// One of its labels or values alone, if it has that many.
+    pub fn column(&self, column: usize) -> Option<Self> {
+        let values = self.dense_values().filter(|_| column < self.width)?.iter().skip(column).step_by(self.width);
+        Some(Self { width: 1, rows: Rows::Dense(self.kind(), values.copied().collect()) })
+    }
+
     /// The kind of all rows.
     pub fn kind(&self) -> TargetKind {
         match self.rows {

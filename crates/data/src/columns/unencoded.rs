@@ -21,6 +21,13 @@ pub(crate) struct Roles {
     pub edge_label: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub time: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub smiles: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub graph_id: Option<String>,
+    /// The columns to predict for whole graphs.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub targets: Vec<String>,
     /// Whether the labels are values to predict.
     pub regression: bool,
     /// Whether a file lists the features that each node has, so that their number is open.
@@ -115,6 +122,11 @@ impl Columns {
     /// Whether the data was read from tables.
     pub fn are_from_tables(&self) -> bool {
         self.0.is_some()
+    }
+
+    /// Whether the data is molecules from a column of SMILES.
+    pub fn are_of_molecules(&self) -> bool {
+        self.0.as_ref().is_some_and(|contents| contents.roles.smiles.is_some())
     }
 
     /// Whether no column is waiting to become features of nodes.

@@ -4,7 +4,7 @@ use embergraph_error::{Error, Result};
 use embergraph_graph_core::{DEFAULT_NODE_TYPE, Graph};
 
 use crate::{
-    Columns, EdgeDataset, Encoding, GraphDataset, LinkDataset, Metric, NodeDataset, Split, Targets,
+    Columns, EdgeDataset, Encoding, GraphDataset, LinkDataset, LinkLists, Metric, NodeDataset, Split, Targets,
     columns::{rule::Scaling, split_names::split_of},
 };
 
@@ -156,12 +156,11 @@ impl Dataset {
 
     /// The columns of a node table that have yet to join the features.
     pub fn columns(&self) -> &Columns {
-        static NONE: Columns = Columns(None);
         match self {
             Self::Nodes(NodeDataset { columns, .. })
             | Self::Links(LinkDataset { columns, .. })
+            | Self::Graphs(GraphDataset { columns, .. })
             | Self::Edges(EdgeDataset { columns, .. }) => columns,
-            Self::Graphs(_) => &NONE,
         }
     }
 
@@ -172,8 +171,7 @@ impl Dataset {
             Self::Nodes(NodeDataset { graph, .. }) | Self::Edges(EdgeDataset { graph, .. }) => relation_names(graph),
             Self::Graphs(GraphDataset { num_edge_types: Some(count), .. }) => numbered(*count),
             Self::Graphs(data) => data.graphs.first().map(relation_names).unwrap_or_default(),
-            Self::Links(data) if data.type_names.len() == data.links.num_types() => data.type_names.clone(),
-            Self::Links(data) => numbered(data.links.num_types()),
+            Self::Links(data) => data.full_type_names(),
         }
     }
 
@@ -194,6 +192,7 @@ impl Dataset {
             Self::Links(LinkDataset { columns, features, .. }) | Self::Edges(EdgeDataset { columns, features, .. }) => {
                 Encoding::fit(columns, features, None, scaling)
             }
+            Self::Graphs(data) if data.columns.are_from_tables() => return data.table_encoding(seed),
             Self::Graphs(data) => Encoding::of_graphs(data.one_hots.clone()),
         };
         of_nodes.with_attached(self.columns(), edges.as_deref())
@@ -224,7 +223,10 @@ impl Dataset {
             | Self::Edges(EdgeDataset { features, columns, .. }) => {
                 (*features, *columns) = (encoding.apply(columns, features.clone())?, columns.spent());
             }
-            Self::Graphs(data) => data.recode(encoding.one_hots.as_ref())?,
+            Self::Graphs(data) => {
+                data.recode(encoding.one_hots.as_ref())?;
+                data.encode_columns(encoding)?;
+            }
         }
         Ok(self)
     }

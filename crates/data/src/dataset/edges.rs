@@ -12,7 +12,7 @@ use crate::{
     Columns, Names, NodeDataset, Split, Targets,
     bytes::limits::zeros,
     columns::{attached::STRUCTURE, numeric::feature_tensor, sparse::Given, split_names::split_of},
-    graph::{edges::EdgeList, ids::Ids},
+    graph::{edge_list::EdgeList, ids::Ids},
 };
 
 /// The relations of [`EdgeDataset::as_nodes`]: from an end to its edge, and back.

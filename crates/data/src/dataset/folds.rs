@@ -28,22 +28,37 @@ fn folds_of(targets: &Targets, count: usize, seed: u64) -> Result<Vec<Split>> {
         let [train, val, test] = parts;
         Split::new(train, val, test)
     };
-    // Consecutive seeds take splits in turn, and `seed` is to take the first fold.
-    let mut folds = Vec::from_iter((0..count).map(fold));
-    folds.rotate_right((seed % count as u64) as usize);
-    Ok(folds)
+    Ok(starting_at(seed, (0..count).map(fold).collect()))
+}
+
+/// Consecutive seeds take splits in turn, and `seed` is to take the first fold.
+fn starting_at(seed: u64, mut folds: Vec<Split>) -> Vec<Split> {
+    let turn = seed % folds.len() as u64;
+    folds.rotate_right(turn as usize);
+    folds
 }
 
 impl Dataset {
     /// The same nodes, graphs or edges with `count` splits in place of their own, which the runs with the seeds from `seed` on
     /// take in turn. Each labelled row is tested in one of them, and validation has a fifth of the others. Classes keep
-    /// their shares, and the edges between two nodes stay together.
+    /// their shares, and the edges between two nodes stay together. So do the graphs of a [group](GraphDataset::groups),
+    /// whose validation has a tenth of all.
     pub fn with_folds(mut self, count: usize, seed: u64) -> Result<Self> {
         if let Self::Edges(data) = &mut self {
             let mut labelled = Vec::from_iter(data.labelled());
             let groups = groups(&mut labelled);
             let firsts = data.targets.select(&Vec::from_iter(groups.iter().map(|group| group[0].1)))?;
             data.splits = folds_of(&firsts, count, seed)?.into_iter().map(|fold| of_members(&groups, fold)).collect();
+            return Ok(self);
+        }
+        if let Self::Graphs(data) = &mut self
+            && !data.groups.is_empty()
+        {
+            if !(2..=MOST_FOLDS.min(data.shuffled_groups(seed).0.len())).contains(&count) {
+                let needed = "from 2 to 1000, and at most the number of scaffolds or other groups";
+                return Err(Error::setting("the number of folds", count, needed));
+            }
+            data.splits = starting_at(seed, data.grouped_folds(count, seed));
             return Ok(self);
         }
         let (Self::Nodes(NodeDataset { targets, splits, .. }) | Self::Graphs(GraphDataset { targets, splits, .. })) =

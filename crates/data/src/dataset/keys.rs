@@ -18,7 +18,7 @@ impl Dataset {
             Self::Nodes(NodeDataset { node_names, .. }) | Self::Links(LinkDataset { node_names, .. }) => {
                 node_names.clone()
             }
-            Self::Graphs(GraphDataset { first_id: 0, .. }) => Names::default(),
+            Self::Graphs(GraphDataset { first_id: 0, names, .. }) => names.clone(),
             Self::Graphs(data) => (data.first_id..).take(data.graphs.len()).map(|id| id.to_string()).collect(),
             Self::Edges(_) => {
                 let keys = self.keys();

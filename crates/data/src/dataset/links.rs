@@ -189,9 +189,17 @@ pub impl LinkDataset {
         Ok(Some(edges.triples().map(|edge| sums.get(&key(forward(edge))).copied().unwrap_or(0.0)).collect()))
     }
 
+    /// The name of each type, or else its number.
+    fn full_type_names(&self) -> Vec<String> {
+        match self.type_names.len() == self.links.num_types() {
+            true => self.type_names.clone(),
+            false => (0..self.links.num_types()).map(|kind| kind.to_string()).collect(),
+        }
+    }
+
     /// The name of each type, without those of its ends' types where that tells them apart.
     fn own_type_names(&self) -> Vec<String> {
-        let full = crate::Dataset::Links(self.clone()).relation_names();
+        let full = self.full_type_names();
         let middle = |name: &String| Some(name.split_once(':')?.1.rsplit_once(':')?.0.to_string());
         let short: Option<Vec<String>> = full.iter().map(middle).collect();
         let are_distinct = |names: &Vec<String>| hashbrown::HashSet::<&String>::from_iter(names).len() == names.len();

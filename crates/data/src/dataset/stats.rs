@@ -35,6 +35,8 @@ pub struct Stats {
     /// Of the edges between two labelled nodes, the share within one class, and that share by chance.
     pub homophily: Option<[f64; 2]>,
     labels_edges: bool,
+    are_molecules: bool,
+    left_out: Vec<String>,
 }
 
 fn classes(targets: &Targets, names: &[String]) -> Vec<(String, usize)> {
@@ -76,6 +78,9 @@ fn negative_weights(graph: &Graph) -> usize {
     weights.map(|weights| weights.into_data().iter::<f64>().filter(|&weight| weight < 0.0).count()).sum()
 }
 
+/// The most rows that the warnings name.
+const LISTED_ROWS: usize = 100;
+
 impl Stats {
     /// Counts them, in memory that grows with the nodes and not the edges where there is one relation.
     pub fn of(data: &Dataset) -> Result<Self> {
@@ -115,6 +120,8 @@ impl Stats {
             classes: targets.map(|targets| classes(targets, data.class_names())).unwrap_or_default(),
             labelled: targets.map(|targets| (0..targets.num_rows()).filter(|&row| targets.is_known(row)).count()),
             homophily: graph.and(targets).and_then(|targets| homophily(edges, targets)),
+            are_molecules: data.columns().are_of_molecules(),
+            left_out: if let Dataset::Graphs(data) = data { data.left_out.clone() } else { Vec::new() },
             labels_edges: matches!(data, Dataset::Edges(_)),
         })
     }
@@ -125,7 +132,13 @@ impl Stats {
         let present = Vec::from_iter(classes.iter().filter(|(_, count)| *count > 0));
         let mut found = Vec::new();
         let mut warn = |applies: bool, warning: String| found.extend(applies.then_some(warning));
-        warn(*isolated > 0, format!("isolated nodes ({isolated}) learn nothing from the graph"));
+        let count = self.left_out.len();
+        let listed =
+            if count > LISTED_ROWS { format!(", of which the first {LISTED_ROWS} follow") } else { String::new() };
+        warn(count > 0, format!("rows left out as their SMILES cannot be read: {count}{listed}"));
+        self.left_out.iter().take(LISTED_ROWS).for_each(|row| warn(true, row.clone()));
+        // The ions of a salt are alone by nature.
+        warn(*isolated > 0 && !self.are_molecules, format!("isolated nodes ({isolated}) learn nothing from the graph"));
         warn(*repeated > 0, format!("repeated edges ({repeated}) count as often as they are there"));
         warn(
             *negative_weights > 0,

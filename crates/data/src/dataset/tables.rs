@@ -15,7 +15,7 @@ use crate::{
         sparse::Given,
         unencoded::{Contents, RowsOf},
     },
-    graph::{edge_plan, edges::EdgeList, features, features::FeatureFile, nodes::Nodes, profile::Profile, sides},
+    graph::{edge_list::EdgeList, edge_plan, features, features::FeatureFile, nodes::Nodes, profile::Profile, sides},
     rows::{Header, Table},
 };
 
@@ -36,6 +36,9 @@ impl Tables {
 
     fn read_to(&self, place: Place) -> Result<Dataset> {
         self.check()?;
+        if let Some(column) = self.roles().graph_id {
+            return self.read_graphs(&column, &place.device()).map(Dataset::Graphs);
+        }
         let mut table = Table::open(&self.edges, &edge_plan::expected(self, &self.roles(), None))?;
         let tables = Self { skips_node_label: self.roles().edge_label.is_some(), ..sides::settled(self, &mut table)? };
         tables.read_settled(table, place)

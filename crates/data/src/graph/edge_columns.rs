@@ -3,8 +3,8 @@
 use embergraph_error::Result;
 
 use super::{
+    edge_list::EdgeList,
     edge_plan::EdgePlan,
-    edges::EdgeList,
     feature_columns::{Read, are_values, ignored_columns, kinds},
     time_split::by_time,
 };

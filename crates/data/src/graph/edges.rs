@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use embergraph_error::Result;
-use embergraph_store::Texts;
 
 use super::{
     edge_batches::Reading,
     edge_columns::EdgeColumns,
+    edge_list::EdgeList,
     edge_plan::{EdgePlan, expected},
     feature_columns::Read,
     ids::Ids,
@@ -16,28 +16,12 @@ use super::{
 use crate::{
     Tables,
     columns::{
-        labels::Labels,
         numbering::Numbering,
         split_names::{NO_PART, TRAINING_OR_VALIDATION, part_of},
-        unencoded::{Attached, Roles},
+        unencoded::Roles,
     },
     rows::{Batch, Header, Table, Values},
 };
-
-#[derive(Default)]
-pub(crate) struct EdgeList {
-    pub ends: [Vec<u32>; 2],
-    pub weights: Option<Vec<f32>>,
-    /// The names, and each edge's position among them.
-    pub relations: Option<(Texts, Vec<u32>)>,
-    pub parts: Option<Vec<i32>>,
-    pub labels: Option<Labels>,
-    /// The columns that will become features.
-    pub features: Option<Attached>,
-    /// Features that need no encoding: their width, and a row for each edge.
-    pub rows: Option<(usize, Vec<f32>)>,
-    pub notes: Vec<(String, String)>,
-}
 
 /// The rows so far, of one file or two.
 #[derive(Default)]

@@ -13,7 +13,7 @@ use crate::{
         unencoded::{Cells, Roles, part_name},
     },
     rows::{
-        Batch, Header,
+        Batch, Header, Table,
         numbers::{Mark, are_numbers},
         plain_name,
     },
@@ -41,7 +41,7 @@ fn trained_columns(encoding: &Encoding) -> Vec<Trained<'_>> {
 }
 
 /// Those that are named to be left out, apart from those of a trained encoding.
-pub(super) fn ignored_columns(tables: &Tables, header: &Header) -> Result<HashSet<usize>> {
+pub(crate) fn ignored_columns(tables: &Tables, header: &Header) -> Result<HashSet<usize>> {
     let trained = tables.encoding.as_ref().map(trained_columns);
     let is_trained = |name: &str| trained.iter().flatten().any(|column| plain_name(column.0) == plain_name(name));
     let ignored = tables.ignored.iter().filter(|name| !header.nested.contains(name) && !is_trained(name));
@@ -53,7 +53,7 @@ fn categorical(tables: &Tables, header: &Header) -> Result<HashSet<usize>> {
 }
 
 /// Whether the labels are values, unless their cells are to tell.
-pub(super) fn are_values(
+pub(crate) fn are_values(
     tables: &Tables,
     roles: &Roles,
     header: &Header,
@@ -69,7 +69,7 @@ pub(super) fn are_values(
 
 /// The columns of a trained encoding, or else all that are not `taken` or `ignored`. That of `types` is categories.
 /// Settles in `roles` and `ignored` which of a trained encoding count as empty.
-pub(super) fn kinds(
+pub(crate) fn kinds(
     tables: &Tables,
     roles: &mut Roles,
     header: &Header,
@@ -99,13 +99,18 @@ pub(super) fn kinds(
 }
 
 /// The columns `used` of a table, which are in order.
-pub(super) struct Read {
+pub(crate) struct Read {
     pub header: Header,
     pub used: Vec<usize>,
     pub all: Batch,
 }
 
 impl Read {
+    pub fn whole(table: Table) -> Result<Self> {
+        let (header, used) = (table.header.clone(), Vec::from_iter(0..table.header.names.len()));
+        Ok(Self { all: table.collect(&used)?, header, used })
+    }
+
     pub fn column(&self, index: usize) -> Column<'_> {
         let cells = &self.all.columns[self.used.partition_point(|&other| other < index)];
         Column { header: &self.header, index, lines: &self.all.lines, cells }

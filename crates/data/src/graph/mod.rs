@@ -2,11 +2,13 @@
 
 mod edge_batches;
 mod edge_columns;
+pub(crate) mod edge_list;
 pub(crate) mod edge_plan;
-pub(crate) mod edges;
+mod edges;
 mod ends;
-mod feature_columns;
+pub(crate) mod feature_columns;
 pub(crate) mod features;
+pub(crate) mod graph_targets;
 mod id_column;
 pub(crate) mod ids;
 pub(crate) mod nodes;

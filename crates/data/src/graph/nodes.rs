@@ -30,7 +30,7 @@ pub(crate) struct Nodes {
     pub notes: Vec<(String, String)>,
 }
 
-fn split_in(column: Column, targets: &Targets) -> Result<Split> {
+pub(super) fn split_in(column: Column, targets: &Targets) -> Result<Split> {
     let part = |(row, cell): (usize, &str)| {
         let part = part_of(cell).ok_or_else(|| column.error(row, NO_PART))?;
         Ok(if targets.is_known(row) { part } else { -1 })

@@ -7,7 +7,7 @@ use embergraph_error::{Error, Result};
 use embergraph_graph_core::{DEFAULT_NODE_TYPE, Graph};
 use embergraph_tensor::DynTensor;
 
-use super::edges::EdgeList;
+use super::edge_list::EdgeList;
 
 /// The names of the edge fields.
 pub(crate) const WEIGHT: &str = "weight";

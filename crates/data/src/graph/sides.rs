@@ -3,8 +3,8 @@
 use embergraph_error::Result;
 
 use super::{
+    edge_list::EdgeList,
     edge_plan::EdgePlan,
-    edges::EdgeList,
     ids::{Ids, qualified},
     nodes::Nodes,
     profile::Profile,

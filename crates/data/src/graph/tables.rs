@@ -48,6 +48,7 @@ pub struct Tables {
     pub(crate) nodes: Option<PathBuf>,
     pub(crate) sides: [Option<PathBuf>; 2],
     pub(crate) test_edges: Option<PathBuf>,
+    pub(crate) graphs: Option<PathBuf>,
     pub(crate) skips_edge_columns: bool,
     /// Whether a column called `label` is one like any other.
     pub(crate) skips_node_label: bool,
@@ -107,6 +108,12 @@ impl Tables {
     /// A table like that of the edges, whose rows are the test. Each run validates on a tenth of the others.
     pub fn with_test_edges(self, table: impl Into<PathBuf>) -> Self {
         Self { test_edges: Some(table.into()), ..self }
+    }
+
+    /// With a [column of graphs](Self::with_graph_id), a table with a row for each. Its columns of numbers are the
+    /// targets, or else those that the [label](Self::with_label) lists with commas.
+    pub fn with_graphs(self, table: impl Into<PathBuf>) -> Self {
+        Self { graphs: Some(table.into()), ..self }
     }
 
     /// Whether the other columns of the edge table become features where there are labels, as they do by default.
@@ -169,6 +176,8 @@ impl Tables {
         with_node_type node_type
         /// A column of `train`, `val` and `test`: the nodes', or for links and edge labels the edges'.
         with_split split
+        /// The column of all tables that names each row's graph. The data is then a [`Dataset::Graphs`](crate::Dataset::Graphs).
+        with_graph_id graph_id
     }
 
     /// Whether labels that are whole numbers are values to predict, and not classes.
@@ -213,7 +222,26 @@ impl Tables {
             [sides, ("--features", self.features.is_some())],
             [sides, ("--no-bipartite", self.bipartite == Some(false))],
         ];
-        match pairs.into_iter().find(|pair| pair.iter().all(|(_, is_given)| *is_given)) {
+        let for_one_graph = [
+            splits[1],
+            splits[2],
+            sides,
+            edge_label,
+            ("--features", self.features.is_some()),
+            ("--weight, since every other column is a feature", roles.weight.is_some()),
+            ("--relation, since every other column is a feature", roles.relation.is_some()),
+            ("--node-type, since every other column is a feature", roles.node_type.is_some()),
+            ("two sets of nodes", self.bipartite == Some(true) || self.end_types.iter().any(Option::is_some)),
+        ];
+        let has_graphs = self.roles().graph_id.is_some();
+        let for_graphs = for_one_graph.into_iter().map(|other| [("--graph-id", has_graphs), other]).chain([
+            [("--graphs", self.graphs.is_some()), ("no --graph-id", !has_graphs)],
+            [
+                ("--label or --split", roles.label.is_some() || roles.split.is_some()),
+                ("--graph-id but no --graphs", has_graphs && self.graphs.is_none()),
+            ],
+        ]);
+        match pairs.into_iter().chain(for_graphs).find(|pair| pair.iter().all(|(_, is_given)| *is_given)) {
             Some([(one, _), (other, _)]) => Err(Error::format(&self.edges, format!("cannot have {one} with {other}"))),
             None => Ok(()),
         }
@@ -251,6 +279,7 @@ impl Tables {
             node_type: own.node_type.or(stored.node_type),
             split: own.split.or(stored.split),
             edge_label: own.edge_label.or(stored.edge_label),
+            graph_id: own.graph_id.or(stored.graph_id),
             time: own.time.or(stored.time),
             regression: own.regression || stored.regression,
             chosen: stored.chosen,

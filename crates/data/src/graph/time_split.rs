@@ -3,7 +3,7 @@
 use embergraph_error::Result;
 use hashbrown::HashMap;
 
-use super::edges::EdgeList;
+use super::edge_list::EdgeList;
 use crate::{columns::column::Column, rows::dates};
 
 fn times_of(column: Column) -> Result<Vec<f64>> {

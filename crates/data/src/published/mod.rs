@@ -10,6 +10,7 @@ pub(crate) mod npz;
 pub(crate) mod ogb;
 mod ogb_files;
 mod ogb_links;
+mod ogb_targets;
 mod ogb_types;
 pub(crate) mod planetoid;
 pub(crate) mod triples;

@@ -8,21 +8,23 @@ use embergraph_error::{Error, Result};
 use embergraph_graph_core::Graph;
 
 use super::{
-    ogb_files::{Numbers, features, file_of, ids, labels},
-    ogb_links, ogb_types,
+    ogb_files::{Numbers, features, file_of, ids},
+    ogb_links,
+    ogb_targets::{metric_of, split_in, targets},
+    ogb_types,
 };
 use crate::{
-    Dataset, GraphDataset, Metric, NodeDataset, Split, TargetKind, Targets,
+    Dataset, GraphDataset, NodeDataset, Split, Targets,
     bytes::{
         folder::Folder,
         limits::{check_claimed_nodes, expanded},
     },
     columns::{
         numbering::Numbering,
-        numeric::{feature_tensor, targets_of},
+        numeric::feature_tensor,
         one_hots::{Block, OneHots, Vocabulary},
     },
-    graph::edges::EdgeList,
+    graph::edge_list::EdgeList,
 };
 
 /// The number of values of each feature of an atom and of a bond.
@@ -34,38 +36,6 @@ const CATEGORY_LIMIT: usize = 256;
 const BOTH_WAYS: [&str; 7] =
     ["ogbg-mol", "ogbg-ppa", "ogbn-proteins", "ogbn-products", "ogbl-ppa", "ogbl-collab", "ogbl-ddi"];
 const SPLITS_OF_BOTH_WAYS: [&str; 4] = ["scaffold", "species", "sales_ranking", "throughput"];
-
-pub(super) fn targets(path: PathBuf, rows: usize) -> Result<Targets> {
-    if !path.exists() {
-        return Ok(Targets::unknown(rows));
-    }
-    let Numbers { path, width, values } = labels(path, rows)?;
-    // Each of several columns is a task of its own, however rare its positives are.
-    if width > 1 && values.iter().all(|&value| value.is_nan() || value == 0.0 || value == 1.0) {
-        return Targets::dense(TargetKind::Labels, width, values.into_iter().map(|value| value as f32).collect());
-    }
-    targets_of(&path, width, &values, false)
-}
-
-pub(super) fn metric_of(targets: &Targets) -> Option<Metric> {
-    match (targets.kind(), targets.width()) {
-        (_, 0) => None,
-        (TargetKind::Values, _) => Some(Metric::Rmse),
-        // MUV and PCBA, whose positives are very rare.
-        (TargetKind::Labels, 17 | 128) => Some(Metric::AveragePrecision),
-        (TargetKind::Labels, _) | (_, 2) => Some(Metric::RocAuc),
-        _ => Some(Metric::Accuracy),
-    }
-}
-
-/// Without the rows that have no target. Those are counted from `first`.
-pub(super) fn split_in(lists: &Folder, targets: &Targets, first: usize) -> Result<Split> {
-    let [train, val, test] = ["train", "valid", "test"].map(|stem| -> Result<Vec<usize>> {
-        let rows = ids(file_of(lists, stem)?, targets.num_rows(), 1)?.values.into_iter().map(|row| row as usize);
-        Ok(rows.filter(|&row| targets.is_known(row)).map(|row| first + row).collect())
-    });
-    Ok(Split::new(train?, val?, test?))
-}
 
 /// One for each folder of lists, in the order of their names.
 fn splits(folder: &Folder, targets: &Targets) -> Result<Vec<Split>> {

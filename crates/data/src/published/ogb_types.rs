@@ -7,8 +7,8 @@ use embergraph_error::{Error, Result};
 use embergraph_graph_core::Graph;
 
 use super::{
-    ogb::{metric_of, split_in, targets},
     ogb_files::{Numbers, features, file_of, ids},
+    ogb_targets::{metric_of, split_in, targets},
 };
 use crate::{
     NodeDataset, Targets,

@@ -4,8 +4,8 @@ mod adjacency;
 pub(crate) mod dates;
 mod delimited;
 mod dialect;
-#[cfg(any(feature = "parquet", feature = "xlsx"))]
-mod guarded;
+#[cfg(any(feature = "parquet", feature = "xlsx", feature = "smiles"))]
+pub(crate) mod guarded;
 mod header;
 mod heading;
 mod networkx;

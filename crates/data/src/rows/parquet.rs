@@ -9,7 +9,11 @@ use parquet::{
     schema::types::ColumnDescPtr,
 };
 
-use super::{Batch, Values, guarded::guarded, parquet_values};
+use super::{
+    Batch, Values,
+    guarded::{DAMAGED, guarded},
+    parquet_values,
+};
 use crate::bytes::limits::{TEXT_BYTES, check_unpacked};
 
 const BATCH_ROWS: usize = 1 << 16;
@@ -47,7 +51,7 @@ fn bytes_as_text(values: &Values) -> usize {
 impl RowGroups {
     pub fn open(path: &Path, file: File) -> Result<Self> {
         let packed = file.metadata().map_err(Error::read(path))?.len();
-        let file = guarded(|| SerializedFileReader::new(file).map_err(|cause| cause.to_string()));
+        let file = guarded(DAMAGED, || SerializedFileReader::new(file).map_err(|cause| cause.to_string()));
         let file = file.map_err(|reason| Error::format(path, reason))?;
         let columns = file.metadata().file_metadata().schema_descr().columns().iter().cloned().enumerate();
         let mut readable = Vec::from_iter(columns.filter(|(_, column)| parquet_values::is_readable(column)));
@@ -70,7 +74,7 @@ impl RowGroups {
     }
 
     fn readers(&self, group: usize, columns: &[usize]) -> Result<Vec<ColumnReader>, String> {
-        let group = guarded(|| self.file.get_row_group(group).map_err(|cause| cause.to_string()))?;
+        let group = guarded(DAMAGED, || self.file.get_row_group(group).map_err(|cause| cause.to_string()))?;
         let reader = |&at: &usize| in_column(&self.readable[at].1, || group.get_column_reader(self.readable[at].0));
         columns.iter().map(reader).collect()
     }
@@ -129,6 +133,6 @@ impl RowGroups {
 }
 
 fn in_column<T>(column: &ColumnDescPtr, read: impl FnOnce() -> parquet::errors::Result<T>) -> Result<T, String> {
-    guarded(|| read().map_err(|cause| cause.to_string()))
+    guarded(DAMAGED, || read().map_err(|cause| cause.to_string()))
         .map_err(|reason| format!("column {:?} cannot be read: {reason}", name_of(column)))
 }

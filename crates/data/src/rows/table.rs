@@ -142,6 +142,26 @@ impl Table {
         }
     }
 
+    /// Batches of `columns`, which differ, each read when it is asked for.
+    #[cfg(feature = "smiles")]
+    pub fn batches(self, columns: Vec<usize>) -> Box<dyn Iterator<Item = Result<Batch>>> {
+        let Self { header, body } = self;
+        match body {
+            Body::Text(start, heading) => {
+                let mut blocks = start.into_blocks(heading);
+                Box::new(std::iter::from_fn(move || {
+                    let block = blocks.next(&header.path).transpose()?;
+                    Some(block.and_then(|block| block.parse(&blocks.heading, &header, &columns)))
+                }))
+            }
+            #[cfg(feature = "parquet")]
+            Body::Parquet(mut groups) => {
+                Box::new(std::iter::from_fn(move || groups.next(&header.path, &columns).transpose()))
+            }
+            body @ Body::Read(_) => Box::new(std::iter::once(Self { header, body }.collect(&columns))),
+        }
+    }
+
     /// All rows of `columns`, which differ.
     pub fn collect(self, columns: &[usize]) -> Result<Batch> {
         let mut all = Batch { columns: vec![Default::default(); columns.len()], ..Batch::default() };

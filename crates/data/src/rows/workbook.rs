@@ -10,7 +10,7 @@ use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx};
 use embergraph_error::{Error, Result};
 use embergraph_store::Texts;
 
-use super::guarded::guarded;
+use super::guarded::{DAMAGED, guarded};
 use crate::bytes::limits::{TEXT_BYTES, check_unpacked};
 
 /// Excel's own limits.
@@ -124,5 +124,5 @@ pub(super) fn sheet(path: &Path, mut file: BufReader<File>, has_edges: bool) -> 
         }
         as_text(&filled.unwrap_or_default(), packed)
     };
-    guarded(read).map_err(|reason| Error::format(path, reason))
+    guarded(DAMAGED, read).map_err(|reason| Error::format(path, reason))
 }

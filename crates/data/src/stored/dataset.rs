@@ -71,6 +71,16 @@ struct StoredDataset {
     metric: Option<Metric>,
 }
 
+/// Only what is there, so that the checksums of other data stay.
+fn add_graph_rows<'d>(writer: &mut Writer<'d>, data: &'d GraphDataset) {
+    if !data.names.is_empty() {
+        writer.names("ids", &data.names);
+    }
+    if !data.groups.is_empty() {
+        writer.slice("groups", &data.groups);
+    }
+}
+
 impl Dataset {
     /// The one graph that is stored.
     fn stored_graph(&self) -> Result<Graph> {
@@ -101,6 +111,10 @@ impl Dataset {
             }
             Self::Graphs(data) => {
                 let (targets, class_names) = (add_targets(&mut writer, &data.targets), data.class_names.clone());
+                add_graph_rows(&mut writer, data);
+                if !data.node_names.is_empty() {
+                    writer.names("node_ids", &data.node_names);
+                }
                 (
                     Task::Graphs {
                         targets,
@@ -180,7 +194,10 @@ impl Dataset {
                 writer.names("ids", &data.node_names);
                 (&data.targets, &data.splits)
             }
-            Self::Graphs(data) => (&data.targets, &data.splits),
+            Self::Graphs(data) => {
+                add_graph_rows(&mut writer, data);
+                (&data.targets, &data.splits)
+            }
             Self::Edges(data) => {
                 writer.names("ids", &data.node_names);
                 let ends = data.graph.relations().flat_map(|it| it.edge_list().edges()).flat_map(<[usize; 2]>::from);
@@ -226,7 +243,7 @@ pub(crate) fn read(path: &Path, place: Place) -> Result<Dataset> {
         true => Ok(()),
         false => Err(reader.error(format!("it has {found} {what}, but needs {expected}"))),
     };
-    let of_nodes = |rows: usize| {
+    let of_nodes = |rows: usize, columns: Option<StoredColumns>| {
         let features = match place {
             Place::On(device) => DynTensor::from_data(widened(reader.data("features")?), device)?,
             Place::Mapped => reader.mapped("features")?,
@@ -247,7 +264,8 @@ pub(crate) fn read(path: &Path, place: Place) -> Result<Dataset> {
             if !graph.node_types().any(|name| graph.num_nodes_of(name).is_ok_and(|count| count == rows)) {
                 check("targets", rows, graph.num_nodes())?;
             }
-            let ((features, node_names, columns), splits) = (of_nodes(rows)?, read_splits(&reader, splits, rows)?);
+            let ((features, node_names, columns), splits) =
+                (of_nodes(rows, columns)?, read_splits(&reader, splits, rows)?);
             let sparse = |width: usize| read_sparse(&reader, path, [rows, width], &place.device());
             Dataset::Nodes(NodeDataset {
                 sparse_features: sparse_width.map(sparse).transpose()?,
@@ -267,7 +285,19 @@ pub(crate) fn read(path: &Path, place: Place) -> Result<Dataset> {
             let targets = read_targets(&reader, targets)?;
             check("targets", targets.num_rows(), graph.batch_size())?;
             let (graphs, splits) = (graph.unbatch()?, read_splits(&reader, splits, targets.num_rows())?);
+            let optional = |name: &str, count: usize| {
+                let names = reader.has(&format!("{name}.ends")).then(|| reader.names(name)).transpose()?;
+                names.iter().try_for_each(|names| check(name, names.len(), count)).map(|()| names.unwrap_or_default())
+            };
+            let groups = reader.has("groups").then(|| reader.slice::<u32>("groups")).transpose()?;
+            groups.iter().try_for_each(|groups| check("groups", groups.len(), graphs.len()))?;
+            let columns = columns.map(|it| it.read(&reader, [graph.num_nodes(), graph.num_edges()])).transpose()?;
             Dataset::Graphs(GraphDataset {
+                names: optional("ids", graphs.len())?,
+                node_names: optional("node_ids", graph.num_nodes())?,
+                groups: groups.unwrap_or_default().into(),
+                left_out: Vec::new(),
+                columns: columns.unwrap_or_default(),
                 graphs,
                 targets,
                 num_edge_types,
@@ -283,7 +313,7 @@ pub(crate) fn read(path: &Path, place: Place) -> Result<Dataset> {
             let links = TypedEdges::new(&graph, reader.slice::<u32>("link_types")?, num_types)
                 .map_err(|cause| reader.error(cause))?;
             let ((features, node_names, columns), splits) =
-                (of_nodes(graph.num_nodes())?, read_splits(&reader, splits, graph.num_edges())?);
+                (of_nodes(graph.num_nodes(), columns)?, read_splits(&reader, splits, graph.num_edges())?);
             let weights =
                 reader.has("link_weights").then(|| reader.slice::<f32>("link_weights")).transpose()?.map(Vec::from);
             weights.iter().try_for_each(|weights| check("weights", weights.len(), graph.num_edges()))?;
@@ -312,7 +342,7 @@ pub(crate) fn read(path: &Path, place: Place) -> Result<Dataset> {
             check("targets", targets.num_rows(), edges)?;
             check("rows of edge features", edge_features.dims()[0], edges)?;
             let ((features, node_names, columns), splits) =
-                (of_nodes(graph.num_nodes())?, read_splits(&reader, splits, edges)?);
+                (of_nodes(graph.num_nodes(), columns)?, read_splits(&reader, splits, edges)?);
             columns
                 .table_of(RowsOf::Edges)
                 .iter()

@@ -1,7 +1,5 @@
 //! The average of the best few networks, which errs less than any of them.
 
-use std::sync::Arc;
-
 use embergraph_data::TargetKind;
 use embergraph_error::Result;
 use embergraph_train::{Answers, Baseline, measure_rows, merit};
@@ -97,7 +95,6 @@ pub(super) fn averaged<'r, 'j>(ranked: &'r [Runner<'j>]) -> Result<(Vec<&'r Runn
         network
     };
     let mut network = if members.len() > 1 { scaled(&members[0]) } else { members[0].runner.network.clone() };
-    network.others = members[1..].iter().map(scaled).collect();
-    Arc::make_mut(&mut network.config).others = network.others.iter().map(|it| it.config.design.clone()).collect();
+    network.join(members[1..].iter().map(scaled).collect());
     Ok((members.into_iter().map(|member| member.runner).collect(), network))
 }

@@ -104,6 +104,11 @@ fn for_graphs(data: &Dataset, encoding: &Encoding) -> Result<Vec<Recipe>> {
         blocks(Gat, 3, Norm::Layer),
         blocks(Sage, 2, Norm::Layer),
     ];
+    let has_edge_features =
+        matches!(data, Dataset::Graphs(data) if data.num_edge_features() > 0) || encoding.edge_width() > 0;
+    if has_edge_features {
+        all.insert(0, named(Gine));
+    }
     // With degrees for features, no network ignores the graph.
     all.retain(|recipe| recipe.architecture != Mlp || !encoding.gives_degrees());
     Ok(all)

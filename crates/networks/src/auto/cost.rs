@@ -84,6 +84,7 @@ impl Load {
             Rgcn => [1.0 + types, 4.0, 0.4],
             Dirsage => [1.0 + types * directions, 4.0 * directions, 0.3 * directions],
             Gin | Gcn2 | Fagcn => [2.0, 6.0, 0.4],
+            Gine => [2.0, 6.0, 1.5],
             Gat => [1.0, 4.0, 1.2],
             _ => [4.0 * types, 12.0, 3.0],
         };

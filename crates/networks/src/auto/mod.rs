@@ -118,6 +118,12 @@ impl Auto {
                 "alike in seed, metric, precision, device, checkpoint and sampling",
                 are_alike,
             ),
+            (
+                "a candidate",
+                &"an ensemble",
+                "one network, since a race makes its own average",
+                self.candidates.iter().all(|it| it.ensemble == 1),
+            ),
             ("the time", &0, "above 0", self.time != Some(Duration::ZERO)),
         ])
     }

@@ -11,10 +11,10 @@ use embergraph_error::{Error, Result};
 use embergraph_store::write_whole;
 use embergraph_train::{LinkSearch, ScoredLink};
 
-use super::Scorer;
 use crate::{
     Network, Predictions,
-    predict::csv_file::{as_text, delimiter_of, write_records},
+    predict::csv_file::{as_text, delimiter_of, unwrapped, write_records},
+    scorer::Scorer,
 };
 
 /// The most links that are found before they are written, and the most questions for those.
@@ -89,12 +89,6 @@ impl<'n> Naming<'n> {
         let relation = self.relations.get(kind).cloned().map(as_text);
         self.row([Some(src), relation], rank.map(|rank| rank.to_string()), [dst, score.to_string()])
     }
-}
-
-/// An error of the search passes through a writer inside the writer's own.
-fn unwrapped(error: Error) -> Error {
-    let Error::Write { cause, .. } = &error else { return error };
-    cause.get_ref().and_then(|inner| inner.downcast_ref::<Error>()).cloned().unwrap_or(error)
 }
 
 impl LinkAnswers {

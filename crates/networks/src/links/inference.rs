@@ -12,8 +12,10 @@ use embergraph_nn::LinkScorer;
 use embergraph_tensor::DynTensor;
 use embergraph_train::{ModelInput, rows_of, to_host};
 
-use super::linear::{Linear, all_hops, degrees_of, propagated};
-use crate::Network;
+use crate::{
+    Network,
+    linear::{Linear, all_hops, degrees_of, propagated},
+};
 
 /// Past this many values, the embeddings are propagated `SLAB` columns at a time.
 const VALUES_AT_ONCE: usize = 1 << 24;

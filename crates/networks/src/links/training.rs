@@ -8,10 +8,10 @@ use embergraph_train::{
 };
 use rand::RngExt;
 
-use super::degrees_of;
 use crate::{
     Network, Recipe,
     edges::LayerEdges,
+    linear::degrees_of,
     sampled::{DEFAULT_BATCH_SIZE, Local, renumbered},
 };
 

@@ -6,7 +6,7 @@ use std::{
 };
 
 use embergraph_data::Names;
-use embergraph_error::Result;
+use embergraph_error::{Error, Result};
 use embergraph_store::{format_named, write_whole};
 
 /// Puts a `'` before what would run as a formula. A signed number is none. Text that already has marks
@@ -69,4 +69,10 @@ impl Rows<'_> {
     pub fn save(&self, path: &Path, formats: &[&str]) -> Result<()> {
         save_records(path, formats, self.records())
     }
+}
+
+/// An error of the rows passes through a writer inside the writer's own.
+pub(crate) fn unwrapped(error: Error) -> Error {
+    let Error::Write { cause, .. } = &error else { return error };
+    cause.get_ref().and_then(|inner| inner.downcast_ref::<Error>()).cloned().unwrap_or(error)
 }

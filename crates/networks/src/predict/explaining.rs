@@ -132,10 +132,13 @@ impl Network {
             Dataset::Graphs(data) => {
                 // A TUDataset numbers its nodes from 1 through all graphs.
                 let before: usize = data.graphs[..row].iter().map(|graph| graph.num_nodes()).sum();
+                let names = data.node_names.clone();
                 let (first, (network, input)) = (data.first_id * (1 + before), self.among_graphs(data, &[row])?);
                 (
                     explain(&network, &input, Subject::Graph, &config)?,
-                    Box::new(move |at: usize| ((first + at).to_string(), None)),
+                    Box::new(move |at: usize| {
+                        (if names.is_empty() { (first + at).to_string() } else { names.or_number(before + at) }, None)
+                    }),
                 )
             }
             _ => unreachable!("links have no predictions"),

@@ -55,7 +55,7 @@ impl HeldOutPredictions {
         let table = predictions.table();
         let truths = match truth.kind() == TargetKind::Class || truth.width() == 1 {
             true => vec!["truth".into()],
-            false => (0..truth.width()).map(|column| format!("truth_{column}")).collect(),
+            false => predictions.class_names.iter().map(|name| format!("truth_{name}")).collect(),
         };
         let header = [vec!["run".into(), "split".into()], truths, table.header].concat();
         if self.runs > 0 && header != self.header {

@@ -123,10 +123,41 @@ impl Network {
         }
     }
 
-    /// The sum of what `own` gives for each network of an average. An embedding is that of the first.
+    /// The sum of what `own` gives for each network of an average. An embedding is that of the first, and the outputs of an
+    /// ensemble stand side by side.
     fn summed(&self, wanted: Wanted, own: impl Fn(&Self) -> Result<Tensor<2>>) -> Result<Tensor<2>> {
         let mut others = self.others.iter().filter(|_| wanted != Wanted::Embeddings);
-        others.try_fold(own(self)?, |sum, other| Ok(own(other)?.to_device(&sum.device()) + sum))
+        others.try_fold(own(self)?, |all, other| {
+            let more = own(other)?.to_device(&all.device());
+            Ok(if self.config.is_ensemble { Tensor::cat(vec![all, more], 1) } else { more + all })
+        })
+    }
+
+    /// For a batch of graphs, in evaluation mode.
+    #[cfg(feature = "smiles")]
+    pub(super) fn on_batch(&self, input: &ModelInput) -> Result<Predictions> {
+        Ok(self.predictions_from(to_host(self.summed(Wanted::Outputs, |member| member.own_output(input))?), true))
+    }
+
+    /// Of rows of which nothing else is known.
+    pub(super) fn predictions_from(&self, outputs: Vec<f32>, keeps_all: bool) -> Predictions {
+        let Sizes { outputs: width, scale, .. } = &self.config.sizes;
+        let predictions = Predictions {
+            ids: Names::default(),
+            ends: Vec::new(),
+            kind: self.target_kind().expect("it is not for links"),
+            width: *width,
+            outputs,
+            keeps_all,
+            offsets: scale.offsets.clone(),
+            class_names: self.class_names(),
+            target_names: self.encoding().target_names().into(),
+            spreads: None,
+            split: None,
+            truth: None,
+            known_labels: 0,
+        };
+        if self.config.is_ensemble { predictions.of_members(1 + self.others.len()) } else { predictions }
     }
 
     /// With the number of known labels that it used.
@@ -191,8 +222,8 @@ impl Network {
                 "for nodes, edges or graphs to predict; into_answers and embed take it",
             ));
         };
-        let (preparation, Sizes { outputs: width, scale, .. }) = (&self.config.preparation, &self.config.sizes);
-        let (width, rows) = (*width, data.targets().map_or(0, Targets::num_rows));
+        let preparation = &self.config.preparation;
+        let (width, rows) = (self.config.sizes.outputs, data.targets().map_or(0, Targets::num_rows));
         let keeps_all = kind != TargetKind::Class
             || width <= LISTED_CLASSES
             || !self.others.is_empty()
@@ -205,15 +236,9 @@ impl Network {
         let predictions = Predictions {
             ids,
             ends: if let Dataset::Edges(_) = data { data.keys() } else { Vec::new() },
-            kind,
-            width,
-            outputs,
-            keeps_all,
-            offsets: scale.offsets.clone(),
-            class_names: self.class_names(),
             split,
-            truth: None,
             known_labels,
+            ..self.predictions_from(outputs, keeps_all)
         };
         Ok((predictions.with_truth(data.targets().expect("the network has run on it"), data.class_names()), prepared))
     }

@@ -6,6 +6,8 @@ mod explaining;
 mod held_out;
 mod inference;
 mod mistakes;
+#[cfg(feature = "smiles")]
+mod molecules;
 mod predictions;
 mod preparing;
 mod reasons;
@@ -13,5 +15,7 @@ mod reasons;
 pub use embeddings::Embeddings;
 pub use held_out::{HeldOutPredictions, save_splits};
 pub use mistakes::Mistake;
+#[cfg(feature = "smiles")]
+pub use molecules::Screening;
 pub use predictions::Predictions;
 pub use reasons::Reasons;

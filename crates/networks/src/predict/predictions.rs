@@ -8,7 +8,7 @@ use std::{
 
 use embergraph_data::{Names, Split, TargetKind, Targets, folded};
 use embergraph_error::Result;
-use embergraph_train::{Baseline, Metrics, first_highest, measure_classes, measure_rows};
+use embergraph_train::{Baseline, Metrics, first_highest, measure_classes, measure_columns, measure_rows};
 
 use super::csv_file::{Rows, as_text};
 
@@ -33,6 +33,10 @@ pub struct Predictions {
     /// What the logits have had added. It moves the choice of a class, and not its probability.
     pub(crate) offsets: Vec<f32>,
     pub(crate) class_names: Vec<String>,
+    /// The columns that the targets came from, if they are named.
+    pub(crate) target_names: Vec<String>,
+    /// For an ensemble, one for each of `outputs`.
+    pub(crate) spreads: Option<Vec<f32>>,
     pub(crate) split: Option<Split>,
     /// In the model's numbering. Classes that it does not know come after its own.
     pub(crate) truth: Option<Targets>,
@@ -63,6 +67,30 @@ impl Predictions {
             _ => (targets.width() == self.width).then(|| targets.clone()),
         };
         Self { truth, ..self }
+    }
+
+    /// From rows that have the outputs of `count` networks side by side, each a `count`th of its own.
+    pub(crate) fn of_members(self, count: usize) -> Self {
+        let (width, mut outputs, mut spreads) = (self.width, Vec::new(), Vec::new());
+        for row in self.outputs.chunks_exact(width * count) {
+            outputs.extend((0..width).map(|at| row[at..].iter().step_by(width).sum::<f32>()));
+            let alone = |(member, own): (usize, &[f32])| {
+                let offset = |at: usize| self.offsets.get(at).filter(|_| member == 0).unwrap_or(&0.0);
+                self.linked(own.iter().enumerate().map(|(at, part)| (part - offset(at)) * count as f32).collect())
+            };
+            let members = Vec::from_iter(row.chunks(width).enumerate().map(alone));
+            spreads.extend((0..width).map(|at| {
+                let values = || members.iter().map(|own| f64::from(own[at]));
+                let mean = values().sum::<f64>() / count as f64;
+                (values().map(|value| (value - mean).powi(2)).sum::<f64>() / (count - 1) as f64).sqrt() as f32
+            }));
+        }
+        Self { outputs, spreads: Some(spreads), ..self }
+    }
+
+    /// For an [ensemble](crate::Recipe::ensemble), the standard deviation over its networks of each number of [`Self::row`].
+    pub fn spread(&self, row: usize) -> Option<&[f32]> {
+        self.spreads.as_ref()?.chunks_exact(self.width).nth(row)
     }
 
     /// The number of nodes, edges or graphs.
@@ -96,7 +124,12 @@ impl Predictions {
     pub fn row(&self, row: usize) -> Option<Vec<f32>> {
         let mut outputs = self.outputs.chunks_exact(self.width).nth(row).filter(|_| self.keeps_all)?.to_vec();
         outputs.iter_mut().zip(&self.offsets).for_each(|(logit, offset)| *logit -= offset);
-        Some(match self.kind {
+        Some(self.linked(outputs))
+    }
+
+    /// From logits to probabilities.
+    fn linked(&self, outputs: Vec<f32>) -> Vec<f32> {
+        match self.kind {
             TargetKind::Class => {
                 let highest = outputs[first_highest(&outputs)];
                 let shares = outputs.iter().map(|logit| (logit - highest).exp());
@@ -105,7 +138,7 @@ impl Predictions {
             }
             TargetKind::Labels => outputs.iter().map(|logit| 1.0 / (1.0 + (-logit).exp())).collect(),
             _ => outputs,
-        })
+        }
     }
 
     /// How many of the network's [known labels](crate::Network::num_known_labels) it used: those whose ids are in the
@@ -130,6 +163,12 @@ impl Predictions {
         measure_rows(rows, truth, self.width)
     }
 
+    /// The same for each label or value by itself, in the order of [`Self::class_names`]. Classes have none.
+    pub fn metrics_by_target(&self, rows: impl IntoIterator<Item = usize>) -> Vec<Metrics> {
+        let rows = rows.into_iter().filter_map(|row| Some((row, self.outputs.chunks_exact(self.width).nth(row)?)));
+        self.truth.as_ref().map(|truth| measure_columns(rows, truth)).unwrap_or_default()
+    }
+
     /// The same for always giving the commonest class or the median of those rows.
     pub fn baseline(&self, rows: impl IntoIterator<Item = usize>) -> Option<Baseline> {
         let truth = self.truth.as_ref()?;
@@ -140,6 +179,9 @@ impl Predictions {
     /// Writes CSV with the columns `id`, `class`, that class's `probability`, and for up to 64 classes
     /// `probability_NAME` for each. Labels have `probability_0` and so on, and values `value`. Text that a spreadsheet
     /// would run as a formula gets a `'` before it. Edges have `source` and `destination` in place of `id`.
+    ///
+    /// For many graphs from tables, the class, the labels and the values are named after their columns. An ensemble adds
+    /// `NAME_std` for each column of numbers but `probability`.
     pub fn write_csv(&self, mut out: impl Write) -> io::Result<()> {
         self.table().write(&mut out, b',')
     }
@@ -152,22 +194,27 @@ impl Predictions {
     pub(super) fn table(&self) -> Rows<'_> {
         let numbered = |stem: &str| (0..self.width).map(|column| format!("{stem}_{column}")).collect();
         let listed = if self.kind == TargetKind::Class && self.width > LISTED_CLASSES { 0 } else { self.width };
-        let header: Vec<String> = match self.kind {
-            TargetKind::Class => {
-                let each = self.class_names[..listed].iter().map(|name| format!("probability_{name}"));
-                ["class".into(), "probability".into()].into_iter().chain(each).collect()
-            }
+        let named = Vec::from_iter(self.target_names.iter().cloned().map(as_text));
+        let numbers: Vec<String> = match self.kind {
+            TargetKind::Class => self.class_names[..listed].iter().map(|name| format!("probability_{name}")).collect(),
+            _ if named.len() == self.width => named.clone(),
             TargetKind::Labels => numbered("probability"),
             _ if self.width == 1 => vec!["value".into()],
             _ => numbered("value"),
         };
+        let class = (self.kind == TargetKind::Class)
+            .then(|| [named.first().cloned().unwrap_or("class".into()), "probability".into()]);
+        let spreads = numbers.iter().filter(|_| self.spreads.is_some()).map(|name| format!("{name}_std"));
+        let header = class.into_iter().flatten().chain(numbers.clone()).chain(spreads).collect();
         let cells = move |row: usize| {
             let mut cells = Vec::new();
             if let Some((class, probability)) = self.class(row) {
                 cells.extend([as_text(self.class_names[class].clone()), probability.to_string()]);
             }
             if listed > 0 {
-                cells.extend(self.row(row).iter().flatten().map(f32::to_string));
+                cells.extend(
+                    self.row(row).iter().flatten().chain(self.spread(row).unwrap_or_default()).map(f32::to_string),
+                );
             }
             cells
         };

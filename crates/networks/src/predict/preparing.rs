@@ -15,6 +15,8 @@ use embergraph_train::{KnownLabels, ModelInput, as_frequencies, rows_of};
 
 use crate::{Network, config::Purpose, design::part_read_by, job::encoded, sampled::Local};
 
+const EDGE_FEATURES: &str = "the numbers of features of edges in the model and in the data";
+
 impl Network {
     /// The same edges with the numbers that their relations had in training.
     pub(crate) fn renumbered(&self, edges: &TypedEdges, names: &[String]) -> Result<TypedEdges> {
@@ -61,8 +63,7 @@ impl Network {
         }
         let found = input.edge_features.as_ref().map_or(0, |rows| rows.dims()[1]);
         if ![0, found].contains(&self.config.edge_features()) && input.graph.num_edges() > 0 {
-            let what = "the numbers of features of edges in the model and in the data";
-            return Err(Error::mismatch(what, self.config.edge_features().to_string(), found.to_string()));
+            return Err(Error::mismatch(EDGE_FEATURES, self.config.edge_features().to_string(), found.to_string()));
         }
         input.edge_weights =
             input.edge_weights.or_else(|| preparation.weighted.then(|| Tensor::zeros([0], &self.device())));
@@ -111,7 +112,11 @@ impl Network {
 
     /// `data` with the edge types of training, on the network's device.
     pub(super) fn at_graphs(&self, mut data: GraphDataset) -> Result<GraphDataset> {
-        let relations = self.config.sizes.relations;
+        let (relations, [wanted, found]) =
+            (self.config.sizes.relations, [self.config.sizes.edge_features, data.num_edge_features()]);
+        if ![0, found].contains(&wanted) && data.graphs.iter().any(|graph| graph.num_edges() > 0) {
+            return Err(Error::mismatch(EDGE_FEATURES, wanted.to_string(), found.to_string()));
+        }
         data.num_edge_types = data.num_edge_types.and(Some(relations)).filter(|_| self.reads_types() && relations > 1);
         data.graphs = data.graphs.iter().map(|graph| graph.to_device(&self.device())).collect::<Result<_>>()?;
         Ok(data)

@@ -3,7 +3,7 @@
 use embergraph_data::LinkDataset;
 use rand::RngExt;
 
-use super::Link;
+use super::link::Link;
 use crate::Random;
 
 /// A negative that this many draws do not find is left out.

@@ -9,8 +9,8 @@ use embergraph_nn::LinkScorer;
 use rand::SeedableRng;
 
 use super::{
-    Link,
     candidates::Candidates,
+    link::Link,
     recall::{RECALL, Recall, by_source},
     scoring::{Scoring, truth},
     softmax::Softmax,

@@ -1,8 +1,9 @@
-//! Link prediction. A link is its source, its type and its destination.
+//! Link prediction.
 
 mod candidates;
 mod encoder;
 mod held_out;
+mod link;
 mod ranking;
 mod recall;
 mod scoring;
@@ -20,6 +21,7 @@ use rand::seq::index;
 use self::{
     candidates::Candidates,
     held_out::Judge,
+    link::{Link, ends},
     ranking::softmax_loss,
     scoring::{Scoring, truth},
     softmax::Softmax,
@@ -35,14 +37,6 @@ use crate::{
     train_task,
 };
 
-type Link = [usize; 3];
-
-/// The links of `sorted` from one source and of one type.
-fn links_from(sorted: &[Link], source: usize, kind: usize) -> &[Link] {
-    let rest = &sorted[sorted.partition_point(|link| *link < [source, kind, 0])..];
-    &rest[..rest.partition_point(|link| link[..2] == [source, kind])]
-}
-
 struct Links<'d, E> {
     data: &'d LinkDataset,
     config: &'d TrainConfig,
@@ -55,10 +49,6 @@ struct Links<'d, E> {
     trained_on: Vec<Link>,
     softmax: Option<Softmax>,
     judge: Judge<'d>,
-}
-
-fn ends(links: &mut [Link]) -> impl Iterator<Item = &mut usize> {
-    links.iter_mut().flat_map(|[src, _, dst]| [src, dst])
 }
 
 impl<E> Links<'_, E> {

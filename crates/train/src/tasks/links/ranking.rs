@@ -9,7 +9,7 @@ use embergraph_nn::LinkScorer;
 use rayon::prelude::*;
 
 use super::{
-    Link, links_from,
+    link::{Link, links_from},
     scoring::{LINKS_AT_ONCE, Scoring},
 };
 use crate::{rows_of, to_host};

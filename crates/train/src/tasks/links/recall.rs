@@ -5,7 +5,11 @@ use std::{cmp::Reverse, ops::Range};
 use embergraph_error::Result;
 use embergraph_nn::LinkScorer;
 
-use super::{Link, links_from, scoring::Scoring, top::Ask};
+use super::{
+    link::{Link, links_from},
+    scoring::Scoring,
+    top::Ask,
+};
 use crate::{Metric, Metrics, metrics::mean};
 
 const LENGTH: usize = 20;

@@ -6,7 +6,7 @@ use embergraph_error::Result;
 use embergraph_kernels::ops;
 use embergraph_nn::LinkScorer;
 
-use super::Link;
+use super::link::Link;
 use crate::{loss::mean, rows_of, to_host};
 
 /// The links whose rows are held at once.

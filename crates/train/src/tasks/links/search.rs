@@ -8,7 +8,7 @@ use embergraph_error::Result;
 use embergraph_kernels::{checked_id, ops};
 use embergraph_nn::LinkScorer;
 
-use super::{Link, scoring::Scoring, top::Ask};
+use super::{link::Link, scoring::Scoring, top::Ask};
 use crate::check_rules;
 
 /// A link that a model proposes.

@@ -9,7 +9,10 @@ use embergraph_kernels::{Labels, ops};
 use embergraph_nn::LinkScorer;
 use rand::{RngExt, seq::index};
 
-use super::{Link, ends, scoring::Scoring};
+use super::{
+    link::{Link, ends},
+    scoring::Scoring,
+};
 use crate::{Negatives, Random, TrainConfig, rows_of};
 
 /// The size of batches of up to `most` that differ least, since a small last one would take as long a step.

@@ -7,7 +7,10 @@ use embergraph_error::Result;
 use embergraph_nn::LinkScorer;
 use rayon::prelude::*;
 
-use super::{Link, links_from, scoring::Scoring};
+use super::{
+    link::{Link, links_from},
+    scoring::Scoring,
+};
 use crate::{rows_of, to_host};
 
 const SOURCES_IN_BLOCK: usize = 1024;

@@ -38,7 +38,7 @@ impl NetworkConfig {
 
 /// `first + Â (first + Â (first + ...))`, which sums the powers of the normalised adjacency. Each hop's destinations are
 /// the first of its sources.
-pub(super) fn propagated<'e>(
+pub(crate) fn propagated<'e>(
     first: Tensor<2>,
     hops: impl IntoIterator<Item = (LayerEdges<'e>, Option<Tensor<1>>)>,
 ) -> Result<Tensor<2>> {
@@ -50,7 +50,7 @@ pub(super) fn propagated<'e>(
 }
 
 /// The hops of `config` on all edges.
-pub(super) fn all_hops<'e>(
+pub(crate) fn all_hops<'e>(
     input: &'e ModelInput,
     config: &NetworkConfig,
 ) -> impl Iterator<Item = (LayerEdges<'e>, Option<Tensor<1>>)> + use<'e> {
