@@ -59,7 +59,7 @@ fn spellings_are_alike_and_isomers_are_not() {
     let kinds = [
         &["Oc1ccccc1", "C1=CC=C(O)C=C1", "[H]Oc1c([H])cccc1"][..],
         &["N[C@@H](C)C(=O)O", "OC(=O)[C@H](C)N", "[H][C@](N)(C)C(O)=O"],
-        &["N[C@H](C)C(=O)O", "C[C@@H](N)C(=O)O"],
+        &["N[C@H](C)C(=O)O", "C[C@@H](N)C(=O)O |a:1|"],
         &["NC(C)C(=O)O"],
         &["F/C=C/Cl", "Cl\\C=C\\F"],
         &["F/C=C\\Cl"],
@@ -82,8 +82,10 @@ fn what_is_no_molecule_is_refused() {
         ["", "C1CC", "C(C", "c1cccc1", "C(C)(C)(C)(C)C", "CC=(O)C", "ethanol", "C\u{e9}", "[Xx]", &long, &nested]
     {
         assert_refused(text.parse::<Molecule>(), &["SMILES"]);
+        let in_a_table = read(&format!("smiles,y\n{text},1\n"), |table| table, &cpu());
+        assert!(in_a_table.unwrap_err().to_string().len() < 1000);
     }
-    assert_eq!(molecule(&format!("{}C{}", "C(".repeat(1300), ")".repeat(1300))).atoms().len(), 1301);
+    assert_eq!(molecule(&format!("{}C{}", "C(".repeat(499), ")".repeat(499))).atoms().len(), 500);
 }
 
 #[test]

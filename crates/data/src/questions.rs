@@ -158,10 +158,8 @@ impl<'d> Asked<'d> {
         let alike = Vec::from_iter((0..self.relations.len()).filter(|&at| is_alike(&self.relations[at])));
         match (self.relations.iter().position(|name| name == cell), &alike[..]) {
             (Some(kind), _) | (None, &[kind]) => Ok(Some(kind)),
-            _ => Err(column.error(
-                row,
-                format!("is none of the relations {:.40?}", &self.relations[..self.relations.len().min(50)]),
-            )),
+            _ => Err(column
+                .error(row, format!("is none of the relations {:?}", &self.relations[..self.relations.len().min(50)]))),
         }
     }
 

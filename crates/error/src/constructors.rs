@@ -6,6 +6,21 @@ use burn::tensor::DType;
 
 use crate::error::{Error, one_line};
 
+/// A message may quote a cell of any length. Its place comes before that, and the advice behind it.
+fn shortened(text: String) -> String {
+    const KEPT_AT_EACH_END: usize = 400;
+    match text.len().checked_sub(KEPT_AT_EACH_END).filter(|&end| end > KEPT_AT_EACH_END) {
+        Some(end) => {
+            format!(
+                "{} … {}",
+                &text[..text.floor_char_boundary(KEPT_AT_EACH_END)],
+                &text[text.ceil_char_boundary(end)..]
+            )
+        }
+        None => text,
+    }
+}
+
 impl Error {
     /// Wraps your own error, so that a message, reduce or apply function can return it.
     pub fn user(error: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
@@ -14,7 +29,7 @@ impl Error {
 
     /// [`Self::Setting`]
     pub fn setting(what: &'static str, value: impl ToString, expected: &'static str) -> Self {
-        Self::Setting { what, value: value.to_string(), expected }
+        Self::Setting { what, value: shortened(value.to_string()), expected }
     }
 
     /// [`Self::Unsorted`]
@@ -39,7 +54,7 @@ impl Error {
 
     /// [`Self::Unsuited`]
     pub fn unsuited(what: &'static str, found: impl ToString, needed: &'static str) -> Self {
-        Self::Unsuited { what, found: found.to_string(), needed }
+        Self::Unsuited { what, found: shortened(found.to_string()), needed }
     }
 
     /// [`Self::Singular`]
@@ -82,7 +97,7 @@ impl Error {
 
     /// [`Self::Mismatch`]
     pub fn mismatch(what: impl Into<String>, first: impl Into<String>, second: impl Into<String>) -> Self {
-        Self::Mismatch { what: what.into(), first: first.into(), second: second.into() }
+        Self::Mismatch { what: what.into(), first: shortened(first.into()), second: shortened(second.into()) }
     }
 
     /// [`Self::UnknownType`]
@@ -127,7 +142,7 @@ impl Error {
 
     /// [`Self::Format`], with the reason on one line.
     pub fn format(path: &Path, reason: impl ToString) -> Self {
-        Self::Format { path: path.into(), reason: one_line(reason) }
+        Self::Format { path: path.into(), reason: shortened(one_line(reason)) }
     }
 
     /// [`Self::Format`] for a file of complex numbers.

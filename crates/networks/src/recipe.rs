@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use burn::tensor::Device;
-use embergraph_data::Dataset;
+use embergraph_data::{Dataset, GraphDataset, TargetKind};
 use embergraph_nn::Norm;
 use embergraph_train::{TrainConfig, setters};
 
@@ -76,6 +76,8 @@ pub struct Recipe {
 
 /// From this many nodes on, a graph has the labels to fill a wider network.
 const LARGE: usize = 100_000;
+/// Fewer take smaller batches, so that an epoch has enough steps.
+const FEW_MOLECULES: usize = 3000;
 /// With more targets, a row of labels for each node would be most of an epoch.
 pub(crate) const MOST_LABEL_INPUTS: usize = 256;
 
@@ -120,7 +122,7 @@ impl Recipe {
             Dataset::Nodes(data) => {
                 Self::for_nodes(architecture, data.columns.are_from_tables(), data.graph.num_nodes())
             }
-            Dataset::Graphs(data) if architecture == Architecture::Gine => Self::for_molecules(data.graphs.len()),
+            Dataset::Graphs(data) if architecture == Architecture::Gine => Self::for_molecules(data),
             Dataset::Graphs(_) => plain
                 .clone()
                 .with_layers(plain.layers.max(3))
@@ -136,10 +138,14 @@ impl Recipe {
         }
     }
 
-    fn for_molecules(count: usize) -> Self {
-        let training = TrainConfig::new().with_epochs(50).with_learning_rate(0.002).with_rate_decay(0.05);
-        let plain = Self::plain(Architecture::Gine).with_hidden(96).with_layers(3).with_norm(Norm::Batch);
-        plain.with_dropout(0.1).with_training(training.with_batch_size(Some(if count < 3000 { 32 } else { 64 })))
+    fn for_molecules(data: &GraphDataset) -> Self {
+        let (is_small, has_values) = (data.graphs.len() < FEW_MOLECULES, data.targets.kind() == TargetKind::Values);
+        let (epochs, decay) = if is_small && has_values { (80, 0.03) } else { (50, 0.05) };
+        let training = TrainConfig::new().with_epochs(epochs).with_learning_rate(0.002).with_rate_decay(decay);
+        // The noise of dropout and of a batch's statistics helps a class, and blurs a value.
+        let (norm, dropout) = if has_values { (Norm::Layer, 0.0) } else { (Norm::Batch, 0.1) };
+        let plain = Self::plain(Architecture::Gine).with_hidden(96).with_layers(3).with_norm(norm);
+        plain.with_dropout(dropout).with_training(training.with_batch_size(Some(if is_small { 32 } else { 64 })))
     }
 
     pub(crate) fn for_nodes(architecture: Architecture, from_tables: bool, nodes: usize) -> Self {

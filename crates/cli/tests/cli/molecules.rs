@@ -31,7 +31,7 @@ fn assays_become_named_predictions() {
     assert_eq!(project.rows("split.csv").iter().filter(|row| !row[1].is_empty()).count(), 73);
     assert_eq!(project.rows("held.csv")[0], ["id", "run", "split", "truth_oxo", "truth_amine", "oxo", "amine"]);
 
-    let library = "id,smiles\na,Oc1ccccc1[C@H](N)F\n=b,C1CC\nc,\nd,F[C@H](N)C1=C(O)C=CC=C1\ne,C\n";
+    let library = "id,smiles\na,Oc1ccccc1[C@H](N)F\n=b,C1CC\nc,\nd,F[C@@H](N)C1=C(O)C=CC=C1\ne,C\n";
     project.write("library.csv", library);
     let counts = project.json("predict --model-file model --smiles library.csv --out out.csv");
     assert!(counts["rows"] == 5 && counts["failed"] == 2);

@@ -67,7 +67,7 @@ impl Keyed {
         let (header, likely) = (&self.read.header, Vec::from_iter(self.others().filter(|(_, words)| suits(words))));
         match (header.named(named)?, &likely[..]) {
             (Some(column), _) | (_, &[(column, _)]) if column != self.key => Ok(column),
-            _ => Err(header.error(format!("needs {flag} to choose among its columns {:.40?}", header.names))),
+            _ => Err(header.error(format!("needs {flag} to choose among its columns {:?}", header.names))),
         }
     }
 

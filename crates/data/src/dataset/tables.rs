@@ -103,7 +103,7 @@ impl Tables {
         {
             header.iter().try_for_each(|header| header.column(name).map(drop))?;
             let names = Vec::from_iter(edges.notes.iter().map(|(name, _)| name));
-            return Err(Error::format(&self.edges, format!("has no column {name:?}; its columns are {names:.40?}")));
+            return Err(Error::format(&self.edges, format!("has no column {name:?}; its columns are {names:?}")));
         }
         let features = match file.take() {
             None => Given::of_values((Vec::new(), [nodes.ids.names.len(), 0]), device)?,

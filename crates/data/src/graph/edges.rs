@@ -153,7 +153,7 @@ impl EdgeList {
             return Ok(());
         }
         let [from, to] = first.map(|node| names.texts.at(node as usize));
-        let reason = format!("{from:.40?} and {to:.40?} may be a header or an edge; add --header or --no-header");
+        let reason = format!("{from:?} and {to:?} may be a header or an edge; add --header or --no-header");
         Err(header.error(format!("{}: {reason}", header.place(line))))
     }
 
@@ -182,9 +182,7 @@ impl EdgeList {
                     let ([from, to], id) = (plan.ends.map(|column| &header.names[column]), ids.names.texts.at(node));
                     let advice = "give each kind its table in --src-nodes and --dst-nodes, or its rows in --nodes with \
                                   --node-type; for one kind, add --no-bipartite";
-                    return Err(
-                        header.error(format!("has the node {id:.60?} in both {from:.40?} and {to:.40?}; {advice}"))
-                    );
+                    return Err(header.error(format!("has the node {id:?} in both {from:?} and {to:?}; {advice}")));
                 }
             }
             (None, Some(name)) if !is_listed => ids.types = vec![(name.clone(), ids.names.len())],

@@ -16,14 +16,14 @@ fn both(test: impl Fn(&Profile) -> bool) -> impl Fn(&Pair) -> bool {
 }
 
 fn question(header: &Header, pairs: &[Pair]) -> Error {
-    let reading = |pair: &Pair| columns(pair).map(|column| format!("{:.40?}", header.names[column])).join(" and ");
+    let reading = |pair: &Pair| columns(pair).map(|column| format!("{:?}", header.names[column])).join(" and ");
     let readings = Vec::from_iter(pairs.iter().take(3).map(reading)).join(", or ");
     header.error(format!("may have its ends in the columns {readings}; name them with --src and --dst"))
 }
 
 fn too_few(header: &Header) -> Error {
     let reason = "but needs a source and a destination, with commas, tabs, semicolons or spaces between them";
-    header.error(format!("has the columns {:.40?}, {reason}", &header.names[..header.names.len().min(50)]))
+    header.error(format!("has the columns {:?}, {reason}", &header.names[..header.names.len().min(50)]))
 }
 
 fn are_opposite([one, two]: &Pair) -> bool {

@@ -113,7 +113,7 @@ pub(crate) fn from_lists(
     known: Option<usize>,
     device: &Device,
 ) -> Result<Given> {
-    let refused = |id: &str, reason: String| Error::format(path, format!("the id {id:.60?} {reason}"));
+    let refused = |id: &str, reason: String| Error::format(path, format!("the id {id:?} {reason}"));
     let node_of = |(id, _): &(String, _)| match closed {
         Some(source) => ids.find(id).ok_or_else(|| refused(id, format!("is not {source}"))),
         None => Ok(ids.number(id)),

@@ -58,7 +58,7 @@ pub(super) fn choose(
     match fitting[..] {
         [one, two, ..] if is_told && one.rows >= TELLING_ROWS && differ(one, two) => {
             let [one, two] = [one, two].map(|it| &header.names[it.column]);
-            Err(header.error(format!("may have its ids in the column {one:.40?} or {two:.40?}; name one with --id")))
+            Err(header.error(format!("may have its ids in the column {one:?} or {two:?}; name one with --id")))
         }
         _ => Ok(fitting.first().map_or(0, |first| first.column)),
     }

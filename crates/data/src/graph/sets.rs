@@ -38,7 +38,7 @@ pub(super) fn of_ends(
         (None, None, differs) if differs == Some(true) || differs.is_none() && !has_ids && may_be_two(ends) => {
             let [one, two] = ends.each_ref().map(|end| &header.names[end.column]);
             let reason = "which may be the same nodes or not; add --bipartite or --no-bipartite";
-            return Err(header.error(format!("has some of the same ids in {one:.40?} and {two:.40?}, {reason}")));
+            return Err(header.error(format!("has some of the same ids in {one:?} and {two:?}, {reason}")));
         }
         _ => false,
     };
@@ -107,8 +107,7 @@ impl EndType {
     pub fn of(header: &Header, (end, column): (usize, usize), named: Option<&str>, ids: &Ids) -> Result<Self> {
         if let Some(name) = named {
             let types = Vec::from_iter(ids.types.iter().map(|(name, _)| name));
-            let unknown =
-                || header.error(format!("has ends of the type {name:?}, but the nodes' types are {types:.40?}"));
+            let unknown = || header.error(format!("has ends of the type {name:?}, but the nodes' types are {types:?}"));
             return find_type(&ids.types, name).map(Self::Always).ok_or_else(unknown);
         }
         let is_of_types = |name: &String| {

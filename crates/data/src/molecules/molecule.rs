@@ -127,7 +127,8 @@ impl Molecule {
 
     /// The error says why it cannot be read.
     pub(super) fn read(smiles: &str) -> Result<Self, String> {
-        match smiles.trim() {
+        let plain = smiles.trim().strip_suffix('|').and_then(|rest| rest.split_once(" |"));
+        match plain.map_or(smiles, |(plain, _extension)| plain).trim() {
             text if is_missing(text) => Err("it is empty".into()),
             text if text.len() > Self::LENGTH_LIMIT => Err(format!("it is longer than {} bytes", Self::LENGTH_LIMIT)),
             text => guarded("the parser gave up on it", || as_written(text)).map(Self::in_order),
@@ -214,7 +215,6 @@ impl FromStr for Molecule {
     type Err = Error;
 
     fn from_str(smiles: &str) -> Result<Self> {
-        Self::read(smiles)
-            .map_err(|reason| Error::unsuited("the text", format!("{smiles:.60?} ({reason})"), "a SMILES"))
+        Self::read(smiles).map_err(|reason| Error::unsuited("the text", format!("{smiles:?} ({reason})"), "a SMILES"))
     }
 }

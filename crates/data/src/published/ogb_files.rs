@@ -93,7 +93,7 @@ pub(super) fn labels(path: PathBuf, rows: usize) -> Result<Numbers<f64>> {
         }
         for cell in cells(line).chain(std::iter::repeat("")).take(width) {
             let value = if is_missing(cell) { Ok(f64::NAN) } else { cell.parse() };
-            values.push(value.map_err(|_| refused(format!("{cell:.40?} is not a number")))?);
+            values.push(value.map_err(|_| refused(format!("{cell:?} is not a number")))?);
         }
     }
     Numbers { path, width, values }.with_shape(Some(rows), None)

@@ -33,8 +33,7 @@ fn cells(path: &Path, has_header: bool) -> Result<(Vec<String>, Vec<Vec<String>>
 fn node_types(path: &Path) -> Result<Vec<(String, usize)>> {
     let (names, rows) = cells(path, true)?;
     let [counts] = &rows[..] else { return Err(Error::format(path, "needs one row of counts: that of one graph")) };
-    let count =
-        |cell: &String| cell.parse::<u32>().map_err(|_| Error::format(path, format!("{cell:.40?} is no count")));
+    let count = |cell: &String| cell.parse::<u32>().map_err(|_| Error::format(path, format!("{cell:?} is no count")));
     let mut types: Vec<_> =
         names.into_iter().zip(counts).map(|(name, cell)| Ok((name, count(cell)? as usize))).collect::<Result<_>>()?;
     types.sort();
@@ -55,7 +54,7 @@ fn graph_of(raw: &Folder, types: &[(String, usize)], device: &Device) -> Result<
     relations.sort();
     for relation in &relations {
         let count = |name: &String| types.iter().find(|(own, _)| own == name).map(|(_, count)| *count);
-        let refused = |reason: &str| Error::format(&path, format!("the row {relation:.40?} {reason}"));
+        let refused = |reason: &str| Error::format(&path, format!("the row {relation:?} {reason}"));
         let [from, name, to] = &relation[..] else { return Err(refused("needs a node type, a name and a node type")) };
         let most = count(from)
             .zip(count(to))

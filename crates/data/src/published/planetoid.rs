@@ -93,7 +93,7 @@ fn test_ids(path: PathBuf, allowed: std::ops::Range<usize>) -> Result<Part<Vec<u
             let whole = word.parse().ok().filter(|id: &f64| *id >= 0.0 && id.fract() == 0.0);
             let id = whole.map(|id| id as usize).filter(|id| allowed.contains(id) && seen.insert(*id));
             ids.push(id.ok_or_else(|| {
-                Error::format(&path, format!("line {number}: {word:.40?} is not a new node id in {allowed:?}"))
+                Error::format(&path, format!("line {number}: {word:?} is not a new node id in {allowed:?}"))
             })?);
         }
     }

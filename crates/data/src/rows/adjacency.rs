@@ -138,7 +138,7 @@ fn read_matrix(row: &Row, names: &[String], own: Option<usize>, edges: &mut Edge
     let source = own.and_then(|own| names.get(own)).map_or(row.cell(0), String::as_str);
     for (cell, name) in cells.into_iter().zip(names) {
         match value(cell) {
-            None => return Err(format!("column {name:.40?}: {cell:.40?} is not a number")),
+            None => return Err(format!("column {name:?}: {cell:?} is not a number")),
             Some(0.0) => {}
             Some(_) => edges.push(row, [source, name, cell]),
         }
@@ -182,7 +182,7 @@ pub(super) fn edges(path: &Path, start: &mut Start) -> Result<Option<(Header, Ba
                 } else {
                     seen.len().to_string()
                 }) {
-                    return Err(format!("{:.40?} starts a second row of the adjacency matrix", row.cell(0)));
+                    return Err(format!("{:?} starts a second row of the adjacency matrix", row.cell(0)));
                 }
             }
         }

@@ -158,10 +158,10 @@ fn fits(row: &Row, names: &[String]) -> std::result::Result<bool, String> {
         (None, None) => Ok(true),
         _ if row.starts_with_mark() => Ok(false),
         (Some(name), _) => {
-            Err(format!("has {found} of {width} cells; column {name:?} is missing after {:.40?}", row.cell(found - 1)))
+            Err(format!("has {found} of {width} cells; column {name:?} is missing after {:?}", row.cell(found - 1)))
         }
         (_, Some((at, cell))) => {
-            Err(format!("has {found} cells, but the table has {width} columns; column {} is {cell:.40?}", at + 1))
+            Err(format!("has {found} cells, but the table has {width} columns; column {} is {cell:?}", at + 1))
         }
     }
 }

@@ -98,7 +98,7 @@ impl Header {
     pub fn cell_error(&self, line: u64, column: usize, cell: &str, reason: impl std::fmt::Display) -> Error {
         let file = self.continued.as_deref().filter(|_| line & Self::CONTINUED != 0).unwrap_or(self);
         let place = file.place(line & !Self::CONTINUED);
-        file.error(format!("{place}, column {:?}: {cell:.60?} {reason}", self.names[column]))
+        file.error(format!("{place}, column {:?}: {cell:?} {reason}", self.names[column]))
     }
 
     /// By its exact name, else whatever the letter case and spaces, else by its number from 1.
@@ -136,7 +136,7 @@ impl Header {
         self.find(name)?.ok_or_else(|| {
             let (listed, more) = self.names.split_at(self.names.len().min(LISTED_NAMES));
             let more = if more.is_empty() { String::new() } else { format!(" and {} more", more.len()) };
-            self.error(format!("has no column {name:?}; its columns are {listed:.40?}{more}"))
+            self.error(format!("has no column {name:?}; its columns are {listed:?}{more}"))
         })
     }
 }

@@ -63,7 +63,7 @@ pub(super) fn edge_list(path: &Path, start: &mut Start) -> Result<Option<(Header
     // NetworkX counts an edge without a weight as 1.
     let absent = |name: &str| if name == "weight" { "1" } else { "" };
     for (line, text) in filled_lines(start.lines()).skip(titles) {
-        let refused = |reason: &str| Error::format(path, format!("line {line}: {text:.60?} {reason}"));
+        let refused = |reason: &str| Error::format(path, format!("line {line}: {text:?} {reason}"));
         let (ends, data) =
             parts_of(text).ok_or_else(|| refused("is not two ids and a dictionary, as the lines above"))?;
         columns.iter_mut().zip(ends).for_each(|(cells, end)| cells.push(end));

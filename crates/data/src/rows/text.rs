@@ -40,7 +40,7 @@ pub(crate) fn for_each_row_of_numbers(
         }
         numbers.clear();
         for field in fields {
-            numbers.push(field.parse().map_err(|_| format!("{field:.40?} is not a number"))?);
+            numbers.push(field.parse().map_err(|_| format!("{field:?} is not a number"))?);
         }
         match *width.get_or_insert(numbers.len()) {
             expected if expected == numbers.len() => read(&numbers),

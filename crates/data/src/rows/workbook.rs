@@ -116,10 +116,7 @@ pub(super) fn sheet(path: &Path, mut file: BufReader<File>, has_edges: bool) -> 
         for name in if named.is_empty() { all.iter().collect() } else { named } {
             let cells = cells_of(&mut book, name, packed)?;
             if !cells.places.is_empty() && filled.replace(cells).is_some() {
-                return Err(format!(
-                    "has the sheets {all:.40?}; call the one to read \"{}s\", and no other so",
-                    words[0]
-                ));
+                return Err(format!("has the sheets {all:?}; call the one to read \"{}s\", and no other so", words[0]));
             }
         }
         as_text(&filled.unwrap_or_default(), packed)

@@ -26,7 +26,7 @@ fn row_of(ids: &Names, rows: usize, id: &str) -> Result<usize> {
         true => canonical.parse().ok().filter(|&row| row < rows),
         false => [id, &canonical].into_iter().find_map(|id| ids.iter().position(|name| name == id)),
     };
-    found.ok_or_else(|| Error::setting("the id", format!("{id:.60?}"), "one that predict writes for this data"))
+    found.ok_or_else(|| Error::setting("the id", format!("{id:?}"), "one that predict writes for this data"))
 }
 
 /// Sums the `features` of each column, and puts the highest first.
@@ -101,7 +101,7 @@ impl Network {
             Error::mismatch(
                 "the model's outputs and the one to explain",
                 format!("{:?}", &names[..names.len().min(20)]),
-                format!("{name:.60?}"),
+                format!("{name:?}"),
             )
         })
     }
