@@ -47,7 +47,10 @@ class Network(nn.Module):
 
 def graphs_in(path: Path) -> list[Data]:
     stored = load_file(path)
-    graph_of, ends = stored["nodes.0.graph"].long(), torch.stack([stored[f"edges.0.{end}"].long() for end in ("src", "dst")])
+    graph_of, ends = (
+        stored["nodes.0.graph"].long(),
+        torch.stack([stored[f"edges.0.{end}"].long() for end in ("src", "dst")]),
+    )
     nodes, edges = (it.bincount(minlength=len(stored["targets"])).tolist() for it in (graph_of, graph_of[ends[0]]))
     within = ends - torch.searchsorted(graph_of, graph_of[ends[0]])
     atoms, bonds = stored["nodes.0.fields.x"].split(nodes), stored["edges.0.fields.x"].split(edges)

@@ -81,7 +81,9 @@ def compare_training(command: str, data: Path, folder: Path, name: str) -> None:
 
 def compare_predicting(command: str, folder: Path) -> None:
     path, out = folder / "library.csv", folder / "predictions.csv"
-    pd.read_csv(folder / "tox21_0.csv").smiles.sample(PREDICTED_ROWS, replace=True, random_state=0).to_csv(path, index=False)
+    pd.read_csv(folder / "tox21_0.csv").smiles.sample(PREDICTED_ROWS, replace=True, random_state=0).to_csv(
+        path, index=False
+    )
     ours, _ = timed(command, "predict", "--model-file", folder / "tox21.model", "--smiles", path, "--out", out)
     peer, _ = timed(CHEMPROP, "predict", "--model-paths", folder / "tox21_0/model_0/best.pt", "-i", path, "-o", out)
     print(f"molecules a second: {PREDICTED_ROWS / ours:.0f}, peer {PREDICTED_ROWS / peer:.0f}")

@@ -54,7 +54,7 @@ fn the_scorers_follow_their_formulas() {
         let one = against.slice([0..1, 1..2]).reshape([1]);
         let again = leaf(&x, device);
         let same = scorer.score(&links, again.clone().into()).unwrap().narrow(0, 0, 1);
-        assert_close(&with_gradients(one, &[x.clone()]), &with_gradients(same, &[again]), device);
+        assert_close(&with_gradients(one, std::slice::from_ref(&x)), &with_gradients(same, &[again]), device);
         assert_refused(scorer.score_against(x.clone(), &[0, 0, 0], 3, x.clone()), &["link types"]);
         assert_refused(scorer.score_against(x.clone().narrow(1, 0, 3), &[0, 0, 0], 2, x), &["width"]);
     }

@@ -8,7 +8,7 @@ fn with_assays() -> Project {
     let chains = ["C", "OC", "NC", "OCC(N)", "CC(=O)", "ClC"];
     let row = |at: usize| {
         let (chain, ring) = (chains[at % 6], "C".repeat(at / 6));
-        let amine = if at % 7 == 0 { "".into() } else { u8::from(chain.contains('N')).to_string() };
+        let amine = if at.is_multiple_of(7) { "".into() } else { u8::from(chain.contains('N')).to_string() };
         format!("m{at},{chain}C1C{ring}C1,{},{amine},{}\n", u8::from(chain.contains('O')), ["low", "high"][at % 2])
     };
     let project = Project::new();
