@@ -29,7 +29,9 @@ impl std::error::Error for NoGain {}
 const NO_GAIN: u8 = 3;
 
 pub fn to_standard_output(write: impl FnOnce(io::Stdout) -> io::Result<()>) -> Outcome {
-    Ok(write(io::stdout()).map_err(Error::write(Path::new("standard output")))?)
+    // What is written may be read or computed meanwhile, and its errors come inside the writer's.
+    let own = |cause: io::Error| cause.downcast().unwrap_or_else(Error::write(Path::new("standard output")));
+    Ok(write(io::stdout()).map_err(own)?)
 }
 
 pub fn print(text: impl Display) -> Outcome {

@@ -26,6 +26,12 @@ pub(crate) fn training_targets(data: &Dataset, seed: u64) -> Result<Option<Targe
     };
     check_rules(&[("the number of labelled rows", &0, "at least 3", targets.width() > 0)])?;
     let split = data.split(seed);
+    if matches!(data, Dataset::Graphs(data) if data.splits.is_empty() && !data.groups.is_empty())
+        && split.val.is_empty()
+    {
+        let reason = "needs three scaffolds or other groups with labels; try --split-by random".into();
+        return Err(Error::Split { part: "the split", reason });
+    }
     check_split(what, &split, targets.num_rows())?;
     let training = targets.select(&split.train)?;
     check_variety(&training, targets)?;

@@ -48,6 +48,10 @@ fn assays_become_named_predictions() {
     project.write("methane.smi", "C\n");
     assert!(project.text("predict --model-file model --smiles methane.smi --out -").contains(&rows[5][1..].join(",")));
 
+    project.write("list.csv", "smiles\nCCO\nnot a molecule\nC[C@H](N)O |a:1|\n");
+    let counts = project.json("predict --model-file model --smiles list.csv --out list.tsv");
+    assert!(counts["rows"] == 3 && counts["failed"] == 1);
+
     project.text("predict --model-file model --smiles assays.csv --out all.csv");
     let (held, all) = (project.rows("held.csv"), project.rows("all.csv"));
     assert_eq!(all.iter().find(|row| row[0] == held[1][0]).unwrap()[2..4], held[1][5..]);
@@ -90,6 +94,8 @@ fn a_stored_table_and_each_setting_are_obeyed() {
     }
     let values = project.json(&format!("train --smiles assays.csv --regression --folds 2 {SMALL}"));
     assert!(values["metric"] == "rmse" && values["test_r2_mean"].is_f64() && values["test_mae_mean"].is_f64());
+    project.write("chains.csv", "smiles,y\nCO,0.5\nCCO,1.5\nCCCO,2\nCCN,1\n");
+    project.assert_fails("train --smiles chains.csv", &["scaffolds", "--split-by random"]);
     project.assert_fails("train --smiles assays.csv --ignore oxo,amine", &["--label"]);
     project.assert_fails("train --smiles assays.csv --label oxo,grade", &["line 3", "grade"]);
     assert_eq!(project.command("train --smiles assays.csv --weight oxo").output().unwrap().status.code(), Some(2));

@@ -59,6 +59,8 @@ impl Read {
                     Some(reason) => notes[column.index] = format!("left out: {reason}"),
                     None => found.push(column.index),
                 }
+            } else {
+                notes[column.index] = "not used: most of its cells are no numbers".into();
             }
         }
         Ok(if found.is_empty() {

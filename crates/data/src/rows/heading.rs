@@ -211,6 +211,10 @@ impl Expected<'_> {
             false => commented_names(&text[..offset], dialect.separator, filled)
                 .unwrap_or_else(|| (1..=filled).map(|number| number.to_string()).collect()),
         };
+        // Below a single name, a space is part of the cell.
+        if has_header && names.len() == 1 && dialect.separator == b' ' && !self.has_edges {
+            dialect.separator = b'\t';
+        }
         Some(Heading { dialect, names, has_header, is_doubtful, offset, titles: at })
     }
 }
