@@ -2,8 +2,9 @@
 
 use embergraph::{
     data::{Dataset, Tables},
+    nn::Norm,
     prelude::*,
-    train::{Architecture, Metric, Network, Recipe, Trained},
+    train::{Architecture, Epoch, Metric, Network, Recipe, Trained},
 };
 
 use crate::{support::*, tables::Files};
@@ -161,12 +162,17 @@ fn a_node_s_label_is_learned_from_the_columns_of_the_edges_into_it() {
 #[test]
 fn each_device_trains_on_the_features_of_edges_alike() {
     let data = read(&payments(|_, _, amount| (amount > 50).to_string()), |it| it).unwrap();
-    let curve = |device: &Device| {
-        let (mut recipe, mut losses) =
-            (Recipe::new(Architecture::Sage, &data).with_hidden(4).with_device(device), Vec::new());
+    let losses = |device: &Device, norm: Norm, loss: fn(&Epoch) -> f64| {
+        let mut recipe = Recipe::new(Architecture::Sage, &data).with_hidden(4).with_norm(norm).with_device(device);
         recipe.training.epochs = 2;
-        recipe.train(&data, |epoch| losses.push(epoch.val_loss)).unwrap();
-        [losses]
+        let mut losses = Vec::new();
+        recipe.train(&data, |epoch| losses.push(loss(epoch))).unwrap();
+        losses
+    };
+    // A bias before a batch norm has only rounding for a gradient, of which Adam makes whole steps. They cancel in
+    // training, and not in validation.
+    let curve = |device: &Device| {
+        [losses(device, Norm::Batch, |it| it.train_loss), losses(device, Norm::Layer, |it| it.val_loss)]
     };
     devices()
         .filter(|device| *device != cpu())

@@ -52,7 +52,7 @@ fn labels_are_measured_one_by_one_and_values_by_their_errors() {
     let targets = Targets::values(2, [1.0, 2.0, f32::NAN, 0.0, -1.0, 0.0]).unwrap();
     assert_metrics(
         measure([[2., 2.], [9., 9.], [1., -1.]], targets.clone()),
-        &[(Metric::Mae, 1.0), (Metric::Rmse, (2.5f64.sqrt() + 0.5f64.sqrt()) / 2.0)],
+        &[(Metric::Mae, 1.0), (Metric::Rmse, (2.5f64.sqrt() + 0.5f64.sqrt()) / 2.0), (Metric::R2, (-1.5 + 0.5) / 2.0)],
     );
     assert_refused(Metrics::of_outputs(Tensor::ones([3, 1], &cpu()), &targets), &["[3, 1]", "[3, 2]"]);
     assert_refused(Metrics::of_outputs(Tensor::zeros([3, 2], &cpu()) / 0.0, &targets), &["NaN in row 0"]);

@@ -249,7 +249,7 @@ impl Source {
         let is_given = self.data.is_some() || self.tables.edges.is_some() || self.tables.smiles.is_some();
         is_given
             .then(|| self.guard(others))
-            .ok_or("the model needs its graph; name it with --data, --edges or --smiles")
+            .ok_or("the model needs its graph; name it with --data or --edges, or molecules with --smiles")
     }
 
     /// One that was given.

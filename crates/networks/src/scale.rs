@@ -30,7 +30,10 @@ impl Scale {
         let columns = (0..training.width()).filter(|_| training.kind() == TargetKind::Values);
         let of_column = |column: usize| {
             let values = known_values(training, column);
-            (Squash::fit(&values).filter(|_| metric != Some(Metric::Rmse)), values.iter().all(|&value| value >= 0.0))
+            (
+                Squash::fit(&values).filter(|_| !matches!(metric, Some(Metric::Rmse | Metric::R2))),
+                values.iter().all(|&value| value >= 0.0),
+            )
         };
         let (squashes, never_negative) = columns.map(of_column).unzip();
         Self { squashes, never_negative, offsets: Vec::new() }

@@ -91,7 +91,7 @@ impl Arguments {
             (Some(Task::Graph), Dataset::Nodes(_)) => Err("the data is one graph, so --task is node or link")?,
             (Some(Task::Node | Task::Link), Dataset::Graphs(_)) => Err("the data is many graphs, so --task is graph")?,
             (_, Dataset::Graphs(_)) if !has_labels => {
-                Err("the graphs have no labels; name their columns with --label")?
+                Err("the graphs have no labels; name their columns with --label, in the table of --smiles or --graphs")?
             }
             (Some(Task::Node | Task::Graph), _) if !has_labels => Err("the data has no labels, so --task is link")?,
             (None, Dataset::Nodes(data)) if !has_labels && !data.splits.is_empty() => {

@@ -68,12 +68,12 @@ fn the_targets_decide_the_metrics() {
     save_as(path, "labels", &[NODES as u64, 2], Order::C, (0..2 * NODES).map(|at| at % 3 > 0));
     assert_eq!(means(), "test_accuracy test_average_precision test_macro_f1 test_roc_auc");
     save(path, "labels", (0..NODES).map(|node| node as f32 / 2.0));
-    assert_eq!(means(), "test_mae test_rmse");
+    assert_eq!(means(), "test_mae test_r2 test_rmse");
     for name in ["labels", "train", "val", "test"] {
         fs::remove_file(path.join(format!("{name}.npy"))).unwrap();
     }
     save(path, "targets", 0..NODES);
-    assert_eq!(means(), "test_mae test_rmse");
+    assert_eq!(means(), "test_mae test_r2 test_rmse");
 }
 
 #[test]

@@ -63,7 +63,10 @@ pub(super) struct Opened {
 fn smiles_among(table: &Table, columns: impl Iterator<Item = usize>) -> Result<Option<usize>> {
     let sample = table.sample();
     let size = |column: usize| {
-        let cells = sample.columns.get(column)?.as_text()?.iter().filter(|cell| !is_missing(cell)).take(TRIED_CELLS);
+        // The only row of a file may have been taken for its header.
+        let first = sample.lines.is_empty().then(|| &*table.header.names[column]);
+        let cells = sample.columns.get(column)?.as_text()?.iter().chain(first);
+        let cells = cells.filter(|cell| !is_missing(cell)).take(TRIED_CELLS);
         let sizes = Vec::from_iter(cells.map(|cell| Molecule::read(cell).map_or(0, |it| it.atoms().len())));
         sizes.iter().copied().max().filter(|_| 2 * sizes.iter().filter(|&&size| size > 0).count() > sizes.len())
     };

@@ -134,12 +134,14 @@ impl Network {
             }
             _ => return Err(Error::unsuited("the data", "for edges", "for nodes or graphs, as in training")),
         }
-        match (purpose, encoded(part_read_by(self.designs(), data), &preparation.encoding, self.config.seed)?) {
-            (Purpose::Nodes(_), data @ Dataset::Nodes(_))
-            | (Purpose::Graphs(_), data @ Dataset::Graphs(_))
-            | (Purpose::Links, data) => Ok(data),
-            (Purpose::Graphs(_), _) => Err(Error::unsuited("the data", "one graph", "many graphs, as in training")),
-            _ => Err(Error::unsuited("the data", "for graphs or links", "for nodes, as in training")),
+        match (purpose, &data) {
+            (Purpose::Graphs(_), Dataset::Nodes(_) | Dataset::Links(_)) => {
+                Err(Error::unsuited("the data", "one graph", "many graphs, as in training"))
+            }
+            (Purpose::Nodes(_), Dataset::Graphs(_) | Dataset::Links(_)) => {
+                Err(Error::unsuited("the data", "for graphs or links", "for nodes, as in training"))
+            }
+            _ => encoded(part_read_by(self.designs(), data), &preparation.encoding, self.config.seed),
         }
     }
 }
