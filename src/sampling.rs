@@ -4,5 +4,5 @@
 
 pub use embergraph_sampling::{
     Batches, Block, ClusterLoader, Layerwise, LinkBatch, LinkLoader, LoaderConfig, NegativeSampler, NeighborSampler,
-    NodeLoader, Partition, RandomWalk, Request,
+    NodeLoader, Partition, RandomWalk, Request, TemporalSample, TemporalSampler, TemporalStrategy,
 };

@@ -3,9 +3,9 @@
 #[cfg(feature = "smiles")]
 pub use embergraph_networks::Screening;
 pub use embergraph_networks::{
-    Architecture, Auto, Design, EarlierRun, Embeddings, Entrant, ExtraInput, Fate, HeldOutPredictions, LinkAnswers,
-    Mistake, Network, Precision, Predictions, Race, Reasons, Recipe, ScorerKind, check_full_batch, holds_parts,
-    save_splits, staging_folder, write_parts,
+    Architecture, Auto, DatabaseNetwork, DatabaseRecipe, Design, EarlierRun, Embeddings, Entrant, ExtraInput, Fate,
+    HeldOutPredictions, LinkAnswers, Mistake, Network, Precision, Predictions, Race, Reasons, Recipe, ScorerKind,
+    check_full_batch, holds_parts, save_question_split, save_splits, staging_folder, write_parts,
 };
 #[cfg(feature = "mpi")]
 pub use embergraph_networks::{Part, Ranks};

@@ -3,15 +3,19 @@
 use std::path::PathBuf;
 
 use clap::{ArgGroup, value_parser};
-use embergraph::train::{ExplainConfig, Importance, Network, Reasons};
+use embergraph::{
+    data::DatabaseFiles,
+    train::{DatabaseNetwork, ExplainConfig, Importance, Network, Reasons},
+};
 use serde_json::{Value, json};
 
 use crate::{
+    database::model_and_files,
     flags::Computing,
     output::{Outcome, print, tell, to_standard_output},
     page,
     source::Source,
-    text::{KNOWN_LABELS, aligned, reasons_in_words, shown},
+    text::{KNOWN_LABELS, aligned, reasons_in_words, shown, warning_line},
 };
 
 /// The most edges, and the most columns, that the text lists.
@@ -23,9 +27,12 @@ pub struct Arguments {
     /// A file from `train --save`
     #[arg(long, value_name = "FILE")]
     model_file: PathBuf,
-    /// The node to explain, as predict names it
+    /// The node to explain, as predict names it, or in a database the row's key
     #[arg(long, value_name = "ID", allow_hyphen_values = true)]
     node: Option<String>,
+    /// In a database, the time of the question about that row [default: that of its latest in --targets]
+    #[arg(long, value_name = "DATE", conflicts_with = "graph")]
+    at: Option<String>,
     /// The graph to explain, as predict numbers it
     #[arg(long, value_name = "ID")]
     graph: Option<String>,
@@ -81,25 +88,65 @@ fn as_text(headline: &str, reasons: &Reasons) -> String {
     [vec![shown(headline)], aligned(edges.take(LISTED).chain(columns.take(LISTED)).chain(labels))].concat().join("\n")
 }
 
+/// What was found, with what it is shown with.
+struct Explained<'e> {
+    id: &'e str,
+    headline: String,
+    reasons: Reasons,
+    class_names: Vec<String>,
+}
+
+impl Arguments {
+    fn config(&self, output_named: impl Fn(&str) -> embergraph::Result<usize>) -> Outcome<ExplainConfig> {
+        let config = ExplainConfig::new().with_edges(self.nearest.into()).with_seed(self.seed);
+        Ok(config.with_output(self.class.as_deref().map(output_named).transpose()?))
+    }
+
+    fn in_graph(&self, network: &Network) -> Outcome<Explained<'_>> {
+        let id = match (network.task(), &self.node, &self.graph) {
+            _ if self.at.is_some() => Err("--at is for a model of a database")?,
+            ("node", Some(id), _) | ("graph", _, Some(id)) => id,
+            ("link", ..) => Err("the model is for links, and explain takes one for nodes or graphs")?,
+            (task, ..) => Err(format!("the model predicts for {task}s, so name one with --{task}"))?,
+        };
+        let config = self.config(|name| network.output_named(name))?;
+        let reasons = network.explain(&self.source.map(Some(network.encoding()))?, id, &config)?;
+        let headline = reasons_in_words(&format!("{} {id:?}", network.task()), network.target_kind(), &reasons);
+        Ok(Explained { id, headline, reasons, class_names: network.class_names() })
+    }
+
+    fn in_database(&self, network: &DatabaseNetwork, files: &DatabaseFiles) -> Outcome<Explained<'_>> {
+        let id = self.node.as_ref().ok_or("the model is for a database, so name a row's key with --node")?;
+        let config = self.config(|name| network.output_named(name))?;
+        let data = match &self.at {
+            _ if self.source.has_questions() => files.read()?,
+            Some(time) => self.source.check_without_questions().map(|()| files.read_one(id, time))??,
+            None => Err("name the time of the question with --at, or a table of questions with --targets")?,
+        };
+        data.database.warnings().iter().for_each(|warning| tell(warning_line(warning)));
+        let question = data.question(id, self.at.as_deref())?;
+        let reasons = network.explain(&data, question, &config)?;
+        let subject = format!("{} {id:?} at {}", network.encoding().entity(), data.keys[1].1.or_number(question));
+        let headline = reasons_in_words(&subject, Some(network.target_kind()), &reasons);
+        Ok(Explained { id, headline, reasons, class_names: network.class_names().into() })
+    }
+}
+
 pub fn run(arguments: &Arguments) -> Outcome {
-    let Arguments { model_file, node, graph, class, out, report, source, computing, .. } = arguments;
+    let Arguments { model_file, out, report, source, computing, .. } = arguments;
     let (mut guard, file) =
         (source.guard_beside_model(&[model_file])?, out.as_ref().filter(|path| path.as_os_str() != "-"));
     file.iter().try_for_each(|path| guard.claim(path, Reasons::FORMATS))?;
     report.iter().try_for_each(|path| guard.claim(path, page::FORMATS))?;
-    let network = Network::load(model_file, &computing.start()?)?;
-    let id = match (network.task(), node, graph) {
-        ("node", Some(id), _) | ("graph", _, Some(id)) => id,
-        ("link", ..) => Err("the model is for links, and explain takes one for nodes or graphs")?,
-        (task, ..) => Err(format!("the model predicts for {task}s, so name one with --{task}"))?,
+    let device = computing.start()?;
+    let Explained { id, headline, reasons, class_names } = match model_and_files(model_file, source, &device)? {
+        Some((network, files)) => arguments.in_database(&network, &files)?,
+        None => arguments.in_graph(&Network::load(model_file, &device)?)?,
     };
-    let config = ExplainConfig::new().with_edges(arguments.nearest.into()).with_seed(arguments.seed);
-    let config = config.with_output(class.as_ref().map(|name| network.output_named(name)).transpose()?);
-    let reasons = network.explain(&source.map(Some(network.encoding()))?, id, &config)?;
-
-    let headline = reasons_in_words(&network, id, &reasons);
     file.iter().try_for_each(|path| reasons.save(path))?;
-    report.iter().try_for_each(|path| page::explanation::write(path, &headline, &network, &reasons))?;
+    report.iter().try_for_each(|path| {
+        page::explanation::write(path, &headline, (arguments.node.is_some(), &class_names), &reasons)
+    })?;
     let text = if computing.running.json { as_json(id, &reasons).to_string() } else { as_text(&headline, &reasons) };
     if out.is_none() || file.is_some() {
         return print(text);

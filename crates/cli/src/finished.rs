@@ -15,8 +15,8 @@ pub struct History {
     pub bytes_sent: u64,
 }
 
-pub struct Finished {
-    pub trained: Trained<Network>,
+pub struct Finished<M = Network> {
+    pub trained: Trained<M>,
     /// In a race, the epochs are the winner's.
     pub history: History,
     pub race: Option<Race>,
@@ -32,7 +32,7 @@ pub fn fate_in_words(fate: Fate) -> &'static str {
     }
 }
 
-impl Finished {
+impl<M> Finished<M> {
     pub fn features_alone(&self, metric: Metric) -> Option<f64> {
         self.race.as_ref()?.features_alone.as_ref()?.get(metric)
     }

@@ -62,3 +62,8 @@ impl Stored {
         if self.f16 { FloatDType::F16 } else { FloatDType::F32 }
     }
 }
+
+/// The first of `flags` that is paired with true.
+pub fn first_given(flags: impl IntoIterator<Item = (&'static str, bool)>) -> Option<&'static str> {
+    flags.into_iter().find_map(|(flag, is_given)| is_given.then_some(flag))
+}

@@ -15,6 +15,7 @@ Examples:
   embergraph train --data cora --time 30s --folds 5 --save-predictions held-out.csv
   embergraph train --edges ratings.csv --src userId --dst movieId --bipartite --save movies.model
   embergraph train --edges payments.csv --edge-label fraud --time-column date --save fraud.model
+  embergraph train --tables shop --targets churn.csv --label left --save churn.model
   embergraph train --data large.graph --model sage --fanout 15,10,5 --checkpoint run --resume";
 
 pub const PREDICT: &str = "\
@@ -22,6 +23,7 @@ Columns that are not named here are read as they were in training.
 
 Examples:
   embergraph predict --model-file plan.model --edges edges.csv --nodes nodes.csv --out predictions.csv
+  embergraph predict --model-file churn.model --tables shop --targets today.csv --out predictions.csv
   embergraph predict --model-file movies.model --edges ratings.csv --top 10 --for users.txt --out next.csv";
 
 pub const EMBED: &str = "\
@@ -33,7 +35,8 @@ Example:
 pub const EXPLAIN: &str = "\
 Columns that are not named here are read as they were in training.
 
-Example:
+Examples:
+  embergraph explain --model-file churn.model --tables shop --node 1042 --at 2024-06-01
   embergraph explain --model-file plan.model --edges edges.csv --nodes nodes.csv --node ann --report why.html";
 
 pub const CONVERT: &str = "\
@@ -48,6 +51,7 @@ Example:
 pub const INFO: &str = "\
 Examples:
   embergraph info --edges edges.csv --nodes nodes.csv --label plan
+  embergraph info --tables shop --save-schema shop.toml --report shop.html
   embergraph info plan.model
   embergraph info matrix.mtx.gz --json";
 

@@ -4,31 +4,40 @@ use std::path::PathBuf;
 
 use embergraph::{
     burn::{module::Module, tensor::DType},
-    data::{Dataset, Stats, TargetKind, read_matrix},
+    data::{DatabaseFiles, Dataset, Stats, TargetKind, read_matrix},
     prelude::Device,
-    train::Network,
+    train::{DatabaseNetwork, DatabaseRecipe, Network},
 };
 use serde_json::{Value, json};
 
 use crate::{
-    designs::{flags_of, networks_json, plain},
+    database::{database_json, drawing, notes},
+    designs::{Described, flags_of, plain},
     output::{Outcome, print},
+    page,
     source::{Source, located},
     summary::Summary,
-    text::{aligned, column_json, column_lines, warning_line},
+    text::{aligned, column_json, column_lines, note_lines, shown, warning_line},
 };
 
 /// The most classes, types or relations that the text lists.
 const LISTED: usize = 30;
+const NO_DATABASE: [&str; 4] = ["path", "data", "edges", "smiles"];
 
 #[derive(clap::Args)]
-#[command(group = clap::ArgGroup::new("input").args(["path", "data", "edges", "smiles"]).required(true))]
+#[command(group = clap::ArgGroup::new("input").args(["path", "data", "edges", "smiles", "tables"]).required(true))]
 pub struct Arguments {
     /// What --data takes, a model, or a Matrix Market file (also .gz or .bz2), a SciPy sparse .npz, or a MATLAB 5 .mat
     path: Option<PathBuf>,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
+    /// Write what was found in a database as a file to correct, for --schema
+    #[arg(long, value_name = "FILE.toml", conflicts_with_all = NO_DATABASE)]
+    save_schema: Option<PathBuf>,
+    /// Write a page that draws a database's schema
+    #[arg(long, value_name = "FILE.html", conflicts_with_all = NO_DATABASE)]
+    report: Option<PathBuf>,
     #[command(flatten)]
     source: Source,
 }
@@ -90,11 +99,63 @@ impl Facts {
         facts.add_names("target_names", model.encoding().target_names().into());
         facts.add_names("relation_names", model.relation_names().into());
         facts.add_names("column_names", model.encoding().column_names().map(String::from).collect());
-        facts.object["networks"] = networks_json(model);
+        facts.object["networks"] = model.networks().into();
         for (number, design) in (1..).zip(model.designs()) {
             facts.rows.extend([(format!("network {number}"), design.to_string()), (String::new(), flags_of(design))]);
         }
         facts
+    }
+
+    fn of_database_model(model: &DatabaseNetwork) -> Self {
+        let (encoding, mut facts) = (model.encoding(), Self::of_counts(vec![("parameters", model.num_params())]));
+        let own = [
+            ("task", json!("database")),
+            ("entity", json!(encoding.entity())),
+            ("label", json!(encoding.label())),
+            ("targets", json!(model.target_kind())),
+            ("known_labels", json!(model.num_known_labels())),
+            ("seed", json!(model.run_seed())),
+        ];
+        own.into_iter().for_each(|(key, value)| facts.add(key, value.clone(), plain(&value)));
+        facts.add_names(
+            "class_names",
+            if model.target_kind() == TargetKind::Class { model.class_names().into() } else { Vec::new() },
+        );
+        facts.add_names("column_names", encoding.column_names().collect());
+        facts.add("networks", model.networks(), model.described());
+        facts.object["paths"] = model.paths().into();
+        facts.rows.extend(model.paths().iter().map(|path| ("path".into(), path.clone())));
+        facts
+    }
+
+    /// It also writes the files that `arguments` ask for.
+    fn of_database(files: &DatabaseFiles, Arguments { save_schema, report, source, .. }: &Arguments) -> Outcome<Self> {
+        let mut guard = source.guard(&[]);
+        save_schema.iter().try_for_each(|path| guard.claim(path, &["toml"]))?;
+        report.iter().try_for_each(|path| guard.claim(path, page::FORMATS))?;
+        let questions = match source.has_questions() {
+            true => Some(files.read()?),
+            false => source.check_without_questions().map(|()| None)?,
+        };
+        let database = questions.as_ref().map_or_else(|| files.read_tables(), |it| Ok(it.database.clone()))?;
+        let leaks = questions.iter().filter(|it| it.split.is_some()).map(|it| DatabaseRecipe::new(it).leaks(it)).next();
+        let warnings = [database.warnings(), &leaks.transpose()?.unwrap_or_default()].concat();
+        save_schema.iter().try_for_each(|path| database.save_schema(path))?;
+        report
+            .iter()
+            .try_for_each(|path| page::database::write_schema(path, &database, questions.as_ref(), &warnings))?;
+
+        let mut object = database_json(&database, questions.as_ref());
+        (object["warnings"], object["doubts"]) = (warnings.clone().into(), database.doubts().into());
+        object["schema"] = database.schema().into();
+        let mut lines = [note_lines(notes(&database, questions.as_ref())), drawing(&database)].concat();
+        lines.extend(warnings.iter().map(|warning| warning_line(warning)));
+        lines.extend(database.doubts().iter().map(|doubt| format!("question: {}", shown(doubt))));
+        lines.push(match save_schema {
+            Some(path) => format!("wrote the schema to {path:?}; correct it, and pass it as --schema"),
+            None => "--save-schema FILE.toml writes this as a file to correct, for --schema".into(),
+        });
+        Ok(Self { rows: Vec::new(), notes: lines, object })
     }
 
     fn of_dataset(data: &Dataset) -> Outcome<Self> {
@@ -129,10 +190,12 @@ impl Facts {
     }
 }
 
-pub fn run(Arguments { path, json, source }: &Arguments) -> Outcome {
+pub fn run(arguments @ Arguments { path, json, source, .. }: &Arguments) -> Outcome {
     let device = Device::flex();
     let facts = match path.as_deref().map(located).transpose()? {
+        None if let Some(files) = source.database() => Facts::of_database(&files, arguments)?,
         None => Facts::of_dataset(&source.map(None)?)?,
+        Some(path) if DatabaseNetwork::is_at(&path) => Facts::of_database_model(&DatabaseNetwork::load(path, &device)?),
         Some(path) if Network::is_at(&path) => Facts::of_model(&Network::load(path, &device)?),
         Some(path) if Dataset::is_at(&path) => Facts::of_dataset(&Dataset::map_sparse(path)?)?,
         Some(path) => {

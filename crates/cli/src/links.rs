@@ -6,6 +6,7 @@ use clap::{Args, value_parser};
 use embergraph::{data::Dataset, train::Network};
 use serde_json::{Value, json};
 
+use crate::flags::first_given;
 use crate::output::{Outcome, to_standard_output};
 
 /// What is written if nothing is asked.
@@ -34,7 +35,7 @@ impl Asking {
     pub fn flag(&self) -> Option<&'static str> {
         let flags =
             [("--top", self.top.is_some()), ("--for", self.questions.is_some()), ("--pairs", self.pairs.is_some())];
-        flags.into_iter().find_map(|(flag, is_given)| is_given.then_some(flag))
+        first_given(flags)
     }
 
     /// Writes to `out` or else to standard output. Returns what it wrote as JSON and in words.

@@ -1,6 +1,7 @@
 //! The `embergraph` command.
 
 mod convert;
+mod database;
 mod designs;
 mod explain;
 mod finished;
@@ -37,13 +38,13 @@ struct Cli {
 #[derive(Subcommand)]
 #[allow(clippy::large_enum_variant, reason = "a process has one")]
 enum Command {
-    /// Train a network on nodes, edges, links or whole graphs.
+    /// Train a network on nodes, edges, links, whole graphs or a database.
     #[command(after_help = help::TRAIN)]
     Train(train::Arguments),
-    /// Write a saved model's prediction for each node, edge or graph, or the links that it proposes.
+    /// Write a saved model's prediction for each node, edge, graph or question, or the links that it proposes.
     #[command(after_help = help::PREDICT)]
     Predict(predict::Predicting),
-    /// Write a saved model's embedding of each node or graph.
+    /// Write a saved model's embedding of each node, graph or question.
     #[command(after_help = help::EMBED)]
     Embed(predict::Arguments),
     /// Show the edges and columns that one prediction rests on.

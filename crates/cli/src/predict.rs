@@ -4,11 +4,13 @@ use std::path::{Path, PathBuf};
 
 use embergraph::{
     data::{Dataset, Molecules},
+    prelude::Device,
     train::{Embeddings, Metrics, Network, Predictions},
 };
 use serde_json::json;
 
 use crate::{
+    database::model_and_files,
     flags::Computing,
     links::Asking,
     output::{Outcome, print, tell, to_standard_output},
@@ -50,11 +52,10 @@ impl Arguments {
     }
 
     /// `beside` is a second file that is written, and `asked` one more that is read.
-    fn network(&self, formats: &[&str], beside: Option<PathBuf>, asked: Option<&PathBuf>) -> Outcome<Network> {
+    fn start(&self, formats: &[&str], beside: Option<PathBuf>, asked: Option<&PathBuf>) -> Outcome<Device> {
         let mut guard = self.source.guard_beside_model(&Vec::from_iter(asked.into_iter().chain([&self.model_file])))?;
         self.file().into_iter().chain(beside.as_deref()).try_for_each(|path| guard.claim(path, formats))?;
-        let device = self.computing.start()?;
-        Ok(Network::load(&self.model_file, &device)?)
+        self.computing.start()
     }
 
     fn screen(&self, network: &Network, table: &Molecules) -> Outcome {
@@ -77,6 +78,33 @@ impl Arguments {
         })
     }
 
+    /// Writes the predictions, and reports them with `warnings` and a `note`.
+    fn deliver(&self, predictions: &Predictions, warnings: &[String], note: Option<String>) -> Outcome {
+        match self.file() {
+            Some(path) => predictions.save(path)?,
+            None => to_standard_output(|out| predictions.write_csv(out))?,
+        }
+        let rows = predictions.num_rows();
+        let (mut object, mut lines) =
+            (json!({"rows": rows}), vec![format!("wrote {rows} predictions to {:?}", self.out)]);
+        if !warnings.is_empty() {
+            object["warnings"] = warnings.into();
+        }
+        lines.extend(warnings.iter().map(|warning| warning_line(warning)).chain(note));
+        let test =
+            predictions.split().map(|split| ("test_", "test rows", predictions.metrics(split.test.iter().copied())));
+        for (prefix, name, metrics) in test.into_iter().chain([("", "all labelled rows", predictions.metrics(0..rows))])
+        {
+            metrics.iter().for_each(|(metric, value)| object[format!("{prefix}{metric}")] = value.into());
+            lines.extend(metrics.iter().next().map(|_| format!("{name}: {}", figures(&metrics))));
+        }
+        if let Some(baseline) = predictions.baseline(0..rows) {
+            baseline.metrics.iter().for_each(|(metric, value)| object[format!("baseline_{metric}")] = value.into());
+            lines.push(format!("baseline, {}: {}", rival(&baseline), figures(&baseline.metrics)));
+        }
+        self.report(if self.computing.running.json { object.to_string() } else { lines.join("\n") })
+    }
+
     /// Where standard output has the rows, it has nothing else.
     fn report(&self, text: String) -> Outcome {
         match self.file() {
@@ -92,7 +120,15 @@ fn figures(metrics: &Metrics) -> String {
 }
 
 pub fn predict(Predicting { common: arguments, asking }: &Predicting) -> Outcome {
-    let network = arguments.network(Predictions::FORMATS, None, asking.file())?;
+    let device = arguments.start(Predictions::FORMATS, None, asking.file())?;
+    if let Some((network, files)) = model_and_files(&arguments.model_file, &arguments.source, &device)? {
+        if let Some(flag) = asking.flag() {
+            Err(format!("{flag} needs a model for links, but this one is for a database"))?;
+        }
+        let data = files.read()?;
+        return arguments.deliver(&network.predict(&data)?, data.database.warnings(), None);
+    }
+    let network = Network::load(&arguments.model_file, &device)?;
     if let Some(flag) = asking.flag().filter(|_| network.scorer().is_none()) {
         Err(format!("{flag} needs a model for links, but this one is for {}s", network.task()))?;
     }
@@ -110,44 +146,34 @@ pub fn predict(Predicting { common: arguments, asking }: &Predicting) -> Outcome
         });
     }
     let predictions = network.predict(&data)?;
-    match arguments.file() {
-        Some(path) => predictions.save(path)?,
-        None => to_standard_output(|out| predictions.write_csv(out))?,
-    }
-    let rows = predictions.num_rows();
-    let (mut object, mut lines) =
-        (json!({"rows": rows}), vec![format!("wrote {rows} predictions to {:?}", arguments.out)]);
+    let task = network.task();
     match [predictions.num_known_labels(), network.num_known_labels()] {
-        [_, 0] => {}
+        [_, 0] => arguments.deliver(&predictions, &[], None),
         [0, _] => {
-            let warning = if network.task() == "edge" { WITHOUT_EDGES } else { WITHOUT_LABELS };
-            object["warnings"] = json!([warning]);
-            lines.push(warning_line(warning));
+            arguments.deliver(&predictions, &[if task == "edge" { WITHOUT_EDGES } else { WITHOUT_LABELS }.into()], None)
         }
         [found, all] => {
-            let task = network.task();
-            lines.push(format!("used the labels of {found} of its {all} training {task}s, and never the {task}'s own"))
+            let note = format!("used the labels of {found} of its {all} training {task}s, and never the {task}'s own");
+            arguments.deliver(&predictions, &[], Some(note))
         }
     }
-    let test = predictions.split().map(|split| ("test_", "test rows", predictions.metrics(split.test.iter().copied())));
-    for (prefix, name, metrics) in test.into_iter().chain([("", "all labelled rows", predictions.metrics(0..rows))]) {
-        metrics.iter().for_each(|(metric, value)| object[format!("{prefix}{metric}")] = value.into());
-        lines.extend(metrics.iter().next().map(|_| format!("{name}: {}", figures(&metrics))));
-    }
-    if let Some(baseline) = predictions.baseline(0..rows) {
-        baseline.metrics.iter().for_each(|(metric, value)| object[format!("baseline_{metric}")] = value.into());
-        lines.push(format!("baseline, {}: {}", rival(&baseline), figures(&baseline.metrics)));
-    }
-    arguments.report(if arguments.computing.running.json { object.to_string() } else { lines.join("\n") })
 }
 
 pub fn embed(arguments: &Arguments) -> Outcome {
-    let network = arguments.network(Embeddings::FORMATS, Embeddings::ids_path(&arguments.out), None)?;
-    let data = arguments.source.map(Some(network.encoding()))?;
-    if let Dataset::Graphs(data) = &data {
-        data.left_out.iter().for_each(|row| tell(warning_line(row)));
-    }
-    let embeddings = network.embed(&data)?;
+    let device = arguments.start(Embeddings::FORMATS, Embeddings::ids_path(&arguments.out), None)?;
+    let embeddings = if let Some((network, files)) = model_and_files(&arguments.model_file, &arguments.source, &device)?
+    {
+        let data = files.read()?;
+        data.database.warnings().iter().for_each(|warning| tell(warning_line(warning)));
+        network.embed(&data)?
+    } else {
+        let network = Network::load(&arguments.model_file, &device)?;
+        let data = arguments.source.map(Some(network.encoding()))?;
+        if let Dataset::Graphs(data) = &data {
+            data.left_out.iter().for_each(|row| tell(warning_line(row)));
+        }
+        network.embed(&data)?
+    };
     match arguments.file() {
         Some(path) => embeddings.save(path)?,
         None => to_standard_output(|out| embeddings.write_csv(out))?,

@@ -47,6 +47,6 @@ fn on_part(arguments: &Arguments, ranks: &embergraph::train::Ranks) -> crate::ou
     let defaults = part.recipe(part.architecture_of_rank_0(architecture)?);
     arguments.train_runs((None, Vec::new()), is_first, |seed, progress| {
         let recipe = arguments.recipe(defaults.clone(), &device, seed);
-        progress.follow(&recipe, |on_event| part.train(&recipe, on_event))
+        progress.follow(recipe.training.epochs, |on_event| part.train(&recipe, on_event))
     })
 }

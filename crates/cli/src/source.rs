@@ -8,10 +8,14 @@ use std::{
 
 use clap::{ArgGroup, Args, ValueEnum};
 use embergraph::{
-    data::{Dataset, Download, Encoding, FeatureOrder, Molecules, NodeDataset, OutputGuard, SplitBy, Tables},
+    data::{
+        DatabaseFiles, Dataset, Download, Encoding, FeatureOrder, Molecules, NodeDataset, OutputGuard, SplitBy, Tables,
+    },
     prelude::Device,
 };
 use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::flags::first_given;
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Order {
@@ -25,14 +29,13 @@ enum Grouping {
     Random,
 }
 
-/// Those that a table of SMILES has no use for.
-const GRAPH_FLAGS: [&str; 22] = [
+/// Those that a table of SMILES and a database have no use for.
+const GRAPH_FLAGS: [&str; 21] = [
     "nodes",
     "src_nodes",
     "dst_nodes",
     "edge_label",
     "node_type",
-    "time_column",
     "test_edges",
     "features",
     "feature_order",
@@ -50,6 +53,7 @@ const GRAPH_FLAGS: [&str; 22] = [
     "graphs",
     "edges",
 ];
+const OTHER_DATA: [&str; 2] = ["edges", "smiles"];
 
 #[derive(Args)]
 #[command(next_help_heading = "Data")]
@@ -63,7 +67,7 @@ pub struct Source {
 
 #[derive(Args)]
 #[group(requires = "table")]
-#[command(group = ArgGroup::new("table").args(["edges", "smiles"]))]
+#[command(group = ArgGroup::new("table").args(["edges", "smiles", "tables"]))]
 struct TableFlags {
     /// A table with a row for each edge: CSV, TSV or space-separated, in gzip or not, Parquet or .xlsx; or an adjacency list or matrix
     #[arg(long, value_name = "FILE")]
@@ -84,7 +88,7 @@ struct TableFlags {
     #[arg(long, value_name = "FILE")]
     graphs: Option<PathBuf>,
     /// A table with a row for each molecule: its SMILES, and what was measured
-    #[arg(long, value_name = "FILE", conflicts_with_all = GRAPH_FLAGS)]
+    #[arg(long, value_name = "FILE", conflicts_with_all = GRAPH_FLAGS, conflicts_with = "time_column")]
     smiles: Option<PathBuf>,
     /// Its column of SMILES [default: names and contents tell]
     #[arg(long, value_name = "COLUMN", conflicts_with = "edges")]
@@ -92,10 +96,25 @@ struct TableFlags {
     /// Which molecules stay in one part of the split: those of a scaffold, or only repeats [default: scaffold]
     #[arg(long, value_name = "WAY", ignore_case = true, conflicts_with_all = ["edges", "split"])]
     split_by: Option<Grouping>,
-    /// The nodes' or molecules' column of ids [default: its name and the edges' ends tell]
+    /// A database: a folder of tables that refer to each other, or a SQLite file
+    #[arg(long, value_name = "PATH", conflicts_with_all = GRAPH_FLAGS, conflicts_with_all = ["smiles_column", "split_by"])]
+    tables: Option<PathBuf>,
+    /// Its keys, references and times, from info --save-schema [default: SQLite's schema, names and contents tell]
+    #[arg(long, value_name = "FILE.toml", conflicts_with_all = OTHER_DATA)]
+    schema: Option<PathBuf>,
+    /// The questions about it: a key, a time, and for training a label and perhaps a split
+    #[arg(long, value_name = "FILE", conflicts_with_all = OTHER_DATA)]
+    targets: Option<PathBuf>,
+    /// The table that they are about [default: the name and contents of their key tell]
+    #[arg(long, value_name = "TABLE", conflicts_with_all = OTHER_DATA)]
+    entity: Option<String>,
+    /// How long after its question a label is known, such as 30d; from then on it is an input [default: never]
+    #[arg(long, value_name = "TIME", conflicts_with_all = OTHER_DATA, value_parser = humantime::parse_duration)]
+    horizon: Option<Duration>,
+    /// The nodes', molecules' or questions' column of ids [default: its name and the edges' ends tell]
     #[arg(long, value_name = "COLUMN")]
     id: Option<String>,
-    /// The nodes' column to predict [default: label]; for molecules and graphs one or more, as A,B,C [default: all with numbers]
+    /// The nodes' or questions' column to predict [default: label]; for molecules and graphs one or more, as A,B,C [default: all with numbers]
     #[arg(long, value_name = "COLUMN")]
     label: Option<String>,
     /// The edges' column to predict; their other columns become features
@@ -104,7 +123,7 @@ struct TableFlags {
     /// Take labels that are whole numbers for values to predict, not for classes
     #[arg(long)]
     regression: bool,
-    /// Columns to leave out
+    /// Columns to leave out; in a database also TABLE.COLUMN or TABLE
     #[arg(long, value_name = "COLUMN,...", value_delimiter = ',', num_args = 1..)]
     ignore: Vec<String>,
     /// Columns that are categories, or a label that is classes, even if they hold numbers
@@ -113,10 +132,10 @@ struct TableFlags {
     /// The nodes' column of types
     #[arg(long, value_name = "COLUMN")]
     node_type: Option<String>,
-    /// A column of train, val and test: the nodes', molecules' or graphs', or for links and edge labels the edges'
+    /// A column of train, val and test: the nodes', molecules', graphs' or questions', or for links and edge labels the edges'
     #[arg(long, value_name = "COLUMN")]
     split: Option<String>,
-    /// Split the edges by this column of dates or numbers: the latest tenth is the test, and the tenth before it validates
+    /// Split the edges by this column of dates or numbers: the latest tenth is the test, and the tenth before it validates. For a database, the questions' times
     #[arg(long, value_name = "COLUMN")]
     time_column: Option<String>,
     /// A table like that of the edges, with those to test on
@@ -177,6 +196,19 @@ impl TableFlags {
             Some(Grouping::Random) => table.with_split_by(SplitBy::Random),
             None => table,
         }
+    }
+
+    fn database(&self, path: &Path) -> DatabaseFiles {
+        let mut files = DatabaseFiles::new(path).with_regression(self.regression);
+        files = files.with_ignored(&self.ignore).with_categorical(&self.categorical);
+        files = with(files, &self.schema, DatabaseFiles::with_schema);
+        files = with(files, &self.targets, DatabaseFiles::with_targets);
+        files = with(files, &self.entity, DatabaseFiles::with_entity);
+        files = with(files, &self.horizon, DatabaseFiles::with_horizon);
+        files = with(files, &self.id, DatabaseFiles::with_id);
+        files = with(files, &self.time_column, DatabaseFiles::with_time_column);
+        files = with(files, &self.label, DatabaseFiles::with_label);
+        with(files, &self.split, DatabaseFiles::with_split)
     }
 
     fn tables(&self, edges: &Path) -> Tables {
@@ -246,10 +278,11 @@ pub fn located(path: &Path) -> Result<PathBuf, Box<dyn Error>> {
 impl Source {
     /// [`Self::guard`] for a command that runs a saved model, and so needs data.
     pub fn guard_beside_model(&self, others: &[&PathBuf]) -> Result<OutputGuard, &'static str> {
-        let is_given = self.data.is_some() || self.tables.edges.is_some() || self.tables.smiles.is_some();
+        let is_given = self.data.is_some()
+            || [&self.tables.edges, &self.tables.smiles, &self.tables.tables].iter().any(|it| it.is_some());
         is_given
             .then(|| self.guard(others))
-            .ok_or("the model needs its graph; name it with --data or --edges, or molecules with --smiles")
+            .ok_or("the model needs its graph; name it with --data or --edges, molecules with --smiles, or a database with --tables")
     }
 
     /// One that was given.
@@ -270,7 +303,34 @@ impl Source {
     pub fn guard(&self, others: &[&PathBuf]) -> OutputGuard {
         let TableFlags { edges, nodes, src_nodes, dst_nodes, test_edges, features, graphs, smiles, .. } = &self.tables;
         let files = [graphs, smiles, &self.data, edges, nodes, src_nodes, dst_nodes, test_edges, features];
-        OutputGuard::new(files.into_iter().flatten().chain(others.iter().copied()))
+        let files = files.into_iter().chain([&self.tables.schema, &self.tables.targets]);
+        self.tables
+            .tables
+            .iter()
+            .fold(OutputGuard::new(files.flatten().chain(others.iter().copied())), OutputGuard::with_database)
+    }
+
+    pub fn database(&self) -> Option<DatabaseFiles> {
+        self.tables.tables.as_deref().map(|path| self.tables.database(path))
+    }
+
+    pub fn has_questions(&self) -> bool {
+        self.tables.targets.is_some()
+    }
+
+    /// Refuses a flag that is about a table of questions, where there is none.
+    pub fn check_without_questions(&self) -> Result<(), String> {
+        let TableFlags { id, time_column, label, split, entity, horizon, regression, .. } = &self.tables;
+        let named = [
+            ("--id", id),
+            ("--time-column", time_column),
+            ("--label", label),
+            ("--split", split),
+            ("--entity", entity),
+        ];
+        let flags = named.map(|(flag, name)| (flag, name.is_some())).into_iter();
+        let given = first_given(flags.chain([("--horizon", horizon.is_some()), ("--regression", *regression)]));
+        given.map_or(Ok(()), |flag| Err(format!("{flag} is about the questions; name their table with --targets")))
     }
 
     pub fn molecules(&self) -> Option<Molecules> {
@@ -288,7 +348,7 @@ impl Source {
             ("--split", split.is_some()),
             ("--split-by", split_by.is_some()),
         ];
-        flags.into_iter().find_map(|(flag, is_given)| is_given.then_some(flag))
+        first_given(flags)
     }
 
     pub fn path(&self) -> Option<&Path> {
@@ -312,6 +372,9 @@ impl Source {
             (_, Some(edges)) => adjust(self.tables.tables(edges)).read(device)?,
             _ => match self.molecules() {
                 Some(table) => table.read(device)?,
+                None if self.tables.tables.is_some() => Err(
+                    "--tables is for train, predict, embed, explain and info, and for a model that was trained on tables",
+                )?,
                 None => Dataset::Nodes(NodeDataset::karate_club(device)),
             },
         })

@@ -2,7 +2,7 @@
 
 use embergraph::{
     data::{Dataset, TargetKind},
-    train::{Baseline, Metric, Network, Reasons},
+    train::{Baseline, Metric, Reasons},
 };
 use serde_json::{Value, json};
 
@@ -24,11 +24,19 @@ pub fn aligned(rows: impl IntoIterator<Item = (String, String)>) -> Vec<String> 
 
 /// What was done with each column of the tables.
 pub fn column_lines(data: &Dataset) -> Vec<String> {
-    aligned(data.columns().notes().map(|(name, note)| (format!("column {name:?}"), note.into())))
+    note_lines(data.columns().notes())
 }
 
 pub fn column_json(data: &Dataset) -> Value {
-    data.columns().notes().map(|(name, note)| json!({"name": name, "use": note})).collect()
+    notes_json(data.columns().notes())
+}
+
+pub fn note_lines<T: AsRef<str>>(notes: impl IntoIterator<Item = (T, T)>) -> Vec<String> {
+    aligned(notes.into_iter().map(|(name, note)| (format!("column {:?}", name.as_ref()), note.as_ref().into())))
+}
+
+pub fn notes_json<T: AsRef<str>>(notes: impl IntoIterator<Item = (T, T)>) -> Value {
+    notes.into_iter().map(|(name, note)| json!({"name": name.as_ref(), "use": note.as_ref()})).collect()
 }
 
 /// A metric as a person reads it.
@@ -63,9 +71,9 @@ pub fn rival(baseline: &Baseline) -> &'static str {
 }
 
 /// What is explained, and what is left of it without edges or columns.
-pub fn reasons_in_words(network: &Network, id: &str, reasons: &Reasons) -> String {
+pub fn reasons_in_words(subject: &str, kind: Option<TargetKind>, reasons: &Reasons) -> String {
     let Reasons { output, prediction, nearby, without_edges, without_columns, edges, .. } = reasons;
-    let what = match network.target_kind() {
+    let what = match kind {
         Some(TargetKind::Class) => format!("the probability of {output:?}"),
         Some(TargetKind::Labels) => format!("the probability of label {output}"),
         _ => format!("value {output}"),
@@ -78,7 +86,6 @@ pub fn reasons_in_words(network: &Network, id: &str, reasons: &Reasons) -> Strin
     };
     let without = format!("{without_edges:.3} without the {} edges that were weighed", edges.len());
     format!(
-        "for {} {id:?}, {what} is {prediction:.3}{cut}; it is {without}, and {without_columns:.3} without the columns",
-        network.task()
+        "for {subject}, {what} is {prediction:.3}{cut}; it is {without}, and {without_columns:.3} without the columns"
     )
 }

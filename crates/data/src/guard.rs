@@ -8,7 +8,10 @@ use std::{
 use embergraph_error::{Error, Result};
 use embergraph_store::format_named;
 
-use crate::published::{planetoid, triples};
+use crate::{
+    database::sources::table_name,
+    published::{planetoid, triples},
+};
 
 /// How far below its folder a dataset has files: `split/NAME/train.csv`.
 const DEPTH: usize = 3;
@@ -25,6 +28,8 @@ pub struct OutputGuard {
     /// Without links, as are the folders.
     files: Vec<PathBuf>,
     folders: Vec<PathBuf>,
+    /// Those in which every table is read.
+    databases: Vec<PathBuf>,
 }
 
 /// Whether a reader of a folder looks at this path inside it.
@@ -69,6 +74,16 @@ impl OutputGuard {
         let mut guard = Self::default();
         inputs.into_iter().for_each(|path| guard.protect(path.as_ref()));
         guard
+    }
+
+    /// The same for a program that also reads a database: each table in the folder `tables`, or a SQLite file.
+    #[must_use]
+    pub fn with_database(mut self, tables: impl AsRef<Path>) -> Self {
+        let tables = tables.as_ref();
+        let files = entries(tables).filter(|file| table_name(file).is_some()).chain([tables.into()]);
+        self.files.extend(files.filter(|file| file.is_file()).filter_map(|file| file.canonicalize().ok()));
+        self.databases.extend(tables.canonicalize());
+        self
     }
 
     /// Takes a file, which is written in one of `formats`, such as `"csv"`, or with none in a format of our own. A name
@@ -117,6 +132,9 @@ impl OutputGuard {
     fn check_free(&self, path: &Path, whole: &Path) -> Result<()> {
         if self.files.iter().any(|file| file == whole) {
             return Err(refusal(path, "the command also reads it, or writes something else to it"));
+        }
+        if self.databases.iter().any(|folder| whole.parent() == Some(folder)) && table_name(whole).is_some() {
+            return Err(refusal(path, "it would become one of the tables; write it to another folder"));
         }
         match self.folders.iter().find(|folder| whole.strip_prefix(folder).is_ok_and(is_looked_at)) {
             Some(folder) => Err(refusal(path, format!("the command also reads files of such a name in {folder:?}"))),

@@ -1,19 +1,23 @@
-//! What follows the last epoch for nodes and graphs: calibration, the test, and thresholds.
+//! What follows the last epoch where rows have targets: calibration, the test, and thresholds.
 
 use embergraph_data::{TargetKind, Targets};
 use embergraph_error::Result;
 use embergraph_train::{Epoch, Run, Supervised, TrainConfig, Trained, Watch, tested};
 
-use crate::{Network, calibration::calibrating_factor, threshold::set_thresholds};
+use crate::{
+    Network,
+    calibration::calibrating_factor,
+    threshold::{Adjustable, set_thresholds},
+};
 
 /// `known` are the training targets.
-pub(crate) fn finished(
-    (best, mut network): (Epoch, Network),
-    task: &dyn Supervised<Network>,
+pub(crate) fn finished<M: Adjustable>(
+    (best, mut network): (Epoch, M),
+    task: &dyn Supervised<M>,
     (config, known): (&TrainConfig, &Targets),
-) -> Result<Trained<Network>> {
+) -> Result<Trained<M>> {
     if known.kind() != TargetKind::Values {
-        network.scale_outputs(calibrating_factor(&task.validation_answers(&network)?));
+        network.calibrate(calibrating_factor(&task.validation_answers(&network)?));
     }
     set_thresholds(tested(network, best, task)?, (config, known), |network| task.all_answers(network))
 }

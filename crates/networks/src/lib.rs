@@ -10,6 +10,7 @@ mod bins;
 mod blocks;
 mod calibration;
 mod config;
+mod database;
 mod design;
 mod directed;
 mod edge_messages;
@@ -39,6 +40,7 @@ mod training;
 
 pub use architecture::Architecture;
 pub use auto::{Auto, Entrant, Fate, Race};
+pub use database::{DatabaseNetwork, DatabaseRecipe, save_question_split};
 pub use design::{Design, ExtraInput};
 pub use links::LinkAnswers;
 pub use memory::check_full_batch;

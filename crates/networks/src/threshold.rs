@@ -14,6 +14,30 @@ const MOST_CLASSES: usize = 64;
 /// With fewer validation rows of a class, its threshold would be noise, so the training rows join them.
 const LEAST_ROWS: usize = 3;
 
+/// A network whose logits are adjusted once it is trained.
+pub(crate) trait Adjustable {
+    /// That by which its data is usually judged.
+    fn own_metric(&self) -> Option<Metric>;
+
+    fn calibrate(&mut self, factor: f32);
+
+    fn set_offsets(&mut self, offsets: Vec<f32>);
+}
+
+impl Adjustable for Network {
+    fn own_metric(&self) -> Option<Metric> {
+        self.config.preparation.metric
+    }
+
+    fn calibrate(&mut self, factor: f32) {
+        self.scale_outputs(factor);
+    }
+
+    fn set_offsets(&mut self, offsets: Vec<f32>) {
+        Arc::make_mut(&mut self.config).sizes.scale.offsets = offsets;
+    }
+}
+
 /// The offset for `class` that gives the highest macro F1, and what it gains in the sum of the classes' F1.
 fn best_offset(parts: &[Answers], class: usize) -> (f32, f64) {
     let width = parts[0].1.width();
@@ -55,21 +79,21 @@ fn shift((logits, targets): &mut Answers, class: usize, offset: f32) {
 
 /// Does nothing without a rare class, or where another metric is wanted. `answers`
 /// computes the training, the validation and the test rows.
-pub(crate) fn set_thresholds(
-    mut trained: Trained<Network>,
+pub(crate) fn set_thresholds<M: Adjustable>(
+    mut trained: Trained<M>,
     (config, training): (&TrainConfig, &Targets),
-    answers: impl FnOnce(&Network) -> Result<[Answers; 3]>,
-) -> Result<Trained<Network>> {
-    let (counts, own) = (class_counts(training), &trained.model.config);
+    answers: impl FnOnce(&M) -> Result<[Answers; 3]>,
+) -> Result<Trained<M>> {
+    let (counts, metric) = (class_counts(training), config.metric.or(trained.model.own_metric()));
     let is_rare = |&class: &usize| {
         counts[class] > 0 && ((counts[class] * counts.len()) as f64) < RARE * training.num_rows() as f64
     };
     let rare = Vec::from_iter((0..counts.len()).filter(is_rare));
-    let wants_accuracy = config.metric.or(own.preparation.metric) == Some(Metric::Accuracy);
+    let wants_accuracy = metric == Some(Metric::Accuracy);
     if rare.is_empty() || counts.len() > MOST_CLASSES || wants_accuracy {
         return Ok(trained);
     }
-    if config.metric.or(own.preparation.metric).is_none() {
+    if metric.is_none() {
         trained.leading_metric = Metric::MacroF1;
     }
     let (mut parts, mut offsets) = (answers(&trained.model)?, vec![0.0; counts.len()]);
@@ -86,7 +110,7 @@ pub(crate) fn set_thresholds(
             .map(|(logits, targets)| measure_rows(logits.chunks(counts.len()).enumerate(), &targets, counts.len()));
         let (metric, value) = &mut trained.best.criterion;
         *value = trained.best.validation.get(*metric).unwrap_or(*value);
-        Arc::make_mut(&mut trained.model.config).sizes.scale.offsets = offsets;
+        trained.model.set_offsets(offsets);
     }
     Ok(trained)
 }

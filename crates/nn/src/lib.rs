@@ -56,6 +56,7 @@ mod rowwise;
 mod sampled;
 mod scorers;
 mod sparse_linear;
+mod to_hetero;
 mod types;
 
 pub use attention::AttentionWeights;
@@ -82,3 +83,4 @@ pub use scorers::{
     TransEConfig,
 };
 pub use sparse_linear::SparseLinear;
+pub use to_hetero::{ToHetero, ToHeteroConfig};

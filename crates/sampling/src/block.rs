@@ -35,6 +35,10 @@ impl EdgeIds {
         Self { places, ids: OnceLock::new() }
     }
 
+    pub fn known(ids: Vec<u32>) -> Self {
+        Self { places: Vec::new(), ids: ids.into() }
+    }
+
     pub fn among(&self, whole: &Topology) -> &[u32] {
         self.ids.get_or_init(|| edge_ids_at(whole, &self.places))
     }

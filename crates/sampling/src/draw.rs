@@ -50,7 +50,7 @@ pub fn edge_ids_at(edges: &Topology, places: &[u32]) -> Vec<u32> {
 /// How the edges of one relation are drawn for one layer.
 #[derive(Debug, Clone, Copy)]
 pub struct Rule<'r> {
-    fanout: usize,
+    pub(crate) fanout: usize,
     key: u64,
     pub(crate) replace: bool,
     /// By edge id.
@@ -66,7 +66,7 @@ impl Rule<'_> {
     }
 
     /// Adds offsets below `count`.
-    fn uniform(&self, count: usize, id: u32, chosen: &mut Vec<u32>) {
+    pub(crate) fn uniform(&self, count: usize, id: u32, chosen: &mut Vec<u32>) {
         if count == 0 || self.fanout == usize::MAX || (count <= self.fanout && !self.replace) {
             return chosen.extend(0..count as u32);
         }

@@ -16,6 +16,8 @@ mod numbering;
 mod partition;
 mod request;
 mod sampler;
+mod temporal;
+mod timeline;
 mod walks;
 
 pub use batches::Batches;
@@ -29,9 +31,11 @@ pub use nodes::NodeLoader;
 pub use partition::Partition;
 pub use request::Request;
 pub use sampler::NeighborSampler;
+pub use temporal::{TemporalSample, TemporalSampler};
+pub use timeline::TemporalStrategy;
 pub use walks::RandomWalk;
 
-// For training on several ranks, which draws and numbers by itself. `embergraph` does not export these.
+// For training on several ranks or on a database, which draw by themselves. `embergraph` does not export these.
 #[rustfmt::skip]
 pub use {
     degrees::count_degrees,
@@ -39,6 +43,7 @@ pub use {
     layerwise::runs,
     loader::{Schedule, fetched},
     numbering::Numbering,
+    timeline::{Dated, Timeline},
 };
 
 type Random = rand::rngs::Xoshiro256PlusPlus;

@@ -50,10 +50,19 @@ pub struct NeighborSampler {
     pub(crate) replace: bool,
 }
 
-fn checked(fanouts: impl IntoIterator<Item = usize>) -> Result<Vec<usize>> {
+pub(crate) fn checked(fanouts: impl IntoIterator<Item = usize>) -> Result<Vec<usize>> {
     let fanouts = Vec::from_iter(fanouts.into_iter().take(257));
     if !(1..=256).contains(&fanouts.len()) {
         return Err(Error::setting("the number of fan-outs", fanouts.len(), "from 1 to 256, one for each layer"));
+    }
+    Ok(fanouts)
+}
+
+pub(crate) fn checked_for(layers: usize, fanouts: impl IntoIterator<Item = usize>) -> Result<Vec<usize>> {
+    let fanouts = checked(fanouts)?;
+    if fanouts.len() != layers {
+        let (given, layers) = (fanouts.len().to_string(), layers.to_string());
+        return Err(Error::mismatch("the numbers of fan-outs and of layers", given, layers));
     }
     Ok(fanouts)
 }
@@ -113,11 +122,7 @@ impl NeighborSampler {
         relation: impl RelationKey,
         fanouts: impl IntoIterator<Item = usize>,
     ) -> Result<Self> {
-        let fanouts = checked(fanouts)?;
-        if fanouts.len() != self.layers {
-            let (given, layers) = (fanouts.len().to_string(), self.layers.to_string());
-            return Err(Error::mismatch("the numbers of fan-outs and of layers", given, layers));
-        }
+        let fanouts = checked_for(self.layers, fanouts)?;
         self.plans[relation.position_in(&self.graph)?].fanouts = fanouts;
         Ok(self)
     }

@@ -30,7 +30,7 @@ pub use checkpoint::{Checkpoint, RULES, Settings, setting};
 pub use config::{Negatives, TrainConfig, check_for_batches, check_rules};
 pub use embergraph_data::Metric;
 pub use events::{Epoch, Event, Step, epochs_to, merit};
-pub use explain::{ExplainConfig, Explanation, Importance, Subject, explain, feature_gains, nearest_nodes};
+pub use explain::{ExplainConfig, Explanation, Gates, Importance, Subject, explain, feature_gains, nearest_nodes};
 pub use fused_adam::FusedAdam;
 pub use known_labels::KnownLabels;
 pub use lookup::Lookup;

@@ -95,8 +95,9 @@ fn rarer_share(targets: &Targets) -> f64 {
 pub struct Objective {
     /// For values, what each column's errors are divided by.
     deviations: Vec<f32>,
-    /// With any, the loss is the absolute error of the squashed values.
     squashes: Vec<Option<Squash>>,
+    /// Whether the errors of values count by their size, and not by its square. They do where any is squashed.
+    pub is_absolute: bool,
     usual_output: Vec<f32>,
     /// What chooses the epoch unless the user does.
     pub default_metric: Metric,
@@ -126,7 +127,8 @@ impl Objective {
         let default_metric = published.filter(|&metric| measured.get(metric).is_some()).unwrap_or(default_metric);
         let [_, deviations] =
             if training.kind() == TargetKind::Values { moments(training, squashes) } else { Default::default() };
-        Self { deviations, squashes: squashes.into(), usual_output, default_metric }
+        let is_absolute = squashes.iter().any(Option::is_some);
+        Self { deviations, squashes: squashes.into(), is_absolute, usual_output, default_metric }
     }
 
     /// What is scored on `test` without a model.
@@ -150,7 +152,7 @@ impl Objective {
         let squashed = |x| where_squashed(x, &self.squashes, |x, [center, scale]| ((x - center) / scale).asinh());
         mean_of_known(outputs, wanted, |outputs, wanted| {
             let errors = (squashed(wanted) - squashed(outputs)) / deviations.clone();
-            if self.squashes.iter().any(Option::is_some) { errors.abs() } else { errors.square() }
+            if self.is_absolute { errors.abs() } else { errors.square() }
         })
     }
 

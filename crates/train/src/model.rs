@@ -3,14 +3,14 @@
 use std::sync::{Arc, OnceLock};
 
 use burn::{
-    module::Module,
+    module::{Module, ModuleDisplay},
     tensor::{DType, Tensor, TensorData},
 };
 use embergraph_data::{Columns, GraphDataset, LinkDataset, LinkLists, NodeDataset, Split};
 use embergraph_error::{Error, Result};
 use embergraph_graph_core::{Graph, Relation, TypedEdges};
 use embergraph_kernels::{Binary, Edges, Focus, Topology, cached, checked_ids, ops};
-use embergraph_nn::NodeInput;
+use embergraph_nn::{Layer, NodeInput, ToHetero};
 use embergraph_sparse::{Per, SparseMatrix};
 use embergraph_tensor::{DynTensor, Unchecked};
 
@@ -19,6 +19,18 @@ pub trait Model: Module {
     /// For nodes, a row for each node, and for graphs one for each graph of the batch: logits, or else
     /// the predicted values. For links, each node's embedding.
     fn forward(&self, input: &ModelInput) -> Result<Tensor<2>>;
+}
+
+impl<L: Module + ModuleDisplay + Layer> Model for ToHetero<L> {
+    fn forward(&self, input: &ModelInput) -> Result<Tensor<2>> {
+        let graph = &input.graph;
+        let counts = graph.node_types().map(|name| graph.num_nodes_of(name)).collect::<Result<Vec<_>>>()?;
+        let features = input.sparse_features.as_ref().map_or_else(|| Ok(input.features.clone()), |it| it.to_dense())?;
+        let parts = graph.node_types().zip(ops::rows::split(features.into(), &counts)?);
+        let x = parts.map(|(name, rows)| Ok((name.to_owned(), rows.typed()?))).collect::<Result<_>>()?;
+        let mut outputs = ToHetero::forward(self, graph, &x)?;
+        DynTensor::cat(graph.node_types().filter_map(|name| Some(outputs.remove(name)?.into())).collect()).typed()
+    }
 }
 
 /// A graph with its features.

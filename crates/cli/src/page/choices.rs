@@ -1,6 +1,6 @@
 //! The sections on what was chosen, and what it relies on.
 
-use embergraph::train::{Entrant, Fate, Network, Race};
+use embergraph::train::{Entrant, Fate, Race};
 use maud::{Markup, html};
 use serde_json::Value;
 
@@ -9,7 +9,7 @@ use super::{
     frame::{bars, figure, plot, section},
 };
 use crate::{
-    designs::{design_json, plain},
+    designs::{Described, plain},
     finished::fate_in_words,
     text::{KNOWN_LABELS, label},
 };
@@ -58,9 +58,14 @@ pub fn columns(ranked: &[(Option<String>, f64)]) -> Markup {
     section("Columns that matter", caption, bars(&Vec::from_iter(ranked.iter().take(RANKED_COLUMNS).map(row))))
 }
 
+/// What was done with each column.
+pub fn notes<T: AsRef<str>>(notes: impl IntoIterator<Item = (T, T)>) -> Markup {
+    html! { section { h2 { "Columns" } table { @for (name, note) in notes { tr { th { (name.as_ref()) } td { (note.as_ref()) } } } } } }
+}
+
 /// Those of the command, and beside the first network's those of the others.
-pub fn settings(all: &Value, model: &Network) -> Markup {
-    let networks = Vec::from_iter(model.designs().map(design_json));
+pub fn settings(all: &Value, model: &impl Described) -> Markup {
+    let networks = model.networks();
     let own =
         all.as_object().into_iter().flatten().filter(|(key, _)| *key == "metric" || !networks[0].contains_key(*key));
     let table = html! {

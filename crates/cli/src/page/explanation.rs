@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use embergraph::train::{Importance, Network, Reasons};
+use embergraph::train::{Importance, Reasons};
 use maud::{Markup, html};
 
 use super::{
@@ -53,7 +53,7 @@ fn neighbourhood(reasons: &Reasons, is_node: bool, class_names: &[String]) -> Ma
     }
 }
 
-pub fn write(path: &Path, headline: &str, network: &Network, reasons: &Reasons) -> Outcome {
+pub fn write(path: &Path, headline: &str, (is_node, class_names): (bool, &[String]), reasons: &Reasons) -> Outcome {
     let row = |name: String, it: &Importance| (name, it.gradient, Some(it.mask));
     let edge = |([src, dst], it): &([usize; 2], Importance)| {
         row(format!("{} – {}", reasons.nodes[*src].0, reasons.nodes[*dst].0), it)
@@ -65,7 +65,7 @@ pub fn write(path: &Path, headline: &str, network: &Network, reasons: &Reasons) 
     let listed = "The gradient is what each adds to the prediction. A mask near 1 says that the prediction needs it.";
     let body = html! {
         p.sentence { (headline) "." }
-        (section("Neighbourhood", drawn, neighbourhood(reasons, network.task() == "node", &network.class_names())))
+        (section("Neighbourhood", drawn, neighbourhood(reasons, is_node, class_names)))
         main {
             (section("Edges", listed, bars(&Vec::from_iter(reasons.edges.iter().take(LISTED).map(edge)))))
             (section("Columns", "The same for each column, over all nodes nearby.", bars(&columns)))

@@ -1,7 +1,8 @@
-//! The pages of `train` and `explain`. They have no scripts and load nothing, and maud escapes all text.
+//! The pages of `train`, `explain` and `info`. They have no scripts and load nothing, and maud escapes all text.
 
 mod chart;
 mod choices;
+pub mod database;
 mod drawing;
 pub mod explanation;
 mod frame;

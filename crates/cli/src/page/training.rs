@@ -12,14 +12,14 @@ use super::{
     mistakes, panels,
 };
 use crate::{
-    designs::described,
+    designs::Described,
     finished::Finished,
     output::Outcome,
     summary::Summary,
     text::{label, rival},
 };
 
-fn scores(run: &Finished) -> Markup {
+pub(super) fn scores<M>(run: &Finished<M>) -> Markup {
     let (trained, has_rival) = (&run.trained, run.race.as_ref().is_some_and(|race| race.features_alone.is_some()));
     html! {
         table.numbers {
@@ -49,7 +49,7 @@ pub fn write(path: &Path, data: &Dataset, run: &Finished, settings: &Value) -> O
     let (embeddings, columns) = (model.embed(data)?, data.targets().map(|_| model.rank_columns(data)).transpose()?);
     let body = html! {
         p {
-            (summary) ". The model is " (described(model)) ". With seed " (model.seed()) ", "
+            (summary) ". The model is " (model.described()) ". With seed " (model.seed()) ", "
             (if run.race.is_some() { "the winner" } else { "it" }) " is that of epoch " (best.number) " of " (epochs.len()) "."
         }
         @if let Some(words) = run.gain_in_words() { p.sentence { (words) "." } }
@@ -65,12 +65,7 @@ pub fn write(path: &Path, data: &Dataset, run: &Finished, settings: &Value) -> O
             @if let Some(columns) = columns.filter(|columns| !columns.is_empty()) { (choices::columns(&columns)) }
             (panels::degrees(&stats.degrees[0]))
             (panels::map(&embeddings, data.targets(), &stats.classes))
-            @if data.columns().are_from_tables() {
-                section {
-                    h2 { "Columns" }
-                    table { @for (name, note) in data.columns().notes() { tr { th { (name) } td { (note) } } } }
-                }
-            }
+            @if data.columns().are_from_tables() { (choices::notes(data.columns().notes())) }
             (choices::settings(settings, model))
         }
     };

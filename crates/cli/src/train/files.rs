@@ -16,16 +16,16 @@ use crate::{finished::Finished, output::Outcome, page};
 pub struct Files {
     /// Store the first run's model, for predict, embed and explain
     #[arg(long, value_name = "FILE")]
-    save: Option<PathBuf>,
+    pub save: Option<PathBuf>,
     /// Write each run's split, with a row for each node, edge, link or graph
     #[arg(long, value_name = "FILE.csv")]
-    save_split: Option<PathBuf>,
+    pub save_split: Option<PathBuf>,
     /// Write each run's predictions for its validation and test rows, beside the truth
     #[arg(long, value_name = "FILE.csv")]
-    save_predictions: Option<PathBuf>,
+    pub save_predictions: Option<PathBuf>,
     /// Write a page about the first run: the race, curves, errors, columns and embeddings
     #[arg(long, value_name = "FILE.html")]
-    report: Option<PathBuf>,
+    pub report: Option<PathBuf>,
     /// Keep files in this folder that the run can go on from
     #[arg(long, value_name = "DIR")]
     pub checkpoint: Option<PathBuf>,

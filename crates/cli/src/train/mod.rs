@@ -1,5 +1,6 @@
 //! `embergraph train`
 
+mod database;
 mod files;
 mod progress;
 mod report;
@@ -170,12 +171,15 @@ impl Arguments {
             ("--model auto", self.settings.model == Some(Choice::Auto)),
             ("--time", self.settings.time.is_some()),
         ];
-        flags.into_iter().find_map(|(flag, is_given)| is_given.then_some(flag)).or(self.files.flag_for_whole_graphs())
+        crate::flags::first_given(flags).or(self.files.flag_for_whole_graphs())
     }
 
     pub fn check(&self) -> Outcome {
         if let Some(flag) = self.folds.and(self.source.flag_for_a_split()) {
             Err(format!("--folds draws its own splits, so it cannot be used with {flag}"))?;
+        }
+        if self.settings.sampling.is_some() && self.source.database().is_none() {
+            Err("--sampling is for a database, which --tables names")?;
         }
         self.settings.check()?;
         self.files.check(self.source.guard(&[]))
@@ -183,6 +187,9 @@ impl Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Outcome {
+    if let Some(files) = arguments.source.database() {
+        return arguments.train_on_database(&files);
+    }
     arguments.check()?;
     let (choice, device, fanouts) = (arguments.choice()?, arguments.computing.start()?, &arguments.settings.fanout);
     let (data, warnings) = arguments.dataset(&device)?;
@@ -200,7 +207,7 @@ pub fn run(arguments: &Arguments) -> Outcome {
     arguments.train_runs((Some(&data), warnings), true, |seed, progress| match choice {
         Choice::Named(architecture) => {
             let recipe = arguments.recipe(Recipe::new(architecture, &data), &device, seed);
-            progress.follow(&recipe, |on_event| recipe.train_with_events(&data, on_event))
+            progress.follow(recipe.training.epochs, |on_event| recipe.train_with_events(&data, on_event))
         }
         Choice::Auto => {
             let auto = fanouts.clone().into_iter().fold(Auto::new(&data)?, Auto::with_fanouts);

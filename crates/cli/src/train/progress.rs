@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use embergraph::{
     data::Dataset,
-    train::{Auto, Event, Network, Recipe, Trained},
+    train::{Auto, Event, Trained},
 };
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -37,7 +37,7 @@ impl Progress {
     }
 
     /// `who` is empty, or names a candidate.
-    fn hear(&mut self, who: &str, recipe: &Recipe, history: &mut History, event: Event) {
+    fn hear(&mut self, who: &str, epochs: usize, history: &mut History, event: Event) {
         let bar = &self.bar;
         match event {
             Event::Step(step) => {
@@ -59,7 +59,7 @@ impl Progress {
                 let message = format!("loss {:.3}, validation {} {value:.3}", epoch.train_loss, label(metric));
                 if !self.is_sampled {
                     bar.set_message(format!("{who}{message}"));
-                    bar.set_length(recipe.training.epochs as u64);
+                    bar.set_length(epochs as u64);
                     bar.set_position(epoch.number as u64);
                 } else if self.prints {
                     let (number, seconds) = (epoch.number, epoch.duration.as_secs_f64());
@@ -81,14 +81,14 @@ impl Progress {
         }
     }
 
-    /// Follows the training of one recipe.
-    pub fn follow(
+    /// Follows one training of up to that many `epochs`.
+    pub fn follow<M>(
         mut self,
-        recipe: &Recipe,
-        train: impl FnOnce(&mut dyn FnMut(Event)) -> embergraph::Result<Trained<Network>>,
-    ) -> embergraph::Result<Finished> {
+        epochs: usize,
+        train: impl FnOnce(&mut dyn FnMut(Event)) -> embergraph::Result<Trained<M>>,
+    ) -> embergraph::Result<Finished<M>> {
         let mut history = History::default();
-        let trained = train(&mut |event| self.hear("", recipe, &mut history, event));
+        let trained = train(&mut |event| self.hear("", epochs, &mut history, event));
         self.bar.finish_and_clear();
         Ok(Finished { trained: trained?, history, race: None })
     }
@@ -98,7 +98,7 @@ impl Progress {
         let race = auto.train(data, |place, event| {
             let recipe = &auto.candidates[place];
             let who = format!("candidate {}, {}, ", place + 1, recipe.architecture.name());
-            self.hear(&who, recipe, &mut histories[place], event);
+            self.hear(&who, recipe.training.epochs, &mut histories[place], event);
         });
         self.bar.finish_and_clear();
         let race = race?;

@@ -6,7 +6,7 @@ use embergraph::train::{Baseline, Entrant, Epoch, Fate, Metric, Metrics, Verdict
 use serde_json::{Value, json};
 
 use crate::{
-    designs::{described, design_json, networks_json},
+    designs::{Described, design_json},
     finished::{Finished, gain_in_words},
     text::{aligned, label, rival},
 };
@@ -57,9 +57,9 @@ impl Report {
     }
 
     /// Returns the run's lines of text.
-    pub fn add_run(&mut self, Finished { trained, history, race }: &Finished) -> String {
-        let (seed, epochs) = (trained.model.seed(), &history.epochs);
-        if trained.model.designs().any(|design| design.fanouts.is_some()) && history.steps > 0 {
+    pub fn add_run(&mut self, Finished { trained, history, race }: &Finished<impl Described>) -> String {
+        let (seed, epochs) = (trained.model.run_seed(), &history.epochs);
+        if trained.model.is_sampled() && history.steps > 0 {
             self.batches = Some((history.steps_per_epoch, history.bytes_sent / history.steps));
         }
         self.milliseconds.extend(epochs.iter().map(|epoch| epoch.duration.as_secs_f64() * 1e3));
@@ -69,7 +69,7 @@ impl Report {
             "best_epoch": number,
             "train_loss": Vec::from_iter(epochs.iter().map(|epoch| epoch.train_loss)),
             "weights_sha256": trained.weights_sha256(),
-            "networks": networks_json(&trained.model),
+            "networks": trained.model.networks(),
         });
         let mut add = |part: &str, metrics: &Metrics| {
             metrics.iter().for_each(|(metric, value)| run[format!("{part}_{metric}")] = value.into());
@@ -97,7 +97,7 @@ impl Report {
         let tested = tested.map(|value| format!(", test {name} {value:.3}")).unwrap_or_default();
         let raced =
             race.as_ref().map(|race| race.entrants.iter().filter(|entrant| entrant.fate != Fate::LeftOut).count());
-        let choice = raced.map(|count| format!("\n  of {count} candidates, it chose {}", described(&trained.model)));
+        let choice = raced.map(|count| format!("\n  of {count} candidates, it chose {}", trained.model.described()));
         format!("seed {seed}: best epoch {number}, validation {name} {value:.3}{tested}{}", choice.unwrap_or_default())
     }
 

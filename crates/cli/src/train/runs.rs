@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{Arguments, files::Gathered, progress::Progress, report::Report};
 use crate::{
-    designs::{design_json, flags_of},
+    designs::{Described, flags_of, merged},
     finished::Finished,
     output::{NoGain, Outcome, print},
     text::{column_json, warning_line},
@@ -16,20 +16,21 @@ const JUDGED_ROWS: usize = 20;
 
 impl Arguments {
     /// All that decides the runs apart from the data. In a race, the network's are those of the first run's winner.
-    fn settings_json(&self, first: &Finished) -> Value {
-        let model = &first.trained.model;
-        let mut all = Value::from(model.designs().next().map(design_json).unwrap_or_default());
+    pub fn settings_json(&self, first: &Finished<impl Described>, own: Value) -> Value {
+        let mut network = Value::from(first.trained.model.networks().swap_remove(0));
         if first.race.is_some() {
-            all["winner"] = std::mem::replace(&mut all["model"], "auto".into());
+            network["winner"] = std::mem::replace(&mut network["model"], "auto".into());
         }
         let others = json!({
-            "task": model.task(), "directed": model.is_directed(), "precision": model.precision(), "seed": self.seed,
-            "ensemble": self.settings.ensemble.unwrap_or(1), "runs": self.num_runs(), "folds": self.folds, "time": self.settings.time.map(|time| time.as_secs_f64()),
-            "device": self.computing.device.to_string(), "version": env!("CARGO_PKG_VERSION"),
+            "seed": self.seed, "runs": self.num_runs(), "device": self.computing.device.to_string(),
+            "version": env!("CARGO_PKG_VERSION"), "metric": first.trained.best.criterion.0,
         });
-        others.as_object().into_iter().flatten().for_each(|(key, value)| all[key] = value.clone());
-        all["metric"] = json!(first.trained.best.criterion.0);
-        all
+        merged([network, own, others]).into()
+    }
+
+    pub fn progress(&self, run: u32, is_sampled: bool, reports: bool) -> Outcome<Progress> {
+        let prefix = format!("{} {run}/{}", if self.folds.is_some() { "fold" } else { "run" }, self.num_runs());
+        Progress::new(is_sampled, prefix, reports, !self.computing.running.json)
     }
 
     /// What a race needs, besides the other flags that were given, to end the same.
@@ -44,7 +45,7 @@ impl Arguments {
     /// Calls `train` for each seed. Only a process that `reports` prints and saves.
     pub fn train_runs(
         &self,
-        (data, mut warnings): (Option<&Dataset>, Vec<String>),
+        (data, warnings): (Option<&Dataset>, Vec<String>),
         reports: bool,
         train: impl Fn(u64, Progress) -> embergraph::Result<Finished>,
     ) -> Outcome {
@@ -52,11 +53,15 @@ impl Arguments {
             (Report::new(self.folds.is_some()), Gathered::default(), self.computing.running.json);
         let (mut object, mut advice) = (json!({}), Vec::new());
         for run in 1..=self.num_runs() {
-            let prefix = format!("{} {run}/{}", if self.folds.is_some() { "fold" } else { "run" }, self.num_runs());
-            let progress = Progress::new(self.settings.fanout.is_some(), prefix, reports, !json)?;
+            let progress = self.progress(run, self.settings.fanout.is_some(), reports)?;
             let finished = train(self.seed.wrapping_add(u64::from(run - 1)), progress)?;
             if run == 1 {
-                object["settings"] = self.settings_json(&finished);
+                let model = &finished.trained.model;
+                let own = json!({
+                    "task": model.task(), "directed": model.is_directed(), "precision": model.precision(), "folds": self.folds,
+                    "ensemble": self.settings.ensemble.unwrap_or(1), "time": self.settings.time.map(|time| time.as_secs_f64()),
+                });
+                object["settings"] = self.settings_json(&finished, own);
                 if let Some(race) = &finished.race {
                     let (repeat, alone) = (self.flags_to_repeat(), flags_of(&race.entrants[race.winner].design));
                     advice.push(format!("to repeat this, pass the same data and flags with: {repeat}"));
@@ -78,21 +83,35 @@ impl Arguments {
             }
         }
         data.iter().try_for_each(|data| self.files.write_gathered(&gathered, data))?;
+        object["columns"] = data.map_or_else(|| json!([]), column_json);
+        if let Some(Dataset::Graphs(data)) = data.filter(|data| data.columns().are_of_molecules()) {
+            object["left_out"] = data.left_out.clone().into();
+        }
+        // Links have no labels to be wrong about.
+        if reports {
+            self.conclude(report, object, [warnings, advice], !matches!(data, Some(Dataset::Links(_))))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Prints the result of all runs, and fails if that is of no use.
+    pub fn conclude(
+        &self,
+        report: Report,
+        mut object: Value,
+        [mut warnings, mut advice]: [Vec<String>; 2],
+        may_fail: bool,
+    ) -> Outcome {
         let doubt = report.doubt();
-        // A run of a given length is a trial, a few rows decide nothing, and links have no labels to be wrong about.
-        let is_judged = self.settings.epochs.is_none() && !matches!(data, Some(Dataset::Links(_)));
+        // A run of a given length is a trial, and a few rows decide nothing.
+        let is_judged = may_fail && self.settings.epochs.is_none();
         let failure = doubt
             .clone()
             .filter(|(verdict, rows, _)| is_judged && *verdict == Verdict::NoBetter && *rows >= JUDGED_ROWS);
         warnings.extend(doubt.clone().map(|(.., words)| words));
-        if !reports {
-            return Ok(());
-        }
-        if json {
-            (object["columns"], object["warnings"]) = (data.map_or_else(|| json!([]), column_json), warnings.into());
-            if let Some(Dataset::Graphs(data)) = data.filter(|data| data.columns().are_of_molecules()) {
-                object["left_out"] = data.left_out.clone().into();
-            }
+        if self.computing.running.json {
+            object["warnings"] = warnings.into();
             print(report.into_json(object))?;
         } else {
             advice.extend(doubt.filter(|_| failure.is_none()).map(|(.., words)| warning_line(&words)));

@@ -9,10 +9,11 @@ use clap::{
 use embergraph::{
     data::Dataset,
     nn::Norm,
-    train::{Architecture, ExtraInput, Metric, Precision, Recipe, ScorerKind},
+    sampling::TemporalStrategy,
+    train::{Architecture, DatabaseRecipe, ExtraInput, Metric, Precision, Recipe, ScorerKind, TrainConfig},
 };
 
-use crate::{designs::NORMS, output::Outcome};
+use crate::{designs::NORMS, flags::first_given, output::Outcome};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Choice {
@@ -42,6 +43,13 @@ fn norms() -> impl TypedValueParser<Value = Norm> {
 fn inputs() -> impl TypedValueParser<Value = Option<ExtraInput>> {
     PossibleValuesParser::new(ExtraInput::ALL.iter().map(|input| input.name()).chain(["none"]))
         .map(|name| name.parse().ok())
+}
+
+fn strategies() -> impl TypedValueParser<Value = TemporalStrategy> {
+    let named = |name: String| {
+        if name.eq_ignore_ascii_case("latest") { TemporalStrategy::Latest } else { TemporalStrategy::Uniform }
+    };
+    PossibleValuesParser::new(["latest", "uniform"]).map(named)
 }
 
 /// DGL and PyTorch Geometric write all as -1.
@@ -126,7 +134,10 @@ pub struct Settings {
     /// Train on samples: the most neighbours of a node in each layer, from the input on, or all
     #[arg(long, value_name = "N,...", value_delimiter = ',', allow_hyphen_values = true, value_parser = fanout)]
     pub fanout: Option<Vec<usize>>,
-    /// The graphs, links, sources or sampled nodes in a step [default with --fanout: 1024]
+    /// In a database, which of the rows before a question's time are taken [default: latest]
+    #[arg(long, value_name = "WAY", ignore_case = true, value_parser = strategies())]
+    pub sampling: Option<TemporalStrategy>,
+    /// The graphs, links, sources, questions or sampled nodes in a step [default with --fanout: 1024]
     #[arg(long, value_name = "N")]
     batch_size: Option<usize>,
 }
@@ -163,7 +174,37 @@ impl Settings {
         recipe.norm = self.norm.unwrap_or(recipe.norm);
         recipe.inputs = self.inputs.as_ref().map_or(recipe.inputs, |inputs| inputs.iter().flatten().copied().collect());
         recipe.dropout = self.dropout.unwrap_or(recipe.dropout);
-        let training = &mut recipe.training;
+        self.apply_to(&mut recipe.training);
+        recipe.with_precision(self.precision).with_ensemble(self.ensemble.unwrap_or(1))
+    }
+
+    /// One that was given, and that the network for a database has no use for.
+    pub fn flag_for_graphs(&self) -> Option<&'static str> {
+        first_given([
+            ("--model", self.model.is_some()),
+            ("--scorer", self.scorer.is_some()),
+            ("--time", self.time.is_some()),
+            ("--residual", self.residual),
+            ("--no-residual", self.no_residual),
+            ("--norm", self.norm.is_some()),
+            ("--inputs", self.inputs.is_some()),
+            ("--consistency", self.consistency.is_some()),
+            ("--n3", self.n3.is_some()),
+            ("that --precision", self.precision != Precision::F32),
+        ])
+    }
+
+    /// `recipe` with all other flags.
+    pub fn applied_to_database(&self, recipe: DatabaseRecipe) -> DatabaseRecipe {
+        let mut recipe = self.fanout.clone().into_iter().fold(recipe, DatabaseRecipe::with_fanouts);
+        recipe.hidden = self.hidden.unwrap_or(recipe.hidden);
+        recipe.layers = self.layers.unwrap_or(recipe.layers);
+        recipe.dropout = self.dropout.unwrap_or(recipe.dropout);
+        self.apply_to(&mut recipe.training);
+        recipe.with_strategy(self.sampling.unwrap_or_default()).with_ensemble(self.ensemble)
+    }
+
+    fn apply_to(&self, training: &mut TrainConfig) {
         training.epochs = self.epochs.unwrap_or(training.epochs);
         training.patience = self.patience.or(training.patience.filter(|_| self.epochs.is_none()));
         training.learning_rate = self.lr.unwrap_or(training.learning_rate);
@@ -173,7 +214,6 @@ impl Settings {
         training.n3 = self.n3.unwrap_or(training.n3);
         training.metric = self.metric.or(training.metric);
         training.batch_size = self.batch_size.or(training.batch_size);
-        recipe.with_precision(self.precision).with_ensemble(self.ensemble.unwrap_or(1))
     }
 }
 

@@ -5,7 +5,7 @@ use embergraph_error::Result;
 use super::{
     column::Column,
     numbering::Numbering,
-    rule::CATEGORY_LIMIT,
+    rule::{CATEGORY_LIMIT, Rule},
     unencoded::{Cells, part_name},
 };
 use crate::rows::{
@@ -23,6 +23,8 @@ pub(crate) enum Kind {
     /// Numbers with this sign of a currency or of per cent.
     Amounts(char),
     Categories,
+    /// Texts that differ too often to be categories.
+    Texts,
     /// Whether the day comes before the month, if that is known.
     Dates(Option<bool>),
     /// Lists of this many numbers.
@@ -76,7 +78,7 @@ fn measured(column: Column, kind: Kind, values: Vec<f64>, is_free: bool) -> Feat
         return Features::left_out(reason);
     }
     let empty = empty_cells(values.iter().filter(|value| value.is_nan()).count(), "filled and flagged");
-    let what = if matches!(kind, Kind::Dates(_)) { "dates, as times" } else { "numbers" };
+    let what = if matches!(kind, Kind::Dates(_)) { "dates, as times and calendar features" } else { "numbers" };
     let note = format!("{what}, standardised{empty}");
     Features { kind, cells: vec![(column.name().into(), Cells::Numbers(values))], note }
 }
@@ -116,7 +118,8 @@ fn vectors(column: Column, length: Option<usize>, advice: &str) -> Result<Featur
     })
 }
 
-fn categories(column: Column, is_free: bool) -> Features {
+fn categories(column: Column, kind: Kind) -> Features {
+    let is_free = matches!(kind, Kind::Unknown | Kind::Plain);
     let (mut names, rows) = (Numbering::default(), column.cells.len());
     let code = |cell: &str| names.number(if is_missing(cell) { "" } else { cell });
     let codes = Vec::from_iter(column.cells.names().iter().map(code));
@@ -126,14 +129,21 @@ fn categories(column: Column, is_free: bool) -> Features {
     let distinct = count - usize::from(missing.is_some());
     // In a handful of rows, any column has few repeats.
     let is_near_unique = distinct > 2 && 2 * distinct > rows - empty && (distinct > 10 || distinct == rows - empty);
+    let cells = Cells::Categories(names.texts.into(), codes);
+    let has_words = || !Words::of(column.name()).has_id() && Rule::of_texts(&cells).is_some_and(|it| it.width() > 0);
     match count {
+        _ if kind == Kind::Texts || kind == Kind::Unknown && is_near_unique && has_words() => Features {
+            kind: Kind::Texts,
+            note: format!("{distinct} different texts, as hashed words and trigrams"),
+            cells: vec![(column.name().into(), cells)],
+        },
         1 if is_free => Features::left_out(if empty > 0 { "it is empty" } else { "all its cells are the same" }),
         _ if is_free && is_near_unique => Features::left_out(format!("{distinct} different texts in {rows} rows")),
         _ => {
             let kept = if count > CATEGORY_LIMIT { format!(", the commonest {CATEGORY_LIMIT}") } else { String::new() };
             Features {
                 kind: Kind::Categories,
-                cells: vec![(column.name().into(), Cells::Categories(names.texts.into(), codes))],
+                cells: vec![(column.name().into(), cells)],
                 note: format!("{distinct} categories{kept}, one-hot{}", empty_cells(empty, "flagged")),
             }
         }
@@ -172,6 +182,6 @@ pub(crate) fn features_of(column: Column, kind: Kind, usual: Option<Mark>) -> Re
             measured(column, Kind::Dates(is_day_first), column.placed(cells.times(is_day_first), advice)?, is_free)
         }
         (Kind::Vectors(length), _) => vectors(column, Some(length), advice)?,
-        (Kind::Categories | Kind::Unknown | Kind::Plain, _) => categories(column, is_free),
+        (Kind::Categories | Kind::Texts | Kind::Unknown | Kind::Plain, _) => categories(column, kind),
     })
 }

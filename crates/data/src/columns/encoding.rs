@@ -33,7 +33,7 @@ pub struct Encoding {
     pub(crate) given: usize,
     /// The share of each column's cells that were empty or of no known category.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    blank: Vec<f64>,
+    pub(super) blank: Vec<f64>,
     /// The given features that are standardised.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     scaled: Vec<(usize, Rule)>,
@@ -90,7 +90,9 @@ impl Encoding {
         let later_parts = later_parts.take(columns.cells().len()).map(|(name, at)| part_name(name, at));
         let unflagged: HashSet<String> = later_parts.collect();
         let fit = |(name, cells): &(String, Cells)| {
-            let rule = Rule::fit(cells, rows, !unflagged.contains(name), scaling);
+            let texts = roles.texts.contains(name).then(|| Rule::of_texts(cells)).flatten();
+            let rule = texts.unwrap_or_else(|| Rule::fit(cells, rows, !unflagged.contains(name), scaling));
+            let rule = if roles.dates.contains_key(name) { rule.with_calendar(cells) } else { rule };
             let blank = rule.apply(cells, |_, _, _| ()).unwrap_or(0) as f64 / count.max(1) as f64;
             ((name.clone(), rule), blank)
         };
@@ -211,13 +213,13 @@ impl Encoding {
         let alike: HashMap<_, _> =
             columns.cells().iter().rev().map(|(name, cells)| (plain_name(name), cells)).collect();
         for (index, (name, rule)) in self.columns.iter().enumerate() {
-            let mut set = |row: usize, place: usize, value: f32| values[row * width + start + place] = value;
+            let mut set = |row: usize, place: usize, value: f32| values[row * width + start + place] += value;
             if ignored.contains(name) {
                 rule.place_of_empty().into_iter().for_each(|place| (0..rows).for_each(|row| set(row, place, 1.0)));
             } else {
                 let cells = exact.get(&**name).or_else(|| alike.get(&plain_name(name)));
                 let Some(blank) = cells.and_then(|cells| rule.apply(cells, set)) else {
-                    let kind = if matches!(rule, Rule::OneHot(_)) { "categories" } else { "numbers" };
+                    let kind = if matches!(rule, Rule::Number { .. }) { "numbers" } else { "categories" };
                     let found = Vec::from_iter(columns.cells().iter().map(|(name, _)| name).take(50));
                     let (needed, found) = (format!("{name:?} with {kind}"), format!("{found:?}"));
                     return Err(Error::mismatch(COLUMNS, needed, found));

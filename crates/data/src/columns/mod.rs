@@ -2,6 +2,7 @@
 
 mod arrays;
 pub(crate) mod attached;
+pub(crate) mod calendar;
 pub(crate) mod cells;
 pub(crate) mod column;
 pub(crate) mod encoding;
@@ -16,8 +17,11 @@ pub(crate) mod sparse;
 mod split;
 pub(crate) mod split_names;
 mod targets;
+mod telling;
+pub(crate) mod tokens;
 pub(crate) mod unencoded;
 
+pub use calendar::Cycle;
 pub use encoding::Encoding;
 pub use metric::Metric;
 pub use rule::Squash;

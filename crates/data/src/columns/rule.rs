@@ -5,11 +5,17 @@ use std::cmp::Reverse;
 use hashbrown::HashMap;
 use serde::{Deserialize, Serialize};
 
-use super::unencoded::Cells;
+use super::{Cycle, tokens::Tokens, unencoded::Cells};
 use crate::rows::spelling::{folded, representatives};
 
 /// The most categories of one column that get a feature. The rarer ones are all zeros.
 pub(crate) const CATEGORY_LIMIT: usize = 100;
+
+/// The most features for the words of a column of texts, and the most values for all its rows together.
+const WORD_FEATURES: usize = 512;
+const TEXT_VALUES: usize = 1 << 26;
+/// The most rows whose tokens are counted.
+const COUNTED_TEXTS: usize = 50_000;
 
 /// The fewest numbers whose shape can be told.
 const TELLING_ROWS: usize = 50;
@@ -23,7 +29,7 @@ pub struct Squash {
     pub scale: f64,
 }
 
-fn moments(values: &[f64]) -> [f64; 2] {
+pub(crate) fn moments(values: &[f64]) -> [f64; 2] {
     let count = values.len().max(1) as f64;
     let mean = values.iter().sum::<f64>() / count;
     [mean, (values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / count).sqrt()]
@@ -79,8 +85,12 @@ pub(crate) enum Rule {
         flag: bool,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         squash: Option<Squash>,
+        /// For dates. Their features come last.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        cycles: Vec<Cycle>,
     },
     OneHot(Vec<String>),
+    Text(Tokens),
 }
 
 impl Rule {
@@ -101,7 +111,8 @@ impl Rule {
                 let [mean, deviation] = moments(&known);
                 let varies = known.iter().any(|value| *value != known[0]) && deviation.is_normal();
                 let flag = may_flag && all.iter().any(|value| value.is_nan());
-                Self::Number { mean, deviation: if varies { deviation } else { mean.abs().max(1.0) }, flag, squash }
+                let deviation = if varies { deviation } else { mean.abs().max(1.0) };
+                Self::Number { mean, deviation, flag, squash, cycles: Vec::new() }
             }
             Cells::Categories(names, codes) => {
                 let (names, mut counts) = (Vec::from_iter(names.iter()), vec![0; names.len()]);
@@ -118,9 +129,26 @@ impl Rule {
         }
     }
 
+    /// The same with the calendar's features, for a column of dates.
+    pub fn with_calendar(mut self, cells: &Cells) -> Self {
+        if let (Self::Number { cycles, .. }, Cells::Numbers(times)) = (&mut self, cells) {
+            *cycles = Cycle::all_of(&Vec::from_iter(times.iter().copied().filter(|time| !time.is_nan())));
+        }
+        self
+    }
+
+    /// For a column of texts. Those of all rows are counted, since a node's neighbours need no labels.
+    pub fn of_texts(cells: &Cells) -> Option<Self> {
+        let Cells::Categories(names, codes) = cells else { return None };
+        let counted = codes.iter().step_by(codes.len().div_ceil(COUNTED_TEXTS).max(1));
+        let words = (TEXT_VALUES / codes.len().max(1) * 2 / 3).clamp(8, WORD_FEATURES);
+        Some(Self::Text(Tokens::fit(counted.filter_map(|&code| names.get(code as usize)), [0, words, words / 2])))
+    }
+
     pub fn width(&self) -> usize {
         match self {
-            Self::Number { flag, .. } => 1 + usize::from(*flag),
+            Self::Number { flag, cycles, .. } => 1 + usize::from(*flag) + 2 * cycles.len(),
+            Self::Text(tokens) => tokens.width(),
             Self::OneHot(categories) => categories.len(),
         }
     }
@@ -130,6 +158,7 @@ impl Rule {
         match self {
             Self::Number { flag, .. } => flag.then_some(1),
             Self::OneHot(categories) => categories.iter().position(String::is_empty),
+            Self::Text(_) => None,
         }
     }
 
@@ -138,7 +167,7 @@ impl Rule {
     pub fn apply(&self, cells: &Cells, mut set: impl FnMut(usize, usize, f32)) -> Option<usize> {
         let mut blank = 0;
         match (self, cells) {
-            (&Self::Number { mean, deviation, flag, squash }, Cells::Numbers(values)) => {
+            (&Self::Number { mean, deviation, flag, squash, ref cycles }, Cells::Numbers(values)) => {
                 for (row, &value) in values.iter().enumerate() {
                     blank += usize::from(value.is_nan());
                     match value.is_nan() {
@@ -146,6 +175,15 @@ impl Rule {
                         true if flag => set(row, 1, 1.0),
                         true => {}
                     }
+                    let turns = cycles.iter().filter(|_| !value.is_nan()).flat_map(|cycle| cycle.features(value));
+                    (1 + usize::from(flag)..).zip(turns).for_each(|(place, turn)| set(row, place, turn));
+                }
+            }
+            (Self::Text(tokens), Cells::Categories(names, codes)) => {
+                let places = tokens.places();
+                for (row, text) in codes.iter().filter_map(|&code| names.get(code as usize)).enumerate() {
+                    blank += usize::from(text.is_empty());
+                    places.of(text, |place, value| set(row, place, value));
                 }
             }
             (Self::OneHot(categories), Cells::Categories(names, codes)) => {

@@ -44,6 +44,9 @@ pub(crate) struct Roles {
     /// The columns of vectors, and their lengths.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub vectors: BTreeMap<String, usize>,
+    /// The columns of texts that are no categories.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub texts: Vec<String>,
     /// The columns of a trained encoding that count as empty.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub ignored: Vec<String>,

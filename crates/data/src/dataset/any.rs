@@ -195,7 +195,9 @@ impl Dataset {
             Self::Graphs(data) if data.columns.are_from_tables() => return data.table_encoding(seed),
             Self::Graphs(data) => Encoding::of_graphs(data.one_hots.clone()),
         };
-        of_nodes.with_attached(self.columns(), edges.as_deref())
+        let training = matches!(self, Self::Nodes(_) if !self.columns().is_empty()).then(|| self.split(seed).train);
+        let encoding = of_nodes.with_attached(self.columns(), edges.as_deref());
+        encoding.without_mere_names(self.columns(), self.targets().zip(training.as_deref()))
     }
 
     /// The same data with its columns behind its features, and graphs with the encoding's one-hot features.

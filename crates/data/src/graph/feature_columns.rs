@@ -29,6 +29,7 @@ fn trained_columns(encoding: &Encoding) -> Vec<Trained<'_>> {
     while let [(name, rule), ..] = rules {
         let (name, kind, count) = match (rule, vectors.get(name), roles.dates.get(name)) {
             (Rule::OneHot(_), ..) => (name, Kind::Categories, 1),
+            (Rule::Text(_), ..) => (name, Kind::Texts, 1),
             (_, Some(&(name, &length)), _) => (name, Kind::Vectors(length), length.clamp(1, rules.len())),
             (_, _, Some(&is_day_first)) => (name, Kind::Dates(is_day_first), 1),
             (&Rule::Number { mean, .. }, ..) if mean > 1e15 && roles.chosen.is_none() => (name, Kind::Nanoseconds, 1),
@@ -142,6 +143,7 @@ impl Read {
                     Kind::Dates(is_day_first) => drop(roles.dates.insert(name.clone(), is_day_first)),
                     Kind::Amounts(unit) => drop(roles.units.insert(name.clone(), unit)),
                     Kind::Vectors(length) => drop(roles.vectors.insert(name.clone(), length)),
+                    Kind::Texts => roles.texts.push(name.clone()),
                     _ => {}
                 }
             }

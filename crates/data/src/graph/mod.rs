@@ -18,6 +18,6 @@ pub(crate) mod relations;
 mod sets;
 pub(crate) mod sides;
 mod tables;
-mod time_split;
+pub(crate) mod time_split;
 
 pub use tables::{FeatureOrder, Tables};

@@ -25,6 +25,17 @@ fn cut_near(sorted: &[f64], wanted: usize) -> Option<usize> {
     ends.into_iter().filter(|cut| (1..sorted.len()).contains(cut)).min_by_key(|cut| cut.abs_diff(wanted))
 }
 
+/// The first time of each of the last `N` parts, which have a tenth of the `times` each.
+pub(crate) fn last_tenths<const N: usize>(mut times: Vec<f64>) -> Option<[f64; N]> {
+    times.sort_unstable_by(f64::total_cmp);
+    let (tenth, mut end, mut starts) = (((times.len() + 5) / 10).max(1), times.len(), [0.0; N]);
+    for start in starts.iter_mut().rev() {
+        end = cut_near(&times[..end], end.saturating_sub(tenth))?;
+        *start = times[end];
+    }
+    Some(starts)
+}
+
 /// A link that an earlier part has is no question any more.
 fn drop_repeats(parts: &mut [i32], list: &EdgeList) {
     let link = |row: usize| {
@@ -45,21 +56,17 @@ fn drop_repeats(parts: &mut [i32], list: &EdgeList) {
 pub(super) fn by_time(column: Column, list: &EdgeList) -> Result<(Vec<i32>, String)> {
     let times = times_of(column)?;
     let counts = |row: &usize| list.labels.as_ref().is_none_or(|labels| labels.targets.is_known(*row));
-    let mut sorted = Vec::from_iter((0..times.len()).filter(counts).map(|row| times[row]));
-    sorted.sort_unstable_by(f64::total_cmp);
-    let tenth = ((sorted.len() + 5) / 10).max(1);
-    let cuts = cut_near(&sorted, sorted.len().saturating_sub(tenth))
-        .and_then(|test| Some([cut_near(&sorted[..test], test.saturating_sub(tenth))?, test]));
+    let known = Vec::from_iter((0..times.len()).filter(counts).map(|row| times[row]));
     let too_few =
         || column.header.error(format!("column {:?} has too few different times for three parts", column.name()));
-    let starts = cuts.ok_or_else(too_few)?.map(|cut| sorted[cut]);
+    let (counted, starts) = (known.len(), last_tenths::<2>(known).ok_or_else(too_few)?);
     let part = |row: usize| if counts(&row) { starts.partition_point(|&start| start <= times[row]) as i32 } else { -1 };
     let mut parts = Vec::from_iter((0..times.len()).map(part));
     if list.labels.is_none() {
         drop_repeats(&mut parts, list);
     }
     let [train, val, test] = [0, 1, 2].map(|wanted| parts.iter().filter(|&&part| part == wanted).count());
-    let repeats = match sorted.len() - train - val - test {
+    let repeats = match counted - train - val - test {
         0 => String::new(),
         count => format!(", without {count} that repeat an earlier link"),
     };

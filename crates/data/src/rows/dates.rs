@@ -6,6 +6,9 @@ use rayon::prelude::*;
 
 use super::numbers::is_missing;
 
+/// In seconds.
+pub const DAY: f64 = 86_400.0;
+
 const PLAIN: [&str; 9] =
     ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d %B %Y", "%d-%B-%Y", "%B %d, %Y", "%B %d %Y", "%d-%B-%y"];
 const DAY_FIRST: [&str; 3] = ["%d/%m/%Y", "%d-%m-%Y", "%d/%m/%y"];

@@ -172,12 +172,18 @@ impl Block {
         let (Self(bytes, first_line), Heading { dialect, names, .. }) = (self, heading);
         let text = str::from_utf8(&bytes)
             .map_err(|cause| not_utf8(&header.path, first_line + dialect.count_lines(&bytes[..cause.valid_up_to()])))?;
-        let (mut lines, mut cells) = (Vec::new(), vec![Texts::default(); columns.len()]);
+        let (mut lines, mut short, mut cells) = (Vec::new(), Vec::new(), vec![Texts::default(); columns.len()]);
         // The lines that rows take up, kept only where there may be comments.
         let (has_marks, mut spans) = (memchr::memchr2(b'#', b'%', &bytes).is_some(), Vec::new());
         let outcome = dialect.for_each_row(text, |row| {
             let is_header = heading.is_repeated_by(&row);
-            if !is_header && row.cells().len() != names.len() && !fits(&row, names)? {
+            // A last line without an end may have been cut off within a cell.
+            let is_short = header.allows_short_rows
+                && (2..names.len()).contains(&row.cells().len())
+                && !row.starts_with_mark()
+                && text[row.offset..].contains(['\r', '\n']);
+            short.extend(is_short.then_some(first_line + row.line));
+            if !is_header && !is_short && row.cells().len() != names.len() && !fits(&row, names)? {
                 return Ok(true);
             }
             if has_marks {
@@ -186,7 +192,8 @@ impl Block {
                 );
             }
             if !is_header {
-                cells.iter_mut().zip(columns).for_each(|(cells, &column)| cells.push(row.cell(column)));
+                let cell = |column: usize| if column < row.cells().len() { row.cell(column) } else { "" };
+                cells.iter_mut().zip(columns).for_each(|(cells, &column)| cells.push(cell(column)));
                 lines.push(first_line + row.line);
             }
             Ok(true)
@@ -195,6 +202,6 @@ impl Block {
         let all_lines = (0..).zip(text.split(char::from(dialect.newline))).take_while(|_| has_marks);
         let comments =
             all_lines.filter(|(line, text)| text.starts_with(['#', '%']) && spans.binary_search(line).is_err());
-        Ok(Batch { comments: comments.map(|(line, _)| first_line + line).collect(), ..Batch::of_texts(lines, cells) })
+        Ok(Batch { comments: comments.map(|(line, _)| first_line + line).collect(), short, ..Batch::of_texts(lines, cells) })
     }
 }

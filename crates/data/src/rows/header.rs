@@ -18,16 +18,18 @@ pub(crate) struct Batch {
     pub columns: Vec<Values>,
     /// The lines among them that were passed over as comments.
     pub comments: Vec<u64>,
+    /// Those whose last cells were left off, where the header allows that.
+    pub short: Vec<u64>,
 }
 
 impl Batch {
     pub fn of_texts(lines: Vec<u64>, columns: Vec<Texts>) -> Self {
-        Self { lines, columns: columns.into_iter().map(Values::Text).collect(), comments: Vec::new() }
+        Self { lines, columns: columns.into_iter().map(Values::Text).collect(), ..Self::default() }
     }
 
     pub fn rows(&self, rows: &[usize]) -> Self {
         let columns = self.columns.iter().map(|cells| cells.reordered(rows)).collect();
-        Self { lines: rows.iter().map(|&row| self.lines[row]).collect(), columns, comments: self.comments.clone() }
+        Self { lines: rows.iter().map(|&row| self.lines[row]).collect(), columns, comments: self.comments.clone(), short: self.short.clone() }
     }
 }
 
@@ -48,6 +50,8 @@ pub(crate) struct Header {
     pub form: Option<&'static str>,
     /// The rows above the table that were passed over.
     pub titles: usize,
+    /// Whether a row may end early, as those do that were appended to a table before it got more columns.
+    pub allows_short_rows: bool,
     /// What a row's number counts.
     pub unit: &'static str,
     /// A second file whose rows follow. Its lines have the bit [`Self::CONTINUED`].
@@ -70,6 +74,7 @@ impl Header {
             is_doubtful: false,
             form: None,
             titles: 0,
+            allows_short_rows: false,
             unit,
             continued: None,
         }

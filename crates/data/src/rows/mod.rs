@@ -15,6 +15,8 @@ mod parquet;
 #[cfg(feature = "parquet")]
 mod parquet_values;
 pub(crate) mod spelling;
+#[cfg(feature = "sqlite")]
+pub(crate) mod sqlite;
 mod table;
 pub(crate) mod text;
 mod values;

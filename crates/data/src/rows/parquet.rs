@@ -92,7 +92,7 @@ impl RowGroups {
         Batch {
             lines: (1..).take(columns.iter().map(Values::len).max().unwrap_or(0)).collect(),
             columns,
-            comments: Vec::new(),
+            ..Batch::default()
         }
     }
 
@@ -117,7 +117,7 @@ impl RowGroups {
             if let Some(count @ 1..) = found.first().map(Values::len) {
                 let lines = (self.rows + 1..).take(count).collect();
                 self.rows += count as u64;
-                return Ok(Some(Batch { lines, columns: found, comments: Vec::new() }));
+                return Ok(Some(Batch { lines, columns: found, ..Batch::default() }));
             }
             if self.next_group == self.file.num_row_groups() {
                 let stated = self.file.metadata().file_metadata().num_rows();

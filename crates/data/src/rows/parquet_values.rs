@@ -9,9 +9,7 @@ use parquet::{
     schema::types::ColumnDescPtr,
 };
 
-use super::{Lists, Values};
-
-const DAY: f64 = 86_400.0;
+use super::{Lists, Values, dates::DAY};
 
 /// A value for each place, `None` where it is null. In lists, each place has a repetition and a definition level.
 struct Leaves<T> {

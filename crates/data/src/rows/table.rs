@@ -168,6 +168,7 @@ impl Table {
         self.read(columns, Ok, |batch| {
             all.lines.extend(batch.lines);
             all.comments.extend(batch.comments);
+            all.short.extend(batch.short);
             all.columns.iter_mut().zip(batch.columns).for_each(|(cells, more)| cells.append(more));
             Ok(())
         })?;

@@ -18,6 +18,10 @@ const THINGS: &str = "item product movie film book song track artist album artic
 const PEERS: &str = "friend parent child manager boss neighbor neighbour other peer partner contact related similar \
     next previous prev ref reference referrer referred follows following trustee coauthor reply";
 
+/// What a row of another table may be to this one.
+const ROLES: &str = "owner seller vendor supplier sender receiver recipient payer payee creator editor assignee \
+    driver host guest winner loser follower followee";
+
 fn is_in(list: &str, word: &str) -> bool {
     list.split_ascii_whitespace().any(|known| known == word)
 }
@@ -61,7 +65,8 @@ impl Words {
         Self(words)
     }
 
-    fn has(&self, list: &str) -> bool {
+    /// Whether it has one of the words in `list`, which spaces separate.
+    pub fn has(&self, list: &str) -> bool {
         self.0.iter().any(|word| is_in(list, word))
     }
 
@@ -90,6 +95,17 @@ impl Words {
             .iter()
             .rfind(|word| !is_in(IDS, word) && !is_in(SOURCES, word) && !is_in(DESTINATIONS, word))
             .is_some_and(|last| is_in(ATTRIBUTES, last))
+    }
+
+    /// Whether it names another of its own table's rows.
+    pub fn is_peer(&self) -> bool {
+        self.has(PEERS) || self.has("reports supervisor")
+    }
+
+    /// Whether its last word is for somebody, such as an owner.
+    pub fn is_somebody(&self) -> bool {
+        let last = self.0.iter().rfind(|word| !is_in(IDS, word));
+        last.is_some_and(|word| [ROLES, PEOPLE, "manager boss supervisor"].iter().any(|list| is_in(list, word)))
     }
 
     /// Whether it names the type of one end of an edge.

@@ -20,7 +20,7 @@ pub(crate) fn as_text(cell: String) -> String {
 /// Rows with their keys, or else their number, and then their cells.
 pub(crate) struct Rows<'r> {
     pub header: Vec<String>,
-    pub keys: Vec<(&'static str, &'r Names)>,
+    pub keys: Vec<(&'r str, &'r Names)>,
     pub count: usize,
     pub cells: Box<dyn Fn(usize) -> Vec<String> + 'r>,
 }
@@ -58,8 +58,10 @@ impl Rows<'_> {
         let record = |row: usize| {
             self.keys.iter().map(|(_, ids)| as_text(ids.or_number(row))).chain((self.cells)(row)).collect()
         };
-        std::iter::once(self.keys.iter().map(|(name, _)| name.to_string()).chain(self.header.clone()).collect())
-            .chain((0..self.count).map(record))
+        std::iter::once(
+            self.keys.iter().map(|(name, _)| as_text(name.to_string())).chain(self.header.clone()).collect(),
+        )
+        .chain((0..self.count).map(record))
     }
 
     pub fn write(&self, out: &mut dyn Write, delimiter: u8) -> io::Result<()> {

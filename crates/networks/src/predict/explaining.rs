@@ -15,7 +15,7 @@ use crate::{Architecture, Network, config::Purpose};
 /// The most nodes around one that is explained, and around the rows on which columns are ranked.
 const NODES_EXPLAINED: usize = 2000;
 const NODES_RANKED: usize = 30_000;
-const ROWS_RANKED: usize = 500;
+pub(crate) const ROWS_RANKED: usize = 500;
 
 /// From a node of the part that is explained to its id and its predicted class.
 type Naming<'n> = Box<dyn Fn(usize) -> (String, Option<usize>) + 'n>;
@@ -27,6 +27,14 @@ fn row_of(ids: &Names, rows: usize, id: &str) -> Result<usize> {
         false => [id, &canonical].into_iter().find_map(|id| ids.iter().position(|name| name == id)),
     };
     found.ok_or_else(|| Error::setting("the id", format!("{id:?}"), "one that predict writes for this data"))
+}
+
+pub(crate) fn output_among(names: &[String], name: &str) -> Result<usize> {
+    let found = names.iter().position(|own| own == name);
+    found.or_else(|| names.iter().position(|own| folded(own) == folded(name))).ok_or_else(|| {
+        let listed = format!("{:?}", &names[..names.len().min(20)]);
+        Error::mismatch("the model's outputs and the one to explain", listed, format!("{name:?}"))
+    })
 }
 
 /// Sums the `features` of each column, and puts the highest first.
@@ -92,18 +100,7 @@ impl Network {
 
     /// The number of the class with this name, or of the label or value with this number.
     pub fn output_named(&self, name: &str) -> Result<usize> {
-        let names = self.class_names();
-        let found = names
-            .iter()
-            .position(|own| own == name)
-            .or_else(|| names.iter().position(|own| folded(own) == folded(name)));
-        found.ok_or_else(|| {
-            Error::mismatch(
-                "the model's outputs and the one to explain",
-                format!("{:?}", &names[..names.len().min(20)]),
-                format!("{name:?}"),
-            )
-        })
+        output_among(&self.class_names(), name)
     }
 
     /// [`explain`] for the node or graph of `data` that has `id`, in the data's own names. By default it explains the

@@ -19,6 +19,10 @@ const PARTS: [&str; 3] = ["train", "val", "test"];
 pub fn save_splits(path: impl AsRef<Path>, data: &Dataset, splits: &[Split]) -> Result<()> {
     let keys = data.keys();
     let rows = data.targets().map_or(keys[0].1.len(), |targets| targets.num_rows());
+    write_splits(path.as_ref(), keys.iter().map(|(name, ids)| (*name, ids)).collect(), rows, splits)
+}
+
+pub(crate) fn write_splits(path: &Path, keys: Vec<(&str, &Names)>, rows: usize, splits: &[Split]) -> Result<()> {
     let mut columns = vec![vec![None; rows]; splits.len()];
     for (column, Split { train, val, test, .. }) in columns.iter_mut().zip(splits) {
         for (part, chosen) in (0u8..).zip([train, val, test]) {
@@ -29,9 +33,8 @@ pub fn save_splits(path: impl AsRef<Path>, data: &Dataset, splits: &[Split]) -> 
     }
     let name = |run: usize| if splits.len() == 1 { "split".into() } else { format!("split_{run}") };
     let cells = |row: usize| columns.iter().map(|it| it[row].map_or("", |part| PARTS[part as usize]).into()).collect();
-    let keys = keys.iter().map(|(name, ids)| (*name, ids)).collect();
     let table = Rows { header: (1..=splits.len()).map(name).collect(), keys, count: rows, cells: Box::new(cells) };
-    table.save(path.as_ref(), Predictions::FORMATS)
+    table.save(path, Predictions::FORMATS)
 }
 
 /// The predictions of some runs for their validation and test rows.
@@ -41,7 +44,7 @@ pub fn save_splits(path: impl AsRef<Path>, data: &Dataset, splits: &[Split]) -> 
 #[derive(Debug, Clone, Default)]
 pub struct HeldOutPredictions {
     header: Vec<String>,
-    keys: Vec<(&'static str, Vec<String>)>,
+    keys: Vec<(String, Vec<String>)>,
     rows: Vec<Vec<String>>,
     runs: usize,
 }
@@ -68,7 +71,7 @@ impl HeldOutPredictions {
         (self.header, self.runs) = (header, self.runs + 1);
         self.keys.resize(table.keys.len(), Default::default());
         for ((name, all), (own, ids)) in self.keys.iter_mut().zip(&table.keys) {
-            *name = own;
+            *name = own.to_string();
             all.extend(split.val.iter().chain(&split.test).map(|&row| ids.or_number(row)));
         }
         for (part, rows) in [(PARTS[1], &split.val), (PARTS[2], &split.test)] {
@@ -87,7 +90,7 @@ impl HeldOutPredictions {
     /// Writes the columns `id` or the ends, `run` from 1, `split`, `truth` or `truth_0` and so on, and then those of
     /// [`Predictions::save`], in its formats.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        let names = Vec::from_iter(self.keys.iter().map(|(name, ids)| (*name, Names::from_iter(ids))));
+        let names = Vec::from_iter(self.keys.iter().map(|(name, ids)| (&**name, Names::from_iter(ids))));
         let (keys, cells) =
             (names.iter().map(|(name, ids)| (*name, ids)).collect(), Box::new(|row: usize| self.rows[row].clone()));
         Rows { header: self.header.clone(), keys, count: self.rows.len(), cells }

@@ -10,8 +10,8 @@ use embergraph_sampling::fetched;
 use embergraph_tensor::DynTensor;
 use embergraph_train::{KnownLabels, ModelInput, as_frequencies, first_highest, rows_of, to_host};
 
-use super::predictions::LISTED_CLASSES;
-use crate::{Embeddings, ExtraInput, Network, Predictions, config::Sizes, memory, sampled::Local};
+use super::predictions::{LISTED_CLASSES, check_finite};
+use crate::{Embeddings, ExtraInput, Network, Predictions, memory, sampled::Local};
 
 /// The graphs that go through the network at once.
 const BATCH_SIZE: usize = 256;
@@ -141,21 +141,12 @@ impl Network {
 
     /// Of rows of which nothing else is known.
     pub(super) fn predictions_from(&self, outputs: Vec<f32>, keeps_all: bool) -> Predictions {
-        let Sizes { outputs: width, scale, .. } = &self.config.sizes;
+        let (kind, offsets) =
+            (self.target_kind().expect("it is not for links"), self.config.sizes.scale.offsets.clone());
         let predictions = Predictions {
-            ids: Names::default(),
-            ends: Vec::new(),
-            kind: self.target_kind().expect("it is not for links"),
-            width: *width,
-            outputs,
             keeps_all,
-            offsets: scale.offsets.clone(),
-            class_names: self.class_names(),
             target_names: self.encoding().target_names().into(),
-            spreads: None,
-            split: None,
-            truth: None,
-            known_labels: 0,
+            ..Predictions::new(kind, self.class_names(), outputs, offsets)
         };
         if self.config.is_ensemble { predictions.of_members(1 + self.others.len()) } else { predictions }
     }
@@ -196,15 +187,7 @@ impl Network {
         };
         let outputs = if let Dataset::Edges(_) = given { rows_of(&outputs, 0..names.len())? } else { outputs };
         let (width, values) = (outputs.dims()[1], to_host(outputs));
-        match values.iter().position(|value| !value.is_finite()) {
-            Some(at) => Err(Error::NotFinite {
-                what: "the model's output",
-                value: values[at].into(),
-                place: format!("for {:?}", names.or_number(at / width)),
-                advice: Some("are the features far beyond those of training?"),
-            }),
-            None => Ok(Outputs { ids: names, width, values, known_labels }),
-        }
+        check_finite(&values, width, &names).map(|()| Outputs { ids: names, width, values, known_labels })
     }
 
     /// A prediction for each node, edge or graph of `data`, with or without a label. The data gets reverse edges
@@ -235,7 +218,11 @@ impl Network {
         let split = is_training_data.then(|| data.split(self.config.seed));
         let predictions = Predictions {
             ids,
-            ends: if let Dataset::Edges(_) = data { data.keys() } else { Vec::new() },
+            ends: if let Dataset::Edges(_) = data {
+                data.keys().into_iter().map(|(name, ids)| (name.into(), ids)).collect()
+            } else {
+                Vec::new()
+            },
             split,
             known_labels,
             ..self.predictions_from(outputs, keeps_all)

@@ -2,13 +2,13 @@
 
 pub(crate) mod csv_file;
 mod embeddings;
-mod explaining;
-mod held_out;
+pub(crate) mod explaining;
+pub(crate) mod held_out;
 mod inference;
 mod mistakes;
 #[cfg(feature = "smiles")]
 mod molecules;
-mod predictions;
+pub(crate) mod predictions;
 mod preparing;
 mod reasons;
 

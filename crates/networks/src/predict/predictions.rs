@@ -7,13 +7,25 @@ use std::{
 };
 
 use embergraph_data::{Names, Split, TargetKind, Targets, folded};
-use embergraph_error::Result;
+use embergraph_error::{Error, Result};
 use embergraph_train::{Baseline, Metrics, first_highest, measure_classes, measure_columns, measure_rows};
 
 use super::csv_file::{Rows, as_text};
 
 /// With more classes, a column for each would make most of the file.
 pub(super) const LISTED_CLASSES: usize = 64;
+
+/// Refuses outputs that are no numbers. `names` are those of their rows.
+pub(crate) fn check_finite(outputs: &[f32], width: usize, names: &Names) -> Result<()> {
+    outputs.iter().position(|value| !value.is_finite()).map_or(Ok(()), |at| {
+        Err(Error::NotFinite {
+            what: "the model's output",
+            value: outputs[at].into(),
+            place: format!("for {:?}", names.or_number(at / width)),
+            advice: Some("are the features far beyond those of training?"),
+        })
+    })
+}
 
 /// A class, labels or values for each node, edge or graph, from [`Network::predict`](crate::Network::predict).
 ///
@@ -22,8 +34,8 @@ pub(super) const LISTED_CLASSES: usize = 64;
 #[derive(Debug, Clone)]
 pub struct Predictions {
     pub(crate) ids: Names,
-    /// For edges, the columns that a file has in place of the id.
-    pub(crate) ends: Vec<(&'static str, Names)>,
+    /// For edges and for questions about a database, the columns that a file has in place of the id.
+    pub(crate) ends: Vec<(String, Names)>,
     pub(crate) kind: TargetKind,
     pub(crate) width: usize,
     /// Logits or values, row after row.
@@ -46,6 +58,25 @@ pub struct Predictions {
 impl Predictions {
     /// The formats that [`Self::save`] writes, by the file's name.
     pub const FORMATS: &[&str] = &["csv", "tsv"];
+
+    /// Of rows of which nothing else is known.
+    pub(crate) fn new(kind: TargetKind, class_names: Vec<String>, outputs: Vec<f32>, offsets: Vec<f32>) -> Self {
+        Self {
+            ids: Names::default(),
+            ends: Vec::new(),
+            kind,
+            width: class_names.len(),
+            outputs,
+            keeps_all: true,
+            offsets,
+            class_names,
+            target_names: Vec::new(),
+            spreads: None,
+            split: None,
+            truth: None,
+            known_labels: 0,
+        }
+    }
 
     /// `names` are those of the classes of `targets`.
     pub(crate) fn with_truth(self, targets: &Targets, names: &[String]) -> Self {
@@ -76,16 +107,22 @@ impl Predictions {
             outputs.extend((0..width).map(|at| row[at..].iter().step_by(width).sum::<f32>()));
             let alone = |(member, own): (usize, &[f32])| {
                 let offset = |at: usize| self.offsets.get(at).filter(|_| member == 0).unwrap_or(&0.0);
-                self.linked(own.iter().enumerate().map(|(at, part)| (part - offset(at)) * count as f32).collect())
+                own.iter().enumerate().map(|(at, part)| (part - offset(at)) * count as f32).collect()
             };
-            let members = Vec::from_iter(row.chunks(width).enumerate().map(alone));
-            spreads.extend((0..width).map(|at| {
-                let values = || members.iter().map(|own| f64::from(own[at]));
-                let mean = values().sum::<f64>() / count as f64;
-                (values().map(|value| (value - mean).powi(2)).sum::<f64>() / (count - 1) as f64).sqrt() as f32
-            }));
+            spreads.extend(self.spread_of(row.chunks(width).enumerate().map(alone)));
         }
         Self { outputs, spreads: Some(spreads), ..self }
+    }
+
+    /// That of one row, from each member's logits or values.
+    pub(crate) fn spread_of(&self, members: impl Iterator<Item = Vec<f32>>) -> Vec<f32> {
+        let members = Vec::from_iter(members.map(|own| self.linked(own)));
+        let of_output = |at: usize| {
+            let (values, count) = (|| members.iter().map(|own| f64::from(own[at])), members.len() as f64);
+            let mean = values().sum::<f64>() / count;
+            (values().map(|value| (value - mean).powi(2)).sum::<f64>() / (count - 1.0)).sqrt() as f32
+        };
+        (0..self.width).map(of_output).collect()
     }
 
     /// For an [ensemble](crate::Recipe::ensemble), the standard deviation over its networks of each number of [`Self::row`].
@@ -178,7 +215,8 @@ impl Predictions {
 
     /// Writes CSV with the columns `id`, `class`, that class's `probability`, and for up to 64 classes
     /// `probability_NAME` for each. Labels have `probability_0` and so on, and values `value`. Text that a spreadsheet
-    /// would run as a formula gets a `'` before it. Edges have `source` and `destination` in place of `id`.
+    /// would run as a formula gets a `'` before it. Edges have `source` and `destination` in place of `id`, and questions
+    /// about a database their own columns of keys and times.
     ///
     /// For many graphs from tables, the class, the labels and the values are named after their columns. An ensemble adds
     /// `NAME_std` for each column of numbers but `probability`.
@@ -218,7 +256,7 @@ impl Predictions {
             }
             cells
         };
-        let ends = Vec::from_iter(self.ends.iter().map(|(name, ids)| (*name, ids)));
+        let ends = Vec::from_iter(self.ends.iter().map(|(name, ids)| (&**name, ids)));
         Rows {
             header,
             keys: if ends.is_empty() { vec![("id", &self.ids)] } else { ends },

@@ -2,9 +2,11 @@
 
 use burn::tensor::{Tensor, TensorData};
 use embergraph_error::Result;
-use embergraph_tensor::{DynTensor, fallible};
 
-use super::{masks::learned, score::Score};
+use super::{
+    gates::{Factors, slopes},
+    score::Score,
+};
 use crate::{Model, ModelInput, to_host};
 
 pub(super) struct Scaling<'s, M> {
@@ -35,9 +37,14 @@ impl<'s, M: Model> Scaling<'s, M> {
         }
         Self { model: model.clone().train().freeze(), input: input.clone().for_training(), score, columns, values }
     }
+}
 
-    /// The score with each column times its `factor`, and its derivatives in those.
-    pub fn score(&self, factor: &dyn Fn(usize) -> f64) -> Result<(f64, Vec<f64>)> {
+impl<M: Model> Factors for Scaling<'_, M> {
+    fn count(&self) -> usize {
+        self.columns.len()
+    }
+
+    fn score(&self, factor: &dyn Fn(usize) -> f64) -> Result<(f64, Vec<f64>)> {
         let (mut input, like) = (self.input.clone(), &self.input.features);
         let leaves = self.values.each_ref().map(|values| {
             (!values.is_empty() && !self.columns.is_empty()).then(|| {
@@ -54,38 +61,13 @@ impl<'s, M: Model> Scaling<'s, M> {
         if let (Some(values), Some(labels)) = (leaves[1].clone(), &mut input.known_labels) {
             *labels = values.reshape(labels.dims());
         }
-        let outputs = self.model.forward(&input)?;
-        let (score, slopes) = self.score.of(&to_host(outputs.clone()), outputs.dims()[1]);
+        let (score, slopes) = slopes(self.score, self.model.forward(&input)?, &leaves)?;
         let mut of_columns = vec![0.0; self.columns.len()];
-        if DynTensor::from(outputs.clone()).is_tracked() {
-            let slopes =
-                Tensor::from_data(TensorData::new(slopes, outputs.dims()), (&outputs.device(), outputs.dtype()));
-            let gradients = fallible(|| (outputs * slopes).sum().backward())?;
-            for (leaf, values) in leaves.iter().zip(&self.values) {
-                let slopes = leaf.as_ref().and_then(|leaf| leaf.grad(&gradients)).map(to_host).into_iter().flatten();
-                slopes
-                    .zip(values)
-                    .for_each(|(slope, &(value, at))| of_columns[at as usize] += f64::from(slope * value));
+        for (slopes, values) in slopes.into_iter().zip(&self.values) {
+            for (slope, &(value, at)) in slopes.into_iter().zip(values) {
+                of_columns[at as usize] += f64::from(slope * value);
             }
         }
         Ok((score, of_columns))
-    }
-
-    /// For each column, its mean derivative on the way from 0 to all of them.
-    pub fn integrated(&self, steps: usize) -> Result<Vec<f64>> {
-        let mut sums = vec![0.0; self.columns.len()];
-        for step in (0..steps).filter(|_| !self.columns.is_empty()) {
-            let (_, slopes) = self.score(&|_| (step as f64 + 0.5) / steps as f64)?;
-            sums.iter_mut().zip(slopes).for_each(|(sum, slope)| *sum += slope / steps as f64);
-        }
-        Ok(sums)
-    }
-
-    pub fn masks(&self, loss: impl Fn(f64) -> [f64; 2]) -> Result<Vec<f64>> {
-        learned(self.columns.len(), |mask| {
-            let (score, slopes) = self.score(&|at| mask[at])?;
-            let [_, outer] = loss(score);
-            Ok(slopes.into_iter().zip(mask).map(|(slope, kept)| outer * slope * kept * (1.0 - kept)).collect())
-        })
     }
 }

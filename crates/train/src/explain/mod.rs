@@ -4,6 +4,7 @@
 mod config;
 mod edges;
 mod features;
+mod gates;
 mod masks;
 mod nearby;
 mod score;
@@ -12,8 +13,8 @@ use embergraph_data::{TargetKind, Targets};
 use embergraph_error::{Error, Result};
 use embergraph_kernels::checked_ids;
 
-pub use self::{config::ExplainConfig, nearby::nearest_nodes};
-use self::{edges::Removal, features::Scaling, score::Score};
+pub use self::{config::ExplainConfig, gates::Gates, nearby::nearest_nodes};
+use self::{edges::Removal, features::Scaling, gates::Factors, score::Score};
 use crate::{Model, ModelInput, check_numbers, check_rules, first_highest, to_host};
 
 /// Whose output is explained.
@@ -62,6 +63,12 @@ pub struct Explanation {
     pub features: Vec<(usize, Importance)>,
     /// That of [`ModelInput::known_labels`], if there are any.
     pub known_labels: Option<Importance>,
+}
+
+const RANKING_STEPS: usize = 12;
+
+fn check_steps(config: &ExplainConfig) -> Result<()> {
+    check_rules(&[("the number of steps", &config.steps, "from 2 to 4096", (2..=4096).contains(&config.steps))])
 }
 
 fn ranked<T>(things: impl IntoIterator<Item = T>, gradients: Vec<f64>, masks: Vec<f64>) -> Vec<(T, Importance)> {
@@ -115,7 +122,7 @@ pub fn explain<M: Model>(
     subject: Subject,
     config: &ExplainConfig,
 ) -> Result<Explanation> {
-    check_rules(&[("the number of steps", &config.steps, "from 2 to 4096", (2..=4096).contains(&config.steps))])?;
+    check_steps(config)?;
     let (model, input) = (model.valid(), input.clone().for_inference());
     let all = model.forward(&input)?;
     let [rows, width] = all.dims();
@@ -156,8 +163,7 @@ pub fn feature_gains<M: Model>(
     rows: &[usize],
     targets: &Targets,
 ) -> Result<Vec<(usize, f64)>> {
-    const STEPS: usize = 12;
     let score = Score::Right { rows, targets };
     let scaling = Scaling::new(&model.valid(), &input.clone().for_inference(), &score);
-    Ok(scaling.columns.iter().copied().zip(scaling.integrated(STEPS)?).collect())
+    Ok(scaling.columns.iter().copied().zip(scaling.integrated(RANKING_STEPS)?).collect())
 }

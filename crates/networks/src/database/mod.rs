@@ -1,0 +1,21 @@
+//! The network for questions about a database, which follows a tree of paths through its tables.
+
+mod explaining;
+mod file;
+mod inputs;
+mod leaks;
+mod network;
+mod paths;
+mod predicting;
+mod recipe;
+mod task;
+mod training;
+mod walk;
+
+pub use network::DatabaseNetwork;
+pub use predicting::save_question_split;
+pub use recipe::DatabaseRecipe;
+
+pub(crate) fn knob(name: &str, usual: f64) -> f64 {
+    std::env::var(name).map_or(usual, |it| it.parse().unwrap())
+} // KNOB
