@@ -14,6 +14,7 @@ fn what_a_server_holds_can_be_shared_and_cloned() {
     shared::<(Graph, Frame, embergraph::Topology, embergraph::TypedEdges, embergraph::Error, message::Builtin)>();
     shared::<(SparseMatrix, CompressedTensor, ScatterIndex, nn::StateDict, nn::HeteroConv<GatConv>, nn::HgtConv)>();
     shared::<(data::Dataset, data::Tables, train::Network, train::Recipe, train::Predictions)>();
+    shared::<(data::DatabaseDataset, train::DatabaseNetwork, train::DatabaseRecipe, sampling::TemporalSampler)>();
     shared::<(sampling::NodeLoader, sampling::LinkLoader, sampling::Block, sampling::RandomWalk)>();
 }
 

@@ -2,6 +2,7 @@
 
 mod answers;
 mod choices;
+mod databases;
 mod downloads;
 #[cfg(unix)]
 mod endings;

@@ -86,6 +86,10 @@ impl Tokens {
         self.checked_widths().iter().sum()
     }
 
+    pub fn has_words(&self) -> bool {
+        self.widths[1] + self.widths[2] > 0
+    }
+
     pub fn places(&self) -> TokenPlaces {
         let own = self.checked_widths();
         let places = [0, 1, 2].map(|kind| {

@@ -25,6 +25,8 @@ use crate::{
 /// The most rows of a table that statistics are taken from.
 const FITTED_ROWS: usize = 50_000;
 const QUANTILES: usize = 16;
+/// Names would let a network learn rows by heart, so texts are learned more slowly than the rest.
+const TEXT_SCALE: f32 = 0.4;
 
 /// A number gives its standardised value, its quantile, and a flag where it is missing.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -250,7 +252,8 @@ impl<'e> RowEncoder<'e> {
             }
             let (text, width) = (field.words.at(row), rule.tokens.width());
             if width > 0 && !text.is_empty() {
-                places.of(text, |place, value| add(start + place, value));
+                let scale = if rule.tokens.has_words() { TEXT_SCALE } else { 1.0 };
+                places.of(text, |place, value| add(start + place, scale * value));
             }
             start += width;
         }

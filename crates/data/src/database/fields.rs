@@ -1,6 +1,6 @@
 //! A column of a database in the type that its cells have.
 
-use chrono::NaiveDate;
+use chrono::{DateTime, Datelike, NaiveDate};
 use embergraph_error::Result;
 use embergraph_store::{Texts, Writer};
 use serde::{Deserialize, Serialize};
@@ -41,7 +41,7 @@ pub(crate) enum FieldKind {
     /// Perhaps with the sign of a currency or of per cent.
     Numbers(Option<char>),
     /// With the seconds after which what is dated so has surely happened: nearly a day, if none has a time of day.
-    Times(Clock, f64),
+    Times(Clock, Option<f64>),
     Categories,
     Words,
     Vectors(usize),
@@ -81,6 +81,10 @@ pub(crate) struct Field {
 
 fn midnight(year: i32, month: u32, day: u32) -> Option<f64> {
     Some(NaiveDate::from_ymd_opt(year, month, day)?.and_hms_opt(0, 0, 0)?.and_utc().timestamp() as f64)
+}
+
+fn last_day_of_year(time: f64) -> Option<f64> {
+    midnight(DateTime::from_timestamp(time as i64, 0).filter(|_| !time.is_nan())?.year(), 12, 31)
 }
 
 impl Clock {
@@ -169,7 +173,7 @@ impl FieldKind {
             filled.map(|cell| if is_measure(cell) { 1 } else { -1 }).sum::<i64>() >= 0
         };
         match Clock::of(column, false) {
-            Some(clock) => Self::Times(clock, f64::NAN),
+            Some(clock) => Self::Times(clock, None),
             None if Words::of(column.name()).has_id() => Self::Categories,
             None if cells.are_numbers() || cells.as_text().is_some_and(are_measures) => Self::Numbers(None),
             None if cells.are_lists() => Self::Vectors(0),
@@ -179,7 +183,7 @@ impl FieldKind {
 }
 
 impl Field {
-    /// A length of 0 for vectors, and a delay of NaN for times, are told from the cells. `usual` is the table's decimal mark.
+    /// A length of 0 for vectors, and no delay for times, are told from the cells. `usual` is the table's decimal mark.
     pub fn read(column: Column, kind: FieldKind, usual: Option<Mark>) -> Result<Self> {
         let narrowed = |numbers: Vec<f64>| Vec::from_iter(numbers.iter().map(|&number| number as f32));
         let (name, words) = (column.name().into(), Coded::default());
@@ -193,14 +197,13 @@ impl Field {
             }
             FieldKind::Times(clock, delay) => {
                 field.times = clock.read(column)?;
-                let found = match clock {
-                    _ if !delay.is_nan() => delay,
-                    Clock::Years => 365.0 * DAY - 0.5,
-                    _ if field.times.iter().all(|time| time.is_nan() || time % DAY == 0.0) => DAY - 0.5,
-                    _ => 0.0,
-                };
+                if clock == Clock::Years {
+                    field.times.iter_mut().for_each(|time| *time = last_day_of_year(*time).unwrap_or(f64::NAN));
+                }
+                let are_days = || field.times.iter().all(|time| time.is_nan() || time % DAY == 0.0);
+                let found = delay.unwrap_or_else(|| if are_days() { DAY - 0.5 } else { 0.0 });
                 field.times.iter_mut().for_each(|time| *time += found);
-                field.kind = FieldKind::Times(clock, found);
+                field.kind = FieldKind::Times(clock, Some(found));
             }
             FieldKind::Categories | FieldKind::Words => field.words = Coded::of(column.cells.names().iter()),
             FieldKind::Vectors(length) => {

@@ -71,7 +71,10 @@ fn sampled(cells: &Values) -> Vec<String> {
     let names = some.names();
     let filled = HashSet::<&str>::from_iter(names.iter().filter(|cell| !is_missing(cell)));
     let has_fractions = some.are_numbers() && filled.iter().any(|cell| cell.contains(['.', ',']));
-    filled.into_iter().filter(|_| !has_fractions && !some.are_times() && !some.are_lists()).map(String::from).collect()
+    match has_fractions || some.are_times() || some.are_lists() {
+        true => Vec::new(),
+        false => filled.into_iter().map(String::from).collect(),
+    }
 }
 
 fn is_unique(cells: &Values) -> bool {

@@ -40,7 +40,9 @@ pub(crate) fn table_name(file: &Path) -> Option<String> {
 pub(super) fn whole_table(path: &Path) -> Result<Read> {
     let mut table = Table::open(path, &Expected { header: Some(true), ..Expected::default() })?;
     if let Some(first) = table.header.names.first().filter(|name| is_number(name) || is_date(name)) {
-        return Err(table.header.error(format!("starts with {first:?}, but needs a header that is as long as its rows")));
+        return Err(table
+            .header
+            .error(format!("starts with {first:?}, but needs a header that is as long as its rows")));
     }
     table.header.allows_short_rows = true;
     Read::whole(table)
@@ -49,9 +51,16 @@ pub(super) fn whole_table(path: &Path) -> Result<Read> {
 /// What was done with a file apart from reading its rows.
 pub(super) fn remarks(Read { header, all, .. }: &Read) -> impl Iterator<Item = String> {
     let short = all.short.first().map(|&first| {
-        format!("rows that end early, and whose last cells count as empty: {}, first in {}", all.short.len(), header.place(first))
+        format!(
+            "rows that end early, and whose last cells count as empty: {}, first in {}",
+            all.short.len(),
+            header.place(first)
+        )
     });
-    let nested = header.nested.first().map(|_| format!("columns of maps or of lists of texts are left out: {:?}", header.nested));
+    let nested = header
+        .nested
+        .first()
+        .map(|_| format!("columns of maps or of lists of texts are left out: {:?}", header.nested));
     let all = [header.note(&all.comments).map(|it| it.1), short, nested].into_iter().flatten();
     all.map(|remark| format!("in {:?}, {remark}", header.path.file_name().unwrap_or_default()))
 }

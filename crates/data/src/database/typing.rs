@@ -42,7 +42,7 @@ fn kinds_of(draft: &Draft, trained: Option<&Kinds>) -> Result<Vec<(usize, FieldK
         Ok((
             index,
             match time == Some(index) {
-                true => FieldKind::Times(Clock::of(column, true).ok_or_else(not_times)?, f64::NAN),
+                true => FieldKind::Times(Clock::of(column, true).ok_or_else(not_times)?, None),
                 false if forced.contains(&index) => FieldKind::Categories,
                 false => FieldKind::of(column),
             },
@@ -83,8 +83,7 @@ fn table_of(
     {
         let column = read.column(fields[place].0);
         if Clock::of(column, true) == Some(Clock::Years) && refers {
-            clock =
-                Some((fields.remove(place).0, Field::read(column, FieldKind::Times(Clock::Years, f64::NAN), usual)?));
+            clock = Some((fields.remove(place).0, Field::read(column, FieldKind::Times(Clock::Years, None), usual)?));
         }
     }
     for (at, _) in fields.extract_if(.., |(_, field)| !field.times.is_empty() && times::is_revised(&field.name)) {
@@ -102,7 +101,7 @@ fn table_of(
         DatabaseTable { name: source.name.clone(), rows: read.all.lines.len(), notes, ..Default::default() };
     table.fields = fields.into_iter().map(|it| it.1).collect();
     table.key = key.map(|key| read.header.names[key].clone());
-    if let Some((_, Field { name, kind: FieldKind::Times(_, delay), times, .. })) = clock {
+    if let Some((_, Field { name, kind: FieldKind::Times(_, Some(delay)), times, .. })) = clock {
         (schema.time, table.time_columns) = (Some(name.clone()), vec![name]);
         (table.times, table.delay) = (Some(times), delay);
     }

@@ -30,9 +30,30 @@ fn time_of_day(text: &str) -> Option<f64> {
     Some((time - NaiveTime::MIN).as_seconds_f64() - f64::from(ahead))
 }
 
+/// `2024-12-31` or `2024-12-31 23:59:59`, without the cost of a format, since tables have millions of them.
+fn in_usual_form(cell: &[u8]) -> Option<f64> {
+    let number = |digits: &[u8]| {
+        digits.iter().try_fold(0, |sum, digit| digit.is_ascii_digit().then(|| 10 * sum + u32::from(digit - b'0')))
+    };
+    let ([b'1'..=b'9', _, _, _, b'-', _, _, b'-', _, _], rest) = cell.split_at_checked(10)? else { return None };
+    let date = NaiveDate::from_ymd_opt(number(&cell[..4])? as i32, number(&cell[5..7])?, number(&cell[8..10])?)?;
+    let [hour, minute, second] = match rest {
+        [] => [0; 3],
+        [b' ' | b'T', _, _, b':', _, _, b':', _, _] => {
+            [number(&rest[1..3])?, number(&rest[4..6])?, number(&rest[7..])?]
+        }
+        _ => return None,
+    };
+    Some(date.and_hms_opt(hour, minute, second)?.and_utc().timestamp() as f64)
+}
+
 /// Without `is_day_first`, only the forms that leave no doubt are dates.
 pub(crate) fn seconds(cell: &str, is_day_first: Option<bool>) -> Option<f64> {
-    if !(6..=48).contains(&cell.len()) || cell.bytes().filter(u8::is_ascii_digit).count() < 3 {
+    if let usual @ Some(_) = in_usual_form(cell.as_bytes()) {
+        return usual;
+    }
+    let digits = cell.bytes().filter(u8::is_ascii_digit).count();
+    if !(6..=48).contains(&cell.len()) || digits < 3 || cell.len() - digits < 2 {
         return None;
     }
     let ordered = is_day_first.into_iter().flat_map(|is_day_first| if is_day_first { DAY_FIRST } else { MONTH_FIRST });

@@ -202,6 +202,10 @@ impl Block {
         let all_lines = (0..).zip(text.split(char::from(dialect.newline))).take_while(|_| has_marks);
         let comments =
             all_lines.filter(|(line, text)| text.starts_with(['#', '%']) && spans.binary_search(line).is_err());
-        Ok(Batch { comments: comments.map(|(line, _)| first_line + line).collect(), short, ..Batch::of_texts(lines, cells) })
+        Ok(Batch {
+            comments: comments.map(|(line, _)| first_line + line).collect(),
+            short,
+            ..Batch::of_texts(lines, cells)
+        })
     }
 }

@@ -29,7 +29,12 @@ impl Batch {
 
     pub fn rows(&self, rows: &[usize]) -> Self {
         let columns = self.columns.iter().map(|cells| cells.reordered(rows)).collect();
-        Self { lines: rows.iter().map(|&row| self.lines[row]).collect(), columns, comments: self.comments.clone(), short: self.short.clone() }
+        Self {
+            lines: rows.iter().map(|&row| self.lines[row]).collect(),
+            columns,
+            comments: self.comments.clone(),
+            short: self.short.clone(),
+        }
     }
 }
 

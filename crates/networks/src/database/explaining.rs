@@ -113,7 +113,7 @@ impl DatabaseNetwork {
         let config = &config.clone().with_kind(self.config.kind);
         self.fed(data, |feeder| {
             let (predictions, inputs) =
-                (self.predictions(feeder, &[question])?, feeder.inputs(&[question], self.config.recipe.training.seed)?);
+                (self.predictions(feeder, &[question])?, feeder.inputs(&[question], self.draw())?);
             let class = predictions.class(0).map(|it| it.0);
             let output = config.output.or(class).unwrap_or(0);
             checked_ids("output", [output], predictions.width)?;
@@ -159,8 +159,7 @@ impl DatabaseNetwork {
             split.ok_or_else(|| Error::unsuited("the data", "new to the model", "the questions of its training"))?;
         let questions = spread(&split.val, ROWS_RANKED);
         self.fed(data, |feeder| {
-            let ((names, features), inputs) =
-                (columns(feeder), feeder.inputs(&questions, self.config.recipe.training.seed)?);
+            let ((names, features), inputs) = (columns(feeder), feeder.inputs(&questions, self.draw())?);
             let gains = |gates: Gates| gates.gains(&data.targets.select(&questions)?);
             let gains = self.gated(&inputs, (names.len(), Some(&features), None), gains)?;
             let mut all = Vec::from_iter(names.into_iter().zip(gains));

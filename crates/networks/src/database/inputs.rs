@@ -8,9 +8,8 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    knob,
     paths::spread,
-    walk::{COUNTS, Reached, SPANS, Step, Walker},
+    walk::{COUNTS, Draw, Reached, SPANS, Step, Walker},
 };
 
 /// The questions whose rows the statistics are taken from, and those for the features of time.
@@ -92,14 +91,15 @@ impl Plan {
         let (data, [many, few]) = (walker.data, FITTED_QUESTIONS.map(|most| spread(training, most)));
         let tables =
             Vec::from_iter([None].into_iter().chain(steps.iter().copied().map(Some)).map(|it| walker.table_of(it)));
-        let mut rows = distinct_rows(&walker.walk(&steps, &many, 0), &tables, data.database.tables().len());
+        let mut rows =
+            distinct_rows(&walker.walk(&steps, &many, Draw::default()), &tables, data.database.tables().len());
         rows[data.entity].retain(|&row| row != NO_ROW);
         let times = Vec::from_iter(training.iter().map(|&question| data.times[question]));
         let encoding = fit_encoding(data, &rows, times.iter().copied().fold(f64::MIN, f64::max));
-        let cycles = if knob("CYCLES", 1.0) > 0.0 { Cycle::all_of(&times) } else { Vec::new() };
+        let cycles = Cycle::all_of(&times);
         let mut plan = Self { encoding, steps, strategy, tables, scales: Vec::new(), cycles };
         let feeder = Feeder::new(walker, &plan)?;
-        let reached = feeder.walker.walk(&plan.steps, &few, 0);
+        let reached = feeder.walker.walk(&plan.steps, &few, Draw::default());
         let scales = |path: usize| {
             let mut columns = vec![Vec::new(); feeder.abouts(path).len()];
             feeder.timed(path, &reached, &few, |row| columns.iter_mut().zip(row).for_each(|(all, &it)| all.push(it)));
@@ -193,8 +193,8 @@ impl<'d> Feeder<'d> {
         Ok(TableInput { entries, values: chunks.iter().flat_map(|it| &it.2).copied().collect() })
     }
 
-    pub fn inputs(&self, questions: &[usize], seed: u64) -> Result<Inputs> {
-        let (plan, reached) = (self.plan, self.walker.walk(&self.plan.steps, questions, seed));
+    pub fn inputs(&self, questions: &[usize], draw: Draw) -> Result<Inputs> {
+        let (plan, reached) = (self.plan, self.walker.walk(&self.plan.steps, questions, draw));
         let rows = distinct_rows(&reached, &plan.tables, self.encoders.len());
         let tables =
             rows.par_iter().enumerate().map(|(table, rows)| self.table_input(table, rows)).collect::<Result<_>>()?;

@@ -1,13 +1,17 @@
 //! Finds columns that alone all but give the label.
 
-use std::collections::HashMap;
+use std::{collections::BTreeMap, ops::Range};
 
 use embergraph_data::{Cell, NO_ROW, Targets};
 use embergraph_kernels::mixed;
 use embergraph_train::roc_auc;
 use rayon::prelude::*;
 
-use super::{inputs::Feeder, paths::spread, walk::Reached};
+use super::{
+    inputs::Feeder,
+    paths::spread,
+    walk::{Draw, Reached},
+};
 
 const TRIED_QUESTIONS: usize = 8192;
 /// With fewer questions in a half, or of a class, anything may happen.
@@ -16,6 +20,8 @@ const LEAST_ROWS: usize = 10;
 const EXPLAINED: f64 = 0.9;
 const ROC_AUC: f64 = 0.97;
 const MOST_CLASSES: usize = 32;
+/// The groups of numbers, between those of what is absent and those of texts.
+const QUANTILES: Range<u64> = 2..66;
 
 /// A group for each cell: its text, its quantile, or its absence.
 fn groups(cells: &[Option<Cell>]) -> Vec<u64> {
@@ -24,10 +30,10 @@ fn groups(cells: &[Option<Cell>]) -> Vec<u64> {
     };
     let mut sorted = Vec::from_iter(cells.iter().filter_map(number));
     sorted.sort_unstable_by(f64::total_cmp);
-    let bins = (sorted.len() / 12).clamp(4, 64);
+    let bins = (sorted.len() / 12).clamp(4, QUANTILES.count());
     let group = |cell: &Option<Cell>| match (cell, number(cell)) {
-        (_, Some(value)) => 2 + (sorted.partition_point(|&it| it < value) * bins / sorted.len()) as u64,
-        (Some(Cell::Code(code)), _) => 100 + u64::from(*code),
+        (_, Some(value)) => QUANTILES.start + (sorted.partition_point(|&it| it < value) * bins / sorted.len()) as u64,
+        (Some(Cell::Code(code)), _) => QUANTILES.end + u64::from(*code),
         (other, _) => other.is_some().into(),
     };
     cells.iter().map(group).collect()
@@ -50,14 +56,20 @@ fn truths(targets: &Targets, questions: &[usize]) -> Vec<Vec<f64>> {
 fn suspicion(groups: &[u64], truths: &[Vec<f64>], halves: &[Vec<usize>; 2]) -> Option<String> {
     let (mut errors, mut variance, mut scored) = (0.0, 0.0, Vec::new());
     for truths in truths {
-        let (mean, mut sums) = (truths.iter().sum::<f64>() / truths.len() as f64, HashMap::<u64, [f64; 2]>::new());
+        let (mean, mut sums) = (truths.iter().sum::<f64>() / truths.len() as f64, BTreeMap::<u64, [f64; 2]>::new());
         for &at in &halves[0] {
             let [sum, count] = sums.entry(groups[at]).or_default();
             (*sum, *count) = (*sum + truths[at], *count + 1.0);
         }
         scored.clear();
         for &at in &halves[1] {
-            let guess = sums.get(&groups[at]).map_or(mean, |[sum, count]| sum / count);
+            let (own, is_number) = (groups[at], |group: u64| QUANTILES.contains(&group));
+            let near = [sums.range(..=own).next_back(), sums.range(own..).next()].into_iter().flatten();
+            let near = near.filter(|(group, _)| **group == own || is_number(**group) && is_number(own));
+            let guess = near
+                .min_by_key(|(group, _)| group.abs_diff(own))
+                .map(|it| it.1)
+                .map_or(mean, |[sum, count]| sum / count);
             (errors, variance) = (errors + (guess - truths[at]).powi(2), variance + (mean - truths[at]).powi(2));
             scored.push((guess as f32, truths[at] == 1.0));
         }
@@ -105,7 +117,7 @@ pub(super) fn leaks(feeder: &Feeder, training: &[usize]) -> Vec<String> {
         };
         Vec::from_iter(encoder.columns().enumerate().filter_map(of_column))
     };
-    let reached = feeder.walker.walk(&feeder.plan.steps, &questions, 0);
+    let reached = feeder.walker.walk(&feeder.plan.steps, &questions, Draw::default());
     let mut found: Vec<_> = reached.par_iter().zip(&feeder.plan.tables).flat_map_iter(of_path).collect();
     found.sort_by(|a, b| a.0.cmp(&b.0));
     found.dedup_by(|a, b| a.0 == b.0);

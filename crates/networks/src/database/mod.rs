@@ -15,7 +15,3 @@ mod walk;
 pub use network::DatabaseNetwork;
 pub use predicting::save_question_split;
 pub use recipe::DatabaseRecipe;
-
-pub(crate) fn knob(name: &str, usual: f64) -> f64 {
-    std::env::var(name).map_or(usual, |it| it.parse().unwrap())
-} // KNOB

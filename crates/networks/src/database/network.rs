@@ -18,12 +18,15 @@ use serde::{Deserialize, Serialize};
 use super::{
     DatabaseRecipe,
     inputs::{Inputs, PathInput, Plan},
-    knob,
+    walk::Draw,
 };
 use crate::{scale::Scale, threshold::Adjustable};
 
 /// Each quarter of the channels takes a mean in which a row counts less by the factor e after this many later ones.
 const MEMORIES: [f32; 4] = [1.5, 4.0, 12.0, 1e3];
+
+/// The tables' weights start as if a row had this many features, so that rare tokens add little noise.
+const USUAL_FEATURES: usize = 256;
 
 /// All that is stored beside the weights.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -105,8 +108,7 @@ impl Gating<'_> {
 
 /// For each edge and group of channels, its share of its destination's mean.
 fn shares(path: &PathInput, groups: usize, members: usize) -> Vec<f32> {
-    let keeps =
-        MEMORIES.map(|rows| if path.has_times { (-(rows * knob("MEM", 1.0) as f32).recip()).exp() } else { 1.0 });
+    let keeps = MEMORIES.map(|rows| if path.has_times { (-rows.recip()).exp() } else { 1.0 });
     let mut all = Vec::with_capacity(path.reached.owners.len() * groups * members);
     for edges in path.reached.owners.chunk_by(|a, b| a == b) {
         let mut shares = keeps.map(|keep| edges.iter().fold(0.0, |sum, _| 1.0 + keep * sum).recip());
@@ -135,8 +137,7 @@ impl DatabaseNetwork {
         let (members, hidden, outputs) = (config.members, config.recipe.hidden, config.class_names.len());
         let ([tables, paths], random) =
             (config.input_shapes(), &mut Random::seed_from_u64(config.recipe.training.seed));
-        let tables =
-            tables.into_iter().map(|shape| uniform(shape, knob("TINIT", 64.0) as usize, (random, device))).collect();
+        let tables = tables.into_iter().map(|shape| uniform(shape, USUAL_FEATURES, (random, device))).collect();
         let layer = |shape: [usize; 2]| PathLayer {
             timed: uniform(shape, shape[0].max(32), (random, device)),
             onward: uniform([members, hidden, hidden], hidden, (random, device)),
@@ -158,6 +159,11 @@ impl DatabaseNetwork {
 
     pub(super) fn dropouts(&self) -> Vec<FusedDropout> {
         vec![self.activation.clone()]
+    }
+
+    /// How rows are drawn outside of training.
+    pub(super) fn draw(&self) -> Draw {
+        Draw { seed: self.config.recipe.training.seed, dropout: 0.0 }
     }
 
     pub(super) fn device(&self) -> Device {

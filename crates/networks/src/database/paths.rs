@@ -3,16 +3,16 @@
 use embergraph_data::Database;
 use embergraph_error::{Error, Result};
 
-use super::{
-    knob,
-    walk::{COUNTS, Step, Walker},
-};
+use super::walk::{COUNTS, Draw, Reached, Step, Walker};
 
 /// The questions on which the costs of paths are measured.
 const TRIED_QUESTIONS: usize = 256;
 /// Paths past the first hop are added, the cheapest first, while a question reaches fewer rows than this in the mean.
-const ROW_BUDGET: f64 = 400.0;
+const ROW_BUDGET: usize = 400;
+/// The same with the user's fan-outs, where more is an error.
 const ROW_LIMIT: usize = 20_000;
+/// What else refers to a row is followed only from this few rows: a driver's teams, but not all races.
+const FEW_ROWS: usize = 8;
 const MOST_PATHS: usize = 64;
 /// By hop, from the question on.
 const FANOUTS: [usize; 2] = [32, 8];
@@ -22,55 +22,51 @@ pub(super) fn spread(all: &[usize], most: usize) -> Vec<usize> {
     all.iter().copied().step_by(all.len().div_ceil(most).max(1)).collect()
 }
 
-/// The steps of a tree of paths, each behind its parent's. `fanouts` are from the last hop on, and lift the budget.
+/// The steps that can follow `last`, which ends the path `parent`.
+fn steps_after(walker: &Walker, (parent, last): (usize, Option<Step>), fanout: usize) -> Vec<Step> {
+    let (table, mut steps) = (walker.table_of(last), Vec::new());
+    for (reference, it) in walker.data.database.references().iter().enumerate() {
+        let leads_back = last.is_some_and(|last| last.reference == reference && last.fanout.is_some());
+        steps.extend((it.from == table && !leads_back).then_some(Step { parent, reference, fanout: None }));
+        steps.extend((it.to == table).then_some(Step { parent, reference, fanout: Some(fanout) }));
+    }
+    steps
+}
+
+/// The rows that `step` reaches, without drawing them.
+fn cost(walker: &Walker, from: &Reached, step: Step, questions: &[usize]) -> usize {
+    let found = walker.step(from, Step { fanout: step.fanout.map(|_| 0), ..step }, questions, Draw::default());
+    let taken = |counts: &[u32; COUNTS]| step.fanout.min(Some(counts[COUNTS - 1] as usize)).unwrap_or(0);
+    found.rows.len() + found.counts.iter().map(taken).sum::<usize>()
+}
+
+/// The steps of a tree of paths, each behind its parent's. `fanouts` are from the last hop on.
 pub(super) fn plan(walker: &Walker, training: &[usize], hops: usize, fanouts: Option<&[usize]>) -> Result<Vec<Step>> {
-    let (questions, references) = (spread(training, TRIED_QUESTIONS), walker.data.database.references());
+    let questions = spread(training, TRIED_QUESTIONS);
     let (mut steps, mut reached, mut level) = (Vec::<Step>::new(), vec![walker.start(&questions)], 0..1usize);
-    let mut left = if fanouts.is_some() { f64::INFINITY } else { knob("BUDGET", ROW_BUDGET) * questions.len() as f64 };
+    let mut left = questions.len() * if fanouts.is_some() { ROW_LIMIT } else { ROW_BUDGET };
     for hop in 0..hops {
-        let fanout = fanouts
-            .map_or(knob(["K1", "K2"][hop.min(1)], FANOUTS[hop.min(1)] as f64) as usize, |given| given[hops - 1 - hop]);
-        let mut open = Vec::new();
+        let (fanout, mut open) = (fanouts.map_or(FANOUTS[hop.min(1)], |given| given[hops - 1 - hop]), Vec::new());
         for parent in level.clone() {
-            let last = parent.checked_sub(1).map(|at| steps[at]);
-            for (reference, it) in references.iter().enumerate() {
-                let leads_back = last.is_some_and(|last| last.reference == reference && last.fanout.is_some());
-                let table = walker.table_of(last);
-                open.extend((it.from == table && !leads_back).then_some(Step { parent, reference, fanout: None }));
-                open.extend((it.to == table).then_some(Step { parent, reference, fanout: Some(fanout) }));
-            }
+            let (last, from) = (parent.checked_sub(1).map(|at| steps[at]), &reached[parent]);
+            let are_few = from.rows.len() <= FEW_ROWS * from.questions.chunk_by(|a, b| a == b).count();
+            let spreads = fanouts.is_some() || are_few || last.is_some_and(|last| last.fanout.is_some());
+            let next =
+                steps_after(walker, (parent, last), fanout).into_iter().filter(|it| spreads || it.fanout.is_none());
+            open.extend(next.map(|step| (step, cost(walker, from, step, &questions))));
         }
-        let mut tried = Vec::new();
-        for step in open {
-            let from = &reached[step.parent];
-            let counted = walker.step(from, Step { fanout: step.fanout.map(|_| 0), ..step }, &questions, 0).counts;
-            let rows: usize = counted.iter().map(|counts| fanout.min(counts[COUNTS - 1] as usize)).sum();
-            if fanouts.is_some()
-                && rows + reached.iter().chain(tried.iter().map(|(_, it)| it)).map(|it| it.rows.len()).sum::<usize>()
-                    > ROW_LIMIT * questions.len()
-            {
-                return Err(Error::setting(
-                    "the fan-outs",
-                    format!("{:?}", fanouts.unwrap_or_default()),
-                    "so small that a question reaches at most 20,000 rows",
-                ));
+        open.sort_by_key(|&(step, rows)| (step.fanout.is_some(), rows));
+        for (step, rows) in open {
+            if let Some(given) = fanouts.filter(|_| rows > left) {
+                let needed = "so small that a question reaches at most 20,000 rows";
+                return Err(Error::setting("the fan-outs", format!("{given:?}"), needed));
             }
-            tried.extend((hop == 0 || rows as f64 <= left).then(|| (step, walker.step(from, step, &questions, 0))));
-        }
-        tried.sort_by_key(|(step, rows)| (step.fanout.is_some(), rows.rows.len()));
-        for (step, rows) in tried {
-            let cost = rows.rows.len() as f64;
             // What a few questions do not reach, others may.
-            let is_used = cost > 0.0
-                || hop == 0
-                    && !walker
-                        .step(&walker.start(training), Step { fanout: step.fanout.map(|_| 1), ..step }, training, 0)
-                        .rows
-                        .is_empty();
-            if is_used && (hop == 0 || cost <= left && steps.len() < MOST_PATHS) {
-                left -= cost;
+            let is_used = rows > 0 || hop == 0 && cost(walker, &walker.start(training), step, training) > 0;
+            if is_used && (hop == 0 || rows <= left && steps.len() < MOST_PATHS) {
+                left = left.saturating_sub(rows);
+                reached.push(walker.step(&reached[step.parent], step, &questions, Draw::default()));
                 steps.push(step);
-                reached.push(rows);
             }
         }
         level = level.end..reached.len();

@@ -42,8 +42,7 @@ impl DatabaseNetwork {
         questions: &[usize],
         run: impl Fn(&Inputs) -> Result<Tensor<2>> + Sync,
     ) -> Result<Tensor<2>> {
-        let seed = self.config.recipe.training.seed;
-        let mut batches = questions.chunks(BATCH_SIZE).map(|batch| feeder.inputs(batch, seed));
+        let mut batches = questions.chunks(BATCH_SIZE).map(|batch| feeder.inputs(batch, self.draw()));
         let (mut next, mut outputs) = (batches.next(), Vec::new());
         while let Some(inputs) = next {
             let (own, following) = rayon::join(|| run(&inputs?), || batches.next());

@@ -13,8 +13,9 @@ use crate::config::MOST_MEMBERS;
 
 /// With more training questions, an epoch is a draw of this many.
 pub(super) const EPOCH_QUESTIONS: usize = 1 << 15;
+const MEMBERS: usize = 4;
 /// The steps that the default training takes at least, however few the questions are.
-const LEAST_STEPS: usize = 1000;
+const LEAST_STEPS: usize = 700;
 
 /// A [`DatabaseNetwork`](crate::DatabaseNetwork) and how it is trained.
 ///
@@ -34,11 +35,11 @@ pub struct DatabaseRecipe {
     pub fanouts: Option<Vec<usize>>,
     /// Which rows those are.
     pub strategy: TemporalStrategy,
-    /// The chance that an element of a state is dropped.
+    /// The chance that an element of a state is dropped, and one of the rows that refer to a row.
     pub dropout: f64,
     /// How many networks are averaged, from 1 to 32. If it is set, predictions tell how far they differ. The default is 4.
     pub ensemble: Option<usize>,
-    /// An epoch has at most 32,768 questions.
+    /// An epoch has at most 32,768 questions. The weight decay is that of each network.
     pub training: TrainConfig,
     /// A folder in which each seed's run keeps a file that it can go on from.
     #[serde(skip)]
@@ -56,7 +57,7 @@ impl DatabaseRecipe {
     pub fn new(data: &DatabaseDataset) -> Self {
         let questions = data.split.as_ref().map_or(0, |split| split.train.len()).clamp(1, EPOCH_QUESTIONS);
         let batch_size = (questions / 32).next_power_of_two().clamp(16, 128);
-        let epochs = LEAST_STEPS.div_ceil(questions.div_ceil(batch_size)).clamp(12, 100);
+        let epochs = LEAST_STEPS.div_ceil(questions.div_ceil(batch_size)).clamp(10, 100);
         let training =
             TrainConfig::new().with_epochs(epochs).with_patience(Some(epochs / 2)).with_batch_size(Some(batch_size));
         Self {
@@ -64,9 +65,9 @@ impl DatabaseRecipe {
             layers: 3,
             fanouts: None,
             strategy: TemporalStrategy::Latest,
-            dropout: 0.1,
+            dropout: 0.15,
             ensemble: None,
-            training: training.with_learning_rate(0.003).with_rate_decay(2.0 / epochs as f64).with_weight_decay(1e-4),
+            training: training.with_learning_rate(0.003).with_rate_decay(2.0 / epochs as f64).with_weight_decay(1e-3),
             checkpoint: None,
             resume: false,
             device: None,
@@ -93,7 +94,7 @@ impl DatabaseRecipe {
     }
 
     pub(super) fn members(&self) -> usize {
-        self.ensemble.unwrap_or(super::knob("MEMBERS", 4.0) as usize)
+        self.ensemble.unwrap_or(MEMBERS)
     }
 
     pub(super) fn check(&self) -> Result<()> {

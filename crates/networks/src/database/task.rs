@@ -9,7 +9,7 @@ use embergraph_train::{
 };
 use rand::{SeedableRng, seq::SliceRandom};
 
-use super::{DatabaseNetwork, inputs::Feeder, paths::spread, recipe::EPOCH_QUESTIONS};
+use super::{DatabaseNetwork, inputs::Feeder, paths::spread, recipe::EPOCH_QUESTIONS, walk::Draw};
 
 pub(super) struct QuestionTask<'t> {
     pub feeder: Feeder<'t>,
@@ -17,6 +17,7 @@ pub(super) struct QuestionTask<'t> {
     pub objective: Objective,
     pub batch_size: usize,
     pub seed: u64,
+    pub dropout: f64,
 }
 
 impl QuestionTask<'_> {
@@ -41,7 +42,8 @@ impl Task<DatabaseNetwork> for QuestionTask<'_> {
         order.shuffle(&mut Random::seed_from_u64(seed));
         order.truncate(EPOCH_QUESTIONS.max(self.batch_size));
         let batches = Vec::from_iter(order.chunks(self.batch_size));
-        let inputs = |at: usize| batches.get(at).map(|batch| self.feeder.inputs(batch, key_of(seed, at))).transpose();
+        let draw = |at: usize| Draw { seed: key_of(seed, at), dropout: self.dropout };
+        let inputs = |at: usize| batches.get(at).map(|batch| self.feeder.inputs(batch, draw(at))).transpose();
         let mut next = inputs(0)?;
         for (at, batch) in batches.iter().enumerate() {
             let (model, own) = (pass.model(), next.expect("there is such a batch"));

@@ -81,9 +81,18 @@ impl DatabaseRecipe {
             Objective::new(&known, &data.targets.select(&split.val)?, &scale.squashes, network.own_metric());
         objective.is_absolute = !matches!(self.training.metric, Some(Metric::Rmse | Metric::R2));
         let (batch_size, seed) = (self.training.batch_size.unwrap_or(DEFAULT_BATCH_SIZE), self.training.seed);
-        let task = QuestionTask { feeder: Feeder::new(&walker, &plan)?, split, objective, batch_size, seed };
+        let task = QuestionTask {
+            feeder: Feeder::new(&walker, &plan)?,
+            split,
+            objective,
+            batch_size,
+            seed,
+            dropout: self.dropout,
+        };
         let watch = Watch { on_event, checkpoint: self.checkpoint_for(data, &network)? };
-        finished(Run::complete(network, &task, &self.training, watch)?.into_best(), &task, (&self.training, &known))
+        // The loss is the mean over the members.
+        let training = self.training.clone().with_weight_decay(self.training.weight_decay / self.members() as f64);
+        finished(Run::complete(network, &task, &training, watch)?.into_best(), &task, (&self.training, &known))
     }
 
     fn checkpoint_for(&self, data: &DatabaseDataset, network: &DatabaseNetwork) -> Result<Option<Checkpoint>> {

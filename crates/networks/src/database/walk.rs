@@ -5,6 +5,8 @@ use std::{collections::HashMap, sync::OnceLock};
 use embergraph_data::{DAY, DatabaseDataset, NO_ROW};
 use embergraph_kernels::cached;
 use embergraph_sampling::{Rule, TemporalStrategy, Timeline, key_of};
+use embergraph_train::Random;
+use rand::{RngExt, SeedableRng};
 use serde::{Deserialize, Serialize};
 
 /// The spans over which rows are counted, and by which ages are measured.
@@ -21,6 +23,13 @@ pub(super) struct Step {
     pub reference: usize,
     /// With one it leads to that many of the rows that refer to a row, and else to the row that is referred to.
     pub fanout: Option<usize>,
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Draw {
+    pub seed: u64,
+    /// The chance that a row which was chosen is left out after all.
+    pub dropout: f64,
 }
 
 /// The rows at the end of one path, question after question.
@@ -67,9 +76,10 @@ impl<'d> Walker<'d> {
     }
 
     /// No draw depends on the number of a row, which rows of the future could change.
-    pub fn step(&self, from: &Reached, step: Step, questions: &[usize], seed: u64) -> Reached {
+    pub fn step(&self, from: &Reached, step: Step, questions: &[usize], draw: Draw) -> Reached {
         let (database, mut next) = (&self.data.database, Reached::default());
         let (reference, mut places, mut chosen) = (&database.references()[step.reference], HashMap::new(), Vec::new());
+        let mut random = Random::seed_from_u64(key_of(key_of(draw.seed, step.parent), step.reference));
         let mut first = 0;
         for (owner, (&row, &question)) in (0u32..).zip(from.rows.iter().zip(&from.questions)) {
             if from.questions[first as usize] != question {
@@ -96,8 +106,9 @@ impl<'d> Walker<'d> {
             let seen = if row == NO_ROW { &[] } else { timeline.before(row, time) };
             let since = |span: &f64| seen.len() - seen.partition_point(|edge| edge.time < time - span);
             next.counts.push(std::array::from_fn(|at| SPANS.get(at).map_or(seen.len(), since) as u32));
-            let rule = Rule::new(fanout, key_of(seed, time.to_bits() as usize), [step.parent, step.reference]);
+            let rule = Rule::new(fanout, key_of(draw.seed, time.to_bits() as usize), [step.parent, step.reference]);
             timeline.choose(seen.len(), (&rule, self.strategy), owner - first, &mut chosen);
+            chosen.retain(|_| draw.dropout == 0.0 || !random.random_bool(draw.dropout));
             next.sources.extend(chosen.iter().map(|&at| add(seen[at as usize].source)));
             next.owners.resize(next.sources.len(), owner);
         }
@@ -105,9 +116,9 @@ impl<'d> Walker<'d> {
     }
 
     /// For the path without a step, and then for that of each of `steps`.
-    pub fn walk(&self, steps: &[Step], questions: &[usize], seed: u64) -> Vec<Reached> {
+    pub fn walk(&self, steps: &[Step], questions: &[usize], draw: Draw) -> Vec<Reached> {
         let mut all = vec![self.start(questions)];
-        steps.iter().for_each(|&step| all.push(self.step(&all[step.parent], step, questions, seed)));
+        steps.iter().for_each(|&step| all.push(self.step(&all[step.parent], step, questions, draw)));
         all
     }
 }
