@@ -21,8 +21,8 @@ mod stored;
 
 pub use columns::{Columns, Cycle, Encoding, Metric, Split, Squash, TargetKind, Targets};
 pub use database::{
-    Cell, Database, DatabaseDataset, DatabaseEncoding, DatabaseFiles, DatabaseTable, EarlierLabels, NO_ROW, Reference,
-    RowEncoder, fit_encoding,
+    Cell, Checksums, Database, DatabaseDataset, DatabaseEncoding, DatabaseFiles, DatabaseTable, EarlierLabels, NO_ROW,
+    Reference, RowEncoder, fit_encoding,
 };
 pub use dataset::{
     Dataset, EdgeDataset, EndNames, GivenNegatives, GraphDataset, LinkDataset, LinkLists, NodeDataset, Stats,

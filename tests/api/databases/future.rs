@@ -5,7 +5,7 @@ use std::time::Duration;
 use embergraph::sampling::TemporalStrategy;
 use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
 
-use super::{ASKED, CUSTOMERS, PRODUCTS, Shop, bits, date, quick, row};
+use super::{ASKED, CUSTOMERS, PRODUCTS, Shop, bits, date, quick, row, weights};
 
 /// Changes, deletes and adds what is dated on `day` or later. The new keys sort among the old.
 fn with_another_future(mut shop: Shop, day: usize, seed: u64) -> Shop {
@@ -73,13 +73,9 @@ fn a_prediction_keeps_its_bits_whatever_happens_from_its_time_on() {
 
 #[test]
 fn the_weights_owe_nothing_to_the_time_after_the_training_questions() {
-    // With one epoch the validation has no choice.
-    let weights = |shop: Shop| {
-        let data = shop.written().files().read().unwrap();
-        assert!(data.split.as_ref().unwrap().train.iter().all(|at| at % ASKED.len() <= 2));
-        quick(&data, 1).train(&data, |_| {}).unwrap().weights_sha256()
-    };
-    assert_eq!(weights(Shop::new(1)), weights(with_another_future(Shop::new(1), ASKED[2], 0)));
+    let [one, other] = [Shop::new(1), with_another_future(Shop::new(1), ASKED[2], 0)].map(|shop| shop.written());
+    assert!(one.files().read().unwrap().split.unwrap().train.iter().all(|at| at % ASKED.len() <= 2));
+    assert_eq!(weights(one.files()), weights(other.files()));
 }
 
 #[test]

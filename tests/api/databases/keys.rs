@@ -2,7 +2,7 @@
 
 use embergraph::data::{Database, DatabaseFiles};
 
-use super::Shop;
+use super::{Shop, weights};
 use crate::support::assert_refused;
 
 fn references(database: &Database) -> Vec<String> {
@@ -32,7 +32,7 @@ fn keys_references_and_times_are_found_and_their_schema_reads_back() {
     assert!(database.warnings().is_empty() && database.doubts().is_empty());
     let again = written.files().with_schema(written.with("s.toml", &database.schema()));
     assert_eq!(again.read_tables().unwrap().schema(), database.schema());
-    assert_eq!(again.read().unwrap().checksum(), written.files().read().unwrap().checksum());
+    assert_eq!(weights(again), weights(written.files()));
 }
 
 #[test]
@@ -145,10 +145,27 @@ fn bad_tables_and_questions_are_refused_with_their_place() {
 
 #[test]
 fn tables_of_targets_in_the_folder_are_not_read_as_data() {
-    let (mut shop, expected) = (Shop::new(0), Shop::new(0).written().files().read().unwrap());
+    let mut shop = Shop::new(0);
     shop.0.insert("copy", shop.0["questions"].clone());
     shop.0.extend(Shop::of_texts(&[("other", "customer_id,date,spent,split 1,2020-01-01,5,train")]).0);
     let written = shop.written();
-    let data = written.files().with_targets(written.0.path().join("tables/copy.csv")).read().unwrap();
-    assert_eq!([data.checksum(), written.files().read().unwrap().checksum()], [expected.checksum(); 2]);
+    for files in [written.files().with_targets(written.0.path().join("tables/copy.csv")), written.files()] {
+        let database = files.read().unwrap().database;
+        assert!(database.tables().iter().map(|it| &it.name).eq(["customers", "items", "orders", "products"]));
+    }
+}
+
+#[test]
+fn no_table_loses_its_time_unless_a_schema_says_so() {
+    let mut shop = Shop::new(0);
+    let written = shop.written();
+    assert_refused(written.files().with_ignored(["orders"]).read(), &["\"items\"", "order_id", "time = \"\""]);
+    assert_refused(written.files().with_ignored(["placed", "delivered"]).read(), &["left out"]);
+    let stated = written.files().with_schema(written.with("s.toml", "tables.items.time = ''"));
+    assert_eq!(times(&stated.with_ignored(["orders"]).read_tables().unwrap()), ["", "", ""]);
+
+    shop.0.extend(Shop::of_texts(&[("visits", "customer_id,week 1,7 2,8")]).0);
+    assert_refused(shop.written().files().read(), &["\"week\"", "\"visits\"", "dates"]);
+    shop.rows("visits")[0][1] = "pages".into();
+    assert!(shop.written().files().read().unwrap().database.warnings()[0].contains("\"visits\" has no time"));
 }

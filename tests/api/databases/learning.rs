@@ -13,7 +13,8 @@ use crate::support::{Random, assert_refused, cpu, devices, is_gpu};
 #[test]
 fn a_word_three_hops_away_is_learned_and_named_as_the_reason() {
     let data = Shop::new(0).written().files().with_ignored(["price"]).read().unwrap();
-    let trained = quick(&data, 10).train(&data, |_| {}).unwrap();
+    let recipe = DatabaseRecipe::new(&data).with_ensemble(Some(1));
+    let trained = recipe.clone().with_training(recipe.training.with_epochs(12)).train(&data, |_| {}).unwrap();
     assert!(trained.test.get(Metric::RocAuc) > Some(0.97), "{:?}", trained.test);
     assert!(trained.model.paths().contains(&"customers ← orders ← items → products".into()));
     assert_eq!(trained.model.rank_columns(&data).unwrap()[0].0, "products.about");

@@ -130,3 +130,9 @@ fn bits(network: &DatabaseNetwork, data: &DatabaseDataset) -> Vec<Vec<u32>> {
         .map(|row| predictions.row(row).unwrap().into_iter().map(f32::to_bits).collect())
         .collect()
 }
+
+/// After one epoch, in which the validation has no choice.
+fn weights(files: DatabaseFiles) -> String {
+    let data = files.read().unwrap();
+    quick(&data, 1).train(&data, |_| {}).unwrap().weights_sha256()
+}

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     DatabaseDataset, DatabaseTable,
+    dataset::Asked,
     fields::{Field, FieldKind},
-    questions::Asked,
     tables::Layout,
 };
 use crate::{

@@ -1,11 +1,11 @@
 //! Where a database and its questions are, and how they are to be read.
 
-use std::{path::PathBuf, time::Duration};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use embergraph_error::{Error, Result};
 
 use super::{
-    Database, DatabaseEncoding, linking,
+    Database, DatabaseEncoding, DatabaseTable, linking,
     schema::{Schema, TableSchema},
     sources::{Source, remarks, sources},
     typing,
@@ -47,12 +47,14 @@ macro_rules! optional {
     )*};
 }
 
-/// Whether it is a table of questions, whose labels would be inputs from their own time on.
-fn has_split(source: &Source) -> bool {
-    let cells = source.read.header.position("split").map(|column| source.read.column(column).cells.names());
-    cells.is_some_and(|cells| {
-        cells.iter().all(|cell| part_of(cell).is_some()) && cells.iter().any(|cell| part_of(cell) >= Some(0))
-    })
+/// Whether it is another table of questions, whose labels would be inputs from their own time on: it has a split and
+/// little else, or the columns that are `asked`.
+fn is_asking(Source { read, .. }: &Source, asked: &[String]) -> bool {
+    let (header, width) = (&read.header, read.header.names.len());
+    let parts = header.position("split").filter(|_| width <= 5).map(|column| read.column(column).cells.names());
+    parts.is_some_and(|cells| {
+        cells.iter().all(|it| part_of(it).is_some()) && cells.iter().any(|it| part_of(it) >= Some(0))
+    }) || width == asked.len() && asked.iter().all(|name| header.position(name).is_some())
 }
 
 impl DatabaseFiles {
@@ -136,12 +138,32 @@ impl DatabaseFiles {
 
     /// The tables alone. They may have [doubts](Database::doubts).
     pub fn read_tables(&self) -> Result<Database> {
-        self.tables_beside(&[], None)
+        self.tables_beside(&[])
     }
 
-    /// `asked` are the columns of the questions, of which `label` is one.
-    pub(super) fn tables_beside(&self, asked: &[String], label: Option<&str>) -> Result<Database> {
-        let schema = self.schema.as_deref().map(Schema::read).transpose()?.unwrap_or_default();
+    /// `asked` are the columns of the questions.
+    pub(super) fn tables_beside(&self, asked: &[String]) -> Result<Database> {
+        let mut schema = self.schema.as_deref().map(Schema::read).transpose()?.unwrap_or_default();
+        let database = self.tables_by(&schema, asked)?;
+        let is_open = |name: &str| schema.table(name).is_none_or(|it| it.time.is_none());
+        let timeless = Vec::from_iter(database.tables.iter().filter(|it| it.times.is_none() && is_open(&it.name)));
+        let leaves_out = !self.ignored.is_empty() || schema.tables.values().any(|it| it.skip || !it.ignore.is_empty());
+        if self.encoding.is_none() && leaves_out && !timeless.is_empty() {
+            // What is left out may be what dates a table. It may as well be what cannot be read.
+            schema.tables.values_mut().for_each(|it| (it.skip, it.ignore) = (false, Vec::new()));
+            let whole = Self { ignored: Vec::new(), ..self.clone() }.tables_by(&schema, asked).unwrap_or_default();
+            let is_lost =
+                |it: &&Arc<DatabaseTable>| it.times.is_some() && timeless.iter().any(|own| own.name == it.name);
+            if let Some(DatabaseTable { name, time_columns, .. }) = whole.tables.iter().find(is_lost).map(|it| &**it) {
+                let reason = format!("dates the rows of {name:?} by {time_columns:?}, which needs what is left out");
+                let advice = "keep that, or let questions see their future with time = \"\" in a schema";
+                return Err(Error::format(&self.tables, format!("{reason}; {advice}")));
+            }
+        }
+        Ok(database)
+    }
+
+    fn tables_by(&self, schema: &Schema, asked: &[String]) -> Result<Database> {
         let (trained, mut skipped) = (self.encoding.as_ref().map(|encoding| &encoding.layout), Vec::new());
         let is_skipped = |name: &str| {
             schema.table(name).is_some_and(|it| it.skip)
@@ -153,26 +175,18 @@ impl DatabaseFiles {
             skipped.extend((!is_wanted).then(|| name.to_owned()));
             is_wanted
         })?;
-        let has_labels = |source: &Source| {
-            let header = &source.read.header;
-            label.is_some()
-                && header.names.len() <= asked.len() + 1
-                && asked.iter().all(|it| header.position(it).is_some())
-        };
-        let is_asking = |source: &mut Source| {
-            trained.is_none() && schema.table(&source.name).is_none() && (has_split(source) || has_labels(source))
-        };
+        let is_asking = |it: &mut Source| trained.is_none() && schema.table(&it.name).is_none() && is_asking(it, asked);
         let asking = Vec::from_iter(read.extract_if(.., is_asking).map(|source| source.name));
         skipped.extend(asking.clone());
 
         let names = Vec::from_iter(read.iter().map(|source| &source.name).chain(&skipped).cloned());
-        let needed = trained.map_or(&schema, |layout| &layout.schema).tables.iter().filter(|(_, table)| !table.skip);
+        let needed = trained.map_or(schema, |layout| &layout.schema).tables.iter().filter(|(_, table)| !table.skip);
         if let Some((name, _)) =
             needed.into_iter().find(|(name, _)| !names.iter().any(|it| plain_name(it) == plain_name(name)))
         {
             return Err(Error::format(&self.tables, format!("has no table {name:?}; its tables are {names:?}")));
         }
-        let mut stated = self.stated(&schema, &read, &skipped, asked)?;
+        let mut stated = self.stated(schema, &read, &skipped, asked)?;
         for ((source, table), layout) in read.iter().zip(&mut stated).zip(trained.iter().cycle()) {
             let settled = layout.schema.table(&source.name).expect("only its tables were read");
             if is_skipped(&source.name) || !table.agrees_with(settled) {

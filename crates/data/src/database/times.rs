@@ -18,6 +18,13 @@ pub(super) fn is_revised(name: &str) -> bool {
     Words::of(name).has(REVISIONS)
 }
 
+/// Whether its name says nothing but that it holds times.
+pub(super) fn is_named_as_time(name: &str) -> bool {
+    let words = Words::of(name);
+    matches!(words.subject()[..], ["day" | "week" | "month" | "period" | "time" | "ts"])
+        || words.has("date timestamp datetime") && !words.has(BIRTHS) && !words.has_id()
+}
+
 pub(super) fn is_of_years(name: &str) -> bool {
     matches!(Words::of(name).subject()[..], ["year" | "season"])
 }

@@ -177,7 +177,8 @@ fn parents_first(drafts: &[Draft], references: &[Reference]) -> Vec<usize> {
 }
 
 pub(super) fn database(mut drafts: Vec<Draft>, links: Links, trained: Option<&Layout>) -> Result<Database> {
-    let (Links { references, mut warnings, doubts }, mut layout, mut tables) = (links, Layout::default(), Vec::new());
+    let (Links { references, mut warnings, mut doubts }, mut layout, mut tables) =
+        (links, Layout::default(), Vec::new());
     for (own, draft) in drafts.iter_mut().enumerate() {
         let name = plain_name(&draft.source.name);
         let kinds = trained.and_then(|layout| layout.kinds.iter().find(|(own, _)| plain_name(own) == name));
@@ -188,7 +189,20 @@ pub(super) fn database(mut drafts: Vec<Draft>, links: Links, trained: Option<&La
         tables.push(table);
     }
     for own in parents_first(&drafts, &references) {
-        inherit(&mut tables, &references, (own, &mut drafts[own].schema))?;
+        let (schema, refers) = (&mut drafts[own].schema, references.iter().any(|it| it.from == own && it.to != own));
+        let is_open = schema.time.is_none();
+        inherit(&mut tables, &references, (own, schema))?;
+        let DatabaseTable { name, fields, times: None, .. } = &tables[own] else { continue };
+        match fields.iter().find(|field| field.times.is_empty() && times::is_named_as_time(&field.name)) {
+            _ if !is_open || !refers => {}
+            Some(Field { name: column, .. }) => {
+                let how = "Then write it as dates, such as 2024-12-31; else state time = \"\".";
+                doubts.push(format!("is {column:?} the time of the rows of {name:?}? {how}"));
+                schema.time = None;
+            }
+            None if references.iter().any(|it| it.to == own) => {}
+            None => warnings.push(format!("the table {name:?} has no time, so every question sees all its rows")),
+        }
     }
     for (table, draft) in tables.iter().zip(drafts) {
         if let count @ 1.. = table.times.iter().flatten().filter(|time| time.is_nan()).count() {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use burn::{module::Module, tensor::Tensor};
-use embergraph_data::{DatabaseDataset, NO_ROW};
+use embergraph_data::{Checksums, DatabaseDataset, NO_ROW};
 use embergraph_error::{Error, Result};
 use embergraph_kernels::checked_ids;
 use embergraph_train::{ExplainConfig, Gates};

@@ -1,5 +1,6 @@
 //! The network for questions about a database, which follows a tree of paths through its tables.
 
+mod config;
 mod explaining;
 mod file;
 mod inputs;

@@ -13,49 +13,22 @@ use embergraph_nn::{FusedDropout, FusedDropoutConfig};
 use embergraph_tensor::DynTensor;
 use embergraph_train::{Random, rows_of};
 use rand::{RngExt, SeedableRng};
-use serde::{Deserialize, Serialize};
 
 use super::{
     DatabaseRecipe,
-    inputs::{Inputs, PathInput, Plan},
+    config::Config,
+    inputs::{Inputs, PathInput},
     walk::Draw,
 };
-use crate::{scale::Scale, threshold::Adjustable};
+use crate::threshold::Adjustable;
 
 /// Each quarter of the channels takes a mean in which a row counts less by the factor e after this many later ones.
 const MEMORIES: [f32; 4] = [1.5, 4.0, 12.0, 1e3];
 
 /// The tables' weights start as if a row had this many features, so that rare tokens add little noise.
 const USUAL_FEATURES: usize = 256;
-
-/// All that is stored beside the weights.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(super) struct Config {
-    pub recipe: DatabaseRecipe,
-    pub members: usize,
-    pub plan: Plan,
-    /// Those of the plan, in words.
-    pub paths: Vec<String>,
-    pub kind: TargetKind,
-    pub class_names: Vec<String>,
-    /// For values, the mean and the deviation.
-    pub moments: Option<[f32; 2]>,
-    pub scale: Scale,
-    pub factor: Option<f32>,
-    /// That of the training questions.
-    pub fingerprint: u32,
-}
-
-impl Config {
-    /// The shapes of the weights of each table, and of the features of time of each path.
-    pub fn input_shapes(&self) -> [Vec<[usize; 2]>; 2] {
-        let shape = |width: usize| [width.max(1), self.members * self.recipe.hidden];
-        [
-            self.plan.encoding.widths().into_iter().map(shape).collect(),
-            self.plan.scales.iter().map(|it| shape(it.len() + 1)).collect(),
-        ]
-    }
-}
+/// Smaller weights between hops would let the weight decay erase a distant signal before it is found.
+const ONWARD_GAIN: usize = 4;
 
 /// The members' weights lie side by side, so that they share each pass over the rows.
 #[derive(Module, Debug)]
@@ -140,7 +113,7 @@ impl DatabaseNetwork {
         let tables = tables.into_iter().map(|shape| uniform(shape, USUAL_FEATURES, (random, device))).collect();
         let layer = |shape: [usize; 2]| PathLayer {
             timed: uniform(shape, shape[0].max(32), (random, device)),
-            onward: uniform([members, hidden, hidden], hidden, (random, device)),
+            onward: uniform([members, hidden, hidden], hidden.div_ceil(ONWARD_GAIN), (random, device)),
         };
         Self {
             tables,

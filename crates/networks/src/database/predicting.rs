@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use burn::{module::Module, tensor::Tensor};
-use embergraph_data::{DatabaseDataset, Names};
+use embergraph_data::{Checksums, DatabaseDataset, Names};
 use embergraph_error::{Error, Result};
 use embergraph_train::to_host;
 

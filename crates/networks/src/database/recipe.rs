@@ -55,7 +55,8 @@ pub struct DatabaseRecipe {
 impl DatabaseRecipe {
     /// The defaults for that many questions.
     pub fn new(data: &DatabaseDataset) -> Self {
-        let questions = data.split.as_ref().map_or(0, |split| split.train.len()).clamp(1, EPOCH_QUESTIONS);
+        let all = data.split.as_ref().map_or(0, |split| split.train.len()).max(1);
+        let (questions, weight_decay) = (all.min(EPOCH_QUESTIONS), 6.0 / all.max(6000) as f64);
         let batch_size = (questions / 32).next_power_of_two().clamp(16, 128);
         let epochs = LEAST_STEPS.div_ceil(questions.div_ceil(batch_size)).clamp(10, 100);
         let training =
@@ -67,7 +68,10 @@ impl DatabaseRecipe {
             strategy: TemporalStrategy::Latest,
             dropout: 0.15,
             ensemble: None,
-            training: training.with_learning_rate(0.003).with_rate_decay(2.0 / epochs as f64).with_weight_decay(1e-3),
+            training: training
+                .with_learning_rate(0.003)
+                .with_rate_decay(2.0 / epochs as f64)
+                .with_weight_decay(weight_decay),
             checkpoint: None,
             resume: false,
             device: None,

@@ -1,7 +1,7 @@
 //! From a recipe and questions to a trained network.
 
 use burn::tensor::Device;
-use embergraph_data::{DatabaseDataset, EarlierLabels, Metric, Split, TargetKind};
+use embergraph_data::{Checksums, DatabaseDataset, EarlierLabels, Metric, Split, TargetKind};
 use embergraph_error::{Error, Result};
 use embergraph_train::{
     Checkpoint, Epoch, Event, Objective, RULES, Run, Trained, Watch, check_split, epochs_to, moments,
@@ -9,14 +9,14 @@ use embergraph_train::{
 
 use super::{
     DatabaseNetwork, DatabaseRecipe,
+    config::Config,
     inputs::{Feeder, Plan},
     leaks::leaks,
-    network::Config,
     paths,
     task::QuestionTask,
-    walk::Walker,
+    walk::{Draw, Walker},
 };
-use crate::{finish::finished, scale::Scale, targets::check_variety, threshold::Adjustable};
+use crate::{finish::finished, memory, scale::Scale, targets::check_variety, threshold::Adjustable};
 
 const DEFAULT_BATCH_SIZE: usize = 128;
 
@@ -75,12 +75,18 @@ impl DatabaseRecipe {
             factor: None,
             fingerprint: data.fingerprint(),
         };
+        let (batch_size, seed) = (self.training.batch_size.unwrap_or(DEFAULT_BATCH_SIZE), self.training.seed);
+        let some = paths::spread(&split.train, DEFAULT_BATCH_SIZE);
+        let rows: usize = walker.walk(&plan.steps, &some, Draw::default()).iter().map(|it| it.rows.len()).sum();
+        let states = rows * batch_size.min(split.train.len()) / some.len() * config.members * self.hidden;
+        // Each weight has a gradient, two moments and its best value, and each state is held twice and has a gradient.
+        let bytes = 4 * (5 * config.parameters() + 3 * states) as u64;
+        memory::check("a step", bytes, "lower --hidden, --ensemble, --fanout or --batch-size")?;
         let network =
             DatabaseNetwork::new(config, earlier, &self.device.clone().unwrap_or_else(Device::flex).autodiff());
         let mut objective =
             Objective::new(&known, &data.targets.select(&split.val)?, &scale.squashes, network.own_metric());
         objective.is_absolute = !matches!(self.training.metric, Some(Metric::Rmse | Metric::R2));
-        let (batch_size, seed) = (self.training.batch_size.unwrap_or(DEFAULT_BATCH_SIZE), self.training.seed);
         let task = QuestionTask {
             feeder: Feeder::new(&walker, &plan)?,
             split,

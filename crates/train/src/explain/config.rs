@@ -1,6 +1,9 @@
 //! The settings of an explanation.
 
 use embergraph_data::TargetKind;
+use embergraph_error::Result;
+
+use crate::check_rules;
 
 /// The settings of [`explain`](crate::explain).
 #[derive(Debug, Clone, PartialEq)]
@@ -29,6 +32,10 @@ impl ExplainConfig {
     /// The defaults.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        check_rules(&[("the number of steps", &self.steps, "from 2 to 4096", (2..=4096).contains(&self.steps))])
     }
 
     setters!(

@@ -5,8 +5,10 @@ use embergraph_data::Targets;
 use embergraph_error::Result;
 use embergraph_tensor::{DynTensor, fallible};
 
-use super::{ExplainConfig, Importance, RANKING_STEPS, check_steps, masks::learned, score::Score};
+use super::{ExplainConfig, Importance, masks::learned, score::Score};
 use crate::to_host;
+
+pub(super) const RANKING_STEPS: usize = 12;
 
 pub(super) trait Factors {
     fn count(&self) -> usize;
@@ -83,7 +85,7 @@ impl Factors for (&Gates<'_>, &Score<'_>) {
 impl Gates<'_> {
     /// For `output` of the only row: its score with none of the things, and each one's importance.
     pub fn weigh(&self, output: usize, config: &ExplainConfig) -> Result<(f64, Vec<Importance>)> {
-        check_steps(config)?;
+        config.check()?;
         let score = Score::Of { kind: config.kind, row: 0, output };
         let factors = (self, &score);
         let [bare, whole] = [factors.score(&|_| 0.0)?.0, factors.score(&|_| 1.0)?.0];
@@ -91,7 +93,7 @@ impl Gates<'_> {
         Ok((bare, both.map(|(gradient, mask)| Importance { gradient, mask }).collect()))
     }
 
-    /// As [`feature_gains`](super::feature_gains), for a row of outputs for each of `targets`.
+    /// As [`feature_gains`](crate::feature_gains), for a row of outputs for each of `targets`.
     pub fn gains(&self, targets: &Targets) -> Result<Vec<f64>> {
         (self, &Score::Right { rows: &Vec::from_iter(0..targets.num_rows()), targets }).integrated(RANKING_STEPS)
     }

@@ -5,6 +5,7 @@ mod config;
 mod edges;
 mod features;
 mod gates;
+mod importance;
 mod masks;
 mod nearby;
 mod score;
@@ -13,9 +14,14 @@ use embergraph_data::{TargetKind, Targets};
 use embergraph_error::{Error, Result};
 use embergraph_kernels::checked_ids;
 
-pub use self::{config::ExplainConfig, gates::Gates, nearby::nearest_nodes};
-use self::{edges::Removal, features::Scaling, gates::Factors, score::Score};
-use crate::{Model, ModelInput, check_numbers, check_rules, first_highest, to_host};
+pub use self::{config::ExplainConfig, gates::Gates, importance::Importance, nearby::nearest_nodes};
+use self::{
+    edges::Removal,
+    features::Scaling,
+    gates::{Factors, RANKING_STEPS},
+    score::Score,
+};
+use crate::{Model, ModelInput, check_numbers, first_highest, to_host};
 
 /// Whose output is explained.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -25,24 +31,6 @@ pub enum Subject {
     Node(usize),
     /// That of the input's only graph.
     Graph,
-}
-
-/// How much one thing matters.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
-#[non_exhaustive]
-pub struct Importance {
-    /// Its integrated gradient: what it adds to the probability or the value. It is negative if it speaks against.
-    pub gradient: f64,
-    /// From 0 to 1: how much of it a small part of the input keeps that still gives the output.
-    pub mask: f64,
-}
-
-impl Importance {
-    /// That of the gradient, by which things are ranked. An edge that the output rests on can lower it in a graph that
-    /// lacks others.
-    pub fn size(&self) -> f64 {
-        self.gradient.abs()
-    }
 }
 
 /// What [`explain`] finds. The lists have the largest [size](Importance::size) first.
@@ -63,12 +51,6 @@ pub struct Explanation {
     pub features: Vec<(usize, Importance)>,
     /// That of [`ModelInput::known_labels`], if there are any.
     pub known_labels: Option<Importance>,
-}
-
-const RANKING_STEPS: usize = 12;
-
-fn check_steps(config: &ExplainConfig) -> Result<()> {
-    check_rules(&[("the number of steps", &config.steps, "from 2 to 4096", (2..=4096).contains(&config.steps))])
 }
 
 fn ranked<T>(things: impl IntoIterator<Item = T>, gradients: Vec<f64>, masks: Vec<f64>) -> Vec<(T, Importance)> {
@@ -122,7 +104,7 @@ pub fn explain<M: Model>(
     subject: Subject,
     config: &ExplainConfig,
 ) -> Result<Explanation> {
-    check_steps(config)?;
+    config.check()?;
     let (model, input) = (model.valid(), input.clone().for_inference());
     let all = model.forward(&input)?;
     let [rows, width] = all.dims();
