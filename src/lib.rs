@@ -54,4 +54,5 @@ pub mod prelude {
 #[doc = concat!(include_str!("../docs/recommending.md"), include_str!("../docs/edge-labels.md"))]
 #[doc = concat!(include_str!("../docs/tutorial.md"), include_str!("../docs/storage.md"))]
 #[doc = concat!(include_str!("../docs/sampling.md"), include_str!("../docs/architecture.md"))]
+#[doc = include_str!("../docs/databases.md")]
 mod guides {}

@@ -6,6 +6,7 @@ use super::{
     column::Column,
     numbering::Numbering,
     rule::{CATEGORY_LIMIT, Rule},
+    telling::is_prose,
     unencoded::{Cells, part_name},
 };
 use crate::rows::{
@@ -134,7 +135,10 @@ fn categories(column: Column, kind: Kind) -> Features {
     match count {
         _ if kind == Kind::Texts || kind == Kind::Unknown && is_near_unique && has_words() => Features {
             kind: Kind::Texts,
-            note: format!("{distinct} different texts, as hashed words and trigrams"),
+            note: format!(
+                "{distinct} different texts, as hashed words and trigrams{}",
+                if is_prose(&cells) { "" } else { ", unless they are mere names" }
+            ),
             cells: vec![(column.name().into(), cells)],
         },
         1 if is_free => Features::left_out(if empty > 0 { "it is empty" } else { "all its cells are the same" }),

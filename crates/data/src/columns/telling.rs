@@ -1,4 +1,4 @@
-//! Whether texts that are a graph's only features are worth more than the learned embeddings that they would replace.
+//! Whether short texts say anything of the targets, or are names by which a network would only learn its rows by heart.
 
 use super::{rule::Rule, unencoded::Cells};
 use crate::{Columns, Encoding, Targets};
@@ -9,7 +9,7 @@ const WORDS_OF_PROSE: usize = 4;
 const LEAST_EVIDENCE: f64 = 3.0;
 const MOST_CLASSES: usize = 32;
 
-fn is_prose(cells: &Cells) -> bool {
+pub(super) fn is_prose(cells: &Cells) -> bool {
     let Cells::Categories(names, _) = cells else { return false };
     names.iter().map(|text| text.split_whitespace().count()).sum::<usize>() >= WORDS_OF_PROSE * names.len()
 }
@@ -44,15 +44,17 @@ fn tells(rule: &Rule, cells: &Cells, (targets, rows): (&Targets, &[usize])) -> b
 }
 
 impl Encoding {
-    /// Without any features, if all are of short texts that say nothing of the targets of the `training` rows.
+    /// Without short texts that say nothing of the targets of the `training` rows. Where nodes have no targets, such texts
+    /// go only if they would replace the learned embeddings.
     pub(crate) fn without_mere_names(mut self, columns: &Columns, training: Option<(&Targets, &[usize])>) -> Self {
         let is_name = |((_, rule), (_, cells)): (&(String, Rule), &(String, Cells))| {
             matches!(rule, Rule::Text(_)) && !is_prose(cells) && training.is_none_or(|rows| !tells(rule, cells, rows))
         };
-        if self.width() == self.own_width() && self.given == 0 && self.columns.iter().zip(columns.cells()).all(is_name)
-        {
-            self.columns.clear();
-            self.blank.clear();
+        let names = Vec::from_iter(self.columns.iter().zip(columns.cells()).map(is_name));
+        let are_all = self.given == 0 && self.width() == self.own_width() && !names.contains(&false);
+        for at in (0..names.len()).rev().filter(|&at| names[at] && (training.is_some() || are_all)) {
+            self.columns.remove(at);
+            self.blank.remove(at);
         }
         self
     }
