@@ -104,6 +104,17 @@ fn keys_that_point_nowhere_are_counted_and_their_rows_have_no_time() {
 }
 
 #[test]
+fn a_slip_among_numbers_is_named_with_its_line() {
+    let mut shop = Shop::new(0);
+    shop.rows("orders")[6][3] = "about 5".into();
+    let database = shop.written().files().read_tables().unwrap();
+    assert_eq!(
+        database.warnings(),
+        [r#"cells of "orders.amount" that are no numbers: 1, such as "about 5" in line 7"#]
+    );
+}
+
+#[test]
 fn what_is_overwritten_later_is_no_time_and_no_feature() {
     let shop = Shop::of_texts(&[
         ("users", "id,last_seen,churned_at,dob,last_order_id 1,2021-01-01,2021-02-01,1990-01-01,5"),

@@ -7,7 +7,7 @@ use embergraph::{
     train::{DatabaseNetwork, DatabaseRecipe, ExplainConfig, Metric},
 };
 
-use super::{ASKED, CUSTOMERS, Shop, bits, quick};
+use super::{ASKED, CUSTOMERS, Shop, bits, quick, weights};
 use crate::support::{Random, assert_refused, cpu, devices, is_gpu};
 
 #[test]
@@ -93,6 +93,7 @@ fn a_run_that_is_resumed_or_has_one_thread_ends_alike_and_its_file_predicts_alik
     let (loaded, mut other) = (DatabaseNetwork::load(&path, &cpu()).unwrap(), Shop::new(2));
     other.0.values_mut().flatten().for_each(|row| row.reverse());
     assert_eq!(bits(&loaded, &other.written().read_for(&loaded)), expected);
+    assert_eq!(weights(other.written().files()), weights(written.files()));
 
     let files = written.files().with_encoding(loaded.encoding().clone());
     assert_refused(files.clone().with_ignored(["amount"]).read(), &["orders", "train again"]);

@@ -225,14 +225,21 @@ impl Field {
         writer.slice(format!("{name}.codes"), &self.words.1);
     }
 
+    /// Among numbers, how many cells are none, and the first such row.
+    pub fn strays(&self) -> Option<(usize, usize)> {
+        let mut rows = (0..self.numbers.first()?.len()).filter(|&row| !self.words.at(row).is_empty());
+        rows.next().map(|first| (1 + rows.count(), first))
+    }
+
     /// What becomes of it, in words.
     pub fn note(&self) -> String {
-        let others = (0..self.words.1.len()).filter(|&row| !self.words.at(row).is_empty());
         match self.kind {
-            FieldKind::Numbers(_) if self.numbers[0].iter().all(|it| it.is_nan()) => "left out: it is empty".into(),
-            FieldKind::Numbers(_) => match (others.clone().count(), others.map(|row| self.words.at(row)).next()) {
-                (count, Some(first)) => format!("numbers; {count} other cells, such as {first:?}, are categories"),
-                _ => "numbers".into(),
+            FieldKind::Numbers(_) => match self.strays() {
+                Some((count, row)) => {
+                    format!("numbers, and categories such as {:?} in {count} cells", self.words.at(row))
+                }
+                None if self.numbers[0].iter().all(|it| it.is_nan()) => "left out: it is empty".into(),
+                None => "numbers".into(),
             },
             FieldKind::Times(..) => "dates, as ages and calendar features".into(),
             FieldKind::Categories => "categories".into(),

@@ -56,6 +56,7 @@ fn table_of(
     draft: &mut Draft,
     trained: Option<&Kinds>,
     [are_events, refers]: [bool; 2],
+    warnings: &mut Vec<String>,
 ) -> Result<(DatabaseTable, Kinds)> {
     let kinds = kinds_of(draft, trained)?;
     let Draft { source, schema, key, notes } = draft;
@@ -90,7 +91,18 @@ fn table_of(
         notes[at] = Some("left out: it tells what came after its row".into());
     }
 
-    fields.iter().for_each(|(at, field)| notes[*at] = Some(field.note()));
+    // The order of the columns is not to change a model.
+    fields.sort_by_cached_key(|(_, field)| plain_name(&field.name));
+    for (at, field) in &fields {
+        notes[*at] = Some(field.note());
+        // A few are slips, and most of them a column that has changed since a training.
+        let is_odd =
+            |&(count, _): &(usize, usize)| 100 * count <= read.all.lines.len() || 2 * count > read.all.lines.len();
+        warnings.extend(field.strays().filter(is_odd).map(|(count, row)| {
+            let (name, place) = (format!("{}.{}", source.name, field.name), read.header.place(read.all.lines[row]));
+            format!("cells of {name:?} that are no numbers: {count}, such as {:?} in {place}", field.words.at(row))
+        }));
+    }
     clock.iter().for_each(|(at, _)| notes[*at] = Some("the time".into()));
     key.iter()
         .for_each(|&at| notes[at] = Some(notes[at].as_ref().map_or("the key".into(), |it| format!("the key; {it}"))));
@@ -184,7 +196,7 @@ pub(super) fn database(mut drafts: Vec<Draft>, links: Links, trained: Option<&La
         let kinds = trained.and_then(|layout| layout.kinds.iter().find(|(own, _)| plain_name(own) == name));
         let roles =
             [!references.iter().any(|it| it.to == own && it.from != own), references.iter().any(|it| it.from == own)];
-        let (table, kinds) = table_of(draft, kinds.map(|it| it.1), roles)?;
+        let (table, kinds) = table_of(draft, kinds.map(|it| it.1), roles, &mut warnings)?;
         layout.kinds.insert(table.name.clone(), kinds);
         tables.push(table);
     }

@@ -21,8 +21,14 @@ use crate::{finish::finished, memory, scale::Scale, targets::check_variety, thre
 const DEFAULT_BATCH_SIZE: usize = 128;
 
 fn split_of(data: &DatabaseDataset) -> Result<&Split> {
-    let unlabelled =
-        || Error::unsuited("the table of targets", "without labels", "one with a column that --label names");
+    let columns = Vec::from_iter(data.notes.iter().map(|(name, _)| name));
+    let unlabelled = || {
+        Error::unsuited(
+            "the table of targets",
+            format!("without labels among {columns:?}"),
+            "given some, in a column that --label names",
+        )
+    };
     let split = data.split.as_ref().ok_or_else(unlabelled)?;
     check_split("question", split, data.rows.len()).map(|()| split)
 }
