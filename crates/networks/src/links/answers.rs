@@ -8,12 +8,11 @@ use std::{
 
 use embergraph_data::{Dataset, EndNames, LinkDataset, LinkLists, Question};
 use embergraph_error::{Error, Result};
-use embergraph_store::write_whole;
 use embergraph_train::{LinkSearch, ScoredLink};
 
 use crate::{
     Network, Predictions,
-    predict::csv_file::{as_text, delimiter_of, unwrapped, write_records},
+    predict::csv_file::{as_text, save_streamed, write_records},
     scorer::Scorer,
 };
 
@@ -135,9 +134,7 @@ impl LinkAnswers {
     }
 
     fn saved(path: &Path, write: impl FnOnce((&mut dyn Write, u8)) -> io::Result<usize>) -> Result<usize> {
-        let (delimiter, mut rows) = (delimiter_of(path, Predictions::FORMATS)?, 0);
-        write_whole(path, |file| write((file, delimiter)).map(|count| rows = count)).map_err(unwrapped)?;
-        Ok(rows)
+        save_streamed(path, Predictions::FORMATS, |file, delimiter| write((file, delimiter)))
     }
 
     /// Writes [`Self::top`] as CSV with the columns `source`, `rank` from 1, `destination` and `score`, and with several

@@ -44,7 +44,7 @@ pub(crate) fn write_records(
 }
 
 /// `formats` are all that the caller writes.
-pub(crate) fn delimiter_of(path: &Path, formats: &[&str]) -> Result<u8> {
+fn delimiter_of(path: &Path, formats: &[&str]) -> Result<u8> {
     Ok(if format_named(path, formats)? == Some("tsv") { b'\t' } else { b',' })
 }
 
@@ -73,8 +73,18 @@ impl Rows<'_> {
     }
 }
 
-/// An error of the rows passes through a writer inside the writer's own.
-pub(crate) fn unwrapped(error: Error) -> Error {
-    let Error::Write { cause, .. } = &error else { return error };
-    cause.get_ref().and_then(|inner| inner.downcast_ref::<Error>()).cloned().unwrap_or(error)
+/// Saves what `write` makes as it goes, with the delimiter that `path` says, and gives what that returns.
+pub(crate) fn save_streamed<T: Default>(
+    path: &Path,
+    formats: &[&str],
+    write: impl FnOnce(&mut dyn Write, u8) -> io::Result<T>,
+) -> Result<T> {
+    let (delimiter, mut outcome) = (delimiter_of(path, formats)?, T::default());
+    // An error of the rows passes through the writer inside the writer's own.
+    let unwrapped = |error: Error| {
+        let Error::Write { cause, .. } = &error else { return error };
+        cause.get_ref().and_then(|inner| inner.downcast_ref::<Error>()).cloned().unwrap_or(error)
+    };
+    write_whole(path, |file| write(file, delimiter).map(|found| outcome = found)).map_err(unwrapped)?;
+    Ok(outcome)
 }

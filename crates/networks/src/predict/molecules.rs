@@ -8,11 +8,10 @@ use std::{
 use burn::module::Module;
 use embergraph_data::{Molecule, Molecules, SmilesRow, SmilesRows};
 use embergraph_error::{Error, Result};
-use embergraph_store::write_whole;
 use embergraph_train::ModelInput;
 use rayon::prelude::*;
 
-use super::csv_file::{as_text, delimiter_of, unwrapped, write_records};
+use super::csv_file::{as_text, save_streamed, write_records};
 use crate::{Network, Predictions};
 
 /// A batch's rows then stay in the cache of the core that computes it.
@@ -108,9 +107,6 @@ impl Screening {
 
     /// [`Self::write_csv`] to a file of one of [`Predictions::FORMATS`]. A failure leaves an earlier file as it was.
     pub fn save(self, path: impl AsRef<Path>) -> Result<[usize; 2]> {
-        let (delimiter, mut counts) = (delimiter_of(path.as_ref(), Predictions::FORMATS)?, [0; 2]);
-        write_whole(path.as_ref(), |file| self.write(file, delimiter).map(|found| counts = found))
-            .map_err(unwrapped)?;
-        Ok(counts)
+        save_streamed(path.as_ref(), Predictions::FORMATS, |file, delimiter| self.write(file, delimiter))
     }
 }
