@@ -46,6 +46,7 @@ fn earlier_labels_are_inputs_only_with_a_horizon_and_only_once_it_has_passed() {
     };
     let after = |days: u64| written.files().with_horizon(Duration::from_secs(days * 86_400));
     assert!(error(written.files()) > 3.0 && error(after(25)) < 1.0 && error(after(0)) < 1.0);
+    assert_refused(after(400).read(), &["questions.csv", "--horizon"]);
     // Questions whose labels reach into the validation are not trained on.
     assert_eq!(
         [25, 40].map(|days| after(days).read().unwrap().split.unwrap().train.len()),

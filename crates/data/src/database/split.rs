@@ -39,6 +39,9 @@ pub(super) fn split_of(data: &DatabaseDataset, given: Option<Column>, time: Colu
     // These labels tell of the time that is held out.
     if let Some((horizon, start)) = data.asked.horizon.zip(starts.into_iter().flatten().next()) {
         parts[0].retain(|&row| data.times[row] + horizon <= start);
+        if parts[0].is_empty() {
+            return Err(time.header.error("has no question whose --horizon ends before the held-out ones begin"));
+        }
     }
     let [train, val, test] = parts;
     Ok(Split::new(train, val, test))
