@@ -74,7 +74,7 @@ impl<'p> Sqlite<'p> {
             // An index would give the rows in its own order.
             let query = format!("SELECT * FROM \"{}\" NOT INDEXED", table.replace('"', "\"\""));
             let mut statement = self.connection.prepare(&query)?;
-            let names = Vec::from_iter(statement.column_names().into_iter().map(String::from));
+            let names = Vec::from_iter(statement.column_names().map(String::from));
             let (mut rows, mut columns, mut count) = (statement.query([])?, vec![Texts::default(); names.len()], 0);
             while let Some(row) = rows.next()? {
                 count += 1;
