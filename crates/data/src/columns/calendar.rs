@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::rows::dates::DAY;
 
+/// With fewer times, a place in the calendar would only tell them apart.
+const LEAST_TIMES: usize = 20;
+
 /// A period of the calendar, which gives two features.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -23,7 +26,7 @@ impl Cycle {
         let tells = |cycle: &Self| {
             span >= cycle.seconds() && times.iter().any(|time| (time - times[0]) % cycle.seconds() != 0.0)
         };
-        [Self::Year, Self::Week, Self::Day].into_iter().filter(tells).collect()
+        [Self::Year, Self::Week, Self::Day].into_iter().filter(|it| times.len() >= LEAST_TIMES && tells(it)).collect()
     }
 
     fn seconds(self) -> f64 {

@@ -92,7 +92,7 @@ impl Encoding {
         let fit = |(name, cells): &(String, Cells)| {
             let texts = roles.texts.contains(name).then(|| Rule::of_texts(cells)).flatten();
             let rule = texts.unwrap_or_else(|| Rule::fit(cells, rows, !unflagged.contains(name), scaling));
-            let rule = if roles.dates.contains_key(name) { rule.with_calendar(cells) } else { rule };
+            let rule = rule.with_calendar(roles.calendars.get(name).map_or(&[], Vec::as_slice));
             let blank = rule.apply(cells, |_, _, _| ()).unwrap_or(0) as f64 / count.max(1) as f64;
             ((name.clone(), rule), blank)
         };

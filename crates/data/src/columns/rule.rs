@@ -129,10 +129,10 @@ impl Rule {
         }
     }
 
-    /// The same with the calendar's features, for a column of dates.
-    pub fn with_calendar(mut self, cells: &Cells) -> Self {
-        if let (Self::Number { cycles, .. }, Cells::Numbers(times)) = (&mut self, cells) {
-            *cycles = Cycle::all_of(&Vec::from_iter(times.iter().copied().filter(|time| !time.is_nan())));
+    /// The same with the features of these cycles, for a column of dates.
+    pub fn with_calendar(mut self, own: &[Cycle]) -> Self {
+        if let Self::Number { cycles, .. } = &mut self {
+            *cycles = own.into();
         }
         self
     }

@@ -4,6 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
+use super::Cycle;
 use crate::Names;
 
 /// The columns that have a part other than being features. `None` is the default.
@@ -38,6 +39,9 @@ pub(crate) struct Roles {
     /// The columns of dates, and whether each has the day before the month.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub dates: BTreeMap<String, Option<bool>>,
+    /// The cycles that those go through.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub calendars: BTreeMap<String, Vec<Cycle>>,
     /// The columns of amounts, and their signs.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub units: BTreeMap<String, char>,

@@ -5,7 +5,7 @@ use hashbrown::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use crate::{
-    Encoding, Tables,
+    Cycle, Encoding, Tables,
     columns::{
         cells::{Features, Kind, features_of},
         column::Column,
@@ -139,6 +139,10 @@ impl Read {
             if !cells.is_empty() {
                 // An encoding finds its columns by their names.
                 self.header.find(name)?;
+                if let (Kind::Dates(_), [(_, Cells::Numbers(times))]) = (kind, &cells[..]) {
+                    let cycles = Cycle::all_of(&Vec::from_iter(times.iter().copied().filter(|time| !time.is_nan())));
+                    roles.calendars.extend((!cycles.is_empty()).then(|| (name.clone(), cycles)));
+                }
                 match kind {
                     Kind::Dates(is_day_first) => drop(roles.dates.insert(name.clone(), is_day_first)),
                     Kind::Amounts(unit) => drop(roles.units.insert(name.clone(), unit)),
