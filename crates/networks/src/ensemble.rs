@@ -4,9 +4,15 @@ use std::sync::Arc;
 
 use embergraph_data::TargetKind;
 use embergraph_error::Result;
-use embergraph_train::{Event, HeldOut, Run, Trained, Watch};
+use embergraph_train::{Event, Run, Trained, Watch};
 
-use crate::{Network, Recipe, calibration::calibrating_factor, config::NetworkConfig, finish::finished, job::Job};
+use crate::{
+    Network, Recipe,
+    calibration::calibrating_factor,
+    config::NetworkConfig,
+    finish::{finished, validate_average},
+    job::Job,
+};
 
 /// Far enough apart that the members of runs with consecutive seeds differ.
 const SEED_STEP: u64 = 1 << 32;
@@ -32,8 +38,7 @@ impl Recipe {
         let (mut best, mut network) = members.remove(0);
         network.join(members.into_iter().map(|(_, other)| other).collect());
         Arc::make_mut(&mut network.config).is_ensemble = true;
-        best.validation = task.evaluate(&network, HeldOut::Validation)?.1;
-        best.criterion.1 = best.validation.get(best.criterion.0).unwrap_or(best.criterion.1);
+        validate_average(&mut best, &network, &*task)?;
         let mut trained = finished((best, network), &*task, (&self.training, known))?;
         job.remember_labels(&mut trained.model)?;
         Ok(trained)

@@ -2,13 +2,20 @@
 
 use embergraph_data::{TargetKind, Targets};
 use embergraph_error::Result;
-use embergraph_train::{Epoch, Run, Supervised, TrainConfig, Trained, Watch, tested};
+use embergraph_train::{Epoch, HeldOut, Run, Supervised, TrainConfig, Trained, Watch, tested};
 
 use crate::{
     Network,
     calibration::calibrating_factor,
     threshold::{Adjustable, set_thresholds},
 };
+
+/// Gives `best`, which is one member's, the validation metrics of the `average`.
+pub(crate) fn validate_average(best: &mut Epoch, average: &Network, task: &dyn Supervised<Network>) -> Result<()> {
+    best.validation = task.evaluate(average, HeldOut::Validation)?.1;
+    best.criterion.1 = best.validation.get(best.criterion.0).unwrap_or(best.criterion.1);
+    Ok(())
+}
 
 /// `known` are the training targets.
 pub(crate) fn finished<M: Adjustable>(

@@ -10,14 +10,18 @@ use std::time::Duration;
 
 use embergraph_data::Dataset;
 use embergraph_error::Result;
-use embergraph_train::{Event, HeldOut, Metrics, Trained, check_rules, merit};
+use embergraph_train::{Event, Metrics, Trained, check_rules, merit};
 
 pub use self::entrant::{Entrant, Fate};
 use self::{
     average::averaged,
     race::{Field, Runner},
 };
-use crate::{ExtraInput, Network, Recipe, finish::finished, job::Job};
+use crate::{
+    ExtraInput, Network, Recipe,
+    finish::{finished, validate_average},
+    job::Job,
+};
 
 /// Recipes that race each other on the validation data. Weak ones are dropped early, and the best few are averaged.
 ///
@@ -148,8 +152,7 @@ impl Auto {
         let takes_labels = |runner: &&&Runner| entrants[runner.place].design.takes(ExtraInput::Labels);
         let (task, mut best) = (&*chosen.iter().find(takes_labels).unwrap_or(&chosen[0]).task, chosen[0].best.clone());
         if chosen.len() > 1 {
-            best.validation = task.evaluate(&network, HeldOut::Validation)?.1;
-            best.criterion.1 = best.validation.get(best.criterion.0).unwrap_or(best.criterion.1);
+            validate_average(&mut best, &network, task)?;
         }
         let mut trained = finished((best, network), task, given)?;
         job.remember_labels(&mut trained.model)?;
