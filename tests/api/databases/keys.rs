@@ -180,3 +180,19 @@ fn no_table_loses_its_time_unless_a_schema_says_so() {
     shop.rows("visits")[0][1] = "pages".into();
     assert!(shop.written().files().read().unwrap().database.warnings()[0].contains("\"visits\" has no time"));
 }
+
+#[test]
+fn a_schema_states_a_key_of_several_columns() {
+    let written = Shop::of_texts(&[
+        ("laps", "series,heat,speed a+,b,1 a,+b,2 a,,3 a,c,4"),
+        ("races", "cup,stage,date a,+b,2020-01-01 a+,b,2020-02-02"),
+    ])
+    .written();
+    let schema = "[tables.laps.references]\n\"Series + heat\" = \"races.cup + stage\"";
+    let files = written.files().with_schema(written.with("s.toml", schema));
+    let database = files.read_tables().unwrap();
+    let reference = &database.references()[0];
+    assert_eq!((&reference.rows[..], &reference.dangling[..]), (&[1, 0, u32::MAX, u32::MAX][..], &[3][..]));
+    assert_eq!(times(&database), ["Series + heat", "date"]);
+    assert_refused(files.with_ignored(["heat"]).read_tables(), &["dates the rows of \"laps\""]);
+}

@@ -135,6 +135,30 @@ fn sqlite_s_own_keys_count_whatever_their_names() {
 }
 
 #[test]
+fn a_foreign_key_of_several_columns_links_and_dates_its_rows() {
+    let project = Project::new();
+    let schema = "PRAGMA foreign_keys = OFF;
+        CREATE TABLE trips (id INT, depot TEXT, day DATE, PRIMARY KEY (depot, id));
+        INSERT INTO trips VALUES (1, 'p', '2021-01-05'), (1, 'q', '2021-02-05'), (2, 'p', '2021-03-05');
+        CREATE TABLE stops (trip_id INT, base TEXT, FOREIGN KEY (base, trip_id) REFERENCES trips);
+        INSERT INTO stops VALUES (1, 'q'), (2, 'p'), (2, 'q'), (NULL, 'p');
+        CREATE TABLE tolls (a INT, b TEXT, FOREIGN KEY (a, b) REFERENCES trips (id, depot));
+        INSERT INTO tolls VALUES (1, 'p');";
+    rusqlite::Connection::open(project.0.path().join("own.db")).unwrap().execute_batch(schema).unwrap();
+    let found = project.json("info --tables own.db --save-schema s.toml");
+    assert_eq!(
+        found["references"],
+        json!([
+            {"table": "stops", "column": "base + trip_id", "refers_to": "trips", "dangling": 1},
+            {"table": "tolls", "column": "a + b", "refers_to": "trips", "dangling": 0},
+        ])
+    );
+    let text = project.text("info --tables own.db");
+    assert!(text.contains("2021-02-05 to 2021-03-05 by base + trip_id"), "{text}");
+    assert_eq!(project.json("info --tables own.db --schema s.toml"), found);
+}
+
+#[test]
 fn info_explain_embed_and_the_pages_name_tables_and_columns() {
     let project = project();
     let text = project.text("info --tables csv --save-schema s.toml --report schema.html");

@@ -7,12 +7,15 @@ use rayon::prelude::*;
 
 use super::{
     Reference,
+    composite::{join_keys, parts_of},
     index::Index,
     keys::{Keyed, are_numbered, primary_key, referred},
     schema::{Referred, TableSchema},
     sources::Source,
 };
 use crate::rows::{Values, numbers::is_missing, plain_name, spelling::canonical_ids};
+
+pub(super) const LEFT_OUT: &str = "left out, as the schema or --ignore says";
 
 /// A table whose columns are being given their parts.
 pub(super) struct Draft {
@@ -64,7 +67,7 @@ pub(super) fn drafts(sources: Vec<Source>, schemas: Vec<TableSchema>) -> Result<
         }
         let mut notes = vec![None; header.names.len()];
         for name in schema.ignore.iter().filter(|name| !header.nested.contains(name)) {
-            notes[header.column(name)?] = Some("left out, as the schema or --ignore says".into());
+            notes[header.column(name)?] = Some(LEFT_OUT.into());
         }
         schema.key = Some(key.map(|key| header.names[key].clone()).unwrap_or_default());
         Ok(Draft { source, schema, key, notes })
@@ -85,34 +88,56 @@ impl Draft {
     }
 }
 
+fn named_table(drafts: &[Draft], name: &str) -> Option<usize> {
+    drafts.iter().position(|draft| plain_name(&draft.source.name) == plain_name(name))
+}
+
+/// The table and the column's name, if `target` is a `table.column`.
+pub(super) fn named_column<'t>(drafts: &[Draft], target: &'t str) -> Option<(usize, &'t str)> {
+    target.rsplit_once('.').and_then(|(table, column)| Some((named_table(drafts, table)?, column)))
+}
+
 /// The table and the column that `target` names, if that table is there.
 fn place_of(drafts: &[Draft], target: &str) -> Option<(usize, Result<usize>)> {
-    let table = |name: &str| drafts.iter().position(|draft| plain_name(&draft.source.name) == plain_name(name));
-    let by_column = target.rsplit_once('.').and_then(|(name, column)| Some((table(name)?, column)));
-    let Some((at, column)) = by_column else {
+    let Some((at, column)) = named_column(drafts, target) else {
         let no_key =
             |draft: &Draft| draft.source.read.header.error("is referred to, but has no key; name it in a schema");
-        return table(target).map(|at| (at, drafts[at].key.ok_or_else(|| no_key(&drafts[at]))));
+        return named_table(drafts, target).map(|at| (at, drafts[at].key.ok_or_else(|| no_key(&drafts[at]))));
     };
     Some((at, drafts[at].source.read.header.column(column)))
 }
 
-/// What each column of the table at `own` refers to.
-fn targets_of(drafts: &[Draft], keyed: &[Option<Keyed>], own: usize) -> Result<BTreeMap<usize, Referred>> {
+/// What each column of the table at `own` refers to. The `joined` ones refer to nothing that is not said.
+fn targets_of(
+    drafts: &[Draft],
+    keyed: &[Option<Keyed>],
+    joined: &[[usize; 2]],
+    own: usize,
+) -> Result<BTreeMap<usize, Referred>> {
     let Draft { source: Source { read, references: declared, .. }, schema, key, notes } = &drafts[own];
     if let Some(stated) = &schema.references {
         let placed = stated.iter().map(|(name, to)| Ok((read.header.column(name)?, to.clone())));
         return placed.filter(|it| !matches!(it, Ok((column, _)) if notes[*column].is_some())).collect();
     }
+    // A part of a key names no row of that key's table.
+    let is_part_for = |column: usize, table: usize| {
+        declared.iter().any(|(name, to)| {
+            parts_of(&read.header, name).contains(&column) && named_column(drafts, to).is_some_and(|it| it.0 == table)
+        })
+    };
     let found = |column: usize| {
         let name = &read.header.names[column];
         let declared = declared.iter().find(|(own, _)| own.eq_ignore_ascii_case(name)).map(|(_, to)| to);
         let is_free = *key != Some(column) && !schema.categorical.iter().any(|it| plain_name(it) == plain_name(name));
         let tables = match declared {
             Some(to) => Vec::from_iter(place_of(drafts, to).map(|_| to.clone())),
-            None if is_free => {
+            None if is_free && !joined.contains(&[own, column]) => {
                 let tables = referred((name, read.column(column).cells), keyed, Some(own), false);
-                tables.into_iter().map(|at| drafts[at].source.name.clone()).collect()
+                tables
+                    .into_iter()
+                    .filter(|&at| !is_part_for(column, at))
+                    .map(|at| drafts[at].source.name.clone())
+                    .collect()
             }
             None => Vec::new(),
         };
@@ -123,11 +148,12 @@ fn targets_of(drafts: &[Draft], keyed: &[Option<Keyed>], own: usize) -> Result<B
 
 /// Finds the rows that references name. `skipped` tables are there, but were not read.
 pub(super) fn link(drafts: &mut [Draft], skipped: &[String]) -> Result<Links> {
+    let joined = join_keys(drafts);
     let (keyed, mut links, mut settled) =
         (Vec::from_iter(drafts.iter().map(Draft::keyed)), Links::default(), Vec::new());
     for (from, draft) in drafts.iter().enumerate() {
         let Source { name: table, read, .. } = &draft.source;
-        for (column, target) in targets_of(drafts, &keyed, from)? {
+        for (column, target) in targets_of(drafts, &keyed, &joined, from)? {
             let column = read.column(column);
             let name = format!("{table}.{}", column.name());
             let target = match target {
@@ -202,6 +228,9 @@ pub(super) fn link(drafts: &mut [Draft], skipped: &[String]) -> Result<Links> {
             .get_or_insert_default()
             .extend(target.map(|it| (source.read.header.names[column].clone(), it)));
         notes[column] = Some(note);
+    }
+    for [table, column] in joined {
+        drafts[table].notes[column].get_or_insert_with(|| "a key of several columns".into());
     }
     Ok(links)
 }

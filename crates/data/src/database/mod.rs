@@ -1,5 +1,6 @@
 //! Tables that refer to each other, the times of their rows, and questions about them.
 
+mod composite;
 mod dataset;
 mod earlier_labels;
 mod encoding;

@@ -17,6 +17,7 @@ const LEGEND: &str = "\
 #   ignore       columns to leave out
 #   categorical  columns that are categories, even if they hold numbers
 #   references   all columns that refer to a \"table\" or a \"table.column\"; a list is a question to you
+#                a key of several columns is written \"a + b\" = \"table.a + b\"
 
 ";
 

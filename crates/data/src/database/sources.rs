@@ -93,16 +93,20 @@ fn in_folder(path: &Path, apart: Option<&Path>, is_wanted: &mut dyn FnMut(&str) 
 
 #[cfg(feature = "sqlite")]
 fn in_sqlite(path: &Path, is_wanted: &mut dyn FnMut(&str) -> bool) -> Result<Vec<Source>> {
-    let file = crate::rows::sqlite::Sqlite::open(path)?;
+    use super::composite::JOINT;
+    use crate::rows::sqlite::{ForeignKey, Sqlite};
+
+    let file = Sqlite::open(path)?;
+    let reference = |ForeignKey { columns, table, referred }| {
+        let referred = if referred.is_empty() && columns.len() > 1 { file.primary_key(&table)? } else { referred };
+        Ok((columns.join(JOINT), if referred.is_empty() { table } else { format!("{table}.{}", referred.join(JOINT)) }))
+    };
     let source = |(name, ()): (String, ())| {
         let (header, all) = file.rows(&name)?;
         let key = <[String; 1]>::try_from(file.primary_key(&name)?).ok().map(|[only]| only);
-        let references = file
-            .foreign_keys(&name)?
-            .into_iter()
-            .map(|(column, table, to)| (column, to.map_or_else(|| table.clone(), |to| format!("{table}.{to}"))));
+        let references = file.foreign_keys(&name)?.into_iter().map(reference).collect::<Result<_>>()?;
         let read = Read { used: (0..header.names.len()).collect(), header, all };
-        Ok(Source { name, read, key, references: references.collect() })
+        Ok(Source { name, read, key, references })
     };
     let names = ordered(path, file.tables()?.into_iter().map(|name| (name, ())).collect())?;
     names.into_iter().filter(|(name, ())| is_wanted(name)).map(source).collect()

@@ -85,6 +85,12 @@ impl Header {
         }
     }
 
+    /// Names one more column.
+    pub fn push(&mut self, name: &str) {
+        self.by_name.entry(plain_name(name)).or_default().push(self.names.len());
+        self.names.push(name.into());
+    }
+
     /// The file's name, and what was done with it apart from reading its rows.
     pub fn note(&self, comments: &[u64]) -> Option<(String, String)> {
         let form = self.form.map(|form| format!("read as {form}"));

@@ -15,8 +15,12 @@ pub(crate) struct Sqlite<'p> {
     bytes: u64,
 }
 
-/// A column, the table that it refers to, and that table's column unless it is the primary key.
-pub(crate) type ForeignKey = (String, String, Option<String>);
+pub(crate) struct ForeignKey {
+    pub columns: Vec<String>,
+    pub table: String,
+    /// Those columns of `table`. There are none for its primary key.
+    pub referred: Vec<String>,
+}
 
 fn push_cell(cells: &mut Texts, value: ValueRef) -> Result<(), std::str::Utf8Error> {
     // Writing to a string cannot fail.
@@ -58,13 +62,18 @@ impl<'p> Sqlite<'p> {
     }
 
     pub fn primary_key(&self, table: &str) -> Result<Vec<String>> {
-        self.listed("SELECT name FROM pragma_table_info(?1) WHERE pk > 0", table, |row| row.get(0))
+        self.listed("SELECT name FROM pragma_table_info(?1) WHERE pk > 0 ORDER BY pk", table, |row| row.get(0))
     }
 
-    /// Those of one column.
     pub fn foreign_keys(&self, table: &str) -> Result<Vec<ForeignKey>> {
-        let query = r#"SELECT "from", "table", "to" FROM pragma_foreign_key_list(?1) GROUP BY id HAVING count(*) = 1"#;
-        self.listed(query, table, |row| Ok((row.get(0)?, row.get(1)?, row.get(2)?)))
+        let query = r#"SELECT id, "from", "table", "to" FROM pragma_foreign_key_list(?1) ORDER BY id, seq"#;
+        let parts: Vec<(i64, String, String, Option<String>)> = self.listed(query, table, |row| row.try_into())?;
+        let key = |parts: &[(i64, String, String, Option<String>)]| ForeignKey {
+            columns: parts.iter().map(|part| part.1.clone()).collect(),
+            table: parts[0].2.clone(),
+            referred: parts.iter().filter_map(|part| part.3.clone()).collect(),
+        };
+        Ok(parts.chunk_by(|a, b| a.0 == b.0).map(key).collect())
     }
 
     /// All cells as text, since a column may hold values of any type.
