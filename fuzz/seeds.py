@@ -1,6 +1,7 @@
 """Writes a small valid input for each kind of file to fuzz/corpus, from the tests' samples where they have one."""
 
 import io
+import sqlite3
 import struct
 import zipfile
 from pathlib import Path
@@ -99,6 +100,34 @@ def tables() -> list[Files]:
     ]
 
 
+def databases() -> list[Files]:
+    rides = [(ride, ride % 4, f"2021-0{1 + ride % 7}-11", ride / 2) for ride in range(9)]
+    asked = "".join(f"2021-0{3 + row // 3}-01,{row % 3},{row % 2}\n" for row in range(12))
+    targets = {"targets": f"when,rider_id,label\n{asked}".encode()}
+    folder = targets | {
+        "tables/riders.csv": b"id,<b>town\n0,Oslo\n1,Lima\n2,\n",
+        "tables/rides.csv": b"ride_id,rider_id,day,km\n"
+        + "".join("{},{},{},{}\n".format(*row) for row in rides).encode(),
+    }
+    tolls = {"tables/tolls.csv": b'a,b,year,sum,note,v\n1,1,2021,$3,a b,"[1,2]"\n2,2,2020,$4.5,1:26.5,"[3,4]"\n'}
+    schema = b'[tables.tolls]\nkey=""\ntime_from=["a + b"]\nreferences={"a + b"="rides.ride_id + rider_id"}\n'
+    sqlite = sqlite3.connect(":memory:")
+    sqlite.executescript(
+        "PRAGMA page_size = 512; CREATE TABLE riders (id INTEGER PRIMARY KEY, town);"
+        "INSERT INTO riders VALUES (0, 'Oslo'), (1, x'00'), (2, NULL);"
+        "CREATE TABLE rides (id, rider REFERENCES riders, day, km, FOREIGN KEY (km, id) REFERENCES rides (id, rider))"
+    )
+    sqlite.executemany("INSERT INTO rides VALUES (?, ?, ?, ?)", rides)
+    sqlite.commit()
+    return [
+        folder,
+        folder | tolls,
+        folder | tolls | {"schema": schema},
+        folder | {"model": (TESTS / "stored/2/rides.model").read_bytes()},
+        targets | {"sqlite": sqlite.serialize()},
+    ]
+
+
 def one_part() -> Files:
     return {path.name: path.read_bytes() for path in (TESTS / "stored/1/one_part").iterdir()}
 
@@ -115,6 +144,7 @@ def main() -> None:
         "folders": list(map(joined, folders())),
         "npz": list(map(joined, archives())),
         "tables": list(map(joined, tables())),
+        "database": list(map(joined, databases())),
         "matrix": samples("tests/matrices/*.mat") + [b"%%MatrixMarket matrix " + rest for rest in market],
         "graph": samples("tests/stored/*/*.graph") + edges,
         "model": samples("tests/stored/*/*.model"),
