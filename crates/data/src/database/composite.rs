@@ -3,12 +3,10 @@
 use embergraph_store::Texts;
 
 use super::{
-    linking::{Draft, LEFT_OUT, named_column},
-    schema::Referred,
+    draft::{Draft, LEFT_OUT, named_column},
+    schema::{JOINT, Referred},
 };
 use crate::rows::{Header, Values, numbers::is_missing};
-
-pub(super) const JOINT: &str = " + ";
 
 /// The columns that `name` is made of, if it names several.
 pub(super) fn parts_of(header: &Header, name: &str) -> Vec<usize> {

@@ -5,7 +5,7 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 use embergraph_error::{Error, Result};
 
 use super::{
-    Database, DatabaseEncoding, DatabaseTable, linking,
+    Database, DatabaseEncoding, DatabaseTable, draft, linking,
     schema::{Schema, TableSchema},
     sources::{Source, remarks, sources},
     typing,
@@ -197,7 +197,7 @@ impl DatabaseFiles {
             *table = TableSchema { ignore: Vec::new(), categorical: Vec::new(), ..settled.clone() };
         }
         let notes = Vec::from_iter(read.iter().flat_map(|source| remarks(&source.read)));
-        let mut drafts = linking::drafts(read, stated)?;
+        let mut drafts = draft::drafts(read, stated)?;
         let links = linking::link(&mut drafts, &skipped)?;
         let mut database = typing::database(drafts, links, trained)?;
         database

@@ -2,6 +2,7 @@
 
 mod composite;
 mod dataset;
+mod draft;
 mod earlier_labels;
 mod encoding;
 mod fields;

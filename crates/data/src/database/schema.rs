@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 use crate::rows::plain_name;
 
 const VERSION: u32 = 1;
+/// Between the names of a key's columns.
+pub(super) const JOINT: &str = " + ";
 const LEGEND: &str = "\
 # Correct this file and pass it as --schema. What it does not state is found from names and contents.
 #   skip         true leaves the table out

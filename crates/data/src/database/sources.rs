@@ -93,7 +93,7 @@ fn in_folder(path: &Path, apart: Option<&Path>, is_wanted: &mut dyn FnMut(&str) 
 
 #[cfg(feature = "sqlite")]
 fn in_sqlite(path: &Path, is_wanted: &mut dyn FnMut(&str) -> bool) -> Result<Vec<Source>> {
-    use super::composite::JOINT;
+    use super::schema::JOINT;
     use crate::rows::sqlite::{ForeignKey, Sqlite};
 
     let file = Sqlite::open(path)?;

@@ -7,8 +7,9 @@ use rayon::prelude::*;
 
 use super::{
     Database, DatabaseTable, Reference,
+    draft::Draft,
     fields::{Clock, Field, FieldKind},
-    linking::{Draft, Links},
+    linking::Links,
     schema::TableSchema,
     tables::Layout,
     times,
