@@ -1,9 +1,11 @@
 //! Keys of several columns. Each becomes one more column, with a name such as `season + round`.
 
+use std::borrow::Cow;
+
 use embergraph_store::Texts;
 
 use super::{
-    draft::{Draft, LEFT_OUT, named_column},
+    draft::{Draft, named_column},
     schema::{JOINT, Referred},
 };
 use crate::rows::{Header, Values, numbers::is_missing};
@@ -15,7 +17,7 @@ pub(super) fn parts_of(header: &Header, name: &str) -> Vec<usize> {
 }
 
 /// As in SQL, a key with an empty part refers to nothing.
-fn joined(parts: &[&Texts], row: usize) -> String {
+fn joined(parts: &[Cow<Texts>], row: usize) -> String {
     let cells = || parts.iter().map(|part| part.at(row));
     if cells().any(str::is_empty) || cells().all(is_missing) {
         return String::new();
@@ -33,13 +35,12 @@ impl Draft {
             return None;
         }
         let cells = Vec::from_iter(parts.iter().map(|&part| read.column(part).cells.names()));
-        let cells = Vec::from_iter(cells.iter().map(|it| &**it));
         let (keys, at) = ((0..read.all.lines.len()).map(|row| joined(&cells, row)).collect(), read.header.names.len());
         read.all.columns.push(Values::Text(keys));
         read.header.push(name);
         read.used.push(at);
-        self.notes
-            .push(parts.iter().any(|&part| self.notes[part].as_deref() == Some(LEFT_OUT)).then(|| LEFT_OUT.into()));
+        // Before linking, only what is left out has a note. A key is left out with any of its parts.
+        self.notes.push(parts.iter().find_map(|&part| self.notes[part].clone()));
         Some(at)
     }
 

@@ -8,8 +8,6 @@ use rayon::prelude::*;
 use super::{keys::primary_key, schema::TableSchema, sources::Source};
 use crate::rows::{Values, plain_name, spelling::canonical_ids};
 
-pub(super) const LEFT_OUT: &str = "left out, as the schema or --ignore says";
-
 /// A table whose columns are being given their parts.
 pub(super) struct Draft {
     pub source: Source,
@@ -53,7 +51,7 @@ pub(super) fn drafts(sources: Vec<Source>, schemas: Vec<TableSchema>) -> Result<
         }
         let mut notes = vec![None; header.names.len()];
         for name in schema.ignore.iter().filter(|name| !header.nested.contains(name)) {
-            notes[header.column(name)?] = Some(LEFT_OUT.into());
+            notes[header.column(name)?] = Some("left out, as the schema or --ignore says".into());
         }
         schema.key = Some(key.map(|key| header.names[key].clone()).unwrap_or_default());
         Ok(Draft { source, schema, key, notes })
